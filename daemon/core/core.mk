@@ -1,0 +1,4 @@
+CORE := $(BUILD)/obj/core.a
+CORE_LIBS =
+
+$(CORE): $(call objects,$(call sources,daemon/core))

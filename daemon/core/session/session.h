@@ -1,0 +1,100 @@
+// One plant under identification: the core's only door.
+//
+// A session is a deterministic state machine. Its state depends on its settings and on the order of
+// its samples and changing verbs, never on time or on how the samples were batched. It does no I/O
+// and holds no lock, so one thread owns it at a time.
+#pragma once
+
+#include <stdint.h>
+
+#include "proto/result.h"
+#include "proto/schema.h"
+
+struct session;
+
+struct session_limits {
+    size_t parameters;
+    size_t bytes;
+};
+
+struct session_event {
+    uint64_t seq;       // the first result that it applies to
+    const char *kind;   // a stable name in static storage, such as "verdict" or "plant_changed"
+    const char *output; // the output concerned, or NULL
+    const char *text;   // a sentence for people, valid during the call
+};
+
+// Where a call leaves its results and events.
+struct session_sink {
+    // Room for as many result rows as there are samples in the call, plus `most_held`.
+    double *results;
+    size_t count; // rows so far; each result adds one
+    void (*event)(void *context, const struct session_event *event); // may be NULL
+    void *context;
+};
+
+// What the service needs to know without reading the settings. The layout and the names are fixed
+// for the session's life.
+struct session_facts {
+    struct row_layout layout;
+    const char *const *names; // of a sample's columns
+    size_t most_held;         // samples that can wait for a late one
+    size_t held;              // samples waiting now; the "flush" verb lets them through
+    double period_s;          // between samples, or 0 if unknown
+    uint64_t seq;             // of the next result; the first is 0
+    uint64_t samples;         // accepted so far
+    enum result_state state;
+    size_t parameters;
+    size_t bytes;     // the most memory that it will hold with its present settings
+    double sample_ns; // a rough cost of one sample, for choosing a thread
+};
+
+// A named operation. Each takes one map of parameters and adds entries to the open map of `reply`.
+struct session_verb {
+    const char *name, *help;
+    const struct field *parameters;
+    // A verb that changes the session belongs in the journal. Any other leaves no trace.
+    bool changes;
+    // On failure the session is as it was.
+    bool (*run)(struct session *session, const msgpack_object *parameters,
+                struct session_sink *sink, struct writer *reply, struct error *error);
+};
+
+extern const struct field session_settings[];
+// Ends with an entry that has no name.
+extern const struct session_verb session_verbs[];
+
+// Both return NULL on failure, and keep no pointer into their arguments.
+struct session *session_open(const msgpack_object *settings, const struct session_limits *limits,
+                             struct error *error);
+struct session *session_load(const msgpack_object *snapshot, const struct session_limits *limits,
+                             struct error *error);
+void session_free(struct session *session);
+
+struct session_facts session_facts(const struct session *session);
+
+// Takes any doubles, cannot fail and allocates nothing. Each sample gives one result, unless the
+// session has a stamp (which can hold a sample back or drop a repeat) or decimates.
+void session_push(struct session *session, const double *samples, size_t count,
+                  struct session_sink *sink);
+
+// Writes one map that holds the whole state, in a form that any CPU and later release can load.
+void session_save(const struct session *session, const char *key, struct writer *writer);
+
+// Makes `seq` the next result's number, if it is higher, so that a rollback reuses none.
+void session_skip_to(struct session *session, uint64_t seq);
+
+// Writes the settings as one map with every default filled in, which session_open accepts.
+void session_write_settings(const struct session *session, const char *key, struct writer *writer);
+
+// Adds `fields` and `columns` to the open map: the names in a sample and in a result.
+void session_write_layout(const struct session *session, struct writer *writer);
+
+enum session_detail {
+    SESSION_BRIEF, // cheap enough to list thousands: no settings, curves or multi-step fit
+    SESSION_FULL,
+};
+
+// Adds the status to the open map (docs/status.md).
+void session_write_status(struct session *session, enum session_detail detail,
+                          struct writer *writer);

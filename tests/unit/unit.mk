@@ -1,0 +1,10 @@
+# A folder adds its archives to TESTED, users before the ones they use, and its libraries to
+# TESTED_LIBS.
+$(BUILD)/unit: $(call objects,$(call sources,tests/unit $(wildcard tests/scenario))) \
+		$(TESTED) $(CORE) $(PROTO)
+	$(call say,LINK)
+	@$(LINK) $^ $(TESTED_LIBS) $(CORE_LIBS) $(PROTO_LIBS) $(call libs,check) -o $@
+
+.PHONY: test-unit
+test-unit: $(BUILD)/unit
+	$(BUILD)/unit
