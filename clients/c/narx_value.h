@@ -1,0 +1,20 @@
+// libnarx in terms of MessagePack values, for this project's own programs. It is not installed.
+#pragma once
+
+#include "clients/c/narx.h"
+#include "proto/error.h"
+#include "proto/value.h"
+#include "proto/writer.h"
+
+const struct error *narx_last_error(const struct narx *narx);
+
+// `parameters` holds one finished map, or is NULL. The reply is valid until the next call. Results
+// that a command lets through go to the session's handler.
+const msgpack_object *narx_request(struct narx *narx, const char *method,
+                                   const struct writer *parameters);
+
+struct narx_session *narx_open_value(struct narx *narx, const char *name,
+                                     const msgpack_object *settings);
+
+// The parameters of the latest notice, valid until the next call.
+const msgpack_object *narx_notice_value(const struct narx *narx);

@@ -1,0 +1,15 @@
+// JSON to and from values.
+#pragma once
+
+#include "proto/error.h"
+#include "proto/value.h"
+
+// Builds the tree in `zone`. Repeated keys and deep nesting are errors. Returns NULL on failure.
+const msgpack_object *json_to_value(const char *text, size_t length, msgpack_zone *zone,
+                                    struct error *error);
+
+enum json_style { JSON_ONE_LINE, JSON_INDENTED };
+
+// Returns text for the caller to free, or NULL if memory ran out. Numbers round-trip exactly, and
+// one that is not finite becomes null. A bin becomes a list of the doubles that it holds.
+char *json_from_value(const msgpack_object *value, enum json_style style);
