@@ -1,0 +1,188 @@
+#include "daemon/core/model/lags.h"
+
+#include <string.h>
+#include <sys/param.h>
+
+#include "proto/suggest.h"
+
+enum order { ORDER_NA, ORDER_NB, ORDER_NK, ORDER_NC, ORDER_COUNT };
+
+struct orders {
+    const msgpack_object *values[ORDER_COUNT];
+};
+
+#define AT(order) FIELD_AT(struct orders, values[order])
+
+const struct field lags_fields[] = {
+    {"na", FIELD_VALUE, AT(ORDER_NA), .initial = 3, .initial_text = "3",
+     .help = "Past outputs, at lags 1 to na: a number, or a map by output"},
+    {"nb", FIELD_VALUE, AT(ORDER_NB), .initial = 3, .initial_text = "3",
+     .help = "Past inputs, at lags nk to nk + nb - 1: a number, or a map by input"},
+    {"nk", FIELD_VALUE, AT(ORDER_NK), .initial = 1, .initial_text = "1",
+     .help = "The delay from input to output: a number, or a map by input"},
+    {"nc", FIELD_VALUE, AT(ORDER_NC), .initial = 0, .initial_text = "0",
+     .help = "Past residuals, at lags 1 to nc, as a noise model: a number, or a map by output"},
+    {0},
+};
+
+static const char *const order_paths[] = {"lags.na", "lags.nb", "lags.nk", "lags.nc"};
+
+// The channels that an order applies to, and where their names start.
+struct order_scope {
+    size_t first, count, first_name;
+};
+
+static struct order_scope scope_of(const struct lags *lags, enum order order)
+{
+    if (order == ORDER_NB || order == ORDER_NK)
+        return (struct order_scope){0, lags->inputs, 0};
+    size_t first = lags->inputs + (order == ORDER_NC ? lags->outputs : 0);
+    return (struct order_scope){first, lags->outputs, lags->inputs};
+}
+
+static void set_order(struct lags *lags, enum order order, size_t channel, size_t value)
+{
+    struct lag_range *range = &lags->of[scope_of(lags, order).first + channel];
+    *(order == ORDER_NK ? &range->first : &range->count) = (uint16_t)value;
+}
+
+static void set_everywhere(struct lags *lags, enum order order, size_t value)
+{
+    for (size_t channel = 0; channel < scope_of(lags, order).count; channel++)
+        set_order(lags, order, channel, value);
+}
+
+struct lags lags_uniform(size_t inputs, size_t outputs, size_t na, size_t nb, size_t nk)
+{
+    struct lags lags = {.inputs = inputs, .outputs = outputs};
+    for (size_t channel = inputs; channel < lags_channels(&lags); channel++)
+        lags.of[channel].first = 1;
+    set_everywhere(&lags, ORDER_NA, na);
+    set_everywhere(&lags, ORDER_NB, nb);
+    set_everywhere(&lags, ORDER_NK, nk);
+    return lags;
+}
+
+static size_t count_from(const struct lags *lags, size_t channel)
+{
+    size_t count = 0;
+    for (; channel < lags_channels(lags); channel++)
+        count += lags->of[channel].count;
+    return count;
+}
+
+size_t lags_regressors(const struct lags *lags)
+{
+    return count_from(lags, 0);
+}
+
+size_t lags_noise_regressors(const struct lags *lags)
+{
+    return count_from(lags, lags->inputs + lags->outputs);
+}
+
+size_t lags_span(const struct lags *lags)
+{
+    size_t span = 0;
+    for (const struct lag_range *range = lags->of; range < lags->of + lags_channels(lags); range++)
+        if (range->count)
+            span = MAX(span, (size_t)range->first + range->count - 1);
+    return span;
+}
+
+bool lags_include(const struct lags *lags, size_t channel, size_t lag)
+{
+    return lag >= lags->of[channel].first &&
+           lag - lags->of[channel].first < lags->of[channel].count;
+}
+
+bool lags_equal(const struct lags *a, const struct lags *b)
+{
+    return memcmp(a->of, b->of, lags_channels(a) * sizeof *a->of) == 0;
+}
+
+bool channel_find(const msgpack_object *key, const char *const *names, size_t count,
+                  const char *path, size_t *channel, struct error *error)
+{
+    char found[VALUE_DESCRIPTION_SIZE];
+    if (key->type != MSGPACK_OBJECT_STR || key->via.str.size >= CHANNEL_NAME_SIZE)
+        return error_at(error, key, "a key in %s must be a channel's name in quotes, not %s", path,
+                        value_describe(key, found));
+    for (*channel = 0; *channel < count; ++*channel)
+        if (value_is_text(key, names[*channel]))
+            return true;
+    struct suggestion suggestion = {.typed = key->via.str.ptr, .length = key->via.str.size};
+    for (size_t i = 0; i < count; i++)
+        suggest_offer(&suggestion, names[i]);
+    return error_at(error, key, "%s does not apply to \"%.*s\"; %s", path, VALUE_TEXT(key),
+                    suggest_advice(&suggestion));
+}
+
+static bool read_order(const msgpack_object *value, enum order order, const char *const *names,
+                       struct lags *lags, struct error *error)
+{
+    static const struct field lag = {.type = FIELD_INTEGER, .max = LAG_LIMIT};
+    const char *path = order_paths[order];
+    bool by_channel = value_is_type(value, MSGPACK_OBJECT_MAP);
+    size_t number = (size_t)lags_fields[order].initial;
+    if (value && !by_channel && !schema_read_value(&lag, value, &number, path, error))
+        return false;
+    set_everywhere(lags, order, number);
+    struct order_scope scope = scope_of(lags, order);
+    for (size_t i = 0; by_channel && i < value->via.map.size; i++) {
+        const msgpack_object_kv *entry = &value->via.map.ptr[i];
+        size_t channel = 0;
+        if (!channel_find(&entry->key, names + scope.first_name, scope.count, path, &channel,
+                          error) ||
+            !schema_read_value(&lag, &entry->val, &number, path, error))
+            return false;
+        set_order(lags, order, channel, number);
+    }
+    return true;
+}
+
+bool lags_read(const msgpack_object *value, const struct channel_names *channels, struct lags *lags,
+               struct error *error)
+{
+    struct orders orders = {0};
+    char found[VALUE_DESCRIPTION_SIZE];
+    if (value_count(value) == 3) {
+        for (size_t order = 0; order < 3; order++)
+            orders.values[order] = value_at(value, order);
+    } else if (value && value->type != MSGPACK_OBJECT_MAP) {
+        return error_at(error, value, "lags must be auto or like {na: 2, nb: 3, nk: 1}, not %s",
+                        value_describe(value, found));
+    } else if (!schema_read(lags_fields, value, &orders, "lags", error)) {
+        return false;
+    }
+    *lags = lags_uniform(channels->inputs, channels->outputs, 0, 0, 0);
+    for (enum order order = 0; order < ORDER_COUNT; order++)
+        if (!read_order(orders.values[order], order, channels->names, lags, error))
+            return false;
+    size_t regressors = lags_regressors(lags);
+    if (regressors == lags_noise_regressors(lags))
+        return error_at(error, value, "lags leave nothing to predict from; raise na%s",
+                        channels->inputs ? " or nb" : "");
+    if (regressors > REGRESSOR_LIMIT)
+        return error_at(error, value,
+                        "lags give %zu regressors, over the limit of %d; lower them, or decimate",
+                        regressors, REGRESSOR_LIMIT);
+    return true;
+}
+
+void lags_write(const struct lags *lags, const struct channel_names *channels, const char *key,
+                struct writer *writer)
+{
+    writer_map(writer, key);
+    for (enum order order = 0; order < ORDER_COUNT; order++) {
+        struct order_scope scope = scope_of(lags, order);
+        writer_map(writer, lags_fields[order].name);
+        for (size_t i = 0; i < scope.count; i++) {
+            const struct lag_range *range = &lags->of[scope.first + i];
+            writer_integer(writer, channels->names[scope.first_name + i],
+                           order == ORDER_NK ? range->first : range->count);
+        }
+        writer_end(writer);
+    }
+    writer_end(writer);
+}

@@ -1,0 +1,138 @@
+#include "daemon/core/model/predictor.h"
+
+#include <math.h>
+#include <string.h>
+
+static size_t matrix_doubles(const struct model *model)
+{
+    return (model->regressors + 1) * (model->regressors + model->outputs);
+}
+
+struct predictor *predictor_create(const struct lags *lags, const struct model_shape *shape,
+                                   const struct kernel *kernel)
+{
+    struct arena arena = {0};
+    size_t regressors = lags_regressors(lags), outputs = lags->outputs;
+    struct predictor *predictor = arena_take(&arena, 1, sizeof *predictor);
+    if (predictor && model_init(&predictor->model, shape, regressors, outputs, kernel, &arena)) {
+        predictor->taps = arena_take(&arena, regressors, sizeof *predictor->taps);
+        predictor->scaling.center = arena_doubles(&arena, regressors);
+        predictor->scaling.matrix = arena_doubles(&arena, matrix_doubles(&predictor->model));
+        predictor->scaling.gain = arena_doubles(&arena, outputs);
+        predictor->weights = arena_doubles(&arena, predictor->model.parameters);
+        predictor->by_weights = arena_doubles(&arena, predictor->model.parameters);
+        predictor->raw = arena_doubles(&arena, regressors);
+        predictor->x = arena_doubles(&arena, regressors + outputs);
+        predictor->by_x = arena_doubles(&arena, regressors);
+        predictor->scaled = arena_doubles(&arena, outputs);
+        predictor->seed = arena_doubles(&arena, outputs);
+    }
+    if (!predictor || arena.failed) {
+        arena_free(&arena);
+        return NULL;
+    }
+    predictor->arena = arena;
+    predictor->lags = *lags;
+    predictor->span = lags_span(lags);
+    predictor->measured = regressors - lags_noise_regressors(lags);
+    predictor->scaling.identity = true;
+    for (size_t o = 0; o < outputs; o++)
+        predictor->scaling.gain[o] = 1;
+    struct tap *tap = predictor->taps;
+    for (uint32_t channel = 0; channel < lags_channels(lags); channel++)
+        for (uint32_t i = 0; i < lags->of[channel].count; i++)
+            *tap++ = (struct tap){channel, lags->of[channel].first + i};
+    return predictor;
+}
+
+struct predictor *predictor_copy(const struct predictor *source)
+{
+    const struct model *model = &source->model;
+    struct predictor *copy = predictor_create(&source->lags, &model->shape, model->kernel);
+    if (!copy)
+        return NULL;
+    copy->scaling.identity = source->scaling.identity;
+    memcpy(copy->scaling.center, source->scaling.center, model->regressors * sizeof(double));
+    memcpy(copy->scaling.matrix, source->scaling.matrix, matrix_doubles(model) * sizeof(double));
+    memcpy(copy->scaling.gain, source->scaling.gain, model->outputs * sizeof(double));
+    memcpy(copy->weights, source->weights, model->parameters * sizeof(double));
+    return copy;
+}
+
+void predictor_free(struct predictor *predictor)
+{
+    if (predictor)
+        arena_free(&predictor->arena);
+}
+
+bool predictor_gather(struct predictor *predictor, const double *row, size_t stride)
+{
+    bool complete = true;
+    for (size_t i = 0; i < predictor->model.regressors; i++) {
+        double value = (row - predictor->taps[i].lag * stride)[predictor->taps[i].channel];
+        if (isnan(value)) {
+            complete = complete && i >= predictor->measured;
+            value = 0;
+        }
+        predictor->raw[i] = value;
+    }
+    return complete;
+}
+
+void predictor_scale(struct predictor *predictor)
+{
+    const struct model *model = &predictor->model;
+    const struct scaling *scaling = &predictor->scaling;
+    double *centered = scaling->identity ? predictor->x : predictor->by_x;
+    for (size_t i = 0; i < model->regressors; i++)
+        centered[i] = predictor->raw[i] - scaling->center[i];
+    if (!scaling->identity)
+        model->kernel->layer(scaling->matrix, centered, model->regressors,
+                             model->regressors + model->outputs, ACTIVATION_NONE, predictor->x,
+                             NULL);
+}
+
+void predictor_evaluate(struct predictor *predictor, double *y)
+{
+    struct model *model = &predictor->model;
+    predictor_scale(predictor);
+    model_predict(model, predictor->weights, predictor->x, predictor->scaled);
+    const double *base = predictor->x + model->regressors;
+    for (size_t o = 0; o < model->outputs; o++)
+        y[o] = base[o] + predictor->scaling.gain[o] * predictor->scaled[o];
+}
+
+void predictor_differentiate(struct predictor *predictor, size_t output, double *by_weights,
+                             double *by_raw)
+{
+    struct model *model = &predictor->model;
+    const struct scaling *scaling = &predictor->scaling;
+    predictor->seed[output] = 1;
+    model_differentiate(model, predictor->weights, predictor->x, predictor->seed,
+                        by_weights ? by_weights : predictor->by_weights,
+                        by_raw ? predictor->by_x : NULL);
+    predictor->seed[output] = 0;
+    for (size_t i = 0; by_raw && i < model->regressors; i++) {
+        const double *row = scaling->matrix + i * (model->regressors + model->outputs);
+        by_raw[i] = scaling->identity
+                        ? predictor->by_x[i]
+                        : row[model->regressors + output] +
+                              scaling->gain[output] *
+                                  model->kernel->dot(row, predictor->by_x, model->regressors);
+    }
+}
+
+void predictor_run(struct predictor *predictor, double *row, size_t count, size_t stride)
+{
+    size_t outputs = predictor->lags.outputs;
+    for (; count > 0; count--, row += stride) {
+        double *y = row + predictor->lags.inputs;
+        bool complete = predictor_gather(predictor, row, stride);
+        if (complete)
+            predictor_evaluate(predictor, y);
+        for (size_t o = 0; o < outputs; o++) {
+            y[o] = complete && isfinite(y[o]) ? y[o] : NAN;
+            y[outputs + o] = 0;
+        }
+    }
+}

@@ -1,0 +1,71 @@
+// Each family's derivatives against central differences, on every kernel.
+#include "daemon/core/model/predictor.h"
+#include "tests/unit/suite.h"
+
+static const struct model_shape shapes[] = {
+    {.family = FAMILY_LINEAR},
+    {.family = FAMILY_MLP, .hidden = {1, {5}}, .activation = ACTIVATION_SIGMOID},
+    {.family = FAMILY_MLP, .hidden = {1, {29}}, .activation = ACTIVATION_TANH, .bypass = true},
+    {.family = FAMILY_MLP, .hidden = {2, {7, 3}}, .activation = ACTIVATION_SIGMOID, .bypass = true},
+    {.family = FAMILY_MLP, .hidden = {3, {3, 1, 2}}, .activation = ACTIVATION_TANH},
+};
+
+enum { MOST_OUTPUTS = 3 };
+
+static double slope(struct predictor *predictor, double *variable, size_t output)
+{
+    const double step = 1e-6, kept = *variable;
+    double above[MOST_OUTPUTS], below[MOST_OUTPUTS];
+    *variable = kept + step;
+    predictor_evaluate(predictor, above);
+    *variable = kept - step;
+    predictor_evaluate(predictor, below);
+    *variable = kept;
+    return (above[output] - below[output]) / (2 * step);
+}
+
+static void scatter(double *values, size_t count, double reach, struct random *random)
+{
+    for (size_t i = 0; i < count; i++)
+        values[i] += random_uniform(random, -reach, reach);
+}
+
+static void check_gradients(struct predictor *predictor, struct random *random)
+{
+    struct model *model = &predictor->model;
+    double y[MOST_OUTPUTS], *by_raw = arena_doubles(&predictor->arena, model->regressors);
+    model->family->start(model, random, predictor->weights);
+    scatter(predictor->weights, model->parameters, 0.3, random);
+    scatter(predictor->raw, model->regressors, 1, random);
+    if (!predictor->scaling.identity) {
+        scatter(predictor->scaling.matrix,
+                (model->regressors + 1) * (model->regressors + model->outputs), 0.4, random);
+        scatter(predictor->scaling.gain, model->outputs, 0.5, random);
+    }
+    for (size_t o = 0; o < model->outputs; o++) {
+        predictor_evaluate(predictor, y);
+        predictor_differentiate(predictor, o, NULL, by_raw);
+        for (size_t i = 0; i < model->parameters; i++)
+            ck_assert_double_eq_tol(predictor->by_weights[i] * predictor->scaling.gain[o],
+                                    slope(predictor, &predictor->weights[i], o), 1e-7);
+        for (size_t i = 0; i < model->regressors; i++)
+            ck_assert_double_eq_tol(by_raw[i], slope(predictor, &predictor->raw[i], o), 1e-7);
+    }
+}
+
+START_TEST(gradients_match_differences)
+{
+    struct random random = {1};
+    for (size_t rank = 0; kernel_at(rank); rank++)
+        for (size_t s = 0; s < sizeof shapes / sizeof *shapes; s++)
+            for (size_t outputs = 1; outputs <= MOST_OUTPUTS; outputs++) {
+                struct lags lags = lags_uniform(1, outputs, 1, 3, 1);
+                struct predictor *predictor = predictor_create(&lags, &shapes[s], kernel_at(rank));
+                predictor->scaling.identity = outputs == 1;
+                check_gradients(predictor, &random);
+                predictor_free(predictor);
+            }
+}
+END_TEST
+
+TEST_SUITE(gradient, gradients_match_differences)
