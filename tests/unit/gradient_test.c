@@ -8,6 +8,17 @@ static const struct model_shape shapes[] = {
     {.family = FAMILY_MLP, .hidden = {1, {29}}, .activation = ACTIVATION_TANH, .bypass = true},
     {.family = FAMILY_MLP, .hidden = {2, {7, 3}}, .activation = ACTIVATION_SIGMOID, .bypass = true},
     {.family = FAMILY_MLP, .hidden = {3, {3, 1, 2}}, .activation = ACTIVATION_TANH},
+    {.family = FAMILY_POLYNOMIAL, .degree = 3},
+    {.family = FAMILY_POLYNOMIAL, .terms = {3, {{0}, {4, {0, 0, 1, 3}}, {1, {2}}}}},
+    {.family = FAMILY_RBF, .hidden = {1, {5}}},
+    {.family = FAMILY_RBF, .hidden = {1, {9}}, .bypass = true},
+    {.family = FAMILY_HIGHER_ORDER, .hidden = {1, {1}}, .activation = ACTIVATION_SIGMOID},
+    {.family = FAMILY_HIGHER_ORDER,
+     .hidden = {1, {11}},
+     .activation = ACTIVATION_TANH,
+     .bypass = true},
+    {.family = FAMILY_NEURO_FUZZY, .hidden = {1, {2}}},
+    {.family = FAMILY_NEURO_FUZZY, .hidden = {1, {7}}, .bypass = true},
 };
 
 enum { MOST_OUTPUTS = 3 };

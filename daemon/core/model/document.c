@@ -60,7 +60,9 @@ void document_write(const struct predictor *predictor, const struct channel_name
     write_names(channels->names + channels->inputs, channels->outputs, "outputs", writer);
     lags_write(&predictor->lags, channels, "lags", writer);
     writer_map(writer, "model");
-    schema_write(model_fields, &(struct model_settings){.shape = model->shape}, writer);
+    struct model_settings resolved = {.shape = model->shape};
+    resolved.shape.hidden.automatic = resolved.shape.terms.automatic = false;
+    schema_write(model_fields, &resolved, writer);
     model_list_weights(model, predictor->weights, predictor->by_weights);
     writer_numbers(writer, "weights", predictor->by_weights, model->parameters);
     writer_end(writer);
@@ -128,6 +130,8 @@ bool document_check_size(const struct lags *lags, const struct model_shape *shap
                          size_t most_parameters, struct error *error)
 {
     size_t parameters = model_count_parameters(shape, lags_regressors(lags), lags->outputs);
+    if (!shape_check(shape, lags_regressors(lags), error))
+        return false;
     return parameters <= most_parameters ||
            error_set(error, ERROR_LIMIT,
                      "the model has %zu parameters, over the limit of %zu; use fewer nodes or "

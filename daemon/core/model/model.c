@@ -1,10 +1,18 @@
 #include "daemon/core/model/model.h"
 
+#include "daemon/core/model/fuzzy.h"
+#include "daemon/core/model/higher_order.h"
 #include "daemon/core/model/mlp.h"
+#include "daemon/core/model/polynomial.h"
+#include "daemon/core/model/rbf.h"
 
 static const struct model_family *const families[] = {
     [FAMILY_MLP] = &mlp_family,
     [FAMILY_LINEAR] = &mlp_family,
+    [FAMILY_POLYNOMIAL] = &polynomial_family,
+    [FAMILY_RBF] = &rbf_family,
+    [FAMILY_HIGHER_ORDER] = &higher_order_family,
+    [FAMILY_NEURO_FUZZY] = &fuzzy_family,
 };
 
 size_t model_count_parameters(const struct model_shape *shape, size_t regressors, size_t outputs)

@@ -6,11 +6,32 @@
 
 enum { SHAPE_LAYER_LIMIT = 16, SHAPE_NODE_LIMIT = 4096 };
 
-enum family { FAMILY_MLP, FAMILY_LINEAR };
+enum { SHAPE_DEGREE_LIMIT = 6, SHAPE_TERM_LIMIT = 64 };
+
+enum family {
+    FAMILY_MLP,
+    FAMILY_LINEAR,
+    FAMILY_POLYNOMIAL,
+    FAMILY_RBF,
+    FAMILY_HIGHER_ORDER,
+    FAMILY_NEURO_FUZZY,
+};
 
 struct hidden_layers {
     size_t count;
     size_t nodes[SHAPE_LAYER_LIMIT];
+    bool automatic; // a batch fit may choose another size
+};
+
+// A product of regressors, named by their places in rising order. With none it is the constant.
+struct term {
+    uint16_t degree, factors[SHAPE_DEGREE_LIMIT];
+};
+
+struct terms {
+    size_t count; // 0 for every term up to the degree
+    struct term list[SHAPE_TERM_LIMIT];
+    bool automatic; // a batch fit may select some
 };
 
 // A plain value that owns no memory.
@@ -19,6 +40,8 @@ struct model_shape {
     struct hidden_layers hidden;
     enum activation activation;
     bool bypass;
+    size_t degree;
+    struct terms terms;
 };
 
 // A `model` map as read. The weights are borrowed from it.
@@ -30,3 +53,12 @@ struct model_settings {
 extern const struct field model_fields[];
 
 struct model_shape shape_default(void);
+// Checks that the members agree with each other and with the number of regressors.
+bool shape_check(const struct model_shape *shape, size_t regressors, struct error *error);
+// Drops a list of terms, which has no meaning under other lags.
+void shape_for_new_lags(struct model_shape *shape);
+
+static inline bool shape_has_nodes(const struct model_shape *shape)
+{
+    return shape->family != FAMILY_LINEAR && shape->family != FAMILY_POLYNOMIAL;
+}

@@ -1,0 +1,29 @@
+// The last layer of every family but the mlp. Each output weighs the family's features, then, with
+// a bypass, the regressors and a constant. These weights end the model's parameters.
+#pragma once
+
+#include "daemon/core/model/model.h"
+
+struct readout {
+    size_t features, first_weight;
+    size_t width;   // weights for each output
+    double *values; // the features, which the family fills
+    double *delta;  // d(seed' y)/d(features), after readout_differentiate
+};
+
+size_t readout_count(size_t features, bool bypass, size_t regressors, size_t outputs);
+// Describes the readout's parameters as one node for each output, after the model's other nodes.
+struct readout readout_prepare(struct model *model, size_t features, bool bypass,
+                               struct arena *arena);
+void readout_start(const struct readout *readout, const struct model *model, struct random *random,
+                   double *weights);
+void readout_predict(const struct readout *readout, const struct model *model,
+                     const double *weights, const double *x, double *y);
+// Writes exactly the readout's part of `by_weights`, and the bypass's share of `by_x`.
+void readout_differentiate(const struct readout *readout, const struct model *model,
+                           const double *weights, const double *x, const double *seed,
+                           double *by_weights, double *by_x);
+
+// Describes `rows` rows of one inner parameter for each of `nodes` nodes, which begin the model's
+// parameters and are listed node by node. The last `thresholds` rows are thresholds.
+void readout_describe_nodes(struct model *model, size_t nodes, size_t rows, size_t thresholds);
