@@ -1,0 +1,208 @@
+#include "proto/table/rows.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+#include <strings.h>
+
+#include "proto/number.h"
+#include "proto/table/names.h"
+#include "proto/table/split.h"
+
+static void report(const struct rows *rows, enum table_problem problem, uint64_t line,
+                   const char *text)
+{
+    if (rows->handler->notice)
+        rows->handler->notice(rows->handler->context, &(struct table_notice){problem, line, text});
+}
+
+void rows_report(const struct rows *rows, enum table_problem problem, const struct line *line,
+                 const char *reason)
+{
+    char quoted[NAME_QUOTE_SIZE], text[ERROR_TEXT_SIZE];
+    snprintf(text, sizeof text, "\"%s\" %s", name_clean(line->text, quoted, sizeof quoted), reason);
+    report(rows, problem, line->number, text);
+}
+
+static double refuse_cell(const struct rows *rows, size_t column, struct line cell, const char *why)
+{
+    char reason[ERROR_TEXT_SIZE / 2];
+    snprintf(reason, sizeof reason, "in column %s %s", rows->options->names[column], why);
+    rows_report(rows, TABLE_BAD_CELL, &cell, reason);
+    return NAN;
+}
+
+static bool is_text(struct span span, const char *text)
+{
+    return span.length == strlen(text) && (!*text || memcmp(span.text, text, span.length) == 0);
+}
+
+static double convert_slowly(const struct rows *rows, size_t column, struct line text)
+{
+    struct column_format *format = &rows->layout->formats[column];
+    bool time = rows->layout->columns[column].time;
+    double seconds = NAN;
+    if (time && text.text.length && moment_read(&format->moments, text.text, &seconds))
+        return seconds;
+    struct cell cell = cell_read(text.text, format->mark);
+    if (cell.kind <= CELL_MISSING ||
+        (rows->options->missing && is_text(text.text, rows->options->missing)))
+        return NAN;
+    if (time)
+        return refuse_cell(rows, column, text, "is not a time like those above it");
+    if (cell.kind > CELL_NUMBER)
+        return refuse_cell(rows, column, text, "is not a number");
+    if (cell.unit.length && !is_text(cell.unit, format->unit))
+        return refuse_cell(rows, column, text, "does not have the unit of the values above it");
+    if (cell.mark && !cell.ambiguous && !format->mark_known) {
+        format->mark = cell.mark;
+        format->mark_known = true;
+    }
+    if (cell.ambiguous && !format->mark_known)
+        return refuse_cell(rows, column, text, "may have a decimal comma or a thousands comma");
+    return cell.value;
+}
+
+static inline double convert(const struct rows *rows, size_t column, struct span text,
+                             uint64_t line)
+{
+    double value = NAN;
+    if (rows->layout->columns[column].time ||
+        !number_parse(text.text, text.length, rows->layout->formats[column].mark, &value))
+        value = convert_slowly(rows, column, (struct line){text, line});
+    return value == rows->missing || isinf(value) ? NAN : value;
+}
+
+// Passes on the lines that waited for data to follow, then the row.
+static bool deliver(struct rows *rows, struct error *error)
+{
+    const struct table_handler *handler = rows->handler;
+    for (; rows->waiting > 0; rows->waiting--)
+        if (!handler->row(handler->context, rows->unknowns, error))
+            return false;
+    if (rows->interrupted && rows->started && handler->gap &&
+        !handler->gap(handler->context, error))
+        return false;
+    rows->started = true;
+    rows->interrupted = rows->restarted = false;
+    rows->first_empty_line = 0;
+    return handler->row(handler->context, rows->values, error);
+}
+
+static bool skip_damaged(struct rows *rows, const struct line *line, const char *reason)
+{
+    rows->waiting++;
+    rows_report(rows, TABLE_BAD_LINE, line, reason);
+    return true;
+}
+
+static bool skip_text(struct rows *rows, const struct line *line)
+{
+    rows->interrupted = true;
+    rows_report(rows, TABLE_NOT_DATA, line, "is not data");
+    return true;
+}
+
+static bool skip_comment(const struct rows *rows, const struct line *line)
+{
+    rows_report(rows, TABLE_NOT_DATA, line, "is a comment");
+    return true;
+}
+
+static bool take_pairs(struct rows *rows, const struct line *line, struct error *error)
+{
+    size_t count = rows->options->count;
+    if (shape_is_comment(line->text, ','))
+        return skip_comment(rows, line);
+    size_t picked = layout_pick_pairs(rows->layout, count, line->text, rows->cells);
+    if (picked == 0)
+        return skip_text(rows, line);
+    if (picked == SIZE_MAX)
+        return skip_damaged(rows, line, "has one label twice");
+    for (size_t i = 0; i < count; i++)
+        rows->values[i] = convert(rows, i, rows->cells[i], line->number);
+    return deliver(rows, error);
+}
+
+static bool take_cells(struct rows *rows, const struct line *line, size_t count,
+                       struct error *error)
+{
+    for (size_t i = 0; i < rows->options->count; i++) {
+        size_t at = rows->layout->columns[i].position - 1;
+        rows->values[i] = at < count ? convert(rows, i, rows->cells[at], line->number) : NAN;
+    }
+    return deliver(rows, error);
+}
+
+static bool repeats_header(const struct rows *rows, struct span text)
+{
+    return text.length == rows->header.length && rows->header.text &&
+           memcmp(text.text, rows->header.text, text.length) == 0;
+}
+
+// A line that does not plainly start like a row, or has the wrong width.
+static bool take_unusual(struct rows *rows, const struct line *line, size_t count,
+                         struct error *error)
+{
+    const struct shape *shape = &rows->layout->shape;
+    if (repeats_header(rows, line->text)) {
+        // What stands around a new header is its preamble, not samples.
+        rows->waiting = 0;
+        rows->restarted = true;
+        return skip_text(rows, line);
+    }
+    if (shape_is_comment(line->text, shape->separator))
+        return skip_comment(rows, line);
+    if (split_filled(rows->cells, count) == 0) {
+        rows->waiting += !rows->restarted;
+        rows->first_empty_line = rows->first_empty_line ? rows->first_empty_line : line->number;
+        return true;
+    }
+    struct fit fit = shape_fit(shape, rows->cells, count);
+    if (fit.sized && fit.values && !fit.labelled && !(rows->restarted && fit.words))
+        return take_cells(rows, line, count, error);
+    bool numeric = fit.values || cell_read(rows->cells[0], '.').kind == CELL_NUMBER ||
+                   (count == 1 && strchr("+-.0123456789", *rows->cells[0].text));
+    if (rows->restarted || (!fit.sized && (fit.labelled || !numeric)))
+        return skip_text(rows, line);
+    char reason[NAME_QUOTE_SIZE] = "is not a row of numbers";
+    if (!fit.sized)
+        snprintf(reason, sizeof reason, "has %zu value%s, not %zu", count, count == 1 ? "" : "s",
+                 shape->width);
+    return skip_damaged(rows, line, reason);
+}
+
+// Judged by first characters alone, so that columns that are not in use cost almost nothing.
+static bool starts_like_row(const struct shape *shape, const struct span *cells, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (shape->kinds[i] == CELL_TEXT || (shape->kinds[i] == CELL_EMPTY && !cells[i].length))
+            continue;
+        const char *at = cells[i].text, *end = span_end(cells[i]);
+        at += at < end && *at == '-';
+        return at < end && is_digit(*at) && (i == 0 || !split_comment_mark(cells[0]));
+    }
+    return false;
+}
+
+bool rows_take(struct rows *rows, const struct line *line, struct error *error)
+{
+    const struct shape *shape = &rows->layout->shape;
+    if (line->too_long)
+        return skip_damaged(rows, line, "is too long");
+    if (rows->layout->pairs)
+        return span_trim(line->text).length == 0 || take_pairs(rows, line, error);
+    size_t count = split_cells(line->text, shape->separator, rows->cells);
+    if (count == 1 && span_trim(line->text).length == 0)
+        return true;
+    if (count >= shape->least_width && split_filled(rows->cells, count) <= shape->most_width &&
+        starts_like_row(shape, rows->cells, count))
+        return take_cells(rows, line, count, error);
+    return take_unusual(rows, line, count, error);
+}
+
+void rows_finish(const struct rows *rows)
+{
+    if (rows->first_empty_line)
+        report(rows, TABLE_NOT_DATA, rows->first_empty_line, "the rows from here on are empty");
+}

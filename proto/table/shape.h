@@ -1,0 +1,49 @@
+// The shape of a table, worked out from its first lines: its separator, what each column holds, and
+// where the data start.
+#pragma once
+
+#include "proto/table/cell.h"
+#include "proto/table/lines.h"
+#include "proto/table/table.h"
+
+#define NO_LINE SIZE_MAX
+
+// The first lines that are not blank.
+struct window {
+    const struct table_options *options;
+    const struct line *lines;
+    size_t count;
+    struct span *cells; // scratch for split_cells
+};
+
+struct shape {
+    char separator;
+    size_t width;                   // the usual number of cells
+    size_t least_width, most_width; // of a row: its cells, and those up to its last filled one
+    size_t value_width;             // up to the last column of numbers
+    // Positions in the window.
+    size_t named;                                // a line that holds every wanted name, or NO_LINE
+    size_t first;                                // the first row
+    size_t body_end;                             // after the longest run of rows
+    size_t rows;                                 // in that run
+    unsigned char kinds[TABLE_COLUMN_LIMIT + 1]; // each column's usual enum cell_kind
+};
+
+// Leaves `rows` at 0 if the window holds no table. False if memory ran out.
+bool shape_find(const struct window *window, struct shape *shape);
+
+// How a line's cells compare with the shape.
+struct fit {
+    size_t values; // numbers or times where they belong
+    size_t words;  // text where a number or a time belongs
+    size_t strays; // anything else out of place
+    bool sized;    // it has a row's width
+    bool labelled; // it starts with a word where rows do not, as in "Mean,1.5,2.5"
+};
+
+struct fit shape_fit(const struct shape *shape, const struct span *cells, size_t count);
+
+// Cuts a possible header into names, or gives 0 if they would not line up with the columns.
+size_t shape_split_header(const struct shape *shape, struct span line, struct span *cells);
+
+bool shape_is_comment(struct span line, char separator);

@@ -1,0 +1,213 @@
+#include "proto/table/table.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "proto/table/rows.h"
+#include "proto/table/split.h"
+
+const char *const table_decimal_names[] = {"auto", "point", "comma", NULL};
+const char *const table_dates_names[] = {"auto", "day-first", "month-first", NULL};
+
+enum {
+    FIRST_LOOK_LINES = 256, // then at each doubling
+    FIRST_LOOK_BYTES = 1 << 20,
+    WINDOW_LINES = 16384,
+    WINDOW_BYTES = 8 << 20,
+    ENOUGH_ROWS = 100,    // to be sure that they are the data, when more can be had at once
+    ENOUGH_LIVE_ROWS = 8, // to be sure that a refusal is not just the preamble's doing
+    CHEAP_LOOK_BYTES = 4096,
+    QUOTED_LINES = 4, // that one header may take up
+};
+
+enum look { LOOK_MORE_READY, LOOK_IDLE, LOOK_LAST };
+
+struct table {
+    struct table_options options;
+    struct table_handler handler;
+    struct lines lines;
+    struct layout layout;
+    struct rows rows;
+    bool flowing;
+
+    // The lines held until the layout is known. Their texts are in `bytes`, a blank apart.
+    msgpack_sbuffer held, bytes;
+    size_t next_look_lines, next_look_bytes, idle_look_bytes;
+};
+
+static bool take_line(void *context, const struct line *line, struct error *error);
+
+struct table *table_new(const struct table_options *options, const struct table_handler *handler)
+{
+    struct table *table = calloc(1, sizeof *table);
+    if (!table)
+        return NULL;
+    table->options = *options;
+    table->handler = *handler;
+    table->lines = (struct lines){take_line, table};
+    table->next_look_lines = FIRST_LOOK_LINES;
+    table->next_look_bytes = FIRST_LOOK_BYTES;
+    table->layout.columns = calloc(options->count, sizeof *table->layout.columns);
+    table->layout.formats = calloc(options->count, sizeof *table->layout.formats);
+    struct rows *rows = &table->rows;
+    *rows = (struct rows){&table->options, &table->handler, &table->layout, .missing = NAN};
+    rows->cells = calloc(TABLE_COLUMN_LIMIT + 1, sizeof *rows->cells);
+    rows->values = calloc(2 * options->count, sizeof *rows->values);
+    if (!table->layout.columns || !table->layout.formats || !rows->cells || !rows->values) {
+        table_free(table);
+        return NULL;
+    }
+    rows->unknowns = rows->values + options->count;
+    for (size_t i = 0; i < options->count; i++)
+        rows->unknowns[i] = NAN;
+    if (options->missing)
+        rows->missing =
+            cell_read((struct span){options->missing, strlen(options->missing)}, '.').value;
+    return table;
+}
+
+void table_free(struct table *table)
+{
+    if (!table)
+        return;
+    lines_free(&table->lines);
+    msgpack_sbuffer_destroy(&table->held);
+    msgpack_sbuffer_destroy(&table->bytes);
+    free(table->layout.columns);
+    free(table->layout.formats);
+    free(table->rows.cells);
+    free(table->rows.values);
+    free(table);
+}
+
+static size_t count_held(const struct table *table)
+{
+    return table->held.size / sizeof(struct line);
+}
+
+// How many lines make one, because a spreadsheet broke a quoted name across them.
+static size_t count_quoted(const struct line *lines, size_t count)
+{
+    if (!split_is_open(lines->text))
+        return 1;
+    for (size_t i = 1; i < count && i < QUOTED_LINES; i++)
+        if (!split_is_open(span_between(lines->text.text, span_end(lines[i].text))))
+            return i + 1;
+    return 1;
+}
+
+// Fills `joined` with the held lines, and returns their number.
+static size_t locate_lines(const struct table *table, struct line *joined)
+{
+    size_t count = count_held(table), kept = 0;
+    const char *text = table->bytes.data;
+    for (size_t i = 0; i < count; i++) {
+        memcpy(&joined[i], table->held.data + i * sizeof *joined, sizeof *joined);
+        joined[i].text.text = text;
+        text += joined[i].text.length + 1;
+    }
+    for (size_t i = 0; i < count; kept++) {
+        size_t parts = count_quoted(&joined[i], count - i);
+        struct span whole = span_between(joined[i].text.text, span_end(joined[i + parts - 1].text));
+        joined[kept] = joined[i];
+        joined[kept].text = whole;
+        i += parts;
+    }
+    return kept;
+}
+
+static bool start_rows(struct table *table, const struct window *window, struct error *error)
+{
+    const struct layout *layout = &table->layout;
+    const struct table_handler *handler = &table->handler;
+    table->flowing = true;
+    if (layout->header != NO_LINE)
+        table->rows.header = window->lines[layout->header].text;
+    size_t first = layout->shape.first;
+    first += first == 0 && table->options.cut_start && window->lines[0].number == 1;
+    for (size_t i = 0; i < first; i++)
+        if (i != layout->header && i != layout->units)
+            rows_report(&table->rows, TABLE_PREAMBLE, &window->lines[i],
+                        i < layout->shape.first ? "is above the data" : "may have lost its start");
+    if (handler->begin && !handler->begin(handler->context, layout->columns, error))
+        return false;
+    for (size_t i = first; i < window->count; i++)
+        if (!rows_take(&table->rows, &window->lines[i], error))
+            return false;
+    return true;
+}
+
+// Whether more lines are unlikely to change what layout_find made of these.
+static bool is_settled(const struct table *table, enum look look, bool found)
+{
+    const struct layout *layout = &table->layout;
+    const struct shape *shape = &layout->shape;
+    if (look == LOOK_LAST)
+        return true;
+    bool like_settings = !layout->pairs && shape->kinds[0] == CELL_TEXT && shape->named == NO_LINE;
+    if (look == LOOK_MORE_READY)
+        return shape->rows >= ENOUGH_ROWS && (found || !like_settings);
+    if (shape->rows >= ENOUGH_LIVE_ROWS && (found || !like_settings))
+        return true;
+    return found && !like_settings &&
+           (shape->rows > 1 || shape->first > 0 || !table->options.cut_start);
+}
+
+static bool look_for_layout(struct table *table, enum look look, struct error *error)
+{
+    struct line *lines = calloc(count_held(table) + 1, sizeof *lines);
+    if (!lines)
+        return error_no_memory(error);
+    struct window window = {&table->options, lines, locate_lines(table, lines), table->rows.cells};
+    bool found = layout_find(&window, &table->layout, error);
+    bool well = !is_settled(table, look, found) || (found && start_rows(table, &window, error));
+    free(lines);
+    return well;
+}
+
+static bool hold_line(struct table *table, const struct line *line, struct error *error)
+{
+    if (span_trim(line->text).length == 0 && !memchr(line->text.text, '\t', line->text.length))
+        return true;
+    if (msgpack_sbuffer_write(&table->held, (const char *)line, sizeof *line) != 0 ||
+        msgpack_sbuffer_write(&table->bytes, line->text.text, line->text.length) != 0 ||
+        msgpack_sbuffer_write(&table->bytes, " ", 1) != 0)
+        return error_no_memory(error);
+    if (count_held(table) < table->next_look_lines && table->bytes.size < table->next_look_bytes)
+        return true;
+    table->next_look_lines *= 2;
+    table->next_look_bytes *= 2;
+    bool full = count_held(table) >= WINDOW_LINES || table->bytes.size >= WINDOW_BYTES;
+    return look_for_layout(table, full ? LOOK_LAST : LOOK_MORE_READY, error);
+}
+
+static bool take_line(void *context, const struct line *line, struct error *error)
+{
+    struct table *table = context;
+    return table->flowing ? rows_take(&table->rows, line, error) : hold_line(table, line, error);
+}
+
+bool table_push(struct table *table, const char *bytes, size_t size, struct error *error)
+{
+    return lines_push(&table->lines, bytes, size, error);
+}
+
+bool table_idle(struct table *table, struct error *error)
+{
+    size_t size = table->bytes.size;
+    if (table->flowing || size <= table->idle_look_bytes)
+        return true;
+    // Looking after every line of an endless preamble would take quadratic time.
+    table->idle_look_bytes = size + (size > CHEAP_LOOK_BYTES ? size / 8 : 0);
+    return look_for_layout(table, LOOK_IDLE, error);
+}
+
+bool table_finish(struct table *table, struct error *error)
+{
+    if (!lines_finish(&table->lines, error) ||
+        (!table->flowing && !look_for_layout(table, LOOK_LAST, error)))
+        return false;
+    rows_finish(&table->rows);
+    return true;
+}

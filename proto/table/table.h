@@ -1,0 +1,87 @@
+// Reading text records as loggers write them, from a file, a pipe, a device or a socket.
+//
+// Push bytes in, and rows of the wanted columns come out through the handler. The reader works out
+// the separator, header, units and decimal mark from the first lines, which it holds until then.
+// Its memory is bounded, and every line that is not blank gives a row, a notice, or both.
+// docs/files.md states the rules.
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "proto/error.h"
+#include "proto/result.h"
+
+enum { TABLE_LINE_LIMIT = 256 * 1024, TABLE_COLUMN_LIMIT = 4096 };
+
+enum table_order {
+    TABLE_BY_NAME,      // names need a header or labels
+    TABLE_IN_ORDER,     // with no header, rows of exactly the wanted columns will do
+    TABLE_ALWAYS_ORDER, // the same, and text that holds none of the names is not a header
+};
+
+enum table_decimal { TABLE_DECIMAL_AUTO, TABLE_DECIMAL_POINT, TABLE_DECIMAL_COMMA };
+enum table_dates { TABLE_DATES_AUTO, TABLE_DAY_FIRST, TABLE_MONTH_FIRST };
+// The values as users write them. Each list ends in NULL.
+extern const char *const table_decimal_names[];
+extern const char *const table_dates_names[];
+
+// Zero gives each default. The strings must outlive the reader.
+struct table_options {
+    const char *const *names; // the wanted columns: names, or positions from 1
+    size_t count;
+    enum table_order order;
+    enum table_decimal decimal;
+    enum table_dates dates;
+    const char *missing;       // one more mark for a missing value, such as "-9999"
+    bool cut_start;            // reading may begin in the middle of a line, as on a serial device
+    const char *option_prefix; // before "decimal" and "dates" in messages, such as "--"
+};
+
+struct table_column {
+    char name[CHANNEL_NAME_SIZE]; // as in the header, or empty
+    char unit[CHANNEL_UNIT_SIZE];
+    size_t position; // from 1
+    bool by_position;
+    bool time; // holds dates or times, which are read as seconds
+};
+
+enum table_problem {
+    TABLE_PREAMBLE, // a line above the data, other than the header and the units
+    TABLE_NOT_DATA, // a comment, a message, a repeated header or a footer
+    TABLE_BAD_LINE, // becomes a row of NaN, if data follows it
+    TABLE_BAD_CELL, // becomes NaN in its row
+};
+
+struct table_notice {
+    enum table_problem problem;
+    uint64_t line;    // from 1
+    const char *text; // a phrase that quotes the line or cell, valid during the call
+};
+
+// Only `row` is required. A function that returns false has set `error`, and stops the reader.
+struct table_handler {
+    // Once, before the first row, with one entry for each wanted column.
+    bool (*begin)(void *context, const struct table_column *columns, struct error *error);
+    // The wanted columns in order, with NaN for a missing value.
+    bool (*row)(void *context, const double *values, struct error *error);
+    // Text interrupted the data, so the next row may not follow on from the last one.
+    bool (*gap)(void *context, struct error *error);
+    void (*notice)(void *context, const struct table_notice *notice);
+    void *context;
+};
+
+struct table;
+
+// Returns NULL if memory ran out.
+struct table *table_new(const struct table_options *options, const struct table_handler *handler);
+void table_free(struct table *table);
+
+// After any of these fails, only table_free is allowed.
+// Bytes may be split anywhere. Push "\n" after a datagram, to end its last line.
+bool table_push(struct table *table, const char *bytes, size_t size, struct error *error);
+// Says that a live source has no more for now: if the lines held make sense, their rows come out.
+// It costs nothing once rows flow.
+bool table_idle(struct table *table, struct error *error);
+// Ends the input. Fails if it held no rows.
+bool table_finish(struct table *table, struct error *error);
