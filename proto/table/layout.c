@@ -181,8 +181,8 @@ static size_t find_header(const struct window *window, const struct shape *shape
 
 static bool has_values(const struct window *window, const struct shape *shape, size_t count)
 {
-    for (size_t i = 0; i < count; i++)
-        if (shape->kinds[i] == CELL_NUMBER && cell_read(window->cells[i], '.').kind == CELL_NUMBER)
+    for (size_t i = 0; i < MIN(count, shape->value_width); i++)
+        if (cell_read(window->cells[i], '.').kind == CELL_NUMBER)
             return true;
     return false;
 }
