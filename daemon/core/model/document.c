@@ -61,7 +61,8 @@ void document_write(const struct predictor *predictor, const struct channel_name
     lags_write(&predictor->lags, channels, "lags", writer);
     writer_map(writer, "model");
     struct model_settings resolved = {.shape = model->shape};
-    resolved.shape.hidden.automatic = resolved.shape.terms.automatic = false;
+    resolved.shape.any_family = resolved.shape.hidden.automatic = resolved.shape.terms.automatic =
+        false;
     schema_write(model_fields, &resolved, writer);
     model_list_weights(model, predictor->weights, predictor->by_weights);
     writer_numbers(writer, "weights", predictor->by_weights, model->parameters);

@@ -6,6 +6,29 @@ enum { DEFAULT_NODES = 8 };
 
 static const struct hidden_layers automatic_hidden = {1, {DEFAULT_NODES}, true};
 
+static const char *const family_names[] = {"auto", "mlp",          "linear",      "polynomial",
+                                           "rbf",  "higher-order", "neuro-fuzzy", NULL};
+
+// The member is the whole shape. The families follow `auto` in their enum's order.
+static bool read_family(const msgpack_object *value, void *member, const char *path,
+                        struct error *error)
+{
+    static const struct field name = {.type = FIELD_CHOICE, .choices = family_names};
+    struct model_shape *shape = member;
+    int choice = 0;
+    if (!schema_read_value(&name, value, &choice, path, error))
+        return false;
+    shape->any_family = choice == 0;
+    shape->family = choice ? choice - 1 : FAMILY_MLP;
+    return true;
+}
+
+static void write_family(const void *member, const char *key, struct writer *writer)
+{
+    const struct model_shape *shape = member;
+    writer_text(writer, key, family_names[shape->any_family ? 0 : shape->family + 1]);
+}
+
 static bool read_hidden(const msgpack_object *value, void *member, const char *path,
                         struct error *error)
 {
@@ -97,15 +120,15 @@ static void write_terms(const void *member, const char *key, struct writer *writ
     writer_end(writer);
 }
 
-static const char *const family_names[] = {"mlp",          "linear",      "polynomial", "rbf",
-                                           "higher-order", "neuro-fuzzy", NULL};
 static const char *const activation_names[] = {"sigmoid", "tanh", NULL};
 
 #define AT(member) FIELD_AT(struct model_settings, member)
 
 const struct field model_fields[] = {
-    {"family", FIELD_CHOICE, AT(shape.family), .choices = family_names,
-     .help = "The kind of function from lagged values to the prediction"},
+    {"family", FIELD_CUSTOM, AT(shape), .read = read_family, .write = write_family,
+     .choices = family_names, .initial_text = "auto",
+     .help = "The kind of function from lagged values to the prediction; auto is mlp, and a fit "
+             "may prefer polynomial"},
     {"hidden", FIELD_CUSTOM, AT(shape.hidden), .read = read_hidden, .write = write_hidden,
      .initial_text = "auto",
      .help = "Nodes in each hidden layer, or fuzzy rules; auto is [8], and a fit may change it"},
@@ -126,7 +149,7 @@ const struct field model_fields[] = {
 struct model_shape shape_default(void)
 {
     struct model_settings settings = {
-        .shape = {.hidden = automatic_hidden, .terms.automatic = true}};
+        .shape = {.any_family = true, .hidden = automatic_hidden, .terms.automatic = true}};
     schema_defaults(model_fields, &settings);
     return settings.shape;
 }
@@ -136,7 +159,7 @@ bool shape_check(const struct model_shape *shape, size_t regressors, struct erro
     if (shape_has_nodes(shape) && shape->family != FAMILY_MLP && shape->hidden.count != 1)
         return error_set(error, ERROR_INVALID,
                          "the %s family has one hidden layer; give model.hidden one number",
-                         family_names[shape->family]);
+                         family_names[shape->family + 1]);
     for (size_t i = 0; i < shape->terms.count; i++) {
         const struct term *term = &shape->terms.list[i];
         if (term->degree && term->factors[term->degree - 1] >= regressors)

@@ -37,6 +37,7 @@ struct terms {
 // A plain value that owns no memory.
 struct model_shape {
     enum family family;
+    bool any_family; // an mlp, for which a batch fit may put a polynomial
     struct hidden_layers hidden;
     enum activation activation;
     bool bypass;
