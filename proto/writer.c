@@ -109,6 +109,14 @@ void writer_text(struct writer *writer, const char *key, const char *text)
     writer_string(writer, key, text, strlen(text));
 }
 
+void writer_texts(struct writer *writer, const char *key, const char *const *texts, size_t count)
+{
+    writer_list(writer, key);
+    for (size_t i = 0; i < count; i++)
+        writer_text(writer, NULL, texts[i]);
+    writer_end(writer);
+}
+
 void writer_string(struct writer *writer, const char *key, const char *text, size_t length)
 {
     msgpack_packer packer = entry(writer, key);

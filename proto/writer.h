@@ -35,6 +35,7 @@ void writer_integer(struct writer *writer, const char *key, int64_t integer);
 void writer_number(struct writer *writer, const char *key, double number);
 void writer_numbers(struct writer *writer, const char *key, const double *numbers, size_t count);
 void writer_text(struct writer *writer, const char *key, const char *text);
+void writer_texts(struct writer *writer, const char *key, const char *const *texts, size_t count);
 void writer_string(struct writer *writer, const char *key, const char *text, size_t length);
 void writer_bin(struct writer *writer, const char *key, const void *bytes, size_t size);
 void writer_value(struct writer *writer, const char *key, const msgpack_object *value);

@@ -20,6 +20,11 @@ struct kernel {
     void (*add_scaled)(double *target, double factor, const double *source, size_t count);
     // target = factor * source
     void (*scale)(double *target, double factor, const double *source, size_t count);
+    // target = a * b
+    void (*multiply)(double *target, const double *a, const double *b, size_t count);
+    // Removes the mean of the values that are not NaN, and returns how many those are. `filled` gets
+    // the same with zero for NaN, and zero past the end. Equal values become exactly zero.
+    size_t (*centre)(double *values, double *filled, size_t count);
     // values = exp(values), for arguments from -700 to 700; others are clamped.
     void (*exp)(double *values, size_t count);
 

@@ -42,6 +42,12 @@ INLINE vector choose(vector_bits mask, vector chosen, vector other)
     return (vector)((mask & (vector_bits)chosen) | (~mask & (vector_bits)other));
 }
 
+// `chosen` where `test` is a number, and zero where it is NaN.
+INLINE vector if_number(vector test, vector chosen)
+{
+    return (vector)((vector_bits)(test >= -__builtin_inf()) & (vector_bits)chosen);
+}
+
 // NaN passes through.
 INLINE vector clamp(vector value, double limit)
 {

@@ -1,4 +1,5 @@
 // The kernel's one source. The build compiles it for each instruction set, named by KERNEL_SET.
+#include <math.h>
 #include <stdbool.h>
 
 #include "daemon/core/kernel/kernel.h"
@@ -35,6 +36,34 @@ static void scale(double *target, double factor, const double *source, size_t co
 {
     for (size_t i = 0; i < count; i += WIDTH)
         store(target + i, factor * load(source + i));
+}
+
+static void multiply(double *target, const double *a, const double *b, size_t count)
+{
+    for (size_t i = 0; i < count; i += WIDTH)
+        store(target + i, load(a + i) * load(b + i));
+}
+
+static size_t centre(double *values, double *filled, size_t count)
+{
+    for (size_t i = count; i % WIDTH; i++)
+        values[i] = NAN;
+    double origin = NAN;
+    for (size_t i = 0; i < count && isnan(origin); i++)
+        origin = values[i];
+    vector sum = {0}, present = {0};
+    for (size_t i = 0; i < count; i += WIDTH) {
+        vector value = load(values + i) - origin;
+        sum += if_number(value, value);
+        present += if_number(value, splat(1));
+    }
+    double mean = origin + sum_lanes(sum) / sum_lanes(present);
+    for (size_t i = 0; i < count; i += WIDTH) {
+        vector value = load(values + i) - mean;
+        store(values + i, value);
+        store(filled + i, if_number(value, value));
+    }
+    return (size_t)sum_lanes(present);
 }
 
 static void exponential(double *values, size_t count)
@@ -98,8 +127,7 @@ static void layer(const double *weights, const double *x, size_t inputs, size_t 
 static void layer_gradient(const double *x, size_t inputs, size_t nodes, const double *slopes,
                            double *delta, double *gradient)
 {
-    for (size_t j = 0; j < nodes; j += WIDTH)
-        store(delta + j, load(delta + j) * load(slopes + j));
+    multiply(delta, delta, slopes, nodes);
     for (size_t i = 0; i < inputs; i++)
         scale(gradient + i * nodes, x[i], delta, nodes);
     scale(gradient + inputs * nodes, 1, delta, nodes);
@@ -178,6 +206,8 @@ const struct kernel APPLY(TABLE_OF, KERNEL_SET) = {
     .dot = dot,
     .add_scaled = add_scaled,
     .scale = scale,
+    .multiply = multiply,
+    .centre = centre,
     .exp = exponential,
     .layer = layer,
     .layer_gradient = layer_gradient,

@@ -45,7 +45,8 @@ struct session_facts {
     uint64_t samples;         // accepted so far
     enum result_state state;
     size_t parameters;
-    size_t bytes;     // the most memory that it will hold with its present settings
+    size_t bytes;     // the most memory that it holds with its present model
+    size_t refit_every; // the `fit.every` setting
     double sample_ns; // a rough cost of one sample, for choosing a thread
 };
 
@@ -73,7 +74,8 @@ void session_free(struct session *session);
 
 struct session_facts session_facts(const struct session *session);
 
-// Takes any doubles, cannot fail and allocates nothing. Each sample gives one result, unless the
+// Takes any doubles and cannot fail: it allocates only now and then, for work that it can skip.
+// Each sample gives one result, unless the
 // session has a stamp (which can hold a sample back or drop a repeat) or decimates.
 void session_push(struct session *session, const double *samples, size_t count,
                   struct session_sink *sink);

@@ -1,0 +1,128 @@
+#include "daemon/core/learn/drift.h"
+
+#include <math.h>
+#include <string.h>
+
+// A walk's variance for each sample at a gain of 1, as a share of the noise.
+static const double INNER_WALK = 1e-5;
+static const double OUTER_WALK = 1e-5;
+static const double LINEAR_WALK = 1e-5;
+static const double CONSTANT_WALK = 1e-4;
+// And as a share of the parameter's own variance.
+static const double RELATIVE_WALK = 1e-5;
+
+static const double LEAST_GAIN = 0.004;
+static const double MOST_GAIN = 1500;
+static const double HASTY_GAIN = 100;
+static const double ADAPTATION = 0.04;
+static const double PULL_TO_ONE = 0.01;
+static const double TREND_FADE = 0.01;
+static const double POWER_FADE = 0.08;
+static const double MOST_AGREEMENT = 3;
+
+static bool is_constant(const struct parameter *about)
+{
+    return about->role == PARAMETER_LINEAR && about->threshold;
+}
+
+static bool starts_group(const struct model *model, size_t parameter)
+{
+    const struct parameter *about = &model->about[parameter];
+    return parameter == 0 || about->role != about[-1].role ||
+           is_constant(about) != is_constant(about - 1);
+}
+
+bool drift_init(struct drift *drift, const struct model *model, struct arena *arena)
+{
+    *drift = (struct drift){.model = model};
+    for (size_t i = 0; i < model->parameters; i++)
+        drift->group_count += starts_group(model, i);
+    drift->group_start = arena_take(arena, drift->group_count + 1, sizeof *drift->group_start);
+    drift->groups = arena_take(arena, drift->group_count, sizeof *drift->groups);
+    drift->trend = arena_doubles(arena, model->parameters);
+    if (arena->failed)
+        return false;
+    for (size_t i = 0, group = 0; i <= model->parameters; i++)
+        if (i == model->parameters || starts_group(model, i))
+            drift->group_start[group++] = i;
+    return true;
+}
+
+void drift_reset(struct drift *drift)
+{
+    memset(drift->trend, 0, drift->model->parameters * sizeof *drift->trend);
+}
+
+void drift_observe(struct drift *drift, const struct covariance *covariance, const double *psi,
+                   double innovation, double total, double noise)
+{
+    const struct kernel *kernel = drift->model->kernel;
+    double foreseen = 0, weight = 1 / total;
+    for (size_t g = 0; g < drift->group_count; g++) {
+        size_t first = drift->group_start[g];
+        double share =
+            kernel->dot(psi + first, drift->trend + first, drift->group_start[g + 1] - first);
+        if (share == 0) // the group belongs to another output
+            continue;
+        struct drift_group *group = &drift->groups[g];
+        double agreement = share * innovation * weight;
+        group->agreement += agreement;
+        group->power += agreement * agreement;
+        group->noise = 0.5 * (group->noise + noise);
+        foreseen += share;
+    }
+    kernel->add_scaled(drift->trend, covariance->scale * (innovation - foreseen) * weight,
+                       covariance->direction, drift->model->parameters);
+}
+
+static void adjust(struct drift_group *group, double samples)
+{
+    group->usual_power += (group->power - group->usual_power) *
+                          (group->usual_power > 0 ? POWER_FADE : 1);
+    double agreement =
+        group->usual_power > 0 ? group->agreement / sqrt(group->usual_power / samples) : 0;
+    double most = MOST_AGREEMENT * samples;
+    group->log_gain += ADAPTATION * (fmax(-most, fmin(most, agreement)) -
+                                     PULL_TO_ONE * samples * group->log_gain);
+    group->log_gain = fmax(log(LEAST_GAIN), fmin(log(MOST_GAIN), group->log_gain));
+    group->agreement = group->power = 0;
+}
+
+static double walk_of(const struct model *model, const struct parameter *about)
+{
+    if (about->role == PARAMETER_OUTER)
+        return OUTER_WALK;
+    if (is_constant(about))
+        return CONSTANT_WALK;
+    return (about->role == PARAMETER_INNER ? INNER_WALK : LINEAR_WALK) / (double)model->regressors;
+}
+
+void drift_apply(struct drift *drift, struct covariance *covariance, const double *ceilings,
+                 double samples)
+{
+    const struct model *model = drift->model;
+    for (size_t g = 0; g < drift->group_count; g++) {
+        struct drift_group *group = &drift->groups[g];
+        adjust(group, samples);
+        double steps = samples * exp(group->log_gain);
+        double walk = steps * group->noise * walk_of(model, &model->about[drift->group_start[g]]);
+        for (size_t i = drift->group_start[g]; i < drift->group_start[g + 1]; i++) {
+            double variance = covariance_variance(covariance, i);
+            if (variance < ceilings[i])
+                covariance_add(covariance, i, walk + steps * RELATIVE_WALK * variance);
+        }
+    }
+    model->kernel->scale(drift->trend, 1 - TREND_FADE * samples, drift->trend, model->parameters);
+}
+
+void drift_hasten(struct drift *drift)
+{
+    for (size_t g = 0; g < drift->group_count; g++)
+        drift->groups[g].log_gain = fmax(drift->groups[g].log_gain, log(HASTY_GAIN));
+}
+
+void drift_archive(struct drift *drift, const struct archive *archive)
+{
+    ARCHIVE_ARRAY(archive, drift, groups, drift->group_count);
+    ARCHIVE_ARRAY(archive, drift, trend, drift->model->parameters);
+}

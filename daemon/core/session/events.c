@@ -1,0 +1,44 @@
+// Sending a session's events to its sink.
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "daemon/core/session/parts.h"
+
+static const struct {
+    const char *name;
+    double quiet_samples; // after one of this kind
+} kinds[EVENT_KIND_COUNT] = {
+    [EVENT_READY] = {"ready"},
+    [EVENT_VERDICT] = {"verdict"},
+    [EVENT_PLANT_CHANGED] = {"plant_changed"},
+    [EVENT_DRIFT] = {"drift"},
+    [EVENT_DIVERGED] = {"diverged"},
+    [EVENT_RECOVERED] = {"recovered"},
+    [EVENT_LAGS] = {"lags"},
+    [EVENT_IDLE] = {"idle", 1000},
+    [EVENT_EXCITED] = {"excited", 1000},
+    [EVENT_GAP] = {"gap", 100},
+    [EVENT_RESTART] = {"restart"},
+    [EVENT_UNEVEN] = {"uneven", 100000},
+    [EVENT_COMMAND] = {"command"},
+};
+
+void session_emit(struct session *session, enum event_kind kind, int output, const char *format, ...)
+{
+    if ((double)session->seq < session->quiet_until[kind])
+        return;
+    session->quiet_until[kind] = (double)session->seq + kinds[kind].quiet_samples;
+    if (!session->sink || !session->sink->event)
+        return;
+    struct error sentence; // for its cut that keeps UTF-8 whole
+    char text[2 * ERROR_TEXT_SIZE];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    error_record(&sentence, ERROR_NONE, NULL, "%s", text);
+    const char *const *outputs = session->spec.channels.names + session->spec.layout.inputs;
+    struct session_event event = {session->seq, kinds[kind].name,
+                                  output < 0 ? NULL : outputs[output], sentence.text};
+    session->sink->event(session->sink->context, &event);
+}

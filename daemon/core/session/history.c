@@ -1,0 +1,70 @@
+#include "daemon/core/session/history.h"
+
+#include <math.h>
+#include <string.h>
+
+// Rows slide back when the spare room is used up, at a cost of eight row copies a sample.
+static size_t capacity_for(size_t kept)
+{
+    return kept + kept / 8;
+}
+
+size_t history_bytes(size_t channels, size_t kept)
+{
+    return capacity_for(kept) * (channels + 1) * sizeof(double);
+}
+
+void history_init(struct history *history, size_t channels, size_t kept, struct arena *arena)
+{
+    *history = (struct history){.stride = channels + 1, .kept = kept, .capacity = capacity_for(kept)};
+    history->rows = arena_doubles(arena, history->capacity * history->stride);
+}
+
+double *history_add(struct history *history)
+{
+    if (history->used == history->capacity) {
+        memmove(history->rows, history_back(history, history->kept - 1),
+                history->kept * history->stride * sizeof(double));
+        history->used = history->kept;
+    }
+    history->used++;
+    history->total++;
+    return history_back(history, 0);
+}
+
+void history_add_gap(struct history *history, size_t rows)
+{
+    for (; rows > 0; rows--) {
+        double *row = history_add(history);
+        for (size_t i = 0; i < history->stride; i++)
+            row[i] = NAN;
+    }
+}
+
+void history_clear(struct history *history)
+{
+    history->used = 0;
+}
+
+struct record history_latest(const struct history *history, size_t count)
+{
+    struct record all = {history->rows, history->used, history->stride};
+    return record_tail(&all, count < history->kept ? count : history->kept);
+}
+
+bool history_is_instructive(const double *row, size_t stride)
+{
+    return row[stride - 1] == 1;
+}
+
+void history_archive(struct history *history, const struct archive *archive)
+{
+    size_t count = history_count(history);
+    archive_bounded(archive, "count", &count, history->kept);
+    if (archive_loading(archive))
+        history->used = count;
+    archive_doubles(archive, "rows", history->rows + (history->used - count) * history->stride,
+                    count * history->stride);
+    ARCHIVE(archive, history, total);
+    archive_require(archive, "total", history->total >= count);
+}

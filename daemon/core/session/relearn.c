@@ -1,0 +1,220 @@
+#include "daemon/core/session/relearn.h"
+
+#include <math.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "daemon/core/model/scaling.h"
+
+enum { FIRST_AGE = 16, LESSON_ROWS = 2048, LONGEST_INTERVAL = 64 * LESSON_ROWS };
+
+// A young model is challenged each time its age grows by the first factor, an old one by the second.
+static const double YOUNG_GROWTH = 1.5;
+static const double OLD_GROWTH = 3;
+static const double OUTGROWN = 2.5; // times a channel's width when it was scaled
+
+static const double BLUR = 1e-11;
+static const double PASSES = 3;
+static const double LATER_PASS_DOUBT = 0.5;
+// Rows are replayed for about this long for each live sample.
+static const double REPLAY_NS = 25000;
+static const double FEWEST_REPLAYED = 8;
+
+static const double TRIAL_SHARE = 0.1; // of the age
+static const double LONGEST_TRIAL = 400;
+// The challenger's squared error may be up to this share of the other's.
+static const double YOUNG_MARGIN = 1.2;
+static const double OLD_MARGIN = 0.85;
+
+void relearn_init(struct relearn *relearn, const struct spec *spec, const struct kernel *kernel,
+                  struct arena *arena)
+{
+    *relearn = (struct relearn){.spec = spec, .kernel = kernel, .rate_share = 1};
+    relearn->losses = arena_doubles(arena, 2 * spec->layout.outputs);
+    relearn->widths = arena_doubles(arena, spec->layout.inputs + spec->layout.outputs);
+}
+
+static void dismiss(struct relearn *relearn)
+{
+    estimator_free(relearn->challenger);
+    relearn->challenger = NULL;
+}
+
+void relearn_restart(struct relearn *relearn)
+{
+    dismiss(relearn);
+    relearn->age = 0;
+    relearn->due = FIRST_AGE;
+    for (size_t c = 0; c < relearn->spec->layout.inputs + relearn->spec->layout.outputs; c++)
+        relearn->widths[c] = INFINITY;
+}
+
+void relearn_rest(struct relearn *relearn)
+{
+    relearn_restart(relearn);
+    relearn->age = LESSON_ROWS;
+    relearn->due = 4 * relearn->age;
+    relearn->knows_more = true;
+}
+
+bool relearn_is_due(struct relearn *relearn, const struct history *history,
+                    const struct screen *screen)
+{
+    if (!history_is_instructive(history_back(history, 0), history->stride))
+        return false;
+    for (size_t c = 0; c < screen->inputs + screen->outputs; c++)
+        if (screen->channels[c].high - screen->channels[c].low > OUTGROWN * relearn->widths[c])
+            relearn_restart(relearn);
+    return ++relearn->age >= relearn->due && !relearn->challenger;
+}
+
+struct record relearn_lesson(const struct history *history)
+{
+    return history_latest(history, LESSON_ROWS);
+}
+
+static struct predictor *scaled_predictor(struct relearn *relearn, const struct lags *lags,
+                                          const struct model_shape *shape,
+                                          const struct record *lesson)
+{
+    struct predictor *predictor = predictor_create(lags, shape, relearn->kernel);
+    struct arena arena = {0};
+    struct moments moments;
+    if (predictor && moments_measure(&moments, predictor, lesson, history_is_instructive, &arena) &&
+        moments.rows >= FIRST_AGE / 2 && scaling_choose(predictor, &moments, BLUR, &arena)) {
+        struct random random = {(relearn->spec->settings.seed << 32) + relearn->attempts++};
+        predictor->model.family->start(&predictor->model, &random, predictor->weights);
+    } else {
+        predictor_free(predictor);
+        predictor = NULL;
+    }
+    arena_free(&arena);
+    return predictor;
+}
+
+void relearn_start(struct relearn *relearn, const struct lags *lags, const struct model_shape *shape,
+                   const struct history *history, const struct screen *screen)
+{
+    double age = (double)relearn->age;
+    double growth = age < LESSON_ROWS ? YOUNG_GROWTH : OLD_GROWTH;
+    relearn->due = (uint64_t)fmin(age * growth, age + LONGEST_INTERVAL);
+    struct record lesson = relearn_lesson(history);
+    relearn->challenger = estimator_create(scaled_predictor(relearn, lags, shape, &lesson),
+                                           &relearn->spec->settings.learner);
+    if (!relearn->challenger)
+        return;
+    estimator_configure(relearn->challenger, relearn->rate_share);
+    relearn->cursor = relearn->first = history->total - lesson.count;
+    relearn->knows_more |= history->total > (uint64_t)2 * LESSON_ROWS;
+    relearn->pass = 0;
+    relearn->trial = (uint64_t)fmin(TRIAL_SHARE * age + 4, LONGEST_TRIAL);
+    memset(relearn->losses, 0, 2 * screen->outputs * sizeof *relearn->losses);
+    for (size_t c = 0; c < screen->inputs + screen->outputs; c++)
+        relearn->widths[c] = screen->channels[c].high - screen->channels[c].low;
+}
+
+static size_t rows_replayed(double step_ns)
+{
+    return (size_t)fmax(FEWEST_REPLAYED, REPLAY_NS / step_ns);
+}
+
+double relearn_step_ns(const struct relearn *relearn, double step_ns)
+{
+    return step_ns * (double)((double)relearn->pass < PASSES ? rows_replayed(step_ns) : 1);
+}
+
+// True if it predicted the row.
+static bool learn_next_row(struct relearn *relearn, const struct history *history)
+{
+    size_t back = history->total - 1 - relearn->cursor++;
+    const double *row = history_back(history, back);
+    return history_is_instructive(row, history->stride) &&
+           estimator_step(relearn->challenger, row, history->stride, true);
+}
+
+// True once it has caught up in its last pass.
+static bool replay(struct relearn *relearn, const struct history *history)
+{
+    struct estimator *challenger = relearn->challenger;
+    uint64_t oldest = history->total - history_count(history) + challenger->predictor->span;
+    const struct model *model = &challenger->predictor->model;
+    size_t budget = rows_replayed(estimator_step_ns(challenger->settings, model->parameters, model->outputs));
+    for (; budget > 0; budget--) {
+        relearn->cursor = MAX(relearn->cursor, oldest);
+        if (relearn->cursor < history->total) {
+            learn_next_row(relearn, history);
+            continue;
+        }
+        if ((double)++relearn->pass >= PASSES)
+            return true;
+        // Earlier passes linearised about poor weights, so their certainty is not kept.
+        estimator_reset(challenger, LATER_PASS_DOUBT);
+        relearn->cursor = relearn->first;
+    }
+    return false;
+}
+
+static void compare_on_newest(struct relearn *relearn, const struct history *history)
+{
+    const struct row_layout *layout = &relearn->spec->layout;
+    const double *measured = history_back(history, 0) + layout->inputs;
+    relearn->cursor = history->total - 1;
+    if (history_count(history) <= relearn->challenger->predictor->span ||
+        !learn_next_row(relearn, history))
+        return;
+    for (size_t o = 0; o < layout->outputs; o++) {
+        double own = measured[o] - relearn->challenger->predicted[o];
+        double other = measured[layout->outputs + o];
+        if (isnan(other))
+            continue;
+        relearn->losses[o] += other * other;
+        relearn->losses[layout->outputs + o] += own * own;
+    }
+    relearn->trial -= relearn->trial > 0;
+}
+
+static bool has_won(const struct relearn *relearn)
+{
+    size_t outputs = relearn->spec->layout.outputs;
+    double log_ratio = 0;
+    for (size_t o = 0; o < outputs; o++)
+        log_ratio += log((relearn->losses[outputs + o] + 1e-300) / (relearn->losses[o] + 1e-300));
+    return log_ratio < (double)outputs * log(relearn->knows_more ? OLD_MARGIN : YOUNG_MARGIN);
+}
+
+struct estimator *relearn_advance(struct relearn *relearn, const struct history *history,
+                                  const struct estimator *in_use)
+{
+    struct estimator *challenger = relearn->challenger;
+    if ((double)relearn->pass >= PASSES)
+        compare_on_newest(relearn, history);
+    else if (!replay(relearn, history))
+        return NULL;
+    if (!challenger->broken && in_use && relearn->trial > 0)
+        return NULL;
+    if (challenger->broken)
+        relearn->rate_share /= 2;
+    if (challenger->broken || (in_use && !has_won(relearn))) {
+        dismiss(relearn);
+        return NULL;
+    }
+    relearn->challenger = NULL;
+    relearn->knows_more = false;
+    return challenger;
+}
+
+void relearn_archive(struct relearn *relearn, const struct archive *archive)
+{
+    const struct row_layout *layout = &relearn->spec->layout;
+    ARCHIVE(archive, relearn, age);
+    ARCHIVE(archive, relearn, due);
+    ARCHIVE(archive, relearn, attempts);
+    ARCHIVE(archive, relearn, first);
+    ARCHIVE(archive, relearn, cursor);
+    ARCHIVE(archive, relearn, pass);
+    ARCHIVE(archive, relearn, trial);
+    ARCHIVE_ARRAY(archive, relearn, losses, 2 * layout->outputs);
+    ARCHIVE_ARRAY(archive, relearn, widths, layout->inputs + layout->outputs);
+    ARCHIVE(archive, relearn, rate_share);
+    ARCHIVE(archive, relearn, knows_more);
+}

@@ -1,0 +1,27 @@
+// A session's settings, checked against each other and owning all that they refer to.
+#pragma once
+
+#include "daemon/core/model/predictor.h"
+#include "daemon/core/session/settings.h"
+
+struct spec {
+    struct arena arena;
+    struct settings settings; // with no borrowed value left
+    struct row_layout layout;
+    const char **fields; // the names in a sample
+    struct channel_names channels;
+    char (*units)[CHANNEL_UNIT_SIZE];
+    bool lags_auto;
+    struct lags lags;         // to start with
+    struct predictor *origin; // from `model.weights` or `from`, or NULL
+    bool origin_fitted;       // it came from `from`
+};
+
+// Call spec_free whatever the outcome.
+bool spec_read(struct spec *spec, const msgpack_object *map, size_t most_parameters,
+               const struct kernel *kernel, struct error *error);
+void spec_free(struct spec *spec);
+
+void spec_write(const struct spec *spec, const char *key, struct writer *writer);
+// Adds `fields` and `columns` to the open map.
+void spec_write_layout(const struct spec *spec, struct writer *writer);

@@ -1,0 +1,47 @@
+#include "daemon/core/validate/watch.h"
+
+// Each miss widens the interval 19 times as much as each hit narrows it, so 5% miss.
+static const double WIDEN = 1.0486;
+static const double NARROW = 0.997506;
+static const double LEAST_CALIBRATION = 0.01;
+static const double MOST_CALIBRATION = 100;
+
+// Page's test on squared residuals, in units of their level. The cap keeps a few outliers from
+// raising the alarm.
+static const double ALLOWANCE = 2.2;
+static const double MOST_EXCESS = 10;
+static const double ALARM = 70;
+static const double LEVEL_MEMORY = 2000;
+static const double FEWEST_FOR_LEVEL = 300;
+
+void watch_calibrate(struct watch *watch, double residual, double variance)
+{
+    bool missed = residual * residual > 1.96 * 1.96 * variance;
+    double next = watch->calibration * (missed ? WIDEN : NARROW);
+    if (next >= LEAST_CALIBRATION && next <= MOST_CALIBRATION)
+        watch->calibration = next;
+}
+
+void watch_forget_level(struct watch *watch)
+{
+    watch->seen = watch->excess = 0;
+}
+
+bool watch_for_change(struct watch *watch, double residual, bool holding)
+{
+    double square = residual * residual;
+    bool armed = watch->seen >= FEWEST_FOR_LEVEL && watch->level > 0;
+    if (armed) {
+        double size = square / watch->level;
+        double excess = watch->excess + (size < MOST_EXCESS ? size : MOST_EXCESS) - ALLOWANCE;
+        watch->excess = excess > 0 ? excess : 0;
+    }
+    if (!armed || !holding) {
+        watch->seen += watch->seen < LEVEL_MEMORY;
+        watch->level += (square - watch->level) / watch->seen;
+    }
+    if (watch->excess < ALARM)
+        return false;
+    watch_forget_level(watch);
+    return true;
+}
