@@ -10,7 +10,8 @@ static const struct field validation_fields[] = {
      .initial = 1000, .unit = "samples", .live = true,
      .help = "The latest residuals that the tests and fit figures cover"},
     {"horizon", FIELD_INTEGER, FIELD_AT(struct validation_settings, horizon), .min = 2, .max = 1000,
-     .initial = 10, .unit = "samples", .live = true, .help = "How far ahead the multi-step fit looks"},
+     .initial = 10, .unit = "samples", .live = true,
+     .help = "How far ahead the multi-step fit looks"},
     {0},
 };
 
@@ -24,8 +25,10 @@ const struct field session_settings[] = {
     {"units", FIELD_VALUE, AT(units), .help = "A map from channel to unit, for display"},
     {"preset", FIELD_CHOICE, AT(preset), .choices = preset_names,
      .help = "The defaults of the other settings"},
-    {"counter", FIELD_TEXT, AT(counter), .help = "The name of the rig's sample counter, if it sends one"},
-    {"time", FIELD_TEXT, AT(time), .help = "The name of the rig's time in seconds, if it sends one"},
+    {"counter", FIELD_TEXT, AT(counter),
+     .help = "The name of the rig's sample counter, if it sends one"},
+    {"time", FIELD_TEXT, AT(time),
+     .help = "The name of the rig's time in seconds, if it sends one"},
     {"reorder", FIELD_INTEGER, AT(reorder), .max = 1000, .initial = 4, .unit = "samples",
      .help = "With a counter or time: how many samples wait for a late one"},
     {"wrap", FIELD_NUMBER, AT(wrap), .max = 0x1p53,
@@ -42,8 +45,10 @@ const struct field session_settings[] = {
     {"lags", FIELD_VALUE, AT(lags), .fields = lags_fields, .initial_text = "auto",
      .help = "auto, or the past values that the model uses"},
     {"model", FIELD_GROUP, AT(model), .fields = model_fields},
-    {"from", FIELD_VALUE, AT(from), .help = "A model document to start from, in place of lags and model"},
-    {"seed", FIELD_INTEGER, AT(seed), .max = 0x1p32, .initial = 1, .help = "For the starting weights"},
+    {"from", FIELD_VALUE, AT(from),
+     .help = "A model document to start from, in place of lags and model"},
+    {"seed", FIELD_INTEGER, AT(seed), .max = 0x1p32, .initial = 1,
+     .help = "For the starting weights"},
     {"learner", FIELD_GROUP, AT(learner), .fields = learner_fields},
     {"validation", FIELD_GROUP, AT(validation), .fields = validation_fields},
     {"fit", FIELD_GROUP, AT(fit), .fields = fit_fields},
@@ -55,7 +60,7 @@ static void use_textbook(struct settings *settings)
     struct model_shape *shape = &settings->model.shape;
     shape->hidden = (struct hidden_layers){.count = 1, .nodes = {5}};
     shape->activation = ACTIVATION_SIGMOID;
-    shape->bypass = false;
+    shape->bypass = shape->any_family = false;
     settings->learner = learner_settings_textbook();
 }
 
