@@ -179,12 +179,13 @@ static size_t find_header(const struct window *window, const struct shape *shape
     return best_matches || window->options->order != TABLE_ALWAYS_ORDER ? best : NO_LINE;
 }
 
+// As in "Scale,10,10", which is no row of units.
 static bool has_values(const struct window *window, const struct shape *shape, size_t count)
 {
-    for (size_t i = 0; i < MIN(count, shape->value_width); i++)
-        if (cell_read(window->cells[i], '.').kind == CELL_NUMBER)
-            return true;
-    return false;
+    size_t kinds[CELL_KIND_COUNT] = {0};
+    for (size_t i = 1; i < MIN(count, shape->width); i++)
+        kinds[cell_read(window->cells[i], '.').kind]++;
+    return kinds[CELL_NUMBER] > kinds[CELL_TEXT];
 }
 
 // The line below the header, or a line above it such as "Y_Unit_Label,V,A".
