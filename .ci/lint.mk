@@ -1,0 +1,40 @@
+# `make lint` runs every static check. C files that passed are checked again only once they change.
+project_files = $(wildcard $(shell git ls-files -co --exclude-standard $(1)))
+LINTERS := $(addprefix lint-,format c structure python shell)
+.PHONY: lint format $(LINTERS)
+
+lint: packages-lint
+	@$(MAKE) -k $(LINTERS)
+
+lint-format:
+	@clang-format --dry-run --Werror --ferror-limit=1 $(call project_files,'*.[ch]') || \
+		{ echo "Run 'make format'."; exit 1; }
+
+format:
+	@clang-format -i $(call project_files,'*.[ch]')
+
+TIDY_STAMPS := $(patsubst %.c,$(BUILD)/obj/tidy/%.ok,$(call sources,proto daemon clients tests))
+lint-c: $(TIDY_STAMPS)
+
+$(BUILD)/obj/tidy/$(KERNEL_SOURCE:.c=.ok): TARGET_FLAGS := -DKERNEL_SET=baseline
+
+# The analyser's budget for one function is a tenth of its default, to keep the whole run short.
+$(TIDY_STAMPS): $(BUILD)/obj/tidy/%.ok: %.c .clang-tidy | all
+	@echo "TIDY  $<"
+	@mkdir -p $(@D)
+	@$(COMPILE) -Werror -fsyntax-only -MT $@ -MF $(@:.ok=.d) $<
+	@clang-tidy --quiet $< -- $(LANGUAGE) $(WARNINGS) $(TARGET_FLAGS) -fno-caret-diagnostics \
+		-Xclang -analyzer-config -Xclang max-nodes=22500
+	@touch $@
+
+lint-structure: $(CORE)
+	@.ci/check-structure $(CORE)
+
+PYTHON_SOURCES = $(call project_files,'*.py' ':!tests')
+lint-python:
+	@$(PYTHON) -m flake8 $(call project_files,'*.py') /dev/null
+	@$(if $(PYTHON_SOURCES),$(PYTHON) -m mypy --cache-dir $(BUILD)/mypy $(PYTHON_SOURCES))
+
+lint-shell:
+	@shellcheck $(sort $(call project_files,'*.sh' '*.bash') \
+		$(shell git grep --untracked -lE '^.!/bin/(ba)?sh' ':!*.md' ':!*.py'))
