@@ -1,0 +1,12 @@
+$(BUILD)/narxctl: $(call objects,$(call sources,clients/cli)) $(LIBNARX) $(PROTO)
+	$(call say,LINK)
+	@$(LINK) $^ $(PROTO_LIBS) -o $@
+
+# Both come from the table of commands.
+$(BUILD)/narxctl.1: $(BUILD)/narxctl
+	@$< help --man > $@
+
+$(BUILD)/narxctl.bash: $(BUILD)/narxctl
+	@$< help --bash > $@
+
+all: $(BUILD)/narxctl

@@ -1,0 +1,112 @@
+#include "clients/cli/client.h"
+
+#include <limits.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "proto/token.h"
+
+void client_free(struct client *client)
+{
+    narx_free(client->narx);
+    writer_free(&client->request);
+}
+
+bool client_failed(const struct client *client, struct error *error)
+{
+    const struct error *cause = narx_last_error(client->narx);
+    // Here ERROR_MALFORMED would mean a mistake on the command line.
+    return error_set(error, cause->code == ERROR_MALFORMED ? ERROR_IO : cause->code, "%s",
+                     cause->text);
+}
+
+// The narxd that was built or installed with this program, or NULL to search PATH.
+static const char *find_daemon(char path[PATH_MAX])
+{
+    static const char *const places[] = {"/narxd", "/../sbin/narxd"};
+    char self[PATH_MAX];
+    ssize_t length = readlink("/proc/self/exe", self, sizeof self);
+    const char *slash = length > 0 ? memrchr(self, '/', (size_t)length) : NULL;
+    for (size_t i = 0; slash && i < sizeof places / sizeof *places; i++) {
+        snprintf(path, PATH_MAX, "%.*s%s", (int)(slash - self), self, places[i]);
+        if (access(path, X_OK) == 0)
+            return path;
+    }
+    return NULL;
+}
+
+// It inherits a blocked SIGINT, so that after Ctrl-C it can still report what it has learnt.
+static bool start_private(struct narx *narx)
+{
+    char path[PATH_MAX];
+    sigset_t blocked, before;
+    sigemptyset(&blocked);
+    sigaddset(&blocked, SIGINT);
+    sigprocmask(SIG_BLOCK, &blocked, &before);
+    bool started = narx_start(narx, find_daemon(path));
+    sigprocmask(SIG_SETMASK, &before, NULL);
+    return started;
+}
+
+struct narx *client_connect(struct client *client, struct error *error)
+{
+    if (client->narx)
+        return client->narx;
+    const char *address = argument_text(client->arguments, "connect");
+    const char *token_file = argument_text(client->arguments, "token-file");
+    char token[TOKEN_SIZE];
+    if (token_file && !token_read(token_file, token, error))
+        return NULL;
+    client->narx = narx_new();
+    if (!client->narx) {
+        error_record(error, ERROR_MEMORY, NULL, "out of memory");
+        return NULL;
+    }
+    if (!address && client->arguments->command->private_daemon
+            ? start_private(client->narx)
+            : narx_connect(client->narx, address, token_file ? token : NULL))
+        return client->narx;
+    client_failed(client, error);
+    narx_free(client->narx);
+    return client->narx = NULL;
+}
+
+struct writer *client_begin(struct client *client, const char *session)
+{
+    writer_clear(&client->request);
+    writer_map(&client->request, NULL);
+    if (session)
+        writer_text(&client->request, "session", session);
+    return &client->request;
+}
+
+const msgpack_object *client_call(struct client *client, const char *method, struct error *error)
+{
+    writer_end(&client->request);
+    if (!client_connect(client, error))
+        return NULL;
+    const msgpack_object *reply = narx_request(client->narx, method, &client->request);
+    if (!reply)
+        client_failed(client, error);
+    return reply;
+}
+
+const msgpack_object *client_ask(struct client *client, const char *method, const char *session,
+                                 struct error *error)
+{
+    client_begin(client, session);
+    return client_call(client, method, error);
+}
+
+struct narx_session *client_open(struct client *client, const char *session,
+                                 const msgpack_object *settings, struct error *error)
+{
+    if (!client_connect(client, error))
+        return NULL;
+    struct narx_session *opened = narx_open_value(client->narx, session, settings);
+    if (!opened)
+        client_failed(client, error);
+    return opened;
+}

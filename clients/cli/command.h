@@ -1,0 +1,57 @@
+// What a command declares. Its help, man page and completion all come from this.
+//
+// To add one, define it in a file under commands/ and add a line to the table in commands.c.
+#pragma once
+
+#include <stddef.h>
+
+#include "proto/error.h"
+
+struct arguments;
+struct client;
+
+enum option_kind {
+    OPTION_PLAIN,
+    OPTION_READS,  // its value names a file to read
+    OPTION_WRITES, // or one to write, which then may not be a file that the command reads
+};
+
+// A list ends with an entry that has no name.
+struct command_option {
+    const char *name;
+    const char *value; // as in "HZ", or NULL for a flag
+    const char *help;
+    enum option_kind kind;
+    const char *const *choices; // ending in NULL
+};
+
+enum { COMMAND_OPTION_LISTS = 6 };
+
+struct command {
+    const char *name;
+    const char *operands; // as in "NAME [FILE...]", which also tells how many there may be
+    const char *summary;  // a phrase
+    const char *details;  // sentences
+    const char *example;  // one shell command a line
+    const struct command_option *options[COMMAND_OPTION_LISTS];
+    bool private_daemon; // starts its own narxd unless --connect names one
+    bool (*run)(struct client *client, const struct arguments *arguments, struct error *error);
+};
+
+// The commands in the order of the help. An entry with a heading starts a group, and one with
+// nothing ends the table.
+struct command_entry {
+    const struct command *command;
+    const char *heading;
+};
+
+extern const struct command_entry command_table[];
+// Returns NULL, with a suggestion in `error`, if there is none.
+const struct command *command_find(const char *name, struct error *error);
+
+// Every command takes these.
+extern const struct command_option global_options[];
+extern const struct command_option json_option[];
+
+// A mistake on the command line, which gives exit status 2.
+#define usage_error(error, ...) error_set(error, ERROR_MALFORMED, __VA_ARGS__)

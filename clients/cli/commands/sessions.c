@@ -1,0 +1,121 @@
+// open, status and delete.
+#include <math.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "clients/cli/spec.h"
+#include "clients/cli/summary.h"
+
+static bool run_open(struct client *client, const struct arguments *arguments, struct error *error)
+{
+    const char *name = arguments->operands[0];
+    struct spec spec = {0};
+    const msgpack_object *reply = NULL;
+    if (spec_from_arguments(arguments, &spec, error)) {
+        writer_value(client_begin(client, name), "settings", &spec.settings);
+        reply = client_call(client, "open", error);
+    }
+    spec_free(&spec);
+    if (!reply || argument_text(arguments, "json"))
+        return reply && print_json(reply, error);
+    printf(value_is_true(value_get(reply, "created")) ? "Opened %s." : "%s is open already.", name);
+    const msgpack_object *fields = value_get(reply, "fields");
+    for (size_t i = 0; i < value_count(fields); i++)
+        printf("%s%s", i ? ", " : " Each sample holds ", phrase_text(value_at(fields, i)).text);
+    puts(".");
+    return true;
+}
+
+const struct command open_command = {
+    .name = "open",
+    .operands = "NAME",
+    .summary = "create a session: one plant under identification",
+    .details = "Creates a session. If it exists with the same settings, nothing changes.",
+    .example = "narxctl open engine --inputs rack --outputs speed",
+    .options = {spec_options, json_option},
+    .run = run_open,
+};
+
+static double worst_fit(const msgpack_object *outputs)
+{
+    double worst = NAN;
+    for (size_t i = 0; value_is_type(outputs, MSGPACK_OBJECT_MAP) && i < outputs->via.map.size; i++)
+        worst = fmin(worst, value_number(value_get(&outputs->via.map.ptr[i].val, "fit")));
+    return worst;
+}
+
+static void print_list(const msgpack_object *sessions)
+{
+    if (value_count(sessions) == 0) {
+        puts("There are no sessions. To create one, see: narxctl open --help");
+        return;
+    }
+    int width = phrase_width("Session");
+    for (size_t i = 0; i < value_count(sessions); i++)
+        width =
+            MAX(width, phrase_width(phrase_text(value_get(value_at(sessions, i), "session")).text));
+    puts(phrase_styled(STYLE_DIM, phrase_format("%-*s  %-10s%9s  %-14s%15s%12s", width, "Session",
+                                                "Verdict", "Fit", "State", "Samples", "A second")
+                                      .text)
+             .text);
+    for (size_t i = 0; i < value_count(sessions); i++) {
+        const msgpack_object *status = value_at(sessions, i);
+        printf("%s  %s%9s  %-14s%15s%12s\n",
+               phrase_pad(phrase_text(value_get(status, "session")).text, width).text,
+               summary_verdict(status, 10).text,
+               phrase_percent(worst_fit(value_get(status, "outputs"))).text,
+               phrase_words(value_get(status, "state")).text,
+               phrase_count(value_number(value_get(status, "samples"))).text,
+               value_is_true(value_get(status, "silent"))
+                   ? "silent"
+                   : phrase_number(value_number(value_get(status, "rate")), 3).text);
+    }
+}
+
+static bool run_status(struct client *client, const struct arguments *arguments,
+                       struct error *error)
+{
+    const char *name = arguments->operands[0];
+    if (name && !strpbrk(name, "*?["))
+        return summary_show(client, name, error);
+    const msgpack_object *reply = client_ask(client, "list", name, error);
+    if (!reply || argument_text(arguments, "json"))
+        return reply && print_json(reply, error);
+    print_list(value_get(reply, "sessions"));
+    const msgpack_object *health = client_ask(client, "health", NULL, error);
+    if (health && !value_is_true(value_get(health, "healthy")))
+        print_note("narxd is unhealthy: %s", phrase_text(value_get(health, "reason")).text);
+    return health;
+}
+
+const struct command status_command = {
+    .name = "status",
+    .operands = "[NAME]",
+    .summary = "show a session's verdict, advice and fit, or list the sessions",
+    .details = "Shows a session's verdict and advice, and its fit beside two baselines. With no "
+               "name, or a pattern such as 'rig-*', it lists sessions, each with its worst fit.",
+    .example = "narxctl status engine",
+    .options = {json_option},
+    .run = run_status,
+};
+
+static bool run_delete(struct client *client, const struct arguments *arguments,
+                       struct error *error)
+{
+    for (const char **name = arguments->operands; *name; name++) {
+        if (!client_ask(client, "delete", *name, error))
+            return false;
+        printf("Deleted %s.\n", *name);
+    }
+    return true;
+}
+
+const struct command delete_command = {
+    .name = "delete",
+    .operands = "NAME...",
+    .summary = "remove sessions",
+    .details =
+        "Removes each session with its model, journal and checkpoints. This cannot be undone.",
+    .example = "narxctl delete engine",
+    .run = run_delete,
+};

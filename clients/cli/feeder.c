@@ -1,0 +1,230 @@
+#include "clients/cli/feeder.h"
+
+#include <errno.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "clients/cli/csv.h"
+#include "clients/cli/pace.h"
+#include "clients/cli/print.h"
+#include "clients/cli/progress.h"
+#include "clients/cli/source.h"
+
+enum { BATCH_VALUES = 8192 };
+
+const struct command_option feeder_options[] = {
+    {"out", "FILE",
+     "write each row's prediction, residual and deviation as CSV; - for standard output",
+     OPTION_WRITES},
+    {"new-run", NULL, "each file is a separate run, so learn nothing across its start"},
+    {0},
+};
+
+struct feeder {
+    struct client *client;
+    struct feed *feed;
+    struct narx_session *session;
+    struct row_layout layout;
+    struct pace pace;
+    struct csv out;
+    // The columns as the user named them, which the spec forgets when it takes the header's names.
+    const char *names[2 * CHANNEL_LIMIT + 1];
+    size_t width, held; // values in a sample, and in the batch
+    double batch[BATCH_VALUES];
+};
+
+static void write_header(struct feeder *feeder)
+{
+    const char *const *columns = narx_layout(feeder->session)->columns;
+    const struct row_layout *layout = &feeder->layout;
+    csv_word(&feeder->out, "seq");
+    for (size_t i = layout_output_column(layout, 0); i < layout_ahead_column(layout, 0); i++)
+        csv_text(&feeder->out, columns[i], "");
+    csv_word(&feeder->out, "state");
+    for (size_t i = layout_ahead_column(layout, 0); i < layout_result_width(layout); i++)
+        csv_text(&feeder->out, columns[i], "");
+    if (layout->stamped)
+        csv_text(&feeder->out, columns[RESULT_STAMP], "");
+    csv_end_row(&feeder->out);
+}
+
+static void write_results(void *context, const double *rows, size_t count)
+{
+    struct feeder *feeder = context;
+    struct csv *out = &feeder->out;
+    size_t first = layout_output_column(&feeder->layout, 0),
+           ahead = layout_ahead_column(&feeder->layout, 0);
+    size_t width = layout_result_width(&feeder->layout);
+    for (const double *row = rows; row < rows + count * width; row += width) {
+        csv_number(out, row[RESULT_SEQ]);
+        for (size_t i = first; i < ahead; i++)
+            csv_number(out, row[i]);
+        bool known = row[RESULT_STATE] >= 0 && row[RESULT_STATE] < RESULT_STATE_COUNT;
+        csv_word(out, known ? result_state_names[(int)row[RESULT_STATE]] : "");
+        for (size_t i = ahead; i < width; i++)
+            csv_number(out, row[i]);
+        if (feeder->layout.stamped)
+            csv_number(out, row[RESULT_STAMP]);
+        csv_end_row(out);
+    }
+}
+
+static bool open_session(struct feeder *feeder, struct error *error)
+{
+    const struct spec *spec = feeder->feed->spec;
+    feeder->session =
+        client_open(feeder->client, feeder->feed->session, spec ? &spec->settings : NULL, error);
+    if (!feeder->session)
+        return false;
+    feeder->feed->opened = true;
+    const struct narx_layout *layout = narx_layout(feeder->session);
+    feeder->layout =
+        (struct row_layout){layout->inputs, layout->outputs, layout->stamped, layout->ahead};
+    feeder->width = layout->field_count;
+    return true;
+}
+
+static bool send_batch(struct feeder *feeder, struct error *error)
+{
+    size_t count = feeder->held / feeder->width;
+    feeder->held = 0;
+    if (!narx_send(feeder->session, feeder->batch, count))
+        return client_failed(feeder->client, error);
+    feeder->feed->samples += count;
+    return !feeder->out.failure || csv_flush(&feeder->out, error);
+}
+
+// Sends what is held, and writes its results.
+static bool catch_up(void *context, struct error *error)
+{
+    struct feeder *feeder = context;
+    if (!feeder->session)
+        return true;
+    if (feeder->held && !send_batch(feeder, error))
+        return false;
+    return (narx_wait(feeder->session) || client_failed(feeder->client, error)) &&
+           csv_flush(&feeder->out, error);
+}
+
+static bool take_gap(void *context, struct error *error)
+{
+    struct feeder *feeder = context;
+    return catch_up(feeder, error) &&
+           client_ask(feeder->client, "gap", feeder->feed->session, error);
+}
+
+// The output is opened last, so that a refusal leaves an earlier one as it was.
+static bool take_columns(void *context, const struct table_column *columns, struct error *error)
+{
+    struct feeder *feeder = context;
+    const struct feed *feed = feeder->feed;
+    if (!feeder->session) {
+        spec_take_columns(feed->spec, columns);
+        if (!open_session(feeder, error))
+            return false;
+    }
+    if (!send_batch(feeder, error) || (feed->new_run && !take_gap(feeder, error)))
+        return false;
+    if (!feed->out || feeder->out.file)
+        return true;
+    if (!csv_open(&feeder->out, feed->out, error))
+        return false;
+    write_header(feeder);
+    narx_on_results(feeder->session, write_results, feeder);
+    return true;
+}
+
+static void show_progress(void *context, double share)
+{
+    struct feeder *feeder = context;
+    // At a set rate, reading runs far ahead of sending.
+    if (!feeder_takes_output(feeder->feed) || !isatty(STDOUT_FILENO))
+        progress_show(feeder->pace.rate_hz > 0 ? NAN : share, "%s",
+                      phrase_counted((double)feeder->feed->samples, "sample").text);
+}
+
+static bool take_row(void *context, const double *values, struct error *error)
+{
+    struct feeder *feeder = context;
+    if (feeder->pace.rate_hz > 0 && pace_is_early(&feeder->pace)) {
+        if (!catch_up(feeder, error))
+            return false;
+        show_progress(feeder, NAN);
+        pace_wait(&feeder->pace);
+        if (pace_interrupted())
+            return error_set(error, ERROR_CANCELLED, "interrupted");
+    }
+    for (size_t i = 0; i < feeder->width; i++)
+        feeder->batch[feeder->held + i] = values[i];
+    feeder->held += feeder->width;
+    return feeder->held + feeder->width <= BATCH_VALUES || send_batch(feeder, error);
+}
+
+static bool read_files(struct feeder *feeder, struct error *error)
+{
+    const struct feed *feed = feeder->feed;
+    struct source source = {.handler = {take_columns, take_row, take_gap, NULL, feeder},
+                            .idle = catch_up,
+                            .progress = show_progress};
+    if (feed->spec) {
+        source.names =
+            memcpy((void *)feeder->names, (const void *)feed->spec->names, sizeof feeder->names);
+        source.count = feed->spec->count;
+    } else {
+        if (!open_session(feeder, error))
+            return false;
+        source.names = narx_layout(feeder->session)->fields;
+        source.count = feeder->width;
+        source.order = TABLE_IN_ORDER;
+    }
+    for (const char *const *path = feed->paths; *path && !pace_interrupted(); path++) {
+        source.path = *path;
+        if (!source_read(&source, feeder->client->arguments, error))
+            return error->code == ERROR_CANCELLED && pace_interrupted();
+    }
+    return feeder->session || error_set(error, ERROR_CANCELLED, "interrupted");
+}
+
+static bool finish(struct feeder *feeder, struct error *error)
+{
+    return (!feeder->held || send_batch(feeder, error)) &&
+           (narx_finish(feeder->session) || client_failed(feeder->client, error));
+}
+
+// A name misspelt in the last file should not leave the others half fed.
+static bool check_paths(const char *const *paths, struct error *error)
+{
+    for (; *paths; paths++)
+        if (strcmp(*paths, "-") != 0 && access(*paths, R_OK) != 0)
+            return error_set(error, ERROR_IO, "%s: %s", *paths, strerror(errno));
+    return true;
+}
+
+bool feeder_run(struct client *client, struct feed *feed, struct error *error)
+{
+    struct feeder feeder = {client, feed};
+    if (!pace_from_arguments(client->arguments, &feeder.pace, error) ||
+        !check_paths(feed->paths, error))
+        return false;
+    pace_catch_interrupts();
+    bool read = read_files(&feeder, error);
+    // What was read before a bad file is kept, but a lost daemon is not waited for twice.
+    struct error later;
+    bool reachable = feeder.session && (read || narx_descriptor(client->narx) >= 0);
+    bool stored = reachable && finish(&feeder, read ? error : &later);
+    if (feeder.session)
+        narx_on_results(feeder.session, NULL, NULL);
+    bool written = csv_close(&feeder.out, read && stored ? error : &later);
+    progress_clear();
+    if (!read && stored && feed->samples && !feed->spec)
+        print_note("%s had been fed before this error",
+                   phrase_counted((double)feed->samples, "sample").text);
+    return read && stored && written;
+}
+
+bool feeder_takes_output(const struct feed *feed)
+{
+    return feed->out && strcmp(feed->out, "-") == 0;
+}

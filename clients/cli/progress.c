@@ -1,0 +1,43 @@
+#include "clients/cli/progress.h"
+
+#include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "clients/cli/pace.h"
+
+enum { BAR_WIDTH = 24, TEXT_WIDTH = 46 };
+static const double first_draw_s = 0.3, redraw_s = 0.1;
+
+static double next_draw_s;
+static bool drawn;
+
+void progress_show(double share, const char *format, ...)
+{
+    double now_s = pace_now_s();
+    if (next_draw_s == 0)
+        next_draw_s = isatty(STDERR_FILENO) ? now_s + first_draw_s : INFINITY;
+    if (now_s < next_draw_s)
+        return;
+    next_draw_s = now_s + redraw_s;
+    char text[TEXT_WIDTH + 1], bar[BAR_WIDTH + 1] = "";
+    va_list values;
+    va_start(values, format);
+    vsnprintf(text, sizeof text, format, values);
+    va_end(values);
+    for (int i = 0; i < BAR_WIDTH; i++)
+        bar[i] = i < share * BAR_WIDTH ? '#' : '-';
+    if (isnan(share))
+        fprintf(stderr, "\r%s\033[K", text);
+    else
+        fprintf(stderr, "\r[%s] %3.0f%%  %s\033[K", bar, 100 * fmin(share, 1), text);
+    drawn = true;
+}
+
+void progress_clear(void)
+{
+    if (drawn)
+        fputs("\r\033[K", stderr);
+    drawn = false;
+}

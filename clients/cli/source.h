@@ -1,0 +1,30 @@
+// Reading the rows of a file, of standard input or of a serial device, and telling the user what
+// was skipped.
+#pragma once
+
+#include "clients/cli/arguments.h"
+#include "proto/table/table.h"
+
+extern const struct command_option source_options[];
+
+struct source {
+    const char *path; // "-" for standard input
+    const char *const *names;
+    size_t count;
+    enum table_order order;
+    struct table_handler handler; // without `notice`
+    // Called when a pipe or a device has no more for now. May be NULL.
+    bool (*idle)(void *context, struct error *error);
+    // Called after each piece, with the share of the file read so far, or NaN. May be NULL.
+    void (*progress)(void *context, double share);
+};
+
+// Reads to the end, or until pace_interrupted.
+bool source_read(const struct source *source, const struct arguments *arguments,
+                 struct error *error);
+
+// Reads the named columns of a whole file. The caller frees `rows->data`, which holds doubles.
+struct msgpack_sbuffer;
+bool source_read_all(const char *path, const char *const *names, size_t count,
+                     const struct arguments *arguments, struct msgpack_sbuffer *rows,
+                     struct error *error);
