@@ -1,6 +1,6 @@
 # `make lint` runs every static check. C files that passed are checked again only once they change.
 project_files = $(wildcard $(shell git ls-files -co --exclude-standard $(1)))
-LINTERS := $(addprefix lint-,format c structure python shell)
+LINTERS := $(addprefix lint-,format c structure python shell $(if $(wildcard clients/web/*.mk),web))
 .PHONY: lint format $(LINTERS)
 
 lint: packages-lint

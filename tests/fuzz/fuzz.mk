@@ -1,0 +1,27 @@
+# libFuzzer targets: one for each file in targets/, starting from the inputs in seeds/NAME.
+#   make fuzz                          a short run of each, the same every time
+#   make fuzz-table FUZZ_SECONDS=600   a long run of one, whose corpus is kept for the next
+FUZZ_NAMES := $(basename $(notdir $(wildcard tests/fuzz/targets/*.c)))
+FUZZ_BUILD := $(BUILD)/fuzz
+FUZZ_PROGRAMS := $(FUZZ_NAMES:%=$(BUILD)/fuzz-%)
+.PHONY: fuzz fuzzers $(FUZZ_NAMES:%=fuzz-%)
+
+$(FUZZ_PROGRAMS): $(BUILD)/fuzz-%: $(BUILD)/obj/tests/fuzz/targets/%.o \
+		$(call objects,$(wildcard tests/fuzz/*.c)) $(TESTED) $(CORE) $(PROTO)
+	$(call say,LINK)
+	@$(LINK) -fsanitize=fuzzer $^ $(TESTED_LIBS) $(CORE_LIBS) $(PROTO_LIBS) -o $@
+
+# Every short lower-case string in the source, which takes in each key and choice.
+$(BUILD)/fuzz.dict: $(call sources,proto daemon)
+	@mkdir -p $(@D)
+	@grep -ohE '"[a-z][a-z0-9_/-]{1,19}"' $^ | sort -u >$@
+
+fuzzers: packages-fuzz
+	@$(MAKE) BUILD=$(FUZZ_BUILD) CC=clang SANITIZE=fuzzer-no-link,address,undefined \
+		CFLAGS='-O1 -gline-tables-only -fsanitize-coverage-ignorelist=tests/fuzz/unguided.txt' \
+		$(FUZZ_NAMES:%=$(FUZZ_BUILD)/fuzz-%) $(FUZZ_BUILD)/fuzz.dict
+
+fuzz: $(FUZZ_NAMES:%=fuzz-%)
+
+$(FUZZ_NAMES:%=fuzz-%): fuzz-%: fuzzers
+	@tests/fuzz/run $(FUZZ_BUILD) $* $(FUZZ_SECONDS)
