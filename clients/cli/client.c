@@ -25,16 +25,13 @@ bool client_failed(const struct client *client, struct error *error)
 // The narxd that was built or installed with this program, or NULL to search PATH.
 static const char *find_daemon(char path[PATH_MAX])
 {
-    static const char *const places[] = {"/narxd", "/../sbin/narxd"};
     char self[PATH_MAX];
     ssize_t length = readlink("/proc/self/exe", self, sizeof self);
     const char *slash = length > 0 ? memrchr(self, '/', (size_t)length) : NULL;
-    for (size_t i = 0; slash && i < sizeof places / sizeof *places; i++) {
-        snprintf(path, PATH_MAX, "%.*s%s", (int)(slash - self), self, places[i]);
-        if (access(path, X_OK) == 0)
-            return path;
-    }
-    return NULL;
+    if (!slash)
+        return NULL;
+    snprintf(path, PATH_MAX, "%.*s/narxd", (int)(slash - self), self);
+    return access(path, X_OK) == 0 ? path : NULL;
 }
 
 // It inherits a blocked SIGINT, so that after Ctrl-C it can still report what it has learnt.

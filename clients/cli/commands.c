@@ -14,7 +14,23 @@
     COMMAND(feed) \
     COMMAND(watch) \
     COMMAND(status) \
+    COMMAND(events) \
     COMMAND(delete) \
+    GROUP("Use and steer a session's model") \
+    COMMAND(forecast) \
+    COMMAND(linearize) \
+    COMMAND(freeze) \
+    COMMAND(resume) \
+    COMMAND(reference) \
+    COMMAND(reset) \
+    COMMAND(set) \
+    GROUP("Keep and move sessions") \
+    COMMAND(checkpoint) \
+    COMMAND(rollback) \
+    COMMAND(export) \
+    COMMAND(import) \
+    COMMAND(journal) \
+    COMMAND(backup) \
     GROUP("Learn more") \
     COMMAND(help)
 // clang-format on

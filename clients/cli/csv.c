@@ -72,7 +72,7 @@ static void put(struct csv *csv, char letter)
     *csv->at++ = letter;
 }
 
-void csv_text(struct csv *csv, const char *text, const char *suffix)
+void csv_text(struct csv *csv, const char *text)
 {
     // Some locales' spreadsheets split at semicolons.
     bool quoted = strpbrk(text, ",;\t\"\r\n");
@@ -86,8 +86,6 @@ void csv_text(struct csv *csv, const char *text, const char *suffix)
             put(csv, '"');
         put(csv, *text);
     }
-    for (; *suffix; suffix++)
-        put(csv, *suffix);
     if (quoted)
         put(csv, '"');
     put(csv, ',');

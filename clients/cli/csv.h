@@ -20,8 +20,7 @@ bool csv_flush(struct csv *csv, struct error *error);
 // Does nothing if it is closed.
 bool csv_close(struct csv *csv, struct error *error);
 
-// Writes `text` and `suffix` as one cell.
-void csv_text(struct csv *csv, const char *text, const char *suffix);
+void csv_text(struct csv *csv, const char *text);
 // For words of our own, which need no quotes.
 void csv_word(struct csv *csv, const char *word);
 // A number that is not finite gives an empty cell.

@@ -41,12 +41,12 @@ static void write_header(struct feeder *feeder)
     const struct row_layout *layout = &feeder->layout;
     csv_word(&feeder->out, "seq");
     for (size_t i = layout_output_column(layout, 0); i < layout_ahead_column(layout, 0); i++)
-        csv_text(&feeder->out, columns[i], "");
+        csv_text(&feeder->out, columns[i]);
     csv_word(&feeder->out, "state");
     for (size_t i = layout_ahead_column(layout, 0); i < layout_result_width(layout); i++)
-        csv_text(&feeder->out, columns[i], "");
+        csv_text(&feeder->out, columns[i]);
     if (layout->stamped)
-        csv_text(&feeder->out, columns[RESULT_STAMP], "");
+        csv_text(&feeder->out, columns[RESULT_STAMP]);
     csv_end_row(&feeder->out);
 }
 

@@ -6,6 +6,17 @@
 #include "proto/error.h"
 #include "proto/value.h"
 
+// A map's entries, or none for any other value.
+static inline msgpack_object_map entries_of(const msgpack_object *value)
+{
+    return value_is_type(value, MSGPACK_OBJECT_MAP) ? value->via.map : (msgpack_object_map){0};
+}
+
+static inline double number_in(const msgpack_object *map, const char *key)
+{
+    return value_number(value_get(map, key));
+}
+
 // Returned by value, for use within one expression: printf("%s", phrase_count(n).text).
 struct phrase {
     char text[ERROR_TEXT_SIZE];

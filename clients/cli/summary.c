@@ -5,11 +5,6 @@
 
 enum { LABEL_WIDTH = 10 };
 
-static double number_in(const msgpack_object *map, const char *key)
-{
-    return value_number(value_get(map, key));
-}
-
 struct phrase summary_verdict(const msgpack_object *owner, int width)
 {
     const msgpack_object *verdict = value_get(owner, "verdict");
@@ -139,7 +134,7 @@ static void print_output(const msgpack_object *name, const msgpack_object *outpu
 static void list_lags(struct phrase *list, const msgpack_object *counts,
                       const msgpack_object *firsts, const char *prefix)
 {
-    for (size_t i = 0; value_is_type(counts, MSGPACK_OBJECT_MAP) && i < counts->via.map.size; i++) {
+    for (size_t i = 0; i < entries_of(counts).size; i++) {
         struct phrase name = phrase_text(&counts->via.map.ptr[i].key);
         double count = value_number(&counts->via.map.ptr[i].val),
                first = firsts ? number_in(firsts, name.text) : 1;
@@ -172,7 +167,7 @@ static void print_model(const msgpack_object *status)
 static void print_ranges(const msgpack_object *inputs)
 {
     struct phrase list = {""};
-    for (size_t i = 0; value_is_type(inputs, MSGPACK_OBJECT_MAP) && i < inputs->via.map.size; i++) {
+    for (size_t i = 0; i < entries_of(inputs).size; i++) {
         const msgpack_object *input = &inputs->via.map.ptr[i].val;
         struct phrase unit = phrase_text(value_get(input, "unit"));
         if (!isnan(number_in(input, "low")))
@@ -190,7 +185,7 @@ static void print_ranges(const msgpack_object *inputs)
 static void print_counts(const msgpack_object *counts)
 {
     struct phrase list = {""};
-    for (size_t i = 0; value_is_type(counts, MSGPACK_OBJECT_MAP) && i < counts->via.map.size; i++) {
+    for (size_t i = 0; i < entries_of(counts).size; i++) {
         const msgpack_object_kv *count = &counts->via.map.ptr[i];
         if (value_number(&count->val) > 0)
             append(&list, "; ",
@@ -204,7 +199,7 @@ static void print_counts(const msgpack_object *counts)
 void summary_print(const msgpack_object *status)
 {
     const msgpack_object *outputs = value_get(status, "outputs");
-    for (size_t i = 0; value_is_type(outputs, MSGPACK_OBJECT_MAP) && i < outputs->via.map.size; i++)
+    for (size_t i = 0; i < entries_of(outputs).size; i++)
         print_output(&outputs->via.map.ptr[i].key, &outputs->via.map.ptr[i].val);
     struct phrase line = phrase_counted(number_in(status, "samples"), "sample");
     append(&line, ", ", phrase_words(value_get(status, "state")).text);

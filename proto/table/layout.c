@@ -39,7 +39,7 @@ static bool refuse_name(const char *typed, const struct span *names, size_t coun
 static bool bind_column(const char *typed, const struct span *names, size_t count, size_t width,
                         struct table_column *column, struct error *error)
 {
-    size_t found[2], matches = name_find(typed, names, count, found);
+    size_t found[2], matches = names ? name_find(typed, names, count, found) : 0;
     *column = (struct table_column){.position = matches ? found[0] + 1 : name_position(typed),
                                     .by_position = matches == 0};
     if (matches > 1) {

@@ -1,4 +1,4 @@
-// open, status and delete.
+// open, status, events and delete.
 #include <math.h>
 #include <string.h>
 #include <sys/param.h>
@@ -39,8 +39,8 @@ const struct command open_command = {
 static double worst_fit(const msgpack_object *outputs)
 {
     double worst = NAN;
-    for (size_t i = 0; value_is_type(outputs, MSGPACK_OBJECT_MAP) && i < outputs->via.map.size; i++)
-        worst = fmin(worst, value_number(value_get(&outputs->via.map.ptr[i].val, "fit")));
+    for (size_t i = 0; i < entries_of(outputs).size; i++)
+        worst = fmin(worst, number_in(&outputs->via.map.ptr[i].val, "fit"));
     return worst;
 }
 
@@ -65,10 +65,10 @@ static void print_list(const msgpack_object *sessions)
                summary_verdict(status, 10).text,
                phrase_percent(worst_fit(value_get(status, "outputs"))).text,
                phrase_words(value_get(status, "state")).text,
-               phrase_count(value_number(value_get(status, "samples"))).text,
+               phrase_count(number_in(status, "samples")).text,
                value_is_true(value_get(status, "silent"))
                    ? "silent"
-                   : phrase_number(value_number(value_get(status, "rate")), 3).text);
+                   : phrase_number(number_in(status, "rate"), 3).text);
     }
 }
 
@@ -97,6 +97,35 @@ const struct command status_command = {
     .example = "narxctl status engine",
     .options = {json_option},
     .run = run_status,
+};
+
+static bool run_events(struct client *client, const struct arguments *arguments,
+                       struct error *error)
+{
+    const msgpack_object *reply = client_ask(client, "events", arguments->operands[0], error);
+    if (!reply || argument_text(arguments, "json"))
+        return reply && print_json(reply, error);
+    const msgpack_object *events = value_get(reply, "events");
+    if (value_count(events) == 0)
+        puts("There are no recent events.");
+    for (size_t i = 0; i < value_count(events); i++) {
+        const msgpack_object *event = value_at(events, i);
+        printf("%s %11s  %s\n", phrase_time(number_in(event, "time")).text,
+               phrase_count(number_in(event, "seq")).text,
+               phrase_text(value_get(event, "text")).text);
+    }
+    return true;
+}
+
+const struct command events_command = {
+    .name = "events",
+    .operands = "NAME",
+    .summary = "list what has happened to a session lately",
+    .details = "Lists a session's latest events, such as a change of verdict or of the plant, each "
+               "with its time and sample.",
+    .example = "narxctl events engine",
+    .options = {json_option},
+    .run = run_events,
 };
 
 static bool run_delete(struct client *client, const struct arguments *arguments,

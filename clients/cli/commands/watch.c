@@ -70,10 +70,9 @@ static bool take_layout(struct followed *followed, const msgpack_object *notice,
                         struct error *error)
 {
     forget_layout(followed);
-    followed->layout = (struct row_layout){(size_t)value_number(value_get(notice, "inputs")),
-                                           (size_t)value_number(value_get(notice, "outputs")),
-                                           value_is_true(value_get(notice, "stamped")),
-                                           value_is_true(value_get(notice, "ahead"))};
+    followed->layout = (struct row_layout){
+        (size_t)number_in(notice, "inputs"), (size_t)number_in(notice, "outputs"),
+        value_is_true(value_get(notice, "stamped")), value_is_true(value_get(notice, "ahead"))};
     writer_value(&followed->saved, NULL, notice);
     followed->columns = value_get(writer_decode(&followed->saved, &followed->tree), "columns");
     followed->newest = calloc(layout_result_width(&followed->layout), sizeof(double));
@@ -204,20 +203,18 @@ static void print_tests(const struct watch *watch, const struct followed *follow
                         const msgpack_object *status)
 {
     const msgpack_object *outputs = value_get(status, "outputs");
-    for (size_t i = 0; value_is_type(outputs, MSGPACK_OBJECT_MAP) && i < outputs->via.map.size;
-         i++) {
+    for (size_t i = 0; i < entries_of(outputs).size; i++) {
         const msgpack_object *output = &outputs->via.map.ptr[i].val;
         const msgpack_object *advice = value_at(value_get(output, "advice"), 0);
         if (!value_is_number(value_get(output, "rmse")))
             continue;
         print_prefix(watch, followed);
-        printf(
-            "# %s: %s; RMSE %s, linear %s, last value %s%s%s\n",
-            phrase_text(&outputs->via.map.ptr[i].key).text, summary_verdict(output, 0).text,
-            phrase_number(value_number(value_get(output, "rmse")), 3).text,
-            phrase_number(value_number(value_get(value_get(output, "linear"), "rmse")), 3).text,
-            phrase_number(value_number(value_get(value_get(output, "last_value"), "rmse")), 3).text,
-            advice ? "; " : "", phrase_text(advice).text);
+        printf("# %s: %s; RMSE %s, linear %s, last value %s%s%s\n",
+               phrase_text(&outputs->via.map.ptr[i].key).text, summary_verdict(output, 0).text,
+               phrase_number(number_in(output, "rmse"), 3).text,
+               phrase_number(number_in(value_get(output, "linear"), "rmse"), 3).text,
+               phrase_number(number_in(value_get(output, "last_value"), "rmse"), 3).text,
+               advice ? "; " : "", phrase_text(advice).text);
     }
 }
 
@@ -231,12 +228,11 @@ static void print_notice(const struct watch *watch, struct followed *followed, c
     }
     struct phrase text =
         strcmp(kind, "events") == 0
-            ? phrase_format("! at %.0f: %s", value_number(value_get(notice, "seq")),
+            ? phrase_format("! at %.0f: %s", number_in(notice, "seq"),
                             phrase_text(value_get(notice, "text")).text)
-            : phrase_format(
-                  "! fell behind, and missed %s and %s",
-                  phrase_counted(value_number(value_get(notice, "predictions")), "prediction").text,
-                  phrase_counted(value_number(value_get(notice, "events")), "event").text);
+            : phrase_format("! fell behind, and missed %s and %s",
+                            phrase_counted(number_in(notice, "predictions"), "prediction").text,
+                            phrase_counted(number_in(notice, "events"), "event").text);
     print_prefix(watch, followed);
     puts(phrase_styled(STYLE_BOLD, text.text).text);
 }

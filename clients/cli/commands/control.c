@@ -1,0 +1,138 @@
+// Commands that change a model at a known sample: freeze, resume, reference, reset, set, rollback.
+#include "clients/cli/client.h"
+#include "clients/cli/print.h"
+#include "clients/cli/spec.h"
+
+// Sends the request that is begun, under the command's name, and tells from which sample it holds.
+static bool apply(struct client *client, const char *outcome, struct error *error)
+{
+    const struct arguments *arguments = client->arguments;
+    const msgpack_object *reply = client_call(client, arguments->command->name, error);
+    if (!reply)
+        return false;
+    if (!argument_text(arguments, "json"))
+        printf("From sample %s on, %s %s.\n", phrase_count(number_in(reply, "seq")).text,
+               arguments->operands[0], outcome);
+    else if (!print_json(reply, error))
+        return false;
+    const msgpack_object *stored = value_get(reply, "stored");
+    return !stored || value_is_true(stored) ||
+           error_set(error, ERROR_STORAGE,
+                     "the store is failing, so a restart would undo this; see: narxctl status");
+}
+
+static bool run_freeze(struct client *client, const struct arguments *arguments,
+                       struct error *error)
+{
+    client_begin(client, arguments->operands[0]);
+    return apply(client, "predicts but does not learn", error);
+}
+
+const struct command freeze_command = {
+    .name = "freeze",
+    .operands = "NAME",
+    .summary = "stop learning, so that the model is a fault monitor",
+    .details = "Stops learning. The model still predicts and is still tested, so a fault in the "
+               "plant shows in its errors.",
+    .example = "narxctl freeze engine",
+    .options = {json_option},
+    .run = run_freeze,
+};
+
+static bool run_resume(struct client *client, const struct arguments *arguments,
+                       struct error *error)
+{
+    client_begin(client, arguments->operands[0]);
+    return apply(client, "learns again", error);
+}
+
+const struct command resume_command = {
+    .name = "resume",
+    .operands = "NAME",
+    .summary = "learn again after a freeze",
+    .details = "Lets a frozen model learn again.",
+    .example = "narxctl resume engine",
+    .options = {json_option},
+    .run = run_resume,
+};
+
+static bool run_reference(struct client *client, const struct arguments *arguments,
+                          struct error *error)
+{
+    bool drop = argument_text(arguments, "drop");
+    writer_flag(client_begin(client, arguments->operands[0]), "keep", !drop);
+    return apply(client, drop ? "runs no reference" : "runs a frozen copy beside its model", error);
+}
+
+static const struct command_option reference_options[] = {{"drop", NULL, "stop running the copy"},
+                                                          {0}};
+
+const struct command reference_command = {
+    .name = "reference",
+    .operands = "NAME",
+    .summary = "run a frozen copy beside the model, to show slow drift",
+    .details = "Takes a frozen copy of the model and runs it beside the learning one. A slow fault "
+               "then shows in the status as drift, instead of being learnt away.",
+    .example = "narxctl reference engine",
+    .options = {reference_options, json_option},
+    .run = run_reference,
+};
+
+static bool run_reset(struct client *client, const struct arguments *arguments, struct error *error)
+{
+    bool all = argument_text(arguments, "all");
+    writer_text(client_begin(client, arguments->operands[0]), "what", all ? "all" : "covariance");
+    return apply(client, all ? "learns from nothing" : "has a fresh covariance", error);
+}
+
+static const struct command_option reset_options[] = {{"all", NULL, "forget the weights too"}, {0}};
+
+const struct command reset_command = {
+    .name = "reset",
+    .operands = "NAME",
+    .summary = "reset the covariance, or all that was learnt",
+    .details = "Resets the covariance: the weights stay, and move freely again. Use it after "
+               "changing the plant on purpose.",
+    .example = "narxctl reset engine",
+    .options = {reset_options, json_option},
+    .run = run_reset,
+};
+
+static bool run_set(struct client *client, const struct arguments *arguments, struct error *error)
+{
+    struct spec spec = {0};
+    bool read = true;
+    for (const char **assignment = arguments->operands + 1; read && *assignment; assignment++)
+        read = spec_assign(&spec, *assignment, error);
+    writer_value(client_begin(client, arguments->operands[0]), "settings", &spec.settings);
+    spec_free(&spec);
+    return read && apply(client, "has the new settings", error);
+}
+
+const struct command set_command = {
+    .name = "set",
+    .operands = "NAME KEY=YAML...",
+    .summary = "change settings while the session runs",
+    .details = "Changes live settings, all at the same sample. If one is refused, none changes.",
+    .example = "narxctl set engine learner.forgetting=0.995 validation.window=500",
+    .options = {json_option},
+    .run = run_set,
+};
+
+static bool run_rollback(struct client *client, const struct arguments *arguments,
+                         struct error *error)
+{
+    writer_text(client_begin(client, arguments->operands[0]), "name", arguments->operands[1]);
+    return apply(
+        client, phrase_format("is as it was at checkpoint %s", arguments->operands[1]).text, error);
+}
+
+const struct command rollback_command = {
+    .name = "rollback",
+    .operands = "NAME CHECKPOINT",
+    .summary = "take the model back to a checkpoint",
+    .details = "Takes the model back to a checkpoint. Sample numbers go on rising.",
+    .example = "narxctl checkpoint engine healthy\nnarxctl rollback engine healthy",
+    .options = {json_option},
+    .run = run_rollback,
+};

@@ -1,0 +1,139 @@
+// Moving what a daemon holds to and from files: export, import and backup.
+#include <string.h>
+#include <unistd.h>
+
+#include "clients/cli/client.h"
+#include "clients/cli/pace.h"
+#include "clients/cli/print.h"
+#include "clients/cli/progress.h"
+#include "clients/cli/save.h"
+
+enum { IMPORT_LIMIT = 1 << 30 };
+
+// Writes the reply's `data`, and returns its size. A failed write shows at save_end.
+static size_t write_data(const msgpack_object *reply, FILE *file)
+{
+    const msgpack_object *data = value_get(reply, "data");
+    if (!value_is_type(data, MSGPACK_OBJECT_BIN) || data->via.bin.size == 0)
+        return 0;
+    return fwrite(data->via.bin.ptr, 1, data->via.bin.size, file);
+}
+
+static bool run_export(struct client *client, const struct arguments *arguments,
+                       struct error *error)
+{
+    const char *name = arguments->operands[0], *path = arguments->operands[1];
+    const msgpack_object *reply = client_ask(client, "export", name, error);
+    struct save save;
+    if (!reply || !save_begin(&save, path, 0666, error))
+        return false;
+    size_t size = write_data(reply, save.file);
+    if (!save_end(&save, true, error))
+        return false;
+    if (strcmp(path, "-") != 0)
+        printf("Wrote %s to %s: %s.\n", name, path, phrase_counted((double)size, "byte").text);
+    return true;
+}
+
+const struct command export_command = {
+    .name = "export",
+    .operands = "NAME FILE",
+    .summary = "write a session to one file",
+    .details = "Writes a session's settings, model and recent samples to one file, which import "
+               "takes on any machine.",
+    .example = "narxctl export engine engine.narx",
+    .run = run_export,
+};
+
+static bool read_whole(const char *path, msgpack_sbuffer *bytes, struct error *error)
+{
+    FILE *file = strcmp(path, "-") == 0 ? stdin : fopen(path, "re");
+    if (!file)
+        return error_set(error, ERROR_IO, "%s: %m", path);
+    char piece[BUFSIZ];
+    bool read = true;
+    while (read && !feof(file)) {
+        size_t size = fread(piece, 1, sizeof piece, file);
+        if (ferror(file))
+            read = error_set(error, ERROR_IO, "%s: %m", path);
+        else if (bytes->size > IMPORT_LIMIT || msgpack_sbuffer_write(bytes, piece, size) != 0)
+            read = error_set(error, ERROR_LIMIT, "%s is too large to be a session", path);
+    }
+    if (file != stdin)
+        fclose(file);
+    return read;
+}
+
+static bool run_import(struct client *client, const struct arguments *arguments,
+                       struct error *error)
+{
+    const char *name = arguments->operands[0], *path = arguments->operands[1];
+    msgpack_sbuffer bytes = {0};
+    bool read = read_whole(path, &bytes, error);
+    if (read)
+        writer_bin(client_begin(client, name), "data", bytes.data, bytes.size);
+    msgpack_sbuffer_destroy(&bytes);
+    const msgpack_object *reply = read ? client_call(client, "import", error) : NULL;
+    if (!reply || argument_text(arguments, "json"))
+        return reply && print_json(reply, error);
+    printf("Opened %s from %s, at sample %s.\n", name, path,
+           phrase_count(number_in(reply, "seq")).text);
+    return true;
+}
+
+const struct command import_command = {
+    .name = "import",
+    .operands = "NAME FILE",
+    .summary = "create a session from an exported file",
+    .details = "Creates a session from a file that export wrote. The name must be free.",
+    .example = "narxctl export engine engine.narx\nnarxctl import twin engine.narx",
+    .options = {json_option},
+    .run = run_import,
+};
+
+static bool download(struct client *client, FILE *file, size_t *offset, struct error *error)
+{
+    for (double size = 1; (double)*offset < size && !ferror(file);) {
+        if (pace_interrupted())
+            return error_set(error, ERROR_CANCELLED, "interrupted");
+        writer_integer(client_begin(client, NULL), "offset", (int64_t)*offset);
+        const msgpack_object *reply = client_call(client, "backup", error);
+        if (!reply)
+            return false;
+        size_t written = write_data(reply, file);
+        if (written == 0 && !ferror(file))
+            return error_set(error, ERROR_IO, "the daemon's copy ended early");
+        *offset += written;
+        size = number_in(reply, "size");
+        progress_show((double)*offset / size, "%s", phrase_counted((double)*offset, "byte").text);
+    }
+    progress_clear();
+    return true;
+}
+
+static bool run_backup(struct client *client, const struct arguments *arguments,
+                       struct error *error)
+{
+    const char *path = arguments->operands[0];
+    if (access(phrase_format("%s-wal", path).text, F_OK) == 0)
+        return error_set(error, ERROR_BUSY, "%s is a database in use; choose another name", path);
+    struct save save;
+    size_t size = 0;
+    pace_catch_interrupts();
+    if (!save_begin(&save, path, 0600, error) ||
+        !save_end(&save, download(client, save.file, &size, error), error))
+        return false;
+    if (strcmp(path, "-") != 0)
+        printf("Wrote the store to %s: %s.\n", path, phrase_counted((double)size, "byte").text);
+    return true;
+}
+
+const struct command backup_command = {
+    .name = "backup",
+    .operands = "FILE",
+    .summary = "copy a running daemon's whole store",
+    .details = "Writes a consistent copy of the daemon's database, with every session, checkpoint "
+               "and journal, while it runs.",
+    .example = "narxctl backup backup.db",
+    .run = run_backup,
+};
