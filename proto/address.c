@@ -44,9 +44,9 @@ bool address_from_host(const char *text, struct address *address, struct error *
         return error_set(error, ERROR_IO, "cannot find the host \"%s\": %s", host,
                          gai_strerror(status));
     const struct addrinfo *best = found;
-    while (best && best->ai_family != AF_INET)
-        best = best->ai_next;
-    best = best ? best : found;
+    for (const struct addrinfo *each = found->ai_next; each; each = each->ai_next)
+        if (best->ai_family != AF_INET && each->ai_family == AF_INET)
+            best = each;
     memcpy(&address->socket, best->ai_addr, best->ai_addrlen);
     address->size = best->ai_addrlen;
     freeaddrinfo(found);
@@ -130,10 +130,10 @@ const char *address_state_directory(char path[PATH_MAX])
 static const char *runtime_file(enum address_owner owner, const char *name, char path[PATH_MAX])
 {
     const char *runtime = getenv("XDG_RUNTIME_DIR");
-    if (owner == ADDRESS_SYSTEM || geteuid() == 0)
-        snprintf(path, PATH_MAX, "/run/narxd");
-    else if (runtime && *runtime)
+    if (owner == ADDRESS_USER && runtime && *runtime)
         snprintf(path, PATH_MAX, "%s/narxd", runtime);
+    else if (owner == ADDRESS_SYSTEM || geteuid() == 0)
+        snprintf(path, PATH_MAX, "/run/narxd");
     else
         address_state_directory(path);
     size_t length = strlen(path);

@@ -29,7 +29,7 @@ int address_connect(const struct address *address, int timeout_ms);
 
 enum address_owner { ADDRESS_USER, ADDRESS_SYSTEM };
 
-// Default places. Root's are the system's. Each returns `path`.
+// Default places. Each returns `path`.
 const char *address_state_directory(char path[PATH_MAX]);
 const char *address_default_socket(enum address_owner owner, char path[PATH_MAX]);
 // A link from a TCP port to the Unix socket of the daemon that serves it, where local clients can

@@ -272,3 +272,17 @@ void wire_write_entries(struct writer *writer, const msgpack_object *map)
         writer_value(writer, NULL, &map->via.map.ptr[i].val);
     }
 }
+
+static int count_bytes(void *total, const char *bytes, size_t size)
+{
+    (void)bytes;
+    *(size_t *)total += size;
+    return 0;
+}
+
+size_t wire_size(const msgpack_object *value)
+{
+    size_t total = 0;
+    msgpack_pack_object(&(msgpack_packer){&total, count_bytes}, *value);
+    return total;
+}

@@ -1,0 +1,10 @@
+DAEMON := $(BUILD)/obj/daemon.a
+DAEMON_LIBS = $(call libs,libuv sqlite3 libsystemd zlib)
+
+$(DAEMON): $(call objects,daemon/configure.c $(call sources,daemon/net daemon/service daemon/store))
+
+$(BUILD)/narxd: $(call objects,daemon/main.c) $(DAEMON) $(CORE) $(PROTO)
+	$(call say,LINK)
+	@$(LINK) $^ $(DAEMON_LIBS) $(CORE_LIBS) $(PROTO_LIBS) -o $@
+
+all: $(BUILD)/narxd

@@ -1,0 +1,464 @@
+#include "daemon/net/connection.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "daemon/service/counter.h"
+#include "proto/wire.h"
+
+enum {
+    STRANGER_BYTES = 4096, // a message, before a token
+    MOST_VALUES = 1 << 21,
+    REPLY_BYTES = MEBIBYTE, // unread, beyond the feeds' share
+    KEPT_BYTES = 256 << 10,
+    KEEPALIVE_S = 30,
+    LINGER_MS = 2000,
+};
+
+GAUGE(connections, "RPC connections that are open")
+COUNTER(refused_connections, "Connections refused by limits.connections")
+COUNTER(refused_messages, "Messages past a limit of size, values or nesting")
+COUNTER(malformed_messages, "Messages that were not MessagePack-RPC")
+COUNTER(idle_timeouts, "Connections closed by limits.idle_s")
+COUNTER(half_sent_timeouts, "Connections closed by limits.half_sent_s")
+
+enum phase {
+    PHASE_SERVING,
+    PHASE_FINISHING, // it has sent all it will, and is owed its replies
+    PHASE_REFUSED,   // it has been told why, and what it still sends is thrown away
+    PHASE_CLOSED,
+};
+
+struct connection {
+    union {
+        uv_handle_t handle;
+        uv_stream_t stream;
+        uv_pipe_t pipe;
+        uv_tcp_t tcp;
+    } socket;
+    struct connections *all;
+    struct service *service;
+    struct client *client;
+    enum phase phase;
+    bool is_reading, is_parent;
+    struct wire_input input;
+    struct writer output;
+    msgpack_sbuffer sending; // with the kernel, unless its size is 0
+    uv_write_t write;
+    uv_shutdown_t shutdown;
+    size_t charged;
+    uint64_t opened_ms, heard_ms, partial_since_ms;
+    LIST_ENTRY(connection) link;
+};
+
+static uint64_t now_ms(const struct connection *connection)
+{
+    return uv_now(connection->socket.handle.loop);
+}
+
+static void on_closed(uv_handle_t *handle)
+{
+    struct connection *connection = handle->data;
+    wire_input_free(&connection->input);
+    writer_free(&connection->output);
+    msgpack_sbuffer_destroy(&connection->sending);
+    free(connection);
+}
+
+static void leave_service(struct connection *connection)
+{
+    if (!connection->client)
+        return;
+    client_close(connection->client);
+    connection->client = NULL;
+    connections_counter.value = --connection->all->count;
+}
+
+static void close_connection(struct connection *connection)
+{
+    if (connection->phase == PHASE_CLOSED)
+        return;
+    connection->phase = PHASE_CLOSED;
+    leave_service(connection);
+    service_charge(connection->service, &connection->charged, 0);
+    LIST_REMOVE(connection, link);
+    if (connection->is_parent)
+        uv_stop(connection->socket.handle.loop);
+    uv_close(&connection->socket.handle, on_closed);
+}
+
+static size_t backlog(const struct connection *connection)
+{
+    return connection->output.buffer.size + connection->sending.size;
+}
+
+static void charge(struct connection *connection)
+{
+    service_charge(connection->service, &connection->charged,
+                   connection->input.capacity + connection->output.buffer.alloc +
+                       connection->sending.alloc);
+}
+
+static void shrink(msgpack_sbuffer *buffer)
+{
+    buffer->size = 0;
+    if (buffer->alloc > KEPT_BYTES)
+        free(msgpack_sbuffer_release(buffer));
+}
+
+static void attend(void *context);
+
+static void on_written(uv_write_t *write, int status)
+{
+    struct connection *connection = write->handle->data;
+    shrink(&connection->sending);
+    if (status < 0 || connection->phase == PHASE_CLOSED) {
+        close_connection(connection);
+        return;
+    }
+    if (connection->client)
+        client_has_room(connection->client);
+    attend(connection);
+}
+
+static void send_output(struct connection *connection)
+{
+    msgpack_sbuffer *output = &connection->output.buffer;
+    if (connection->output.failed)
+        close_connection(connection);
+    if (!output->size || connection->sending.size || connection->phase == PHASE_CLOSED)
+        return;
+    uv_buf_t bytes = {output->data, output->size};
+    int sent = uv_try_write(&connection->socket.stream, &bytes, 1);
+    if (sent > 0 && (size_t)sent == bytes.len) {
+        shrink(output);
+        if (connection->client)
+            client_has_room(connection->client);
+    } else {
+        bytes = (uv_buf_t){bytes.base + MAX(sent, 0), bytes.len - MAX(sent, 0)};
+        msgpack_sbuffer spare = connection->sending;
+        connection->sending = *output;
+        *output = spare;
+        if ((sent < 0 && sent != UV_EAGAIN) ||
+            uv_write(&connection->write, &connection->socket.stream, &bytes, 1, on_written)) {
+            close_connection(connection);
+            return;
+        }
+    }
+    charge(connection);
+}
+
+static void on_reply(void *context, uint64_t tag, const struct error *error, const void *result,
+                     size_t size)
+{
+    struct writer *output = &((struct connection *)context)->output;
+    if (tag == CLIENT_NO_REPLY) {
+        wire_begin_notification(output, "error");
+        wire_write_error(output, NULL, error);
+    } else {
+        wire_begin_reply(output, (uint32_t)tag, error);
+        if (!error)
+            writer_encoded(output, NULL, result, size);
+    }
+}
+
+static void on_notice(void *context, const struct notice *notice)
+{
+    struct connection *connection = context;
+    wire_begin_notification(&connection->output, notice_names[notice->kind]);
+    notice_write(notice, NULL, &connection->output);
+    charge(connection);
+}
+
+// When memory runs short, only subscribers that keep up are served.
+static size_t room(void *context)
+{
+    const struct connection *connection = context;
+    size_t limit = MIN(service_config(connection->service)->limits.feed_bytes,
+                       MAX(service_spare_memory(connection->service), KEPT_BYTES));
+    return limit - MIN(backlog(connection), limit);
+}
+
+static void on_allocate(uv_handle_t *handle, size_t suggested, uv_buf_t *buffer);
+static void on_read(uv_stream_t *stream, ssize_t size, const uv_buf_t *buffer);
+
+static void set_reading(struct connection *connection, bool is_reading)
+{
+    if (is_reading == connection->is_reading || connection->phase == PHASE_CLOSED)
+        return;
+    connection->is_reading = is_reading;
+    connection->partial_since_ms = 0;
+    if (is_reading)
+        uv_read_start(&connection->socket.stream, on_allocate, on_read);
+    else
+        uv_read_stop(&connection->socket.stream);
+}
+
+// Closing with input unread would reset the connection, and the reason could be lost.
+static void refuse(struct connection *connection, const struct error *error)
+{
+    log_debug("closing a connection: %s", error->text);
+    leave_service(connection);
+    on_reply(connection, CLIENT_NO_REPLY, error, NULL, 0);
+    wire_input_free(&connection->input);
+    connection->phase = PHASE_REFUSED;
+    connection->heard_ms = now_ms(connection);
+    set_reading(connection, true);
+    attend(connection);
+}
+
+static void refuse_message(struct connection *connection, uint64_t tag, const char *text)
+{
+    struct error error;
+    error_record(&error, ERROR_MALFORMED, NULL, "%s", text);
+    malformed_messages_counter.value++;
+    // Text such as an HTTP request decodes as a stream of numbers, and would draw an error each.
+    if (tag == CLIENT_NO_REPLY)
+        refuse(connection, &error);
+    else
+        on_reply(connection, tag, &error, NULL, 0);
+}
+
+static bool is_small_number(const msgpack_object *value, uint64_t most)
+{
+    return value->type == MSGPACK_OBJECT_POSITIVE_INTEGER && value->via.u64 <= most;
+}
+
+static void handle(struct connection *connection, const struct wire_message *message)
+{
+    size_t count = value_count(&message->value);
+    const msgpack_object *parts = message->value.via.array.ptr;
+    bool is_request = count == 4 && is_small_number(&parts[0], WIRE_REQUEST) &&
+                      is_small_number(&parts[1], UINT32_MAX);
+    uint64_t tag = is_request ? parts[1].via.u64 : CLIENT_NO_REPLY;
+    if (!is_request && (count != 3 || value_number(&parts[0]) != WIRE_NOTIFICATION)) {
+        refuse_message(connection, tag,
+                       "a message must be [0, id, method, [params]] or [2, method, [params]]");
+        return;
+    }
+    const msgpack_object *method = &parts[count - 2], *list = &parts[count - 1];
+    const msgpack_object *parameters = value_at(list, 0);
+    if (method->type != MSGPACK_OBJECT_STR || list->type != MSGPACK_OBJECT_ARRAY ||
+        list->via.array.size > 1 || (parameters && parameters->type != MSGPACK_OBJECT_MAP))
+        refuse_message(connection, tag, "the method must be text, and params a list of one map");
+    else if (message->bad_text)
+        refuse_message(connection, tag, "text must be UTF-8; send bytes as a bin");
+    else
+        client_call(connection->client, tag, method->via.str.ptr, method->via.str.size, parameters);
+}
+
+// Returns whether to read more.
+static bool handle_input(struct connection *connection)
+{
+    while (connection->phase == PHASE_SERVING) {
+        const struct config *config = service_config(connection->service);
+        bool is_stranger = client_access(connection->client) == ACCESS_NONE;
+        struct wire_limits limits = {is_stranger ? STRANGER_BYTES : config->limits.message_bytes,
+                                     MOST_VALUES};
+        size_t most = is_stranger ? STRANGER_BYTES : config->limits.feed_bytes + REPLY_BYTES;
+        if (backlog(connection) > most)
+            send_output(connection);
+        if (!connection->client || backlog(connection) > most ||
+            client_is_congested(connection->client))
+            return false;
+        struct wire_message message;
+        struct error error;
+        enum wire_status status = wire_input_next(&connection->input, &limits, &message, &error);
+        size_t held = connection->input.end - connection->input.start;
+        if (status == WIRE_WHOLE) {
+            connection->partial_since_ms = 0;
+            connection->heard_ms = now_ms(connection);
+            handle(connection, &message);
+        } else if (status == WIRE_PARTIAL &&
+                   (held < MEBIBYTE || service_has_memory(connection->service, held / 2, &error))) {
+            if (held && !connection->partial_since_ms)
+                connection->partial_since_ms = now_ms(connection);
+            return true;
+        } else {
+            refused_messages_counter.value += error.code == ERROR_LIMIT;
+            malformed_messages_counter.value += error.code == ERROR_MALFORMED;
+            if (is_stranger && error.code == ERROR_LIMIT)
+                error_prepend(&error, "until hello has presented a token");
+            refuse(connection, &error);
+        }
+    }
+    return connection->phase == PHASE_REFUSED;
+}
+
+static void attend(void *context)
+{
+    struct connection *connection = context;
+    bool wants_input = handle_input(connection);
+    send_output(connection);
+    set_reading(connection, wants_input);
+    if (connection->phase == PHASE_FINISHING && !backlog(connection) &&
+        !client_is_waiting(connection->client))
+        close_connection(connection);
+    else if (connection->phase == PHASE_REFUSED && !backlog(connection))
+        uv_shutdown(&connection->shutdown, &connection->socket.stream, NULL);
+}
+
+static void on_allocate(uv_handle_t *handle, size_t suggested, uv_buf_t *buffer)
+{
+    (void)suggested;
+    struct connection *connection = handle->data;
+    buffer->len = 0;
+    buffer->base = wire_input_room(&connection->input, &buffer->len);
+    charge(connection);
+}
+
+static void on_read(uv_stream_t *stream, ssize_t size, const uv_buf_t *buffer)
+{
+    (void)buffer;
+    struct connection *connection = stream->data;
+    if (size == UV_EOF && connection->phase == PHASE_SERVING && !connection->is_parent) {
+        connection->phase = PHASE_FINISHING;
+        attend(connection);
+    } else if (size < 0) {
+        close_connection(connection);
+    } else if (size > 0 && connection->phase == PHASE_SERVING) {
+        connection->input.end += (size_t)size;
+        attend(connection);
+    }
+}
+
+static struct connection *create(struct connections *connections, struct service *service,
+                                 uv_handle_type type)
+{
+    struct connection *connection = calloc(1, sizeof *connection);
+    if (!connection)
+        return NULL;
+    if (type == UV_TCP)
+        uv_tcp_init(service_loop(service), &connection->socket.tcp);
+    else
+        uv_pipe_init(service_loop(service), &connection->socket.pipe, 0);
+    connection->socket.handle.data = connection;
+    connection->all = connections;
+    connection->service = service;
+    connection->opened_ms = connection->heard_ms = now_ms(connection);
+    LIST_INSERT_HEAD(&connections->list, connection, link);
+    return connection;
+}
+
+static bool join_service(struct connection *connection, struct error *error)
+{
+    static const struct client_calls calls = {on_reply, on_notice, room, attend};
+    connection->client =
+        client_open(connection->service, &calls, connection,
+                    connection->socket.handle.type == UV_TCP ? ACCESS_NONE : ACCESS_LOCAL);
+    if (!connection->client)
+        return error_no_memory(error);
+    connections_counter.value = ++connection->all->count;
+    set_reading(connection, true);
+    return true;
+}
+
+// Connections with no token must not be able to keep out those with one.
+static bool make_room(struct connections *connections, size_t limit, struct error *error)
+{
+    if (connections->count < limit)
+        return true;
+    refused_connections_counter.value++;
+    error_record(error, ERROR_LIMIT, NULL,
+                 "there are %zu connections already; close some, or raise limits.connections",
+                 limit);
+    struct connection *each, *oldest = NULL;
+    LIST_FOREACH (each, &connections->list, link)
+        if (each->client && client_access(each->client) == ACCESS_NONE)
+            oldest = each;
+    if (oldest) {
+        refuse(oldest, error);
+        close_connection(oldest);
+    }
+    return oldest;
+}
+
+void connection_accept(struct connections *connections, struct service *service,
+                       uv_stream_t *listener)
+{
+    struct connection *connection = create(connections, service, listener->type);
+    if (!connection) {
+        // libuv would never listen again after a connection that is not accepted.
+        log_error("out of memory for a connection; stopping");
+        uv_stop(listener->loop);
+        return;
+    }
+    struct error error;
+    if (uv_accept(listener, &connection->socket.stream)) {
+        close_connection(connection);
+        return;
+    }
+    if (listener->type == UV_TCP) {
+        uv_tcp_nodelay(&connection->socket.tcp, 1);
+        uv_tcp_keepalive(&connection->socket.tcp, 1, KEEPALIVE_S);
+    }
+    if (!make_room(connections, service_config(service)->limits.connections, &error) ||
+        !join_service(connection, &error)) {
+        refuse(connection, &error);
+        close_connection(connection);
+    }
+}
+
+bool connection_adopt(struct connections *connections, struct service *service, int descriptor,
+                      struct error *error)
+{
+    struct connection *connection = create(connections, service, UV_NAMED_PIPE);
+    if (!connection)
+        return error_no_memory(error);
+    connection->is_parent = true;
+    uv_pipe_open(&connection->socket.pipe, descriptor);
+    return join_service(connection, error);
+}
+
+static bool has_passed(const struct connection *connection, uint64_t since_ms, double limit_s)
+{
+    return since_ms && (double)(now_ms(connection) - since_ms) > limit_s * 1e3;
+}
+
+static void expire(struct connection *connection)
+{
+    const struct config *config = service_config(connection->service);
+    const struct client *client = connection->client;
+    double half_sent_s = config->limits.half_sent_s, idle_s = config->limits.idle_s;
+    struct error error;
+    if (connection->phase == PHASE_REFUSED) {
+        if (now_ms(connection) - connection->heard_ms > LINGER_MS)
+            close_connection(connection);
+        return;
+    }
+    if (client_access(client) == ACCESS_NONE &&
+        has_passed(connection, connection->opened_ms, half_sent_s)) {
+        half_sent_timeouts_counter.value++;
+        error_record(&error, ERROR_DENIED, NULL, "no valid token was presented in time");
+    } else if (has_passed(connection, connection->partial_since_ms, half_sent_s)) {
+        half_sent_timeouts_counter.value++;
+        error_record(&error, ERROR_LIMIT, NULL,
+                     "a message stayed unfinished for %g s (limits.half_sent_s)", half_sent_s);
+    } else if (has_passed(connection, connection->heard_ms, idle_s) && !client_is_waiting(client) &&
+               (!client_is_engaged(client) || connection->phase == PHASE_FINISHING)) {
+        idle_timeouts_counter.value++;
+        error_record(&error, ERROR_LIMIT, NULL, "the connection was idle for %g s (limits.idle_s)",
+                     idle_s);
+    } else {
+        return;
+    }
+    refuse(connection, &error);
+}
+
+void connections_expire(struct connections *connections)
+{
+    for (struct connection *each = LIST_FIRST(&connections->list), *next; each; each = next) {
+        next = LIST_NEXT(each, link);
+        if (!each->is_parent)
+            expire(each);
+    }
+}
+
+void connections_close(struct connections *connections)
+{
+    for (struct connection *each; (each = LIST_FIRST(&connections->list));) {
+        each->is_parent = false;
+        send_output(each);
+        close_connection(each);
+    }
+}

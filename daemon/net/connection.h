@@ -1,0 +1,25 @@
+// One MessagePack-RPC connection: bytes in, requests to the service, replies and feeds out.
+#pragma once
+
+#include <sys/queue.h>
+
+#include "daemon/service/client.h"
+
+struct connection;
+
+// A zeroed one is empty.
+struct connections {
+    LIST_HEAD(, connection) list;
+    size_t count;
+};
+
+// Each takes the socket, and closes it on failure.
+void connection_accept(struct connections *connections, struct service *service,
+                       uv_stream_t *listener);
+// For a private daemon's parent. The loop stops when this connection ends.
+bool connection_adopt(struct connections *connections, struct service *service, int descriptor,
+                      struct error *error);
+
+// Closes those that have been idle, half-sent or without a token for too long.
+void connections_expire(struct connections *connections);
+void connections_close(struct connections *connections);

@@ -1,0 +1,160 @@
+#include "daemon/service/client.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "daemon/service/counter.h"
+#include "daemon/service/feed.h"
+#include "daemon/service/request.h"
+
+enum { TURN_NS = 200000, MOST_TASKS = 256, MOST_TASK_BYTES = 4 * MEBIBYTE };
+
+COUNTER(request_errors, "Requests that were refused or failed")
+COUNTER(disk_waits, "Times that a producer was held back for the disk")
+
+struct client *client_open(struct service *service, const struct client_calls *calls, void *context,
+                           enum access access)
+{
+    struct client *client = malloc(sizeof *client);
+    if (!client)
+        return NULL;
+    *client = (struct client){.service = service,
+                              .calls = calls,
+                              .context = context,
+                              .access = access,
+                              .serial = ++service->last_serial,
+                              .backup = -1};
+    LIST_INSERT_HEAD(&service->clients, client, link);
+    return client;
+}
+
+static void free_if_unused(struct client *client)
+{
+    if (!client->closed || client->tasks)
+        return;
+    if (client->backup >= 0)
+        close(client->backup);
+    free(client);
+}
+
+void client_close(struct client *client)
+{
+    if (!client)
+        return;
+    static const struct client_calls nothing = {0};
+    struct service *service = client->service;
+    client->calls = &nothing;
+    client->closed = true;
+    feed_unsubscribe_all(client);
+    for (size_t i = 0; client->claims && i < service->session_count; i++)
+        if (service->sessions[i]->writer == client)
+            hosted_set_writer(service->sessions[i], NULL);
+    if (client->is_due)
+        TAILQ_REMOVE(&service->due, client, due_link);
+    LIST_REMOVE(client, link);
+    free_if_unused(client);
+}
+
+void client_end_task(struct client *client, size_t bytes)
+{
+    client->tasks--;
+    client->task_bytes -= bytes;
+    client_wake(client);
+    free_if_unused(client);
+}
+
+enum access client_access(const struct client *client)
+{
+    return client->access;
+}
+
+void client_wake(struct client *client)
+{
+    if (client->is_due || client->closed)
+        return;
+    client->is_due = true;
+    client->due_turn = client->service->turn;
+    TAILQ_INSERT_TAIL(&client->service->due, client, due_link);
+}
+
+// Those woken meanwhile wait for the next turn, after the loop has looked at its sockets.
+void clients_attend(struct service *service)
+{
+    service->turn++;
+    for (struct client *client;
+         (client = TAILQ_FIRST(&service->due)) && client->due_turn < service->turn;) {
+        TAILQ_REMOVE(&service->due, client, due_link);
+        client->is_due = false;
+        if (client->calls->attend)
+            client->calls->attend(client->context);
+    }
+}
+
+void clients_disk_caught_up(struct service *service)
+{
+    struct client *client;
+    LIST_FOREACH (client, &service->clients, link) {
+        if (client->waits_for_disk)
+            client_wake(client);
+        client->waits_for_disk = false;
+    }
+}
+
+void client_answer(struct client *client, uint64_t tag, const struct error *error,
+                   const struct writer *reply)
+{
+    static const struct error no_memory = {
+        ERROR_MEMORY, .text = "out of memory for the reply; the request itself took effect"};
+    if (!error && tag == CLIENT_NO_REPLY)
+        return;
+    if (!error && reply->failed)
+        error = &no_memory;
+    request_errors_counter.value += error != NULL;
+    if (client->calls->reply)
+        client->calls->reply(client->context, tag, error, error ? NULL : reply->buffer.data,
+                             error ? 0 : reply->buffer.size);
+    client_wake(client);
+}
+
+void client_spend(struct client *client, double ns)
+{
+    client->spent_ns = client->turn == client->service->turn ? client->spent_ns + ns : ns;
+    client->turn = client->service->turn;
+}
+
+bool client_is_congested(struct client *client)
+{
+    if (client->tasks >= MOST_TASKS || client->task_bytes >= MOST_TASK_BYTES)
+        return true;
+    if (client->has_pushed && journal_is_behind(client->service)) {
+        disk_waits_counter.value += !client->waits_for_disk;
+        return client->waits_for_disk = true;
+    }
+    if (client->turn != client->service->turn || client->spent_ns < TURN_NS)
+        return false;
+    client_wake(client);
+    return true;
+}
+
+bool client_is_waiting(const struct client *client)
+{
+    return client->tasks > 0;
+}
+
+bool client_is_engaged(const struct client *client)
+{
+    return client->claims || !LIST_EMPTY(&client->subscriptions);
+}
+
+void client_request(struct client *client, uint64_t tag, const char *method,
+                    const struct writer *parameters)
+{
+    msgpack_unpacked tree = {0};
+    const msgpack_object *map = writer_decode(parameters, &tree);
+    if (map)
+        client_call(client, tag, method, strlen(method), map);
+    else
+        client_answer(client, tag, &(struct error){ERROR_MEMORY, .text = "out of memory"}, NULL);
+    msgpack_unpacked_destroy(&tree);
+}

@@ -1,0 +1,85 @@
+// A client of the service: a connection, a sample port, a forwarder or the daemon itself.
+//
+// It makes the requests of docs/protocol.md, and is given their replies and its feeds. `reply`,
+// `notice` and `room` must not call the service: they queue output. `attend` may call anything.
+// None is called after client_close.
+#pragma once
+
+#include "daemon/service/service.h"
+#include "proto/result.h"
+
+struct client;
+
+enum access {
+    ACCESS_NONE, // until it presents a token
+    ACCESS_READ,
+    ACCESS_WRITE,
+    ACCESS_LOCAL, // may also ask for the tokens
+};
+
+enum notice_kind { NOTICE_PREDICTIONS, NOTICE_TESTS, NOTICE_EVENTS, NOTICE_LAYOUT, NOTICE_MISSED };
+
+// The notifications' names, by kind.
+extern const char *const notice_names[];
+
+// Valid during the call.
+struct notice {
+    enum notice_kind kind;
+    uint64_t subscription;
+    const char *session;
+    const struct row_layout *layout;
+    const double *rows; // of predictions
+    size_t count;
+    bool packed;
+    const msgpack_object *body; // of any other kind: a map
+};
+
+// Writes the notification's parameters as one map.
+void notice_write(const struct notice *notice, const char *key, struct writer *writer);
+
+// Any may be NULL.
+struct client_calls {
+    // Comes during the request or later. Without an error, `result` is one encoded map.
+    void (*reply)(void *context, uint64_t tag, const struct error *error, const void *result,
+                  size_t size);
+    void (*notice)(void *context, const struct notice *notice);
+    // How many bytes of notices it can take now. What does not fit is counted as missed.
+    size_t (*room)(void *context);
+    // Comes once before the loop sleeps, after replies or notices, or when the client may no longer
+    // be congested. This is the time to write what was queued, and to read on.
+    void (*attend)(void *context);
+};
+
+// The tag of a request that wants no reply unless it fails.
+#define CLIENT_NO_REPLY UINT64_MAX
+
+// Returns NULL if memory ran out.
+struct client *client_open(struct service *service, const struct client_calls *calls, void *context,
+                           enum access access);
+// Ends its subscriptions and its claims as a writer. Requests already made still take effect.
+void client_close(struct client *client);
+
+// Sets the client's access by the token. False, and counted, if it is wrong.
+bool client_present_token(struct client *client, const char *token, size_t length);
+// ACCESS_NONE again if a reload has withdrawn its token.
+enum access client_access(const struct client *client);
+
+// `method` need not end in a zero. `parameters` is a map or NULL, and is not kept.
+void client_call(struct client *client, uint64_t tag, const char *method, size_t length,
+                 const msgpack_object *parameters);
+// The same with a writer that holds one finished map.
+void client_request(struct client *client, uint64_t tag, const char *method,
+                    const struct writer *parameters);
+// The `push` request with `count` packed rows of `width` numbers. Results are packed too.
+void client_push(struct client *client, uint64_t tag, const char *session, const double *samples,
+                 size_t count, size_t width, bool wants_results);
+
+// Whether it has used its share of this turn of the loop, has much work waiting, or is ahead of
+// the disk. If so, make no more requests until `attend` comes and this is false.
+bool client_is_congested(struct client *client);
+// Whether requests are still under way.
+bool client_is_waiting(const struct client *client);
+// Whether it subscribes or writes, and so may be quiet for long.
+bool client_is_engaged(const struct client *client);
+// Call when `room` has grown, so that it is told what it missed.
+void client_has_room(struct client *client);

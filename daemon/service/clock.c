@@ -1,0 +1,127 @@
+#include "daemon/service/clock.h"
+
+#include <sys/param.h>
+
+#include "daemon/service/feed.h"
+#include "daemon/service/request.h"
+
+enum { TICK_MS = 20, SECOND_MS = 1000 };
+// A rig is late once it has been quiet for this many of its usual gaps.
+enum { SILENT_GAPS = 5, REORDER_GAPS = 3 };
+
+static uint64_t patience_ms(const struct hosted *hosted, double least_s, double gaps)
+{
+    double gap_ms = MAX((double)hosted->clock.gap_ms, hosted->facts.period_s * SECOND_MS);
+    return (uint64_t)MIN(MAX(least_s * SECOND_MS, gaps * gap_ms), 0x1p53);
+}
+
+static uint64_t silence_ms(const struct hosted *hosted)
+{
+    return patience_ms(hosted, hosted->service->config->silence_s, SILENT_GAPS);
+}
+
+void clock_note_arrival(struct hosted *hosted, size_t count)
+{
+    struct hosted_clock *clock = &hosted->clock;
+    uint64_t now_ms = uv_now(hosted->service->loop), gap_ms = now_ms - clock->arrival_ms;
+    clock->received += count;
+    if (clock->is_expected && !gap_ms)
+        return;
+    if (clock->is_silent)
+        hosted_announce(hosted, "resumed", "samples are arriving again after %.1f s",
+                        (double)gap_ms / SECOND_MS);
+    // The usual gap follows the longest of late. One outage raises it only so far.
+    if (clock->is_expected)
+        clock->gap_ms = MAX(MIN(gap_ms, 2 * silence_ms(hosted)), clock->gap_ms * 9 / 10);
+    if (!clock->is_expected || clock->is_silent) {
+        clock->rated = clock->received;
+        clock->rated_ms = now_ms;
+    }
+    clock->arrival_ms = now_ms;
+    clock->is_expected = true;
+    clock->is_silent = false;
+}
+
+static void check_arrivals(struct hosted *hosted, uint64_t now_ms)
+{
+    struct hosted_clock *clock = &hosted->clock;
+    if (clock->arrival_ms > clock->rated_ms) {
+        clock->rate = (double)(clock->received - clock->rated) * SECOND_MS /
+                      (double)(clock->arrival_ms - clock->rated_ms);
+        clock->rated = clock->received;
+        clock->rated_ms = clock->arrival_ms;
+    }
+    // A producer that is being held back has not fallen silent.
+    if (clock->is_expected && !clock->is_silent && !hosted->holder &&
+        now_ms - clock->arrival_ms > silence_ms(hosted)) {
+        clock->is_silent = true;
+        hosted_announce(hosted, "silent", "no sample has arrived for %.1f s",
+                        (double)(now_ms - clock->arrival_ms) / SECOND_MS);
+    }
+    if (clock->is_silent || !clock->is_expected)
+        clock->rate = 0;
+}
+
+static void on_second(uv_timer_t *timer)
+{
+    struct service *service = timer->data;
+    for (size_t i = 0; i < service->session_count; i++)
+        check_arrivals(service->sessions[i], uv_now(service->loop));
+    journal_each_second(service);
+}
+
+static void check_held(struct hosted *hosted, uint64_t now_ms)
+{
+    struct hosted_clock *clock = &hosted->clock;
+    if (!hosted->facts.held || hosted->holder || !clock->held_since_ms ||
+        clock->held_seq != hosted->facts.seq) {
+        clock->held_seq = hosted->facts.seq;
+        clock->held_since_ms = hosted->facts.held ? now_ms : 0;
+    } else if (now_ms - clock->held_since_ms >=
+               patience_ms(hosted, hosted->service->config->reorder_wait_s, REORDER_GAPS)) {
+        clock->held_since_ms = 0;
+        command_flush(hosted);
+    }
+}
+
+static void on_tick(uv_timer_t *timer)
+{
+    struct service *service = timer->data;
+    struct hosted *hosted = service->watched, *next;
+    for (service->watched = NULL; hosted; hosted = next) {
+        next = hosted->clock.next_watched;
+        hosted->clock.is_watched = false;
+        if (!hosted->deleted && !service->stopping) {
+            check_held(hosted, uv_now(service->loop));
+            if (feed_send_tests(hosted) || hosted->facts.held)
+                clock_watch(hosted);
+        }
+        hosted_release(hosted);
+    }
+}
+
+void clock_watch(struct hosted *hosted)
+{
+    struct service *service = hosted->service;
+    if (hosted->clock.is_watched || service->stopping)
+        return;
+    hosted->clock.is_watched = true;
+    hosted->clock.next_watched = service->watched;
+    if (!service->watched)
+        uv_timer_start(&service->tick, on_tick, TICK_MS, 0);
+    service->watched = hosted_retain(hosted);
+}
+
+void clock_start(struct service *service)
+{
+    uv_timer_init(service->loop, &service->each_second);
+    uv_timer_init(service->loop, &service->tick);
+    service->each_second.data = service->tick.data = service;
+    uv_timer_start(&service->each_second, on_second, SECOND_MS, SECOND_MS);
+}
+
+void clock_stop(struct service *service)
+{
+    uv_timer_stop(&service->each_second);
+    on_tick(&service->tick);
+}

@@ -1,0 +1,108 @@
+// The core's verbs as requests.
+#include <string.h>
+
+#include "daemon/service/task.h"
+
+// A verb that names no amount of work costs about as much as touching the session.
+static const double BYTE_NS = 0.5;
+
+struct command {
+    struct task task;
+    const struct session_verb *verb;
+    struct writer parameters; // without `session`
+};
+
+const struct session_verb *command_find(const char *name, size_t length)
+{
+    for (const struct session_verb *verb = session_verbs; verb->name; verb++)
+        if (strlen(verb->name) == length && memcmp(verb->name, name, length) == 0)
+            return verb;
+    return NULL;
+}
+
+static void run_verb(struct task *task)
+{
+    struct command *command = (struct command *)task;
+    msgpack_unpacked tree = {0};
+    const msgpack_object *parameters = writer_decode(&command->parameters, &tree);
+    struct error error = {ERROR_MEMORY, .text = "out of memory"};
+    if (!parameters || !yield_command(&task->yield, task->hosted->core, command->verb, parameters,
+                                      &task->reply, &error))
+        task->error = error;
+    msgpack_unpacked_destroy(&tree);
+}
+
+static void end_verb(struct task *task)
+{
+    struct command *command = (struct command *)task;
+    const struct session_sink *sink = &task->yield.sink;
+    if (task->error.code || !command->verb->changes) {
+        task_finish(task);
+        return;
+    }
+    journal_add(task->hosted, RECORD_COMMAND, command->verb->name, &command->parameters);
+    hosted_absorb(task->hosted, &task->yield);
+    journal_consider_snapshot(task->hosted);
+    if (sink->count)
+        wire_write_rows(&task->reply, "results", sink->results, sink->count,
+                        layout_result_width(&task->hosted->facts.layout), true);
+    journal_finish_when_stored(task);
+}
+
+static void take_turn(struct task *task)
+{
+    const struct command *command = (struct command *)task;
+    const struct session_facts *facts = &task->hosted->facts;
+    bool is_bounded = command->verb->changes && command->parameters.buffer.size < 256;
+    double cost_ns = (double)facts->bytes * BYTE_NS + (double)facts->held * facts->sample_ns;
+    if (yield_prepare(&task->yield, facts, 0, &task->error))
+        task_work(task, run_verb, is_bounded ? cost_ns : TASK_COSTLY, end_verb);
+    else
+        task_finish(task);
+}
+
+static void free_parameters(struct task *task)
+{
+    writer_free(&((struct command *)task)->parameters);
+}
+
+static void start(struct command *command, const struct session_verb *verb,
+                  const msgpack_object *parameters)
+{
+    command->verb = verb;
+    command->task.cleanup = free_parameters;
+    writer_map(&command->parameters, NULL);
+    for (size_t i = 0; parameters && i < parameters->via.map.size; i++) {
+        msgpack_object_kv *entry = &parameters->via.map.ptr[i];
+        if (!value_is_text(&entry->key, "session"))
+            wire_write_entries(&command->parameters,
+                               &(msgpack_object){MSGPACK_OBJECT_MAP, .via.map = {1, entry}});
+    }
+    writer_end(&command->parameters);
+    task_enqueue(&command->task, take_turn);
+}
+
+bool command_run(struct call *call, const struct session_verb *verb)
+{
+    struct named named;
+    const msgpack_object *name = value_get(call->parameters, "session");
+    if (verb->changes && !call_require(call, ACCESS_WRITE))
+        return false;
+    if (!name)
+        return error_at(call->error, NULL, "session is missing: %s", named_fields->help);
+    if (!schema_read_value(named_fields, name, named.session, "session", call->error))
+        return false;
+    struct hosted *hosted = hosted_find(call->service, named.session, call->error);
+    struct command *command =
+        hosted ? task_for_call(call, hosted, sizeof *command, wire_size(call->parameters)) : NULL;
+    if (command)
+        start(command, verb, call->parameters);
+    return command;
+}
+
+void command_flush(struct hosted *hosted)
+{
+    struct command *command = task_for_session(hosted, sizeof *command);
+    if (command)
+        start(command, command_find("flush", strlen("flush")), NULL);
+}

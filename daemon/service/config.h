@@ -1,0 +1,50 @@
+// The daemon's settings once read. Their table is in daemon/configure.c.
+#pragma once
+
+#include <limits.h>
+#include <stdlib.h>
+
+#include "daemon/service/log.h"
+#include "proto/address.h"
+#include "proto/schema.h"
+#include "proto/token.h"
+#include "proto/yaml.h"
+
+enum { MEBIBYTE = 1 << 20 };
+
+struct config {
+    char socket[PATH_MAX];
+    char state[PATH_MAX]; // empty for none
+    char listen[ADDRESS_TEXT_SIZE], http[ADDRESS_TEXT_SIZE];
+    char token_file[PATH_MAX], read_token_file[PATH_MAX];
+    enum log_level log;
+    double silence_s, reorder_wait_s;
+    struct {
+        size_t message_bytes, connections, sessions, parameters, memory_bytes, subscriptions;
+        size_t feed_bytes, checkpoints;
+        double idle_s, half_sent_s;
+    } limits;
+    struct {
+        size_t bytes, queue_bytes;
+        double days;
+    } journal;
+    // Parts of `file`, checked by the modules that use them.
+    const msgpack_object *sessions;
+
+    struct yaml *file; // or NULL
+    const struct field *fields;
+    bool is_private;
+};
+
+// Points the error at a top-level setting in the file. Returns false.
+static inline bool config_blame(const struct config *config, const char *key, struct error *error)
+{
+    error->where = config->file ? value_get(yaml_root(config->file), key) : NULL;
+    return error_within(error, "%s", key);
+}
+
+// A system service runs as a user that has no runtime directory of its own.
+static inline enum address_owner config_socket_owner(void)
+{
+    return getenv("INVOCATION_ID") && !getenv("XDG_RUNTIME_DIR") ? ADDRESS_SYSTEM : ADDRESS_USER;
+}

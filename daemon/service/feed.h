@@ -1,0 +1,48 @@
+// Delivering results, tests and events to subscribers. What one cannot take is counted, never kept.
+#pragma once
+
+#include "daemon/service/state.h"
+
+struct subscription {
+    struct client *client;
+    uint64_t number;
+    char pattern[WIRE_NAME_SIZE];
+    unsigned topics; // a bit for each notice_kind
+    size_t every, interval_ms;
+    bool packed;
+    LIST_HEAD(, tap) taps;
+    LIST_ENTRY(subscription) of_client, of_service;
+};
+
+// One subscription on one session.
+struct tap {
+    struct subscription *subscription;
+    struct hosted *hosted;
+    uint64_t from; // earlier results are not wanted
+    uint64_t missed_predictions, missed_events;
+    uint64_t tested_version, tested_ms;
+    // While the past is being worked out again, new results wait here.
+    bool is_resuming;
+    msgpack_sbuffer parked;
+    uint64_t unparked;
+    size_t charged;
+    LIST_ENTRY(tap) of_session, of_subscription;
+};
+
+// Sends the layout. Returns NULL if memory ran out.
+struct tap *feed_tap(struct subscription *subscription, struct hosted *hosted);
+void feed_untap(struct tap *tap);
+// Taps a new session for each subscription that matches it.
+void feed_attach(struct hosted *hosted);
+void feed_detach(struct hosted *hosted);
+void feed_unsubscribe_all(struct client *client);
+
+// Results wait until feed_flush, so that many small pushes make one notification.
+void feed_results(struct hosted *hosted, const double *rows, size_t count);
+void feed_flush(struct service *service);
+void feed_event(struct hosted *hosted, const struct event *event);
+// Starts on the tests if any are due. Returns whether some are still owed.
+bool feed_send_tests(struct hosted *hosted);
+
+// Sends the results worked out again for a resuming tap, which end before `end`, then goes live.
+void feed_resume(struct tap *tap, const double *rows, size_t count, uint64_t end);

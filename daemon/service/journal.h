@@ -1,0 +1,55 @@
+// The loop's side of the store: gathering records into commits, knowing what is durable, taking
+// snapshots, and carrying on when the disk fails. Without a store, all of it does nothing.
+//
+// When a commit fails, its sessions have a hole: nothing more of theirs is written until a fresh
+// snapshot has been, which is tried every second.
+#pragma once
+
+#include <limits.h>
+#include <sys/queue.h>
+#include <uv.h>
+
+#include "daemon/service/hosted.h"
+#include "daemon/store/store.h"
+
+struct journal {
+    struct store *store; // or NULL
+    char directory[PATH_MAX];
+    struct record *gathered, **end; // for the next commit
+    struct record *submitted;
+    int64_t next_id, settled_id; // every record up to `settled_id` is written or given up
+    size_t gathered_bytes, sample_bytes, snapshot_bytes, charged;
+    bool is_running, is_due;
+    size_t holes;
+    struct error failure; // has a code while the store is failing
+    STAILQ_HEAD(, task) waiting;
+    uv_timer_t timer;
+    uv_async_t finished;
+};
+
+// Its handles are closed with the service's.
+bool journal_open(struct service *service, struct error *error);
+// Takes the last snapshots, and runs the loop until they are written.
+bool journal_close(struct service *service);
+// Fails if there is no store.
+bool journal_require(const struct service *service, struct error *error);
+
+// Both are called after the core has changed, and before the session has absorbed that.
+void journal_samples(struct hosted *hosted, const char *producer, uint64_t offset,
+                     const double *samples, size_t count);
+// Takes the bytes of `data`, which may be NULL.
+void journal_add(struct hosted *hosted, enum record_kind kind, const char *label,
+                 struct writer *data);
+
+void journal_take_snapshot(struct hosted *hosted);
+// Takes one if the entries since the last have grown too large or too slow to replay.
+void journal_consider_snapshot(struct hosted *hosted);
+void journal_each_second(struct service *service);
+
+// Runs `next` once the session's records so far are on disk, or with the task's error set.
+void journal_await(struct task *task, void (*next)(struct task *task));
+// For a change that stands even if the disk fails: the reply then says `stored: false`.
+void journal_finish_when_stored(struct task *task);
+
+// Whether producers should wait.
+bool journal_is_behind(const struct service *service);

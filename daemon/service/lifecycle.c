@@ -1,0 +1,252 @@
+#include "daemon/service/lifecycle.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "daemon/service/counter.h"
+#include "daemon/service/feed.h"
+#include "daemon/service/status.h"
+
+COUNTER(refused_sessions, "Sessions refused by limits.sessions")
+COUNTER(refused_models, "Sessions refused because their model was past a limit")
+
+static struct hosted *build(const char *name, const msgpack_object *settings,
+                            const struct config *config, struct error *error)
+{
+    struct session_limits limits = service_session_limits(config);
+    if (!hosted_check_name(name, "session", error))
+        return NULL;
+    struct hosted *hosted = hosted_new(name);
+    if (hosted && (hosted->core = session_open(settings, &limits, error)))
+        session_write_settings(hosted->core, NULL, &hosted->settings);
+    if (!hosted || hosted->settings.failed)
+        error_record(error, ERROR_MEMORY, NULL, "out of memory");
+    else if (hosted->core)
+        return hosted;
+    refused_models_counter.value += error->code == ERROR_LIMIT;
+    hosted_release(hosted);
+    return NULL;
+}
+
+static bool same_bytes(const struct writer *a, const struct writer *b)
+{
+    return a->buffer.size == b->buffer.size &&
+           memcmp(a->buffer.data, b->buffer.data, a->buffer.size) == 0;
+}
+
+// Adds the dotted name of the first setting that differs to `path`.
+static void find_difference(const msgpack_object *a, const msgpack_object *b, char *path,
+                            size_t size)
+{
+    if (!value_is_type(a, MSGPACK_OBJECT_MAP) || !value_is_type(b, MSGPACK_OBJECT_MAP))
+        return;
+    for (size_t i = 0; i < a->via.map.size && i < b->via.map.size; i++) {
+        const msgpack_object_kv *left = &a->via.map.ptr[i], *right = &b->via.map.ptr[i];
+        if (!msgpack_object_equal(left->key, right->key))
+            return;
+        if (!msgpack_object_equal(left->val, right->val)) {
+            size_t used = strlen(path);
+            snprintf(path + used, size - used, "%s%.*s", used ? "." : "", VALUE_TEXT(&left->key));
+            find_difference(&left->val, &right->val, path, size);
+            return;
+        }
+    }
+}
+
+// Settings stored by an earlier release are spelt as this one would before they are compared.
+static bool check_same(const struct hosted *existing, const struct hosted *wanted,
+                       struct error *error)
+{
+    if (same_bytes(&existing->settings, &wanted->settings))
+        return true;
+    msgpack_unpacked trees[2] = {0};
+    const msgpack_object *stored = writer_decode(&existing->settings, &trees[0]);
+    struct hosted *respelt =
+        stored ? build(existing->name, stored, existing->service->config, error) : NULL;
+    bool same = respelt && same_bytes(&respelt->settings, &wanted->settings);
+    char path[WIRE_NAME_SIZE] = "";
+    if (respelt && !same)
+        find_difference(writer_decode(&respelt->settings, &trees[0]),
+                        writer_decode(&wanted->settings, &trees[1]), path, sizeof path);
+    msgpack_unpacked_destroy(&trees[0]);
+    msgpack_unpacked_destroy(&trees[1]);
+    hosted_release(respelt);
+    return same || error_set(error, ERROR_EXISTS,
+                             "the session %s exists with other settings%s%s%s; delete it, or "
+                             "choose another name",
+                             existing->name, *path ? " (" : "", path, *path ? " differs)" : "");
+}
+
+static bool list(struct service *service, struct hosted *hosted, struct error *error)
+{
+    size_t limit = service->config->limits.sessions;
+    if (service->session_count >= limit) {
+        refused_sessions_counter.value++;
+        error_record(error, ERROR_LIMIT, NULL,
+                     "there are %zu sessions already; delete some, or raise limits.sessions",
+                     limit);
+    } else if (service_has_memory(service, session_facts(hosted->core).bytes, error) &&
+               hosted_add(service, hosted, error)) {
+        return true;
+    }
+    hosted_release(hosted);
+    return false;
+}
+
+static void launch(struct hosted *hosted)
+{
+    feed_attach(hosted);
+    hosted_announce(hosted, "opened", "the session was opened");
+    journal_take_snapshot(hosted);
+}
+
+bool lifecycle_admit(struct service *service, struct hosted *hosted, struct error *error)
+{
+    if (!list(service, hosted, error))
+        return false;
+    launch(hosted);
+    return true;
+}
+
+bool lifecycle_answer(struct call *call, struct hosted *hosted, bool created)
+{
+    struct task *task = created ? task_for_call(call, hosted, sizeof *task, 0) : NULL;
+    struct writer *reply = task ? &task->reply : call->reply;
+    writer_text(reply, "session", hosted->name);
+    writer_flag(reply, "created", created);
+    status_write_layout(hosted, reply);
+    // Opening is slow beside a push, and the client's turn must end accordingly.
+    client_spend(call->client, (double)hosted->facts.bytes);
+    if (task)
+        task_enqueue(task, journal_finish_when_stored);
+    return task || !created;
+}
+
+struct open_parameters {
+    struct named named;
+    const msgpack_object *settings;
+};
+
+static const struct field open_fields[] = {
+    SESSION_FIELD,
+    {"settings", FIELD_VALUE, FIELD_AT(struct open_parameters, settings),
+     .help = "the session's settings; without them it must exist"},
+    {0},
+};
+
+static bool open_session(struct call *call)
+{
+    struct open_parameters parameters;
+    if (!call_read(call, &parameters))
+        return false;
+    const char *name = parameters.named.session;
+    struct hosted *existing =
+        hosted_find(call->service, name, parameters.settings ? NULL : call->error);
+    if (!parameters.settings)
+        return existing && lifecycle_answer(call, existing, false);
+    struct hosted *wanted =
+        call_require(call, ACCESS_WRITE)
+            ? build(name, parameters.settings, call->service->config, call->error)
+            : NULL;
+    if (!wanted)
+        return false;
+    if (!existing)
+        return lifecycle_admit(call->service, wanted, call->error) &&
+               lifecycle_answer(call, wanted, true);
+    bool same = check_same(existing, wanted, call->error);
+    hosted_release(wanted);
+    return same && lifecycle_answer(call, existing, false);
+}
+
+// At once, so that the name is free for the next request. Tasks under way keep the rest alive.
+static bool delete_session(struct call *call)
+{
+    struct hosted *hosted = call_read_session(call, &(struct named){0});
+    struct task *task = hosted ? task_for_call(call, hosted, sizeof *task, 0) : NULL;
+    if (!task)
+        return false;
+    hosted_announce(hosted, "deleted", "the session was deleted");
+    journal_add(hosted, RECORD_DELETE, "", NULL);
+    hosted_remove(hosted);
+    journal_finish_when_stored(task);
+    return true;
+}
+
+const struct request session_requests[] = {
+    {"open", "Create a session, or attach to one", open_fields, ACCESS_READ, open_session},
+    {"delete", "Delete a session with its journal and checkpoints", named_fields, ACCESS_WRITE,
+     delete_session},
+    {0},
+};
+
+static struct hosted *build_configured(const struct config *config, size_t index,
+                                       struct error *error)
+{
+    const msgpack_object_kv *entry = &config->sessions->via.map.ptr[index];
+    struct named named;
+    if (!schema_read_value(named_fields, &entry->key, named.session, "a session's name", error))
+        return NULL;
+    struct hosted *hosted = build(named.session, &entry->val, config, error);
+    if (!hosted) {
+        error->where = error->where ? error->where : &entry->key;
+        error_prepend(error, "session %s", named.session);
+    }
+    return hosted;
+}
+
+static size_t configured_count(const struct config *config)
+{
+    return config->sessions ? config->sessions->via.map.size : 0;
+}
+
+bool service_check(const struct config *config, struct error *error)
+{
+    if (config->sessions && config->sessions->type != MSGPACK_OBJECT_MAP)
+        return error_at(error, config->sessions,
+                        "sessions must be a map from each name to its settings, as in "
+                        "oven: {inputs: [power], outputs: [temperature]}");
+    if (configured_count(config) > config->limits.sessions)
+        return error_at(error, config->sessions, "there are more sessions than limits.sessions");
+    for (size_t i = 0; i < configured_count(config); i++) {
+        struct hosted *hosted = build_configured(config, i, error);
+        if (!hosted)
+            return false;
+        hosted_release(hosted);
+    }
+    return true;
+}
+
+// `*added` stays NULL for a session that exists.
+static bool add_configured(struct service *service, size_t index, struct hosted **added,
+                           struct error *error)
+{
+    struct hosted *wanted = build_configured(service->config, index, error);
+    if (!wanted)
+        return false;
+    const struct hosted *existing = hosted_find(service, wanted->name, NULL);
+    if (!existing) {
+        *added = list(service, wanted, error) ? wanted : NULL;
+        return *added;
+    }
+    // Refusing to start would leave no daemon to export or delete the old session with.
+    if (!check_same(existing, wanted, error))
+        log_warning("the configured settings are not used: %s", error->text);
+    hosted_release(wanted);
+    return true;
+}
+
+bool lifecycle_open_configured(struct service *service, struct error *error)
+{
+    size_t count = configured_count(service->config);
+    struct hosted **added = calloc(count + 1, sizeof(struct hosted *));
+    if (!added)
+        return error_no_memory(error);
+    bool opened = true;
+    for (size_t i = 0; opened && i < count; i++)
+        opened = add_configured(service, i, &added[i], error);
+    for (size_t i = 0; i < count; i++)
+        if (added[i])
+            (opened ? launch : hosted_remove)(added[i]);
+    free(added);
+    return opened;
+}

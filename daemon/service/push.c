@@ -1,0 +1,416 @@
+// Samples on their way in: one writer a session, each sample once, on the loop or on a worker.
+#include <inttypes.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "daemon/service/clock.h"
+#include "daemon/service/counter.h"
+#include "daemon/service/task.h"
+
+// A worker hands back its results this often, which keeps feeds, the journal and other sessions
+// moving.
+static const double SLICE_NS = 10e6;
+
+COUNTER(samples, "Samples accepted")
+COUNTER(resent_samples, "Samples skipped because they had been received before")
+COUNTER(refused_writers, "Pushes refused because the session had another writer")
+COUNTER(refused_pushes, "Pushes refused because their results would be too large")
+
+#define NO_OFFSET SIZE_MAX
+
+struct push_parameters {
+    struct named named;
+    const msgpack_object *samples;
+    size_t offset;
+    bool results;
+};
+
+static const struct field push_fields[] = {
+    SESSION_FIELD,
+    {"samples", FIELD_VALUE, FIELD_AT(struct push_parameters, samples), .required = true,
+     .help = "rows of numbers, or one bin of little-endian doubles"},
+    {"offset", FIELD_INTEGER, FIELD_AT(struct push_parameters, offset), .max = 0x1p53,
+     .initial_text = "next", .help = "how many samples this producer has sent before these"},
+    {"results", FIELD_FLAG, FIELD_AT(struct push_parameters, results),
+     .help = "put the results in the reply"},
+    {0},
+};
+
+// A push that has been accepted.
+struct batch {
+    const double *samples;
+    size_t count, skipped;
+    bool wants_results, packed;
+};
+
+struct push_task {
+    struct task task;
+    struct batch batch;
+    size_t done, slice;
+    struct push_task *joined; // the next push in the same job
+    msgpack_sbuffer results;
+    double samples[];
+};
+
+static bool is_bare_row(const msgpack_object *samples)
+{
+    return value_count(samples) && !value_is_type(value_at(samples, 0), MSGPACK_OBJECT_ARRAY);
+}
+
+static bool refuse_shape(const struct hosted *hosted, const char *subject, struct error *error)
+{
+    const struct row_layout *layout = &hosted->facts.layout;
+    return error_set(error, ERROR_INVALID,
+                     "%s must hold %zu numbers a sample: %s%zu for inputs, then %zu for outputs",
+                     subject, layout_sample_width(layout), layout->stamped ? "the stamp, " : "",
+                     layout->inputs, layout->outputs);
+}
+
+static bool count_samples(const struct hosted *hosted, const msgpack_object *samples, size_t *count,
+                          struct error *error)
+{
+    size_t row_bytes = layout_sample_width(&hosted->facts.layout) * sizeof(double);
+    if (samples->type == MSGPACK_OBJECT_BIN) {
+        *count = samples->via.bin.size / row_bytes;
+        if (*count * row_bytes != samples->via.bin.size)
+            return refuse_shape(hosted, "a bin of samples", error);
+    } else if (samples->type == MSGPACK_OBJECT_ARRAY) {
+        *count = is_bare_row(samples) ? 1 : value_count(samples);
+    } else {
+        char found[VALUE_DESCRIPTION_SIZE];
+        return error_at(error, samples, "samples must be a list of rows or a bin, not %s",
+                        value_describe(samples, found));
+    }
+    size_t result_bytes = layout_result_width(&hosted->facts.layout) * sizeof(double);
+    size_t limit = hosted->service->config->limits.message_bytes;
+    if (*count * result_bytes <= limit)
+        return true;
+    refused_pushes_counter.value++;
+    return error_set(error, ERROR_LIMIT, "a push to %s may hold %zu samples; send fewer at a time",
+                     hosted->name, limit / result_bytes);
+}
+
+static bool copy_samples(const struct hosted *hosted, const msgpack_object *samples, size_t count,
+                         double *copy, struct error *error)
+{
+    size_t width = layout_sample_width(&hosted->facts.layout);
+    if (samples->type == MSGPACK_OBJECT_BIN || is_bare_row(samples))
+        return value_doubles(samples, copy, count * width) ||
+               refuse_shape(hosted, "samples", error);
+    for (size_t i = 0; i < count; i++) {
+        if (!value_doubles(value_at(samples, i), copy + i * width, width)) {
+            char subject[48];
+            snprintf(subject, sizeof subject, "samples[%zu]", i);
+            return refuse_shape(hosted, subject, error);
+        }
+    }
+    return true;
+}
+
+static bool may_write(const struct hosted *hosted, const struct client *client, struct error *error)
+{
+    const struct client *writer = hosted->writer;
+    if (!writer || writer == client ||
+        (*client->producer && strcmp(client->producer, writer->producer) == 0 &&
+         client->serial > writer->serial))
+        return true;
+    refused_writers_counter.value++;
+    return error_set(error, ERROR_BUSY,
+                     "another client is writing to %s; wait for it to finish, or use another "
+                     "session",
+                     hosted->name);
+}
+
+// The last step that can fail. It leaves out of `batch` what the producer has sent before.
+static bool accept_batch(struct hosted *hosted, struct client *client, size_t offset,
+                         struct batch *batch, struct error *error)
+{
+    struct producer *producer = hosted_producer(hosted, client->producer);
+    uint64_t accepted = producer ? producer->accepted : 0;
+    if (offset != NO_OFFSET && !*client->producer)
+        return error_set(error, ERROR_INVALID, "offset needs a producer id; give one in hello");
+    if (offset != NO_OFFSET && offset > accepted)
+        return error_set(error, ERROR_INVALID,
+                         "offset is %zu, but %s has only %" PRIu64
+                         " samples from this producer; resend from there",
+                         offset, hosted->name, accepted);
+    if ((!producer || producer != hosted->producers) &&
+        !(producer = hosted_add_producer(hosted, client->producer)))
+        return error_no_memory(error);
+    batch->skipped = offset == NO_OFFSET ? 0 : MIN(accepted - offset, batch->count);
+    batch->samples += batch->skipped * layout_sample_width(&hosted->facts.layout);
+    batch->count -= batch->skipped;
+    producer->accepted += batch->count;
+    if (hosted->writer != client)
+        hosted_set_writer(hosted, client);
+    client->has_pushed = true;
+    samples_counter.value += batch->count;
+    resent_samples_counter.value += batch->skipped;
+    if (batch->count)
+        clock_note_arrival(hosted, batch->count);
+    return true;
+}
+
+static void take_effect(struct hosted *hosted, const struct client *client, const double *samples,
+                        size_t count, struct yield *yield)
+{
+    if (!count)
+        return;
+    struct producer *producer = hosted_producer(hosted, client->producer);
+    if (producer)
+        producer->applied += count;
+    journal_samples(hosted, client->producer, producer ? producer->applied : 0, samples, count);
+    hosted_absorb(hosted, yield);
+}
+
+static void write_progress(const struct hosted *hosted, const struct client *client,
+                           struct writer *reply)
+{
+    const struct producer *producer = hosted_producer(hosted, client->producer);
+    const struct journal *journal = &hosted->service->journal;
+    uint64_t applied = producer ? producer->applied : 0;
+    writer_integer(reply, "seq", (int64_t)hosted->facts.seq);
+    writer_integer(reply, "offset", (int64_t)applied);
+    writer_integer(reply, "durable",
+                   (int64_t)(producer && journal->store ? producer->durable : applied));
+    if (hosted->journal.has_hole)
+        writer_text(reply, "storage", journal->failure.text);
+}
+
+static void write_reply(const struct hosted *hosted, const struct client *client,
+                        const struct batch *batch, const double *results, size_t count,
+                        struct writer *reply)
+{
+    write_progress(hosted, client, reply);
+    if (batch->skipped)
+        writer_integer(reply, "skipped", (int64_t)batch->skipped);
+    if (batch->wants_results)
+        wire_write_rows(reply, "results", results, count,
+                        layout_result_width(&hosted->facts.layout), batch->packed);
+}
+
+static const double *slice_samples(const struct push_task *push)
+{
+    return push->batch.samples + push->done * layout_sample_width(&push->task.hosted->facts.layout);
+}
+
+static void push_slices(struct task *task)
+{
+    for (struct push_task *push = (struct push_task *)task; push; push = push->joined)
+        yield_push(&push->task.yield, task->hosted->core, slice_samples(push), push->slice);
+}
+
+// Returns whether the push is complete.
+static bool end_slice(struct push_task *push)
+{
+    struct task *task = &push->task;
+    const struct session_sink *sink = &task->yield.sink;
+    size_t row_bytes = layout_result_width(&task->hosted->facts.layout) * sizeof(double);
+    take_effect(task->hosted, task->client, slice_samples(push), push->slice, &task->yield);
+    push->done += push->slice;
+    if (push->slice == push->batch.count) {
+        write_reply(task->hosted, task->client, &push->batch, sink->results, sink->count,
+                    &task->reply);
+        return true;
+    }
+    if (push->batch.wants_results && sink->count &&
+        msgpack_sbuffer_write(&push->results, (const char *)sink->results, sink->count * row_bytes))
+        task->reply.failed = true;
+    if (push->done < push->batch.count)
+        return false;
+    write_reply(task->hosted, task->client, &push->batch, (const double *)push->results.data,
+                push->results.size / row_bytes, &task->reply);
+    return true;
+}
+
+static void take_turn(struct task *task);
+
+// The first push holds the session, so it hands that on to the next before it finishes.
+static void end_slices(struct task *task)
+{
+    for (struct push_task *push = (struct push_task *)task, *joined; push; push = joined) {
+        joined = push->joined;
+        bool is_complete = end_slice(push);
+        journal_consider_snapshot(push->task.hosted);
+        if (!is_complete) {
+            take_turn(&push->task);
+            return;
+        }
+        if (joined)
+            push->task.hosted->holder = &joined->task;
+        task_finish(&push->task);
+    }
+}
+
+// Samples that were accepted and cannot be applied would leave a gap in the producer's stream, so
+// its later pushes go too.
+static void abandon(struct task *task)
+{
+    struct task *later;
+    STAILQ_FOREACH (later, &task->hosted->waiting, link)
+        if (later->next == take_turn &&
+            strcmp(later->client->producer, task->client->producer) == 0)
+            later->error = task->error;
+    task_finish(task);
+}
+
+static bool plan_slice(struct push_task *push, size_t most)
+{
+    push->slice = MIN(push->batch.count - push->done, most);
+    return !push->task.error.code && yield_prepare(&push->task.yield, &push->task.hosted->facts,
+                                                   push->slice, &push->task.error);
+}
+
+// Pushes that have piled up share one job, which spreads the cost of changing threads.
+static void take_turn(struct task *task)
+{
+    struct hosted *hosted = task->hosted;
+    struct push_task *push = (struct push_task *)task;
+    double sample_ns = MAX(hosted->facts.sample_ns, 1);
+    size_t most = (size_t)(SLICE_NS / sample_ns) + 1;
+    if (task->service->stopping && uv_now(task->service->loop) >= task->service->give_up_ms)
+        error_record(&task->error, ERROR_CANCELLED, NULL, "narxd is stopping");
+    if (!plan_slice(push, most)) {
+        struct producer *producer = hosted_producer(hosted, task->client->producer);
+        if (producer)
+            producer->accepted -= push->batch.count - push->done;
+        abandon(task);
+        return;
+    }
+    size_t total = push->slice;
+    for (struct task *next; (next = STAILQ_FIRST(&hosted->waiting)) && next->next == take_turn;) {
+        struct push_task *candidate = (struct push_task *)next;
+        if (total + candidate->batch.count >= most || !plan_slice(candidate, most))
+            break;
+        STAILQ_REMOVE_HEAD(&hosted->waiting, link);
+        total += candidate->slice;
+        push = push->joined = candidate;
+    }
+    task_work(task, push_slices, (double)total * sample_ns, end_slices);
+}
+
+static void free_results(struct task *task)
+{
+    msgpack_sbuffer_destroy(&((struct push_task *)task)->results);
+}
+
+static bool push_later(struct call *call, struct hosted *hosted,
+                       const struct push_parameters *parameters, struct batch batch)
+{
+    const struct row_layout *layout = &hosted->facts.layout;
+    size_t bytes = batch.count * sizeof(double);
+    struct push_task *push =
+        task_for_call(call, hosted, sizeof *push + bytes * layout_sample_width(layout),
+                      batch.wants_results ? bytes * layout_result_width(layout) : 0);
+    if (!push)
+        return false;
+    push->task.cleanup = free_results;
+    push->batch = batch;
+    push->batch.samples = push->samples;
+    if (copy_samples(hosted, parameters->samples, batch.count, push->samples, &push->task.error) &&
+        accept_batch(hosted, call->client, parameters->offset, &push->batch, &push->task.error))
+        task_enqueue(&push->task, take_turn);
+    else
+        task_finish(&push->task);
+    return true;
+}
+
+static bool push_now(struct call *call, struct hosted *hosted,
+                     const struct push_parameters *parameters, struct batch batch)
+{
+    struct yield *yield = &call->service->yield;
+    size_t numbers = batch.count * layout_sample_width(&hosted->facts.layout);
+    double *copy = buffer_resize(&call->service->samples, numbers * sizeof(double));
+    if (!(batch.samples = copy))
+        return error_no_memory(call->error);
+    if (!copy_samples(hosted, parameters->samples, batch.count, copy, call->error) ||
+        !yield_prepare(yield, &hosted->facts, batch.count, call->error) ||
+        !accept_batch(hosted, call->client, parameters->offset, &batch, call->error))
+        return false;
+    client_spend(call->client, (double)batch.count * hosted->facts.sample_ns);
+    yield_push(yield, hosted->core, batch.samples, batch.count);
+    take_effect(hosted, call->client, batch.samples, batch.count, yield);
+    write_reply(hosted, call->client, &batch, yield->sink.results, yield->sink.count, call->reply);
+    journal_consider_snapshot(hosted);
+    return true;
+}
+
+static bool push(struct call *call)
+{
+    struct push_parameters parameters;
+    parameters.offset = NO_OFFSET;
+    parameters.results = false;
+    if (!schema_read(push_fields, call->parameters, &parameters, "", call->error))
+        return false;
+    struct hosted *hosted = hosted_find(call->service, parameters.named.session, call->error);
+    struct batch batch = {.wants_results = parameters.results,
+                          .packed = parameters.samples->type == MSGPACK_OBJECT_BIN};
+    if (!hosted || !may_write(hosted, call->client, call->error) ||
+        !count_samples(hosted, parameters.samples, &batch.count, call->error))
+        return false;
+    bool is_cheap = (double)batch.count * hosted->facts.sample_ns <= TASK_CHEAP_NS;
+    return (is_cheap && !hosted->holder ? push_now : push_later)(call, hosted, &parameters, batch);
+}
+
+static msgpack_object text_value(const char *text)
+{
+    return (msgpack_object){MSGPACK_OBJECT_STR, .via.str = {strlen(text), text}};
+}
+
+void client_push(struct client *client, uint64_t tag, const char *session, const double *samples,
+                 size_t count, size_t width, bool wants_results)
+{
+    msgpack_object_bin bin = {count * width * sizeof *samples, (const char *)samples};
+    msgpack_object_kv entries[] = {
+        {text_value("session"), text_value(session)},
+        {text_value("samples"), {MSGPACK_OBJECT_BIN, .via.bin = bin}},
+        {text_value("results"), {MSGPACK_OBJECT_BOOLEAN, .via.boolean = wants_results}},
+    };
+    // A session that was deleted and opened again with other channels must not read these askew.
+    struct error error;
+    const struct hosted *hosted = hosted_find(client->service, session, NULL);
+    if (hosted && layout_sample_width(&hosted->facts.layout) != width &&
+        !refuse_shape(hosted, "samples", &error))
+        client_answer(client, tag, &error, NULL);
+    else
+        client_call(client, tag, "push", strlen("push"),
+                    &(msgpack_object){MSGPACK_OBJECT_MAP, .via.map = {3, entries}});
+}
+
+static void end_sync(struct task *task)
+{
+    write_progress(task->hosted, task->client, &task->reply);
+    task_finish(task);
+}
+
+static void start_sync(struct task *task)
+{
+    task_let_go(task);
+    journal_await(task, end_sync);
+}
+
+static bool sync_session(struct call *call)
+{
+    struct hosted *hosted = call_read_session(call, &(struct named){0});
+    struct task *task = hosted ? task_for_call(call, hosted, sizeof *task, 0) : NULL;
+    if (task)
+        task_enqueue(task, start_sync);
+    return task;
+}
+
+static bool release(struct call *call)
+{
+    struct hosted *hosted = call_read_session(call, &(struct named){0});
+    if (hosted && hosted->writer == call->client) {
+        hosted_set_writer(hosted, NULL);
+        hosted->clock.is_expected = false;
+    }
+    return hosted;
+}
+
+const struct request push_requests[] = {
+    {"push", "Send samples", push_fields, ACCESS_WRITE, push},
+    {"sync", "Wait until the samples sent are on disk", named_fields, ACCESS_READ, sync_session},
+    {"release", "Stop being the session's writer", named_fields, ACCESS_READ, release},
+    {0},
+};

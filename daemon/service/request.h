@@ -1,0 +1,51 @@
+// The table of requests, and one request while it is being made.
+#pragma once
+
+#include "daemon/service/state.h"
+
+struct call {
+    struct service *service;
+    struct client *client;
+    uint64_t tag;
+    const msgpack_object *parameters; // a map or NULL, valid until `run` returns
+    const struct request *request;
+    struct writer *reply; // has its map open
+    struct error *error;
+    bool is_deferred; // a task will answer
+};
+
+// A list of requests ends with one that has no name.
+struct request {
+    const char *name, *help;
+    const struct field *parameters;
+    enum access access;
+    bool (*run)(struct call *call);
+};
+
+extern const struct request push_requests[], session_requests[], status_requests[], feed_requests[],
+    access_requests[], archive_requests[], history_requests[], backup_requests[];
+
+// Fills `target` from the request's table of parameters.
+bool call_read(struct call *call, void *target);
+// The same for a struct that begins with the session's name. Returns the session, or NULL.
+struct hosted *call_read_session(struct call *call, void *target);
+bool call_require(const struct call *call, enum access access);
+
+struct named {
+    char session[WIRE_NAME_SIZE];
+};
+
+#define SESSION_FIELD                                                                              \
+    {                                                                                              \
+        "session", FIELD_TEXT, FIELD_AT(struct named, session), .required = true,                  \
+                                                                .help = "the session's name"       \
+    }
+
+// For a request that takes a session's name and nothing else.
+extern const struct field named_fields[];
+
+// NULL if the core has no such verb.
+const struct session_verb *command_find(const char *name, size_t length);
+bool command_run(struct call *call, const struct session_verb *verb);
+// Lets held samples through, for no client.
+void command_flush(struct hosted *hosted);

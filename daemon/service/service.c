@@ -1,0 +1,195 @@
+#include "daemon/service/service.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/param.h>
+#include <time.h>
+
+#include "daemon/service/access.h"
+#include "daemon/service/clock.h"
+#include "daemon/service/counter.h"
+#include "daemon/service/feed.h"
+#include "daemon/service/lifecycle.h"
+#include "daemon/service/replay.h"
+
+enum { STOP_GRACE_MS = 2000, STOP_TICK_MS = 5, DAY_S = 86400, LEAST_BUFFER = 256 };
+
+GAUGE(memory_bytes, "Memory counted against limits.memory_bytes")
+COUNTER(refused_memory, "Requests refused by limits.memory_bytes")
+
+double unix_time_s(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
+
+void *buffer_resize(msgpack_sbuffer *buffer, size_t size)
+{
+    if (size > buffer->alloc || !buffer->data) {
+        size_t capacity = MAX(MAX(size, 2 * buffer->alloc), LEAST_BUFFER);
+        char *data = realloc(buffer->data, capacity);
+        if (!data)
+            return NULL;
+        buffer->data = data;
+        buffer->alloc = capacity;
+    }
+    buffer->size = size;
+    return buffer->data;
+}
+
+uv_loop_t *service_loop(const struct service *service)
+{
+    return service->loop;
+}
+
+const struct config *service_config(const struct service *service)
+{
+    return service->config;
+}
+
+// These do not depend on what other sessions use, or a replay could take another course.
+struct session_limits service_session_limits(const struct config *config)
+{
+    return (struct session_limits){config->limits.parameters, config->limits.memory_bytes};
+}
+
+const char *service_trouble(const struct service *service)
+{
+    return service->journal.failure.code ? service->journal.failure.text : NULL;
+}
+
+void service_set_address(struct service *service, enum served served, const char *address)
+{
+    snprintf(service->addresses[served], sizeof service->addresses[served], "%s", address);
+}
+
+void service_charge(struct service *service, size_t *charged, size_t bytes)
+{
+    service->memory_bytes += bytes - *charged;
+    *charged = bytes;
+    memory_bytes_counter.value = service->memory_bytes;
+}
+
+size_t service_spare_memory(const struct service *service)
+{
+    size_t limit = service->config->limits.memory_bytes;
+    return limit - MIN(service->memory_bytes, limit);
+}
+
+bool service_has_memory(struct service *service, size_t bytes, struct error *error)
+{
+    if (bytes <= service_spare_memory(service))
+        return true;
+    refused_memory_counter.value++;
+    return error_set(error, ERROR_LIMIT,
+                     "this needs %zu bytes and only %zu are spare; delete sessions, or raise "
+                     "limits.memory_bytes",
+                     bytes, service_spare_memory(service));
+}
+
+static void keep_awake(uv_idle_t *idle)
+{
+    (void)idle;
+}
+
+static void before_sleep(uv_prepare_t *prepare)
+{
+    struct service *service = prepare->data;
+    feed_flush(service);
+    clients_attend(service);
+    if (TAILQ_EMPTY(&service->due) && !service->fresh_session)
+        uv_idle_stop(&service->stay_awake);
+    else
+        uv_idle_start(&service->stay_awake, keep_awake);
+}
+
+bool service_configure(struct service *service, const struct config *config, struct error *error)
+{
+    const struct config *previous = service->config;
+    struct tokens tokens = service->tokens;
+    service->config = config;
+    if (!access_load(config, &tokens, error) || !lifecycle_open_configured(service, error)) {
+        service->config = previous;
+        return false;
+    }
+    access_install(service, &tokens);
+    clients_disk_caught_up(service);
+    if (service->journal.store)
+        store_set_retention(
+            service->journal.store,
+            (struct retention){(int64_t)config->journal.bytes, config->journal.days * DAY_S});
+    return true;
+}
+
+// The store's thread starts last, so that a database which fails to load is never written to.
+static bool start(struct service *service, struct error *error)
+{
+    struct journal *journal = &service->journal;
+    if (!journal_open(service, error) || (journal->store && !replay_recover(service, error)))
+        return false;
+    if (journal->store)
+        store_set_retention(journal->store, (struct retention){INT64_MAX, unix_time_s()});
+    journal->is_running = journal->store && store_start(journal->store, error);
+    return (journal->is_running || !journal->store) &&
+           service_configure(service, service->config, error);
+}
+
+struct service *service_open(uv_loop_t *loop, const struct config *config, struct error *error)
+{
+    struct service *service = calloc(1, sizeof *service);
+    if (!service) {
+        error_record(error, ERROR_MEMORY, NULL, "out of memory");
+        return NULL;
+    }
+    service->loop = loop;
+    service->config = config;
+    service->started_ms = uv_now(loop);
+    TAILQ_INIT(&service->due);
+    uv_prepare_init(loop, &service->before_sleep);
+    uv_idle_init(loop, &service->stay_awake);
+    service->before_sleep.data = service->stay_awake.data = service;
+    uv_prepare_start(&service->before_sleep, before_sleep);
+    clock_start(service);
+    if (start(service, error))
+        return service;
+    service_close(service);
+    return NULL;
+}
+
+static void on_closed(uv_handle_t *handle)
+{
+    struct service *service = handle->data;
+    if (--service->open_handles)
+        return;
+    writer_free(&service->reply);
+    yield_free(&service->yield);
+    msgpack_sbuffer_destroy(&service->samples);
+    msgpack_sbuffer_destroy(&service->fresh);
+    msgpack_sbuffer_destroy(&service->thinned);
+    free(service->sessions);
+    free(service);
+}
+
+static void wake_loop(uv_timer_t *timer)
+{
+    (void)timer;
+}
+
+bool service_close(struct service *service)
+{
+    service->stopping = true;
+    service->give_up_ms = uv_now(service->loop) + (service->journal.store ? STOP_GRACE_MS : 0);
+    clock_stop(service);
+    // A turn of the loop can finish the last work and still go to sleep.
+    uv_timer_start(&service->tick, wake_loop, STOP_TICK_MS, STOP_TICK_MS);
+    bool stored = journal_close(service);
+    while (service->session_count)
+        hosted_remove(service->sessions[service->session_count - 1]);
+    void *handles[] = {&service->before_sleep, &service->stay_awake,    &service->each_second,
+                       &service->tick,         &service->journal.timer, &service->journal.finished};
+    service->open_handles = sizeof handles / sizeof *handles;
+    for (size_t i = 0; i < sizeof handles / sizeof *handles; i++)
+        uv_close(handles[i], on_closed);
+    return stored;
+}

@@ -1,0 +1,194 @@
+#include "daemon/service/status.h"
+
+#include "daemon/service/counter.h"
+
+enum { BRIEF_AGE_MS = 250, BRIEF_NS = 5000, LISTED_AT_ONCE = 32, LISTED_BYTES = 1024 };
+
+static void write_own(const struct hosted *hosted, struct writer *writer)
+{
+    const struct hosted_clock *clock = &hosted->clock;
+    writer_text(writer, "session", hosted->name);
+    writer_number(writer, "rate", clock->rate);
+    writer_flag(writer, "silent", clock->is_silent);
+    writer_flag(writer, "writer", hosted->writer);
+    if (clock->received)
+        writer_number(writer, "idle_s",
+                      (double)(uv_now(hosted->service->loop) - clock->arrival_ms) / 1e3);
+    else
+        writer_nil(writer, "idle_s");
+}
+
+static void write_brief(struct task *task)
+{
+    session_write_status(task->hosted->core, SESSION_BRIEF, &task->reply);
+}
+
+static void write_full(struct task *task)
+{
+    session_write_status(task->hosted->core, SESSION_FULL, &task->reply);
+}
+
+void status_write(struct task *task, enum session_detail detail, task_step *next)
+{
+    write_own(task->hosted, &task->reply);
+    if (detail == SESSION_BRIEF)
+        task_work(task, write_brief, BRIEF_NS, next);
+    else
+        task_work(task, write_full, TASK_COSTLY, next);
+}
+
+void status_remember(struct hosted *hosted)
+{
+    uint64_t now_ms = uv_now(hosted->service->loop);
+    if (hosted->brief.buffer.size && now_ms - hosted->brief_ms < BRIEF_AGE_MS)
+        return;
+    hosted->brief_ms = now_ms;
+    writer_clear(&hosted->brief);
+    writer_map(&hosted->brief, NULL);
+    session_write_status(hosted->core, SESSION_BRIEF, &hosted->brief);
+    writer_end(&hosted->brief);
+}
+
+void status_write_layout(const struct hosted *hosted, struct writer *writer)
+{
+    const struct row_layout *layout = &hosted->facts.layout;
+    writer_integer(writer, "seq", (int64_t)hosted->facts.seq);
+    reply_merge(writer, &hosted->layout);
+    writer_integer(writer, "inputs", (int64_t)layout->inputs);
+    writer_integer(writer, "outputs", (int64_t)layout->outputs);
+    writer_flag(writer, "stamped", layout->stamped);
+    writer_flag(writer, "ahead", layout->ahead);
+}
+
+struct status_parameters {
+    struct named named;
+    bool brief;
+};
+
+static const struct field status_fields[] = {
+    SESSION_FIELD,
+    {"brief", FIELD_FLAG, FIELD_AT(struct status_parameters, brief),
+     .help = "leave out the settings, the curves and the multi-step fit"},
+    {0},
+};
+
+static void take_brief_turn(struct task *task)
+{
+    status_write(task, SESSION_BRIEF, task_finish);
+}
+
+static void take_full_turn(struct task *task)
+{
+    status_write(task, SESSION_FULL, task_finish);
+}
+
+static bool status(struct call *call)
+{
+    struct status_parameters parameters;
+    struct hosted *hosted = call_read_session(call, &parameters);
+    struct task *task = hosted ? task_for_call(call, hosted, sizeof *task, 0) : NULL;
+    if (task)
+        task_enqueue(task, parameters.brief ? take_brief_turn : take_full_turn);
+    return task;
+}
+
+static const struct field list_fields[] = {
+    {"session", FIELD_TEXT, FIELD_AT(struct named, session), .initial_text = "*",
+     .help = "a pattern, such as rig-*"},
+    {0},
+};
+
+struct listing {
+    struct task task;
+    size_t count, done;
+    struct hosted *sessions[];
+};
+
+static void do_nothing(struct task *task)
+{
+    (void)task;
+}
+
+// Thousands of sessions take many milliseconds, so the loop gets its turn between parts.
+static void list_some(struct task *task)
+{
+    struct listing *listing = (struct listing *)task;
+    for (size_t i = 0; i < LISTED_AT_ONCE && listing->done < listing->count; i++) {
+        struct hosted *hosted = listing->sessions[listing->done++];
+        writer_map(&task->reply, NULL);
+        write_own(hosted, &task->reply);
+        if (hosted->holder)
+            reply_merge(&task->reply, &hosted->brief);
+        else
+            session_write_status(hosted->core, SESSION_BRIEF, &task->reply);
+        writer_end(&task->reply);
+        hosted_release(hosted);
+    }
+    if (listing->done < listing->count) {
+        task_work(task, do_nothing, TASK_COSTLY, list_some);
+        return;
+    }
+    writer_end(&task->reply);
+    task_finish(task);
+}
+
+static bool list(struct call *call)
+{
+    const struct service *service = call->service;
+    struct named pattern;
+    if (!call_read(call, &pattern))
+        return false;
+    size_t most = service->session_count;
+    struct listing *listing = task_for_call(
+        call, NULL, sizeof *listing + most * sizeof(struct hosted *), most * LISTED_BYTES);
+    if (!listing)
+        return false;
+    for (size_t i = 0; i < most; i++)
+        if (hosted_matches(service->sessions[i], pattern.session))
+            listing->sessions[listing->count++] = hosted_retain(service->sessions[i]);
+    writer_list(&listing->task.reply, "sessions");
+    list_some(&listing->task);
+    return true;
+}
+
+static void write_events(struct task *task)
+{
+    event_list_write(&task->hosted->events, "events", &task->reply);
+    task_finish(task);
+}
+
+static bool events(struct call *call)
+{
+    struct hosted *hosted = call_read_session(call, &(struct named){0});
+    struct task *task = hosted ? task_for_call(call, hosted, sizeof *task, 0) : NULL;
+    if (task)
+        task_enqueue(task, write_events);
+    return task;
+}
+
+static bool health(struct call *call)
+{
+    const struct service *service = call->service;
+    const char *trouble = service_trouble(service);
+    struct writer *reply = call->reply;
+    if (!call_read(call, NULL))
+        return false;
+    writer_flag(reply, "healthy", !trouble);
+    if (trouble)
+        writer_text(reply, "reason", trouble);
+    writer_number(reply, "uptime_s", (double)(uv_now(service->loop) - service->started_ms) / 1e3);
+    writer_integer(reply, "sessions", (int64_t)service->session_count);
+    writer_map(reply, "counters");
+    for (const struct counter *counter = counter_first(); counter; counter = counter->next)
+        writer_integer(reply, counter->name, (int64_t)counter->value);
+    writer_end(reply);
+    return true;
+}
+
+const struct request status_requests[] = {
+    {"status", "Show how a session's model is doing", status_fields, ACCESS_READ, status},
+    {"list", "List sessions, each with a brief status", list_fields, ACCESS_READ, list},
+    {"events", "List a session's latest events", named_fields, ACCESS_READ, events},
+    {"health", "Say whether the daemon is well, with its counters", NULL, ACCESS_READ, health},
+    {0},
+};

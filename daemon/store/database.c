@@ -1,0 +1,186 @@
+#include "daemon/store/database.h"
+
+#include <assert.h>
+#include <limits.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <zlib.h>
+
+enum { APPLICATION_ID = 0x4e415258, FORMAT = 1, BUSY_MS = 5000 };
+
+// sessions.snapshot is the journal entry that a session starts from, and tail the first after it.
+static const char schema[] =
+    "BEGIN;"
+    "PRAGMA application_id = 0x4e415258;"
+    "PRAGMA user_version = 1;"
+    "CREATE TABLE sessions (id INTEGER PRIMARY KEY, name TEXT NOT NULL,"
+    "  snapshot INTEGER NOT NULL, snapshot_bytes INTEGER NOT NULL, tail INTEGER);"
+    "CREATE TABLE journal (id INTEGER PRIMARY KEY, session INTEGER NOT NULL,"
+    "  kind INTEGER NOT NULL, seq INTEGER NOT NULL, time REAL NOT NULL, label TEXT NOT NULL,"
+    "  sent INTEGER NOT NULL, checksum INTEGER NOT NULL, data BLOB NOT NULL);"
+    "CREATE INDEX entries ON journal (" DATABASE_RUN ", session);"
+    "CREATE INDEX snapshots ON journal (session, seq) WHERE kind >= 3;"
+    "CREATE TABLE checkpoints (session INTEGER NOT NULL, name TEXT NOT NULL,"
+    "  seq INTEGER NOT NULL, time REAL NOT NULL, checksum INTEGER NOT NULL, data BLOB NOT NULL,"
+    "  UNIQUE (session, name));"
+    "CREATE TABLE deleted (session INTEGER PRIMARY KEY);"
+    "COMMIT;";
+
+static const char *path_of(const struct database *database)
+{
+    const char *path = database->handle ? sqlite3_db_filename(database->handle, "main") : NULL;
+    return path ? path : DATABASE_FILE;
+}
+
+bool database_damaged(struct database *database, const char *detail)
+{
+    return error_set(database->error, ERROR_STORAGE,
+                     "%s is damaged (%s) and was left as it is; restore a backup, or move the "
+                     "state directory away to start afresh",
+                     path_of(database), detail);
+}
+
+bool database_fail(struct database *database)
+{
+    int code = sqlite3_errcode(database->handle) & 0xff;
+    const char *cause = sqlite3_errmsg(database->handle);
+    if (code == SQLITE_NOMEM)
+        return error_no_memory(database->error);
+    if (code == SQLITE_CORRUPT || code == SQLITE_NOTADB)
+        return database_damaged(database, cause);
+    if (code == SQLITE_FULL)
+        return error_set(database->error, ERROR_STORAGE,
+                         "the disk that holds %s is full; free some space", path_of(database));
+    int number = sqlite3_system_errno(database->handle);
+    bool has_number = number && (code == SQLITE_IOERR || code == SQLITE_CANTOPEN);
+    return error_set(database->error, ERROR_STORAGE, "cannot use %s: %s", path_of(database),
+                     has_number ? strerror(number) : cause);
+}
+
+static bool execute(struct database *database, const char *sql)
+{
+    return sqlite3_exec(database->handle, sql, NULL, NULL, NULL) == SQLITE_OK ||
+           database_fail(database);
+}
+
+static bool prepare_for_writing(struct database *database)
+{
+    int64_t application, format, tables;
+    if (!database_number(database, &application, "PRAGMA application_id", "") ||
+        !database_number(database, &format, "PRAGMA user_version", "") ||
+        !database_number(database, &tables, "SELECT count(*) FROM sqlite_master", ""))
+        return false;
+    if (tables && application != APPLICATION_ID)
+        return error_set(database->error, ERROR_STORAGE,
+                         "%s is another program's database; choose another state directory",
+                         path_of(database));
+    if (format > FORMAT)
+        return error_set(database->error, ERROR_STORAGE,
+                         "%s has format %lld, from a newer narxd, and this one reads format %d; "
+                         "upgrade narxd",
+                         path_of(database), (long long)format, FORMAT);
+    return execute(database, "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
+                             "PRAGMA secure_delete = OFF; PRAGMA temp_store = MEMORY;"
+                             "PRAGMA journal_size_limit = 67108864;") &&
+           (tables || execute(database, schema));
+}
+
+bool database_open(struct database *database, const char *directory, enum database_mode mode,
+                   struct error *error)
+{
+    *database = (struct database){.error = error};
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/" DATABASE_FILE, directory);
+    int flags =
+        mode == DATABASE_READ ? SQLITE_OPEN_READONLY : SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE;
+    if (sqlite3_open_v2(path, &database->handle, flags | SQLITE_OPEN_NOMUTEX, NULL) != SQLITE_OK)
+        return database_fail(database);
+    sqlite3_busy_timeout(database->handle, BUSY_MS);
+    // Closing must not write to a database that has turned out to be damaged or too new.
+    sqlite3_db_config(database->handle, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
+    return mode == DATABASE_READ ? execute(database, "BEGIN") : prepare_for_writing(database);
+}
+
+void database_close(struct database *database)
+{
+    for (size_t i = 0; i < DATABASE_STATEMENTS; i++)
+        sqlite3_finalize(database->prepared[i].statement);
+    sqlite3_close(database->handle);
+}
+
+static sqlite3_stmt *prepare(struct database *database, const char *sql)
+{
+    size_t i = 0;
+    while (database->prepared[i].sql && database->prepared[i].sql != sql)
+        i++;
+    assert(i + 1 < DATABASE_STATEMENTS);
+    database->prepared[i].sql = sql;
+    sqlite3_stmt **statement = &database->prepared[i].statement;
+    if (*statement)
+        sqlite3_reset(*statement);
+    else if (sqlite3_prepare_v2(database->handle, sql, -1, statement, NULL) != SQLITE_OK)
+        database_fail(database);
+    return *statement;
+}
+
+sqlite3_stmt *database_query(struct database *database, const char *sql, const char *types, ...)
+{
+    sqlite3_stmt *statement = prepare(database, sql);
+    va_list arguments;
+    va_start(arguments, types);
+    for (int i = 0; statement && types[i]; i++) {
+        int status;
+        if (types[i] == 'i') {
+            status = sqlite3_bind_int64(statement, i + 1, va_arg(arguments, int64_t));
+        } else if (types[i] == 'd') {
+            status = sqlite3_bind_double(statement, i + 1, va_arg(arguments, double));
+        } else if (types[i] == 't') {
+            status = sqlite3_bind_text(statement, i + 1, va_arg(arguments, const char *), -1,
+                                       SQLITE_STATIC);
+        } else {
+            const msgpack_sbuffer *blob = va_arg(arguments, const msgpack_sbuffer *);
+            status = sqlite3_bind_blob64(statement, i + 1, blob->size ? blob->data : "", blob->size,
+                                         SQLITE_STATIC);
+        }
+        if (status != SQLITE_OK) {
+            database_fail(database);
+            statement = NULL;
+        }
+    }
+    va_end(arguments);
+    return statement;
+}
+
+enum database_step database_step(struct database *database, sqlite3_stmt *statement)
+{
+    if (!statement)
+        return DATABASE_FAILED;
+    int status = sqlite3_step(statement);
+    if (status == SQLITE_ROW)
+        return DATABASE_ROW;
+    if (status != SQLITE_DONE)
+        database_fail(database);
+    sqlite3_reset(statement);
+    return status == SQLITE_DONE ? DATABASE_DONE : DATABASE_FAILED;
+}
+
+bool database_finish(struct database *database, sqlite3_stmt *statement, int64_t *number)
+{
+    enum database_step step = database_step(database, statement);
+    if (number)
+        *number = step == DATABASE_ROW ? sqlite3_column_int64(statement, 0) : 0;
+    while (step == DATABASE_ROW)
+        step = database_step(database, statement);
+    return step == DATABASE_DONE;
+}
+
+int64_t database_checksum(const struct record *record)
+{
+    const uint64_t numbers[] = {record->session, record->kind, record->seq, record->offset};
+    uLong sum = crc32_z(0, (const Bytef *)numbers, sizeof numbers);
+    sum = crc32_z(sum, (const Bytef *)record->label, strlen(record->label));
+    if (record->data.size)
+        sum = crc32_z(sum, (const Bytef *)record->data.data, record->data.size);
+    return (int64_t)sum;
+}

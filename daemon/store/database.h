@@ -1,0 +1,55 @@
+// The SQLite file: its schema, a connection to it, and its failures in plain words.
+#pragma once
+
+#include <sqlite3.h>
+
+#include "daemon/store/record.h"
+#include "proto/error.h"
+
+#define DATABASE_FILE "narxd.db"
+
+// The journal is indexed by session within runs of this many ids, as a power of two. An index by
+// session alone would make each commit rewrite one page for every busy session.
+#define DATABASE_RUN_BITS 12
+#define DATABASE_RUN "id >> 12"
+
+enum { DATABASE_STATEMENTS = 24 };
+
+struct database {
+    sqlite3 *handle;
+    struct error *error; // where failures go
+    struct {
+        const char *sql;
+        sqlite3_stmt *statement;
+    } prepared[DATABASE_STATEMENTS];
+};
+
+enum database_mode { DATABASE_READ, DATABASE_WRITE };
+
+// For writing, it creates a missing database, and leaves alone one that it cannot use. Close it
+// whether or not this succeeds.
+bool database_open(struct database *database, const char *directory, enum database_mode mode,
+                   struct error *error);
+void database_close(struct database *database);
+
+// Prepares `sql`, a literal, once, and binds one argument for each letter of `types`: i int64_t,
+// d double, t text, b const msgpack_sbuffer *. Returns NULL on failure.
+sqlite3_stmt *database_query(struct database *database, const char *sql, const char *types, ...);
+
+enum database_step { DATABASE_FAILED, DATABASE_DONE, DATABASE_ROW };
+
+// Each takes NULL as a failure.
+enum database_step database_step(struct database *database, sqlite3_stmt *statement);
+// Runs a statement to its end. `number`, unless NULL, gets the first value, or 0 if there is none.
+bool database_finish(struct database *database, sqlite3_stmt *statement, int64_t *number);
+
+#define database_run(database, ...)                                                                \
+    database_finish(database, database_query(database, __VA_ARGS__), NULL)
+#define database_number(database, number, ...)                                                     \
+    database_finish(database, database_query(database, __VA_ARGS__), number)
+
+// Both return false.
+bool database_fail(struct database *database);
+bool database_damaged(struct database *database, const char *detail);
+
+int64_t database_checksum(const struct record *record);

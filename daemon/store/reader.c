@@ -1,0 +1,153 @@
+#include "daemon/store/reader.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+// Every query that gives records has these columns, in this order.
+enum column { ID, SESSION, KIND, SEQ, TIME, LABEL, SENT, CHECKSUM, DATA };
+#define ENTRY "SELECT id, session, kind, seq, time, label, sent, checksum, data FROM journal"
+
+static bool read_record(struct database *reader, sqlite3_stmt *row, struct record *record)
+{
+    *record = (struct record){
+        .id = sqlite3_column_int64(row, ID),
+        .session = sqlite3_column_int64(row, SESSION),
+        .kind = sqlite3_column_int(row, KIND),
+        .seq = sqlite3_column_int64(row, SEQ),
+        .time = sqlite3_column_double(row, TIME),
+        .offset = sqlite3_column_int64(row, SENT),
+    };
+    const unsigned char *label = sqlite3_column_text(row, LABEL);
+    snprintf(record->label, sizeof record->label, "%s", label ? (const char *)label : "");
+    if (sqlite3_column_type(row, DATA) == SQLITE_INTEGER) {
+        record->data.size = sqlite3_column_int64(row, DATA);
+    } else {
+        record->data.data = (char *)sqlite3_column_blob(row, DATA);
+        record->data.size = record->data.data ? sqlite3_column_bytes(row, DATA) : 0;
+    }
+    if (sqlite3_errcode(reader->handle) == SQLITE_NOMEM)
+        return database_fail(reader);
+    return record->kind == 0 ||
+           (record->data.data &&
+            sqlite3_column_int64(row, CHECKSUM) == database_checksum(record)) ||
+           database_damaged(reader, "an entry fails its checksum");
+}
+
+static enum visit visit_rows(struct database *reader, sqlite3_stmt *rows, record_visitor *visit,
+                             void *context)
+{
+    enum database_step step;
+    while ((step = database_step(reader, rows)) == DATABASE_ROW) {
+        struct record record;
+        enum visit next =
+            read_record(reader, rows, &record) ? visit(context, &record) : VISIT_FAILED;
+        if (next != VISIT_NEXT)
+            return next;
+    }
+    return step == DATABASE_DONE ? VISIT_NEXT : VISIT_FAILED;
+}
+
+bool reader_sessions(struct database *reader, record_visitor *visit, void *context)
+{
+    sqlite3_stmt *rows = database_query(
+        reader, "SELECT 0, id, 0, 0, 0, name, 0, 0, 0 FROM sessions ORDER BY name", "");
+    return visit_rows(reader, rows, visit, context) != VISIT_FAILED;
+}
+
+bool reader_entries(struct database *reader, int64_t session, int64_t after, record_visitor *visit,
+                    void *context)
+{
+    int64_t last;
+    if (!database_number(reader, &last, "SELECT max(id) FROM journal", ""))
+        return false;
+    enum visit next = VISIT_NEXT;
+    for (int64_t run = MAX(after, session) >> DATABASE_RUN_BITS;
+         next == VISIT_NEXT && run <= last >> DATABASE_RUN_BITS; run++) {
+        sqlite3_stmt *rows = database_query(reader,
+                                            ENTRY " INDEXED BY entries WHERE " DATABASE_RUN
+                                                  " = ? AND session = ? AND id > ? ORDER BY id",
+                                            "iii", run, session, after);
+        next = visit_rows(reader, rows, visit, context);
+    }
+    return next != VISIT_FAILED;
+}
+
+bool reader_latest(struct database *reader, int64_t session, record_visitor *visit, void *context)
+{
+    int64_t tail;
+    if (!database_number(reader, &tail, "SELECT tail FROM sessions WHERE id = ?", "i", session))
+        return false;
+    sqlite3_stmt *snapshot = database_query(
+        reader, ENTRY " WHERE session = ?1 AND id = (SELECT snapshot FROM sessions WHERE id = ?1)",
+        "i", session);
+    return visit_rows(reader, snapshot, visit, context) != VISIT_FAILED &&
+           (!tail || reader_entries(reader, session, tail - 1, visit, context));
+}
+
+bool reader_since_seq(struct database *reader, int64_t session, uint64_t seq, record_visitor *visit,
+                      void *context)
+{
+    int64_t id;
+    return database_number(reader, &id,
+                           "SELECT ifnull((SELECT id FROM journal WHERE kind >= 3 AND session = ?1"
+                           " AND seq <= ?2 ORDER BY seq DESC, id DESC), (SELECT id FROM journal"
+                           " WHERE kind >= 3 AND session = ?1 ORDER BY seq, id))",
+                           "ii", session, (int64_t)seq) &&
+           (!id || reader_entries(reader, session, id - 1, visit, context));
+}
+
+bool reader_checkpoints(struct database *reader, int64_t session, const char *name,
+                        record_visitor *visit, void *context)
+{
+    sqlite3_stmt *rows =
+        name ? database_query(reader,
+                              "SELECT 0, session, ?, seq, time, name, 0, checksum, data"
+                              " FROM checkpoints WHERE session = ? AND name = ?",
+                              "iit", (int64_t)RECORD_CHECKPOINT, session, name)
+             : database_query(reader,
+                              "SELECT 0, session, 0, seq, time, name, 0, 0, length(data)"
+                              " FROM checkpoints WHERE session = ? ORDER BY rowid",
+                              "i", session);
+    return visit_rows(reader, rows, visit, context) != VISIT_FAILED;
+}
+
+static bool copy_to(struct database *reader, const char *path)
+{
+    struct database copy = {.error = reader->error};
+    bool copied = sqlite3_open(path, &copy.handle) == SQLITE_OK &&
+                  sqlite3_exec(copy.handle, "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF",
+                               NULL, NULL, NULL) == SQLITE_OK;
+    sqlite3_backup *backup =
+        copied ? sqlite3_backup_init(copy.handle, "main", reader->handle, "main") : NULL;
+    copied = backup && sqlite3_backup_step(backup, -1) == SQLITE_DONE;
+    sqlite3_backup_finish(backup);
+    if (!copied)
+        database_fail(&copy);
+    database_close(&copy);
+    return copied;
+}
+
+int reader_backup(struct database *reader, const char *directory)
+{
+    // One name, so that a crash cannot leave copies to pile up.
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/backup.partial", directory);
+    int descriptor = open(path, O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+    if (descriptor < 0) {
+        error_record(reader->error, ERROR_STORAGE, NULL, "cannot write %s: %s", path,
+                     strerror(errno));
+        return -1;
+    }
+    bool copied = copy_to(reader, path);
+    unlink(path);
+    if (copied)
+        return descriptor;
+    close(descriptor);
+    return -1;
+}

@@ -1,0 +1,34 @@
+// Reading what is stored, from any thread, through a database opened with DATABASE_READ.
+//
+// A reader sees the database as it was at its first read. Every record's checksum is verified.
+#pragma once
+
+#include "daemon/store/database.h"
+
+enum visit { VISIT_FAILED, VISIT_STOP, VISIT_NEXT };
+
+// The record is valid during the call, and its data may be unaligned. A visitor that fails fills
+// in the reader's error.
+typedef enum visit record_visitor(void *context, const struct record *record);
+
+// Visits each session as a record with `session` and `label` alone.
+bool reader_sessions(struct database *reader, record_visitor *visit, void *context);
+
+// Visits a session's latest snapshot, then the entries after it.
+bool reader_latest(struct database *reader, int64_t session, record_visitor *visit, void *context);
+
+// The same from the last snapshot at or before `seq`, or else from the oldest that is held.
+bool reader_since_seq(struct database *reader, int64_t session, uint64_t seq, record_visitor *visit,
+                      void *context);
+
+// Visits the entries whose id is above `after`.
+bool reader_entries(struct database *reader, int64_t session, int64_t after, record_visitor *visit,
+                    void *context);
+
+// Visits the checkpoint called `name`. With NULL it visits all, oldest first, with `data.size` but
+// no bytes.
+bool reader_checkpoints(struct database *reader, int64_t session, const char *name,
+                        record_visitor *visit, void *context);
+
+// Copies the database into a file with no name in `directory`. Returns its descriptor, or -1.
+int reader_backup(struct database *reader, const char *directory);
