@@ -1,0 +1,203 @@
+#include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "proto/record/parts.h"
+#include "proto/table/names.h"
+
+enum { BATCH_BYTES = 64 << 10 };
+
+static bool take_line(void *context, const struct line *line, struct error *error)
+{
+    (void)error;
+    struct decoder *decoder = context;
+    struct span text = span_trim(line->text);
+    if (line->too_long)
+        decoder_bad_text(decoder, 1, text, "is too long");
+    else if (text.length)
+        decoder->format->line(decoder, text);
+    return true;
+}
+
+static bool start(struct decoder *decoder, const msgpack_object *layout, struct error *error)
+{
+    const msgpack_object *columns = value_get(layout, "fields");
+    decoder->width = value_count(columns);
+    decoder->stamped = value_is_true(value_get(layout, "stamped"));
+    // Nobody knows what the rig sent while nothing listened.
+    decoder->interrupted = decoder->started = value_number(value_get(layout, "seq")) > 0;
+    if (!decoder->width)
+        return error_set(error, ERROR_INVALID, "the session has no fields");
+    if (!record_fields_for_samples(&decoder->settings, columns, &decoder->fields, error))
+        return false;
+    decoder->capacity = BATCH_BYTES / sizeof(double) / decoder->width + 1;
+    decoder->rows = calloc(decoder->capacity * decoder->width, sizeof(double));
+    decoder->state = calloc(1, decoder->format->state_size);
+    if (!decoder->rows || !decoder->state)
+        return error_no_memory(error);
+    return decoder->format->start(decoder, error);
+}
+
+struct decoder *decoder_new(const struct record_settings *settings, const msgpack_object *layout,
+                            const struct decoder_handler *handler, struct error *error)
+{
+    static const struct format *const formats[] = {&text_format, &packed_format, &json_format,
+                                                   &influx_format};
+    struct decoder *decoder = malloc(sizeof *decoder);
+    if (!decoder) {
+        error_record(error, ERROR_MEMORY, NULL, "out of memory");
+        return NULL;
+    }
+    *decoder =
+        (struct decoder){*settings, *handler, formats[settings->format],
+                         .missing = value_number(settings->missing), .lines = {take_line, decoder}};
+    if (start(decoder, layout, error))
+        return decoder;
+    decoder_free(decoder);
+    return NULL;
+}
+
+void decoder_free(struct decoder *decoder)
+{
+    if (!decoder)
+        return;
+    if (decoder->state)
+        decoder->format->stop(decoder);
+    lines_free(&decoder->lines);
+    free(decoder->state);
+    free(decoder->fields.at);
+    free(decoder->rows);
+    free(decoder);
+}
+
+static void hand_over(struct decoder *decoder)
+{
+    size_t count = decoder->count;
+    decoder->count = 0;
+    if (count)
+        decoder->handler.samples(decoder->handler.context, decoder->rows, count);
+}
+
+double *decoder_row(struct decoder *decoder)
+{
+    double *row = decoder->rows + decoder->count * decoder->width;
+    for (size_t i = 0; i < decoder->width; i++)
+        row[i] = NAN;
+    return row;
+}
+
+// A gap waits for the sample after it, so that a flood of bad records makes only one.
+static void mark_gap(struct decoder *decoder)
+{
+    const double *row = decoder->rows + decoder->count * decoder->width;
+    if (decoder->started && !decoder->stamped) {
+        hand_over(decoder);
+        memmove(decoder->rows, row, decoder->width * sizeof *row);
+        decoder->handler.gap(decoder->handler.context, decoder->interrupted ? 0 : decoder->lost);
+    }
+    decoder->lost = 0;
+    decoder->interrupted = false;
+}
+
+void decoder_keep(struct decoder *decoder)
+{
+    if (decoder->lost || decoder->interrupted)
+        mark_gap(decoder);
+    decoder->started = true;
+    double *row = decoder->rows + decoder->count * decoder->width;
+    for (size_t i = 0; !isnan(decoder->missing) && i < decoder->width; i++)
+        if (row[i] == decoder->missing || row[i] == (float)decoder->missing)
+            row[i] = NAN;
+    if (++decoder->count == decoder->capacity)
+        hand_over(decoder);
+}
+
+void decoder_bad(struct decoder *decoder, uint64_t lost, const char *format, ...)
+{
+    char why[ERROR_TEXT_SIZE];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(why, sizeof why, format, arguments);
+    va_end(arguments);
+    decoder->lost += lost;
+    decoder->handler.bad(decoder->handler.context, why);
+}
+
+void decoder_bad_text(struct decoder *decoder, uint64_t lost, struct span text, const char *why)
+{
+    char quoted[NAME_QUOTE_SIZE];
+    decoder_bad(decoder, lost, "\"%s\" %s", name_clean(text, quoted, sizeof quoted), why);
+}
+
+size_t decoder_find(const struct decoder *decoder, struct span name, size_t guess)
+{
+    size_t count = decoder->fields.count, other_case = RECORD_UNUSED;
+    for (size_t i = 0, at = guess; i < count; i++, at++) {
+        at = at < count ? at : 0;
+        const struct record_field *field = &decoder->fields.at[at];
+        if (field->length != name.length || field->column == RECORD_UNUSED)
+            continue;
+        if (memcmp(field->name, name.text, name.length) == 0)
+            return at;
+        if (strncasecmp(field->name, name.text, name.length) == 0)
+            other_case = at;
+    }
+    return other_case;
+}
+
+bool decoder_push(struct decoder *decoder, const char *bytes, size_t size)
+{
+    struct error error;
+    if (decoder->format->push)
+        return decoder->format->push(decoder, bytes, size);
+    return lines_push(&decoder->lines, bytes, size, &error);
+}
+
+static void finish_line(struct decoder *decoder)
+{
+    struct error error;
+    if (!lines_finish(&decoder->lines, &error))
+        decoder_bad(decoder, 1, "%s", error.text);
+}
+
+void decoder_message_lines(struct decoder *decoder, const char *bytes, size_t size)
+{
+    struct error error;
+    if (!lines_push(&decoder->lines, bytes, size, &error))
+        decoder_bad(decoder, 1, "%s", error.text);
+    finish_line(decoder);
+}
+
+void decoder_message(struct decoder *decoder, const char *bytes, size_t size)
+{
+    decoder->format->message(decoder, bytes, size);
+}
+
+void decoder_end(struct decoder *decoder, enum decoder_ending ending)
+{
+    struct span partial = {decoder->lines.partial.data, decoder->lines.partial.size};
+    if (ending == DECODER_BROKEN && partial.length) {
+        decoder_bad_text(decoder, 1, partial, "was cut off");
+        decoder->lines.partial.size = 0;
+        decoder->lines.too_long = false;
+    }
+    finish_line(decoder);
+    if (decoder->format->end)
+        decoder->format->end(decoder, ending);
+    decoder->interrupted |= ending == DECODER_BROKEN;
+}
+
+void decoder_interrupt(struct decoder *decoder)
+{
+    decoder->interrupted = true;
+}
+
+bool decoder_flush(struct decoder *decoder, uint64_t now_ms)
+{
+    bool waiting = decoder->format->flush && decoder->format->flush(decoder, now_ms);
+    hand_over(decoder);
+    return waiting;
+}

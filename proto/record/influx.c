@@ -1,0 +1,309 @@
+// The influx format: InfluxDB's line protocol, with the fields of one timestamp joined.
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "proto/number.h"
+#include "proto/record/join.h"
+#include "proto/table/cell.h"
+
+enum { KEY_SIZE = 256 };
+
+struct reading {
+    size_t column;
+    double value;
+};
+
+// The series that supplies a column.
+struct supplier {
+    uint64_t series, line, heard_ms;
+};
+
+struct influx {
+    struct join join;
+    struct reading *readings; // of the present line
+    size_t count;
+    struct supplier *suppliers;
+    uint64_t lines, now_ms, timely_ms;
+    int64_t untimed; // stands in for the time of lines that have none
+    bool late;
+};
+
+// Takes text up to a comma, a blank or `stop`, leaving its escapes in.
+static inline struct span take_name(struct span *rest, char stop)
+{
+    const char *at = rest->text, *end = span_end(*rest);
+    for (; at < end && *at != ',' && *at != ' ' && *at != stop; at++)
+        at += *at == '\\' && at + 1 < end;
+    struct span name = span_between(rest->text, at);
+    *rest = span_between(at, end);
+    return name;
+}
+
+static inline bool skip(struct span *rest, char letter)
+{
+    bool found = rest->length && *rest->text == letter;
+    *rest = (struct span){rest->text + found, rest->length - found};
+    return found;
+}
+
+static struct span unescape(struct span name, char plain[KEY_SIZE])
+{
+    if (name.length >= KEY_SIZE || !memchr(name.text, '\\', name.length))
+        return name;
+    size_t length = 0;
+    for (const char *at = name.text; at < span_end(name); at++) {
+        at += *at == '\\' && at + 1 < span_end(name) && strchr(", =\\", at[1]);
+        plain[length++] = *at;
+    }
+    return (struct span){plain, length};
+}
+
+static bool is_name(struct span escaped, const char *text, size_t length)
+{
+    char plain[KEY_SIZE];
+    struct span name = unescape(escaped, plain);
+    return name.length == length && memcmp(name.text, text, length) == 0;
+}
+
+// Takes the measurement and the tags. False if the settings choose other ones.
+static bool take_series(const struct record_settings *settings, struct span *rest)
+{
+    struct span measurement = take_name(rest, ' ');
+    size_t wanted = settings->tags ? settings->tags->via.map.size : 0, matched = 0;
+    while (skip(rest, ',')) {
+        struct span key = take_name(rest, '=');
+        skip(rest, '=');
+        struct span value = take_name(rest, ' ');
+        for (size_t i = 0; i < wanted; i++) {
+            const msgpack_object_kv *tag = &settings->tags->via.map.ptr[i];
+            matched += is_name(key, tag->key.via.str.ptr, tag->key.via.str.size) &&
+                       is_name(value, tag->val.via.str.ptr, tag->val.via.str.size);
+        }
+    }
+    return matched == wanted &&
+           (!*settings->measurement ||
+            is_name(measurement, settings->measurement, strlen(settings->measurement)));
+}
+
+static bool take_quoted(struct span *rest, struct span *text)
+{
+    const char *at = rest->text, *end = span_end(*rest);
+    for (; at < end && *at != '"'; at++)
+        at += *at == '\\' && at + 1 < end;
+    *text = span_between(rest->text, at);
+    *rest = span_between(at, end);
+    return skip(rest, '"');
+}
+
+static bool read_value(struct span text, double *value)
+{
+    char last = text.text[text.length - 1];
+    if (number_parse(text.text, text.length - (last == 'i' || last == 'u'), '.', value))
+        return true;
+    if (text.length == 1) {
+        *value = (last | ' ') == 't';
+        return *value || (last | ' ') == 'f';
+    }
+    struct cell cell = cell_read(text, '.');
+    *value = cell.value;
+    return cell.kind == CELL_SWITCH || cell.kind == CELL_MISSING;
+}
+
+// Returns what is wrong with the fields, or NULL.
+static const char *take_fields(struct decoder *decoder, struct span *rest)
+{
+    struct influx *influx = decoder->state;
+    size_t guess = 0;
+    do {
+        char plain[KEY_SIZE];
+        struct span key = take_name(rest, '='), text = {0};
+        if (!key.length || !skip(rest, '=') ||
+            !(skip(rest, '"') ? take_quoted(rest, &text) : (text = take_name(rest, ' ')).length))
+            return "is not line protocol";
+        size_t index = decoder_find(decoder, unescape(key, plain), guess);
+        if (index == RECORD_UNUSED)
+            continue;
+        guess = index + 1;
+        struct reading reading = {decoder->fields.at[index].column};
+        if (influx->suppliers[reading.column].line == influx->lines)
+            return "has one field twice";
+        influx->suppliers[reading.column].line = influx->lines;
+        if (!text.length || !read_value(text, &reading.value))
+            return "has a field that is not a number";
+        if (!isnan(reading.value))
+            influx->readings[influx->count++] = reading;
+    } while (skip(rest, ','));
+    return !rest->length || *rest->text == ' ' ? NULL : "is not line protocol";
+}
+
+static bool read_time(struct span text, int64_t *time)
+{
+    bool negative = skip(&text, '-');
+    uint64_t size = 0;
+    for (size_t i = 0; i < text.length; i++) {
+        if (!is_digit(text.text[i]))
+            return false;
+        size = size * 10 + (uint64_t)(text.text[i] - '0');
+    }
+    *time = (int64_t)(negative ? -size : size);
+    return text.length && text.length <= 19 && size <= INT64_MAX;
+}
+
+static bool has_waited(const struct decoder *decoder, uint64_t since_ms)
+{
+    const struct influx *influx = decoder->state;
+    return (double)(influx->now_ms - since_ms) >= decoder->settings.wait_s * 1e3;
+}
+
+// Two rigs that name their fields alike must not make one series.
+static bool is_supplier(struct decoder *decoder, struct span key)
+{
+    struct influx *influx = decoder->state;
+    uint64_t series = 1;
+    for (size_t i = 0; i < key.length; i++)
+        series = series * 131 + (unsigned char)key.text[i];
+    for (size_t i = 0; !decoder->settings.tags && i < influx->count; i++) {
+        struct supplier *supplier = &influx->suppliers[influx->readings[i].column];
+        if (influx->readings[i].column == 0 && decoder->stamped)
+            continue;
+        if (supplier->series && supplier->series != series &&
+            !has_waited(decoder, supplier->heard_ms))
+            return false;
+        supplier->series = series;
+        supplier->heard_ms = influx->now_ms;
+    }
+    return true;
+}
+
+static bool overlaps(const struct influx *influx, const struct join_slot *slot, bool even_if_equal)
+{
+    for (size_t i = 0; i < influx->count; i++) {
+        size_t column = influx->readings[i].column;
+        double held = column || !influx->join.decoder->stamped ? slot->values[column] : NAN;
+        if (!isnan(held) && (even_if_equal || held != influx->readings[i].value))
+            return true;
+    }
+    return false;
+}
+
+// Lines with no timestamp make one sample until a field comes again.
+static struct join_slot *untimed_slot(struct influx *influx)
+{
+    struct join_slot *slot = join_slot(&influx->join, influx->untimed);
+    if (slot && !overlaps(influx, slot, true))
+        return slot;
+    join_drain(&influx->join, true);
+    influx->join.started = false;
+    return join_slot(&influx->join, ++influx->untimed);
+}
+
+// If nothing but old times has come for long, the rig's clock was set back.
+static struct join_slot *timed_slot(struct decoder *decoder, int64_t time)
+{
+    struct influx *influx = decoder->state;
+    struct join_slot *slot = join_slot(&influx->join, time);
+    if (!slot && influx->late && has_waited(decoder, influx->timely_ms)) {
+        join_drain(&influx->join, true);
+        decoder_interrupt(decoder);
+        influx->join.started = false;
+        slot = join_slot(&influx->join, time);
+    }
+    if (!influx->late)
+        influx->timely_ms = influx->now_ms;
+    influx->late = !slot;
+    return slot;
+}
+
+static const char *place(struct decoder *decoder, struct span timestamp)
+{
+    static const double per_second[] = {1e9, 1e6, 1e3, 1};
+    struct influx *influx = decoder->state;
+    int64_t time = 0;
+    if (timestamp.length && !read_time(timestamp, &time))
+        return "has a timestamp that is not a whole number";
+    struct join_slot *slot = timestamp.length ? timed_slot(decoder, time) : untimed_slot(influx);
+    if (!slot)
+        return "is no later than a sample already taken";
+    bool has_stamp = decoder->stamped && timestamp.length;
+    if (overlaps(influx, slot, false))
+        return "gives a second value for one timestamp";
+    for (size_t i = 0; i < influx->count; i++) {
+        size_t column = influx->readings[i].column;
+        slot->filled += isnan(slot->values[column]) && (column || !decoder->stamped);
+        slot->values[column] = influx->readings[i].value;
+    }
+    if (has_stamp && isnan(slot->values[0]))
+        slot->values[0] = (double)time / per_second[decoder->settings.precision];
+    return NULL;
+}
+
+static void take_line(struct decoder *decoder, struct span line)
+{
+    struct influx *influx = decoder->state;
+    struct span rest = line;
+    if (*line.text == '#' || !take_series(&decoder->settings, &rest))
+        return;
+    struct span series = span_between(line.text, rest.text);
+    rest = span_trim(rest);
+    influx->lines++;
+    influx->count = 0;
+    const char *problem = take_fields(decoder, &rest);
+    if (problem) {
+        // The samples that wait came before this line, and so before its gap.
+        join_drain(&influx->join, false);
+        decoder_bad_text(decoder, !influx->join.count, line, problem);
+        return;
+    }
+    if (!influx->count && !influx->join.started && !influx->join.count)
+        problem = "has none of the session's fields; see the setting names";
+    else if (influx->count && !is_supplier(decoder, series))
+        problem = "is a second series with the same field; choose one with measurement or tags";
+    else if (influx->count)
+        problem = place(decoder, span_trim(rest));
+    if (problem)
+        decoder_bad_text(decoder, 0, line, problem);
+}
+
+static bool start(struct decoder *decoder, struct error *error)
+{
+    const msgpack_object *tags = decoder->settings.tags;
+    bool valid = !tags || tags->type == MSGPACK_OBJECT_MAP;
+    for (size_t i = 0; tags && valid && i < tags->via.map.size; i++)
+        valid = tags->via.map.ptr[i].key.type == MSGPACK_OBJECT_STR &&
+                tags->via.map.ptr[i].val.type == MSGPACK_OBJECT_STR;
+    if (!valid)
+        return error_at(error, tags, "tags must be a map of texts, as in {rig: \"7\"}");
+    struct influx *influx = decoder->state;
+    influx->readings = calloc(decoder->width, sizeof *influx->readings);
+    influx->suppliers = calloc(decoder->width, sizeof *influx->suppliers);
+    return influx->readings && influx->suppliers ? join_init(&influx->join, decoder, error)
+                                                 : error_no_memory(error);
+}
+
+static void stop(struct decoder *decoder)
+{
+    struct influx *influx = decoder->state;
+    join_free(&influx->join);
+    free(influx->readings);
+    free(influx->suppliers);
+}
+
+static void end(struct decoder *decoder, enum decoder_ending ending)
+{
+    (void)ending;
+    join_drain(&((struct influx *)decoder->state)->join, false);
+}
+
+static bool flush(struct decoder *decoder, uint64_t now_ms)
+{
+    struct influx *influx = decoder->state;
+    // What was heard before the first flush was heard now.
+    for (size_t i = 0; !influx->now_ms && i < decoder->width; i++)
+        influx->suppliers[i].heard_ms = influx->timely_ms = now_ms;
+    influx->now_ms = now_ms;
+    return join_flush(&influx->join, now_ms);
+}
+
+const struct format influx_format = {sizeof(struct influx), start, stop, take_line, NULL,
+                                     decoder_message_lines, end,   flush};

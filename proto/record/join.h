@@ -1,0 +1,31 @@
+// Gathering values that arrive apart, and in any order, into one sample for each timestamp.
+#pragma once
+
+#include "proto/record/parts.h"
+
+struct join_slot {
+    int64_t time;
+    uint64_t since_ms; // when a flush first saw it
+    size_t filled;     // inputs and outputs
+    double values[];
+};
+
+struct join {
+    struct decoder *decoder;
+    char *slots; // a ring, in order of time
+    size_t slot_size, capacity, first, count;
+    size_t unseen; // slots from this position on may be new to a flush
+    bool started;
+    int64_t last_time; // of the latest sample let through
+};
+
+bool join_init(struct join *join, struct decoder *decoder, struct error *error);
+void join_free(struct join *join);
+
+// The slot for a time, or NULL if its turn has passed. It is valid until the next call.
+struct join_slot *join_slot(struct join *join, int64_t time);
+
+// Lets through the samples that have waited long enough. True if some are left.
+bool join_flush(struct join *join, uint64_t now_ms);
+// Lets through the samples up to the last whole one, or with `all`, every one.
+void join_drain(struct join *join, bool all);

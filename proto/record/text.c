@@ -1,0 +1,165 @@
+// The text format: the reader of logged files, started afresh for each stream and after a refusal.
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "proto/record/parts.h"
+
+// The table holds text back, in case it is a preamble. After this much, the user is told.
+enum { PATIENCE_LINES = 4, PATIENCE_MS = 1000 };
+
+struct text {
+    struct table_options options;
+    const char **names;
+    struct table *table;
+    bool flowing, mid_line;
+    uint64_t held; // lines given to a table that is not flowing yet
+    uint64_t warn_ms;
+    uint64_t blanks; // rows of NaN that the table will put in place of bad lines
+};
+
+static bool begin(void *context, const struct table_column *columns, struct error *error)
+{
+    (void)columns;
+    (void)error;
+    struct text *text = ((struct decoder *)context)->state;
+    return text->flowing = true;
+}
+
+static bool take_row(void *context, const double *values, struct error *error)
+{
+    (void)error;
+    struct decoder *decoder = context;
+    struct text *text = decoder->state;
+    double *row = decoder_row(decoder);
+    bool blank = true;
+    for (size_t i = 0; i < decoder->fields.count; i++) {
+        blank = blank && isnan(values[i]);
+        if (decoder->fields.at[i].column != RECORD_UNUSED)
+            row[decoder->fields.at[i].column] = values[i];
+    }
+    if (blank && text->blanks) {
+        text->blanks--;
+        return true;
+    }
+    text->blanks = 0;
+    decoder_keep(decoder);
+    return true;
+}
+
+static bool take_gap(void *context, struct error *error)
+{
+    (void)error;
+    ((struct decoder *)context)->lost++;
+    return true;
+}
+
+static void take_notice(void *context, const struct table_notice *notice)
+{
+    struct decoder *decoder = context;
+    struct text *text = decoder->state;
+    text->blanks += notice->problem == TABLE_BAD_LINE;
+    decoder_bad(decoder, notice->problem == TABLE_BAD_LINE || notice->problem == TABLE_PREAMBLE,
+                "%s", notice->text);
+}
+
+static bool start(struct decoder *decoder, struct error *error)
+{
+    const struct record_settings *settings = &decoder->settings;
+    struct text *text = decoder->state;
+    text->names = calloc(decoder->fields.count, sizeof *text->names);
+    if (!text->names)
+        return error_no_memory(error);
+    for (size_t i = 0; i < decoder->fields.count; i++)
+        text->names[i] = decoder->fields.at[i].name;
+    text->options = (struct table_options){text->names,        decoder->fields.count,
+                                           TABLE_ALWAYS_ORDER, settings->decimal,
+                                           settings->dates,    .cut_start = settings->cut_start};
+    return true;
+}
+
+static void drop_table(struct text *text)
+{
+    table_free(text->table);
+    text->table = NULL;
+    text->flowing = false;
+    text->held = text->blanks = text->warn_ms = 0;
+}
+
+static void stop(struct decoder *decoder)
+{
+    struct text *text = decoder->state;
+    drop_table(text);
+    free((void *)text->names);
+}
+
+// Each line that the table held is a bad record.
+static void give_up(struct decoder *decoder, const struct error *error)
+{
+    struct text *text = decoder->state;
+    for (uint64_t i = 0; i == 0 || i < text->held; i++)
+        decoder_bad(decoder, 1, "%s", error->text);
+    drop_table(text);
+    // The rows below a refused header must not pass for rows in the order of the fields.
+    if (strstr(error->text, "is named") || strstr(error->text, "could be column"))
+        text->options.order = TABLE_BY_NAME;
+}
+
+static bool push(struct decoder *decoder, const char *bytes, size_t size)
+{
+    struct text *text = decoder->state;
+    const struct table_handler handler = {begin, take_row, take_gap, take_notice, decoder};
+    struct error error;
+    // Line by line at first, so that the layout does not depend on how the bytes arrive.
+    for (size_t piece = 0; size; bytes += piece, size -= piece) {
+        const char *feed = text->flowing ? NULL : memchr(bytes, '\n', size);
+        piece = feed ? (size_t)(feed + 1 - bytes) : size;
+        if (!text->table && !(text->table = table_new(&text->options, &handler)))
+            return false;
+        text->held += feed != NULL;
+        text->mid_line = bytes[piece - 1] != '\n' && bytes[piece - 1] != '\r';
+        if (!table_push(text->table, bytes, piece, &error) ||
+            (!text->mid_line && !table_idle(text->table, &error)))
+            give_up(decoder, &error);
+    }
+    return true;
+}
+
+static void message(struct decoder *decoder, const char *bytes, size_t size)
+{
+    const struct text *text = decoder->state;
+    // Senders in C often include the string's terminator.
+    size -= size && !bytes[size - 1];
+    if (!push(decoder, bytes, size) || (text->mid_line && !push(decoder, "\n", 1)))
+        decoder_bad(decoder, 1, "out of memory");
+}
+
+static bool flush(struct decoder *decoder, uint64_t now_ms)
+{
+    struct text *text = decoder->state;
+    if (text->flowing || text->held < PATIENCE_LINES || text->warn_ms == UINT64_MAX)
+        return false;
+    text->warn_ms = text->warn_ms ? text->warn_ms : now_ms + PATIENCE_MS;
+    if (now_ms < text->warn_ms)
+        return true;
+    text->warn_ms = UINT64_MAX;
+    decoder_bad(decoder, 0, "no line so far is a row of %zu numbers", decoder->fields.count);
+    return false;
+}
+
+static void end(struct decoder *decoder, enum decoder_ending ending)
+{
+    struct text *text = decoder->state;
+    struct error error;
+    bool cut = text->mid_line && ending == DECODER_BROKEN;
+    if (text->table && !(cut ? table_idle : table_finish)(text->table, &error))
+        give_up(decoder, &error);
+    else if (cut)
+        decoder_bad(decoder, 1, "the last line was cut off");
+    text->mid_line = false;
+    text->options.order = TABLE_ALWAYS_ORDER;
+    drop_table(text);
+}
+
+const struct format text_format = {
+    sizeof(struct text), start, stop, NULL, push, message, end, flush};
