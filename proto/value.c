@@ -6,11 +6,6 @@
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "a bin of doubles is copied as it is");
 
-bool value_is_type(const msgpack_object *value, msgpack_object_type type)
-{
-    return value && value->type == type;
-}
-
 bool value_is_text(const msgpack_object *value, const char *text)
 {
     return value_is_type(value, MSGPACK_OBJECT_STR) && value->via.str.size == strlen(text) &&

@@ -13,7 +13,11 @@ const msgpack_object *value_get(const msgpack_object *map, const char *key);
 size_t value_count(const msgpack_object *array);
 const msgpack_object *value_at(const msgpack_object *array, size_t index);
 
-bool value_is_type(const msgpack_object *value, msgpack_object_type type);
+static inline bool value_is_type(const msgpack_object *value, msgpack_object_type type)
+{
+    return value && value->type == type;
+}
+
 bool value_is_text(const msgpack_object *value, const char *text);
 bool value_is_number(const msgpack_object *value);
 bool value_is_true(const msgpack_object *value);

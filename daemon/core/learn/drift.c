@@ -4,19 +4,19 @@
 #include <string.h>
 
 // A walk's variance for each sample at a gain of 1, as a share of the noise.
-static const double INNER_WALK = 1e-5;
-static const double OUTER_WALK = 1e-5;
-static const double LINEAR_WALK = 1e-5;
-static const double CONSTANT_WALK = 1e-4;
+static const double INNER_WALK = 1e-6;
+static const double OUTER_WALK = 3e-4;
+static const double LINEAR_WALK = 5e-5;
+static const double CONSTANT_WALK = 4e-5;
 // And as a share of the parameter's own variance.
-static const double RELATIVE_WALK = 1e-5;
+static const double RELATIVE_WALK = 6e-5;
 
-static const double LEAST_GAIN = 0.004;
-static const double MOST_GAIN = 1500;
+static const double LEAST_GAIN = 0.03;
+static const double MOST_GAIN = 9000;
 static const double HASTY_GAIN = 100;
-static const double ADAPTATION = 0.04;
-static const double PULL_TO_ONE = 0.01;
-static const double TREND_FADE = 0.01;
+static const double ADAPTATION = 0.055;
+static const double PULL_TO_ONE = 0.03;
+static const double TREND_FADE = 0.003;
 static const double POWER_FADE = 0.08;
 static const double MOST_AGREEMENT = 3;
 
@@ -77,13 +77,13 @@ void drift_observe(struct drift *drift, const struct covariance *covariance, con
 
 static void adjust(struct drift_group *group, double samples)
 {
-    group->usual_power += (group->power - group->usual_power) *
-                          (group->usual_power > 0 ? POWER_FADE : 1);
+    group->usual_power +=
+        (group->power - group->usual_power) * (group->usual_power > 0 ? POWER_FADE : 1);
     double agreement =
         group->usual_power > 0 ? group->agreement / sqrt(group->usual_power / samples) : 0;
     double most = MOST_AGREEMENT * samples;
-    group->log_gain += ADAPTATION * (fmax(-most, fmin(most, agreement)) -
-                                     PULL_TO_ONE * samples * group->log_gain);
+    group->log_gain +=
+        ADAPTATION * (fmax(-most, fmin(most, agreement)) - PULL_TO_ONE * samples * group->log_gain);
     group->log_gain = fmax(log(LEAST_GAIN), fmin(log(MOST_GAIN), group->log_gain));
     group->agreement = group->power = 0;
 }

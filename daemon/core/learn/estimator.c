@@ -5,11 +5,12 @@
 #include <string.h>
 #include <sys/param.h>
 
-
 static const double BASE_NOISE_SAMPLES = 100;
 // How unsure a model that was fitted elsewhere is, as a share of a new one.
 static const double FITTED_DOUBT = 1e-4;
 static const double LARGEST_NOISE_STEP = 25; // times the running variance
+static const double TRUSTED_SPREAD = 0.5;
+static const double NOISE_WEIGHT = 0.7;
 static const double LEAST_NOISE = 1e-12;
 // The noise model's filter stays stable while its coefficients sum to less than this in size.
 static const double MOST_FEEDBACK = 0.98;
@@ -47,7 +48,8 @@ struct estimator *estimator_create(struct predictor *predictor,
     estimator->noise = arena_take(own, model->outputs, sizeof *estimator->noise);
     estimator->residuals = arena_doubles(own, model->outputs);
     estimator->by_raw = arena_doubles(own, model->regressors);
-    estimator->gradients = arena_doubles(own, estimator->depth * model->outputs * estimator->stride);
+    estimator->gradients =
+        arena_doubles(own, estimator->depth * model->outputs * estimator->stride);
     if (!(uses_backprop(estimator) ? backprop_init(&estimator->backprop, settings, model, own)
                                    : rpe_init(&estimator->rpe, settings, model, own))) {
         estimator_free(estimator);
@@ -55,7 +57,8 @@ struct estimator *estimator_create(struct predictor *predictor,
     }
     // The scaling's gain is a first estimate of the noise.
     for (size_t o = 0; o < model->outputs; o++)
-        estimator->noise[o] = (struct noise){1, predictor->scaling.identity ? 0 : BASE_NOISE_SAMPLES};
+        estimator->noise[o] =
+            (struct noise){1, predictor->scaling.identity ? 0 : BASE_NOISE_SAMPLES};
     estimator_configure(estimator, 1);
     return estimator;
 }
@@ -85,7 +88,8 @@ size_t estimator_bytes(const struct learner_settings *settings, const struct lag
 
 double estimator_step_ns(const struct learner_settings *settings, size_t parameters, size_t outputs)
 {
-    static const double ns_per_parameter[] = {[LEARNER_RPE] = 1, [LEARNER_PARALLEL_RPE] = 6, [LEARNER_BACKPROP] = 1};
+    static const double ns_per_parameter[] = {
+        [LEARNER_RPE] = 1, [LEARNER_PARALLEL_RPE] = 6, [LEARNER_BACKPROP] = 1};
     double count = (double)parameters;
     double matrix_ns = settings->method == LEARNER_RPE ? 0.08 * count * count : 0;
     return 100 + (double)outputs * (ns_per_parameter[settings->method] * count + matrix_ns);
@@ -182,6 +186,16 @@ double estimator_variance(struct estimator *estimator, size_t output)
     return gain * gain * (estimator->noise[output].variance + spread);
 }
 
+double estimator_doubt(const struct estimator *estimator, size_t output)
+{
+    const struct predictor *predictor = estimator->predictor;
+    double trusted = TRUSTED_SPREAD * estimator->noise[output].variance;
+    if (!(estimator->rpe.spread > trusted) || predictor->scaling.identity)
+        return 0;
+    return (1 - trusted / estimator->rpe.spread) * predictor->scaled[output] *
+           predictor->scaling.gain[output];
+}
+
 static double scaled_residual(const struct estimator *estimator, size_t output, double measured)
 {
     return (measured - estimator->predicted[output]) / estimator->predictor->scaling.gain[output];
@@ -212,7 +226,9 @@ void estimator_observe(struct estimator *estimator, size_t output, double measur
 void estimator_correct(struct estimator *estimator, size_t output, double measured)
 {
     double residual = scaled_residual(estimator, output, measured);
-    double noise = estimator->settings->guards ? estimator->noise[output].variance + DBL_MIN : 1;
+    double noise = estimator->settings->guards
+                       ? NOISE_WEIGHT * estimator->noise[output].variance + DBL_MIN
+                       : 1;
     if (!uses_backprop(estimator))
         rpe_correct(&estimator->rpe, gradient_at(estimator, 0, output), residual, noise,
                     estimator->predictor->weights);

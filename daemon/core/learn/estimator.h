@@ -43,7 +43,8 @@ void estimator_free(struct estimator *estimator);
 size_t estimator_bytes(const struct learner_settings *settings, const struct lags *lags,
                        const struct model_shape *shape);
 // Roughly what one sample costs.
-double estimator_step_ns(const struct learner_settings *settings, size_t parameters, size_t outputs);
+double estimator_step_ns(const struct learner_settings *settings, size_t parameters,
+                         size_t outputs);
 
 // Keeps the weights, and sets their uncertainty to `share` of a new model's.
 void estimator_reset(struct estimator *estimator, double share);
@@ -57,6 +58,9 @@ void estimator_hasten(struct estimator *estimator);
 bool estimator_predict(struct estimator *estimator, const double *row, size_t stride);
 // Of the prediction's error, in the output's units.
 double estimator_variance(struct estimator *estimator, size_t output);
+// Once the variance is known: how much of the prediction's distance from the linear base rests on
+// weights that the samples so far say little about. It is 0 wherever the model has been often.
+double estimator_doubt(const struct estimator *estimator, size_t output);
 void estimator_correct(struct estimator *estimator, size_t output, double measured);
 // In place of estimator_correct: learns nothing, but completes a young estimate of the noise.
 void estimator_observe(struct estimator *estimator, size_t output, double measured);

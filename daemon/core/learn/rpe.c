@@ -4,9 +4,9 @@
 #include <string.h>
 
 // Starting variances, for regressors and a target of unit variance.
-static const double INNER_VARIANCE = 0.35;
+static const double INNER_VARIANCE = 0.4;
 static const double OUTER_VARIANCE = 1;
-static const double LINEAR_VARIANCE = 5;
+static const double LINEAR_VARIANCE = 10;
 static const double CEILING = 4; // times the starting variance
 
 // Beyond this many deviations a residual's pull grows no further (Huber's rule).
@@ -35,7 +35,8 @@ bool rpe_init(struct rpe *rpe, const struct learner_settings *settings, const st
     rpe->ceilings = arena_doubles(arena, model->parameters);
     rpe->earlier = arena_doubles(arena, model->parameters);
     rpe->scratch = arena_doubles(arena, model->parameters);
-    if (!covariance_init(&rpe->covariance, model, settings->method == LEARNER_PARALLEL_RPE, arena) ||
+    if (!covariance_init(&rpe->covariance, model, settings->method == LEARNER_PARALLEL_RPE,
+                         arena) ||
         !drift_init(&rpe->drift, model, arena))
         return false;
     rpe_reset(rpe, 1);

@@ -6,6 +6,7 @@
 #include "daemon/core/session/ahead.h"
 #include "daemon/core/session/excitation.h"
 #include "daemon/core/session/relearn.h"
+#include "daemon/core/session/revision.h"
 #include "daemon/core/session/session.h"
 #include "daemon/core/validate/verdict.h"
 #include "daemon/core/validate/watch.h"
@@ -59,6 +60,7 @@ struct session {
     struct estimator *estimator; // the model in use; NULL at first and while recovering
     struct ahead ahead;
     struct relearn relearn;
+    struct revision revision;
     struct predictor *reference; // or NULL
     struct watch *watches;
     struct output_state *outputs;
@@ -124,13 +126,13 @@ void session_follow_reference(struct session *session, const double *row);
 
 // events.c
 // `output` is a place among the outputs, or -1. Kinds that could flood are sent once in a while.
-void session_emit(struct session *session, enum event_kind kind, int output, const char *format, ...)
-    __attribute__((format(printf, 4, 5)));
+void session_emit(struct session *session, enum event_kind kind, int output, const char *format,
+                  ...) __attribute__((format(printf, 4, 5)));
 
 // forecast.c and linearize.c
 extern const struct field forecast_fields[], linearize_fields[];
-// Copies the latest rows into the arena, with `future` more that hold the latest inputs. Returns the
-// first of those, or NULL on failure.
+// Copies the latest rows into the arena, with `future` more that hold the latest inputs. Returns
+// the first of those, or NULL on failure.
 double *session_copy_lags(const struct session *session, size_t future, struct arena *arena,
                           struct error *error);
 // Fills the regressors of the model in use for such a row.

@@ -6,15 +6,19 @@
 
 #include "daemon/core/model/scaling.h"
 
-enum { FIRST_AGE = 16, LESSON_ROWS = 2048, LONGEST_INTERVAL = 64 * LESSON_ROWS };
+enum { FIRST_AGE = 16, LESSON_ROWS = 2048, LONGEST_INTERVAL = 256 * LESSON_ROWS };
 
-// A young model is challenged each time its age grows by the first factor, an old one by the second.
+// A young model is challenged each time its age grows by the first factor, an old one by the
+// second.
 static const double YOUNG_GROWTH = 1.5;
 static const double OLD_GROWTH = 3;
 static const double OUTGROWN = 2.5; // times a channel's width when it was scaled
 
 static const double BLUR = 1e-11;
-static const double PASSES = 3;
+static const double GENTLEST_NODE = 0.2;
+static const double NODE_VARIETY = 7;
+static const double THRESHOLD_REACH = 1.2;
+static const double PASSES = 4;
 static const double LATER_PASS_DOUBT = 0.5;
 // Rows are replayed for about this long for each live sample.
 static const double REPLAY_NS = 25000;
@@ -23,7 +27,7 @@ static const double FEWEST_REPLAYED = 8;
 static const double TRIAL_SHARE = 0.1; // of the age
 static const double LONGEST_TRIAL = 400;
 // The challenger's squared error may be up to this share of the other's.
-static const double YOUNG_MARGIN = 1.2;
+static const double YOUNG_MARGIN = 1.05;
 static const double OLD_MARGIN = 0.85;
 
 void relearn_init(struct relearn *relearn, const struct spec *spec, const struct kernel *kernel,
@@ -44,7 +48,7 @@ void relearn_restart(struct relearn *relearn)
 {
     dismiss(relearn);
     relearn->age = 0;
-    relearn->due = FIRST_AGE;
+    relearn->due = MAX(FIRST_AGE, 3 * lags_regressors(&relearn->spec->lags));
     for (size_t c = 0; c < relearn->spec->layout.inputs + relearn->spec->layout.outputs; c++)
         relearn->widths[c] = INFINITY;
 }
@@ -73,6 +77,21 @@ struct record relearn_lesson(const struct history *history)
     return history_latest(history, LESSON_ROWS);
 }
 
+// Some nodes start nearly straight and others sharply bent, so that both kinds of curve are near.
+static void vary_nodes(struct predictor *predictor)
+{
+    const struct model *model = &predictor->model;
+    for (size_t i = 0; model->shape.family == FAMILY_MLP && i < model->parameters; i++) {
+        const struct parameter *about = &model->about[i];
+        size_t nodes = model->shape.hidden.nodes[0];
+        if (about->node < nodes)
+            predictor->weights[i] *=
+                about->threshold
+                    ? THRESHOLD_REACH
+                    : GENTLEST_NODE * pow(NODE_VARIETY, (double)about->node / (double)nodes);
+    }
+}
+
 static struct predictor *scaled_predictor(struct relearn *relearn, const struct lags *lags,
                                           const struct model_shape *shape,
                                           const struct record *lesson)
@@ -84,6 +103,7 @@ static struct predictor *scaled_predictor(struct relearn *relearn, const struct 
         moments.rows >= FIRST_AGE / 2 && scaling_choose(predictor, &moments, BLUR, &arena)) {
         struct random random = {(relearn->spec->settings.seed << 32) + relearn->attempts++};
         predictor->model.family->start(&predictor->model, &random, predictor->weights);
+        vary_nodes(predictor);
     } else {
         predictor_free(predictor);
         predictor = NULL;
@@ -92,8 +112,9 @@ static struct predictor *scaled_predictor(struct relearn *relearn, const struct 
     return predictor;
 }
 
-void relearn_start(struct relearn *relearn, const struct lags *lags, const struct model_shape *shape,
-                   const struct history *history, const struct screen *screen)
+void relearn_start(struct relearn *relearn, const struct lags *lags,
+                   const struct model_shape *shape, const struct history *history,
+                   const struct screen *screen)
 {
     double age = (double)relearn->age;
     double growth = age < LESSON_ROWS ? YOUNG_GROWTH : OLD_GROWTH;
@@ -138,7 +159,8 @@ static bool replay(struct relearn *relearn, const struct history *history)
     struct estimator *challenger = relearn->challenger;
     uint64_t oldest = history->total - history_count(history) + challenger->predictor->span;
     const struct model *model = &challenger->predictor->model;
-    size_t budget = rows_replayed(estimator_step_ns(challenger->settings, model->parameters, model->outputs));
+    size_t budget =
+        rows_replayed(estimator_step_ns(challenger->settings, model->parameters, model->outputs));
     for (; budget > 0; budget--) {
         relearn->cursor = MAX(relearn->cursor, oldest);
         if (relearn->cursor < history->total) {

@@ -5,10 +5,10 @@
 
 #include "daemon/core/session/parts.h"
 
-enum { SHORTEST_WARM_UP = 20, WARM_UP_PER_REGRESSOR = 4 };
+enum { SHORTEST_WARM_UP = 20, WARM_UP_PER_REGRESSOR = 3 };
 
 static size_t session_bytes(const struct spec *spec, const struct lags *lags,
-                     const struct model_shape *shape)
+                            const struct model_shape *shape)
 {
     const struct settings *settings = &spec->settings;
     size_t channels = lags->inputs + lags->outputs;
@@ -80,8 +80,10 @@ bool session_restart_model(struct session *session)
         return false;
     (spec->origin_fitted ? relearn_rest : relearn_restart)(&session->relearn);
     session->fitted = spec->origin_fitted;
-    session->warm_up = spec->origin_fitted ? 0
-                                           : MAX(SHORTEST_WARM_UP, WARM_UP_PER_REGRESSOR * lags_regressors(&spec->lags));
+    session->warm_up =
+        spec->origin_fitted
+            ? 0
+            : MAX(SHORTEST_WARM_UP, WARM_UP_PER_REGRESSOR * lags_regressors(&spec->lags));
     return true;
 }
 
@@ -90,12 +92,13 @@ bool session_start_afresh(struct session *session)
     if (!session_restart_model(session))
         return false;
     history_clear(&session->history);
+    revision_reset(&session->revision);
     screen_reset(&session->screen);
     excitation_reset(&session->excitation, &session->screen);
     predictor_free(session->reference);
     session->reference = NULL;
     for (size_t o = 0; o < session->spec.layout.outputs; o++) {
-        session->watches[o] = (struct watch){.calibration = 1};
+        session->watches[o] = watch_start();
         session->outputs[o] = (struct output_state){.variance = NAN};
     }
     session->relearn.knows_more = session->fitted;
@@ -114,7 +117,9 @@ static bool build(struct session *session)
     history_init(&session->history, lags_channels(&spec->lags), spec->settings.history, arena);
     screen_init(&session->screen, inputs, outputs, arena);
     relearn_init(&session->relearn, spec, session->kernel, arena);
-    session->excitation.channels = arena_take(arena, inputs + outputs, sizeof(struct channel_motion));
+    revision_init(&session->revision, spec, session->limits.parameters, arena);
+    session->excitation.channels =
+        arena_take(arena, inputs + outputs, sizeof(struct channel_motion));
     session->watches = arena_take(arena, outputs, sizeof *session->watches);
     session->outputs = arena_take(arena, outputs, sizeof *session->outputs);
     session->listed_verdicts = arena_take(arena, outputs, sizeof *session->listed_verdicts);
@@ -175,19 +180,19 @@ struct session_facts session_facts(const struct session *session)
                      (double)(settings->ahead * (50 + parameters));
     if (session->relearn.challenger || !session->estimator)
         step_ns += relearn_step_ns(&session->relearn, step_ns);
-    return (struct session_facts){
-        .layout = spec->layout,
-        .names = spec->fields,
-        .most_held = spec->layout.stamped * (settings->reorder + 1) + (settings->decimate > 1),
-        .held = session->order.held_count,
-        .period_s = sample_period(session),
-        .seq = session->seq,
-        .samples = session->samples,
-        .state = session->state,
-        .parameters = parameters,
-        .bytes = session_bytes(spec, lags, shape),
-        .sample_ns = 20 + step_ns / (double)settings->decimate,
-        .refit_every = settings->fit.every};
+    return (struct session_facts){.layout = spec->layout,
+                                  .names = spec->fields,
+                                  .most_held = spec->layout.stamped * (settings->reorder + 1) +
+                                               (settings->decimate > 1),
+                                  .held = session->order.held_count,
+                                  .period_s = sample_period(session),
+                                  .seq = session->seq,
+                                  .samples = session->samples,
+                                  .state = session->state,
+                                  .parameters = parameters,
+                                  .bytes = session_bytes(spec, lags, shape),
+                                  .sample_ns = 20 + step_ns / (double)settings->decimate,
+                                  .refit_every = settings->fit.every};
 }
 
 bool session_need_model(const struct session *session, struct error *error)

@@ -4,7 +4,6 @@
 
 enum { SNAPSHOT_VERSION = 1 };
 
-
 static struct predictor *archive_predictor(struct session *session, const struct archive *archive,
                                            struct predictor *predictor)
 {
@@ -15,9 +14,10 @@ static struct predictor *archive_predictor(struct session *session, const struct
     }
     if (archive_failed(archive))
         return NULL;
-    predictor = document_read(value_get(archive->map, "model"), channels, session->limits.parameters,
-                              session->kernel, archive->error);
-    if (predictor && session_check_bytes(session, &predictor->lags, &predictor->model.shape, archive->error))
+    predictor = document_read(value_get(archive->map, "model"), channels,
+                              session->limits.parameters, session->kernel, archive->error);
+    if (predictor &&
+        session_check_bytes(session, &predictor->lags, &predictor->model.shape, archive->error))
         return predictor;
     predictor_free(predictor);
     return NULL;
@@ -94,6 +94,7 @@ static void archive_session(struct session *session, const struct archive *archi
     ARCHIVE_PART(archive, session, history);
     ARCHIVE_PART(archive, session, screen);
     ARCHIVE_PART(archive, session, relearn);
+    ARCHIVE_PART(archive, session, revision);
     archive_models(session, archive);
     ARCHIVE_PART(archive, session, ahead);
     ARCHIVE_ARRAY(archive, &session->excitation, channels, layout->inputs + layout->outputs);
@@ -114,7 +115,8 @@ static void archive_session(struct session *session, const struct archive *archi
     ARCHIVE(archive, session, recovering);
     ARCHIVE(archive, session, after_gap);
     ARCHIVE(archive, session, fitted);
-    archive_require(archive, "estimator", session->estimator || !(session->frozen || session->fitted));
+    archive_require(archive, "estimator",
+                    session->estimator || !(session->frozen || session->fitted));
 }
 
 void session_save(const struct session *session, const char *key, struct writer *writer)

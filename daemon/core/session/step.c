@@ -59,9 +59,10 @@ static void watch_residual(struct session *session, size_t output, double residu
     if (!judged || !watch_for_change(watch, residual, holding))
         return;
     session->counts.plant_changes++;
-    session_emit(session, EVENT_PLANT_CHANGED, (int)output,
-                 "the errors have risen well above their usual %.3g: the plant or its noise has changed",
-                 sqrt(watch->level));
+    session_emit(
+        session, EVENT_PLANT_CHANGED, (int)output,
+        "the errors have risen well above their usual %.3g: the plant or its noise has changed",
+        sqrt(watch->level));
     if (!session->frozen)
         estimator_hasten(session->estimator);
 }
@@ -71,8 +72,8 @@ static bool vet_output(struct session *session, struct step *step, size_t output
                        double variance)
 {
     size_t channel = session->spec.layout.inputs + output;
-    enum screening screening = screen_output(&session->screen, &session->history, output, predicted,
-                                             variance, step->span);
+    enum screening screening =
+        screen_output(&session->screen, &session->history, output, predicted, variance, step->span);
     step->flags |= screening == SCREENED_SUSPECT ? RESULT_SPIKE : 0;
     return screening == SCREENED_SOUND && !session->screen.tainted && !isnan(step->row[channel]);
 }
@@ -88,6 +89,9 @@ static void take_output(struct session *session, struct step *step, size_t outpu
         own_variance = estimator_variance(estimator, output);
     if (estimator && !estimator->broken) {
         predicted = estimator->predicted[output];
+        if (!session->frozen)
+            predicted -=
+                watch_discount(&session->watches[output], estimator_doubt(estimator, output));
         variance = state->variance = own_variance * session->watches[output].calibration;
     } else if (estimator || !session->estimator) {
         estimator = NULL;
@@ -112,6 +116,8 @@ static void take_output(struct session *session, struct step *step, size_t outpu
         return;
     step->row[channel + layout->outputs] = residual;
     watch_residual(session, output, residual, variance);
+    watch_doubt(&session->watches[output], estimator_doubt(estimator, output),
+                measured - estimator->predicted[output]);
     if (learn)
         estimator_correct(estimator, output, measured);
     else
@@ -142,7 +148,8 @@ void session_step(struct session *session, double stamp, const double *values)
                         .flags = session->after_gap ? RESULT_AFTER_GAP : 0};
     session->after_gap = false;
     if (step.guarded) {
-        step.flags |= screen_inputs(&session->screen, &session->history, predictor) ? RESULT_SPIKE : 0;
+        step.flags |=
+            screen_inputs(&session->screen, &session->history, predictor) ? RESULT_SPIKE : 0;
         excitation_note_inputs(&session->excitation, &session->screen, step.row);
     }
     predict(session, &step);
@@ -156,7 +163,8 @@ void session_step(struct session *session, double stamp, const double *values)
     step.row[session->history.stride - 1] = step.instructive;
     if (session->reference)
         session_follow_reference(session, step.row);
-    if (screen_finish(&session->screen, step.row, step.instructive, step.span) && !session->warm_up) {
+    if (screen_finish(&session->screen, step.row, step.instructive, step.span) &&
+        !session->warm_up) {
         step.flags |= RESULT_OUT_OF_RANGE;
         session->counts.out_of_range++;
     }

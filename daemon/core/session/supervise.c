@@ -1,5 +1,6 @@
 // Looking after the model between samples: recovery, relearning, the state and the verdict.
 #include <math.h>
+#include <stdio.h>
 #include <sys/param.h>
 
 #include "daemon/core/session/parts.h"
@@ -27,8 +28,10 @@ static bool errs_wildly(struct session *session)
         if (isnan(residual) || isnan(change))
             continue;
         state->own_error += ERROR_FADE * (residual * residual + 1e-250 - state->own_error);
-        state->last_value_error += ERROR_FADE * (change * change + 1e-250 - state->last_value_error);
-        double width = session->screen.channels[channel].high - session->screen.channels[channel].low;
+        state->last_value_error +=
+            ERROR_FADE * (change * change + 1e-250 - state->last_value_error);
+        double width =
+            session->screen.channels[channel].high - session->screen.channels[channel].low;
         wild |= state->own_error > width * width &&
                 state->own_error > DIVERGED_RATIO * DIVERGED_RATIO * state->last_value_error;
     }
@@ -37,36 +40,75 @@ static bool errs_wildly(struct session *session)
 
 static void recover(struct session *session)
 {
-    session->counts.recoveries++;
+    bool guarded = session->spec.settings.learner.guards;
     session->relearn.rate_share /= 2;
-    session_emit(session, EVENT_DIVERGED, -1, "the model diverged, and is being learnt again");
-    if (!session->spec.settings.learner.guards) {
+    // A model built on its first few samples is a guess, and dropping it is no news.
+    if (!guarded || !session->warm_up) {
+        session->counts.recoveries++;
+        session->recovering = guarded;
+        session_emit(session, EVENT_DIVERGED, -1, "the model diverged, and is being learnt again");
+    }
+    if (!guarded) {
         session_restart_model(session);
         return;
     }
-    estimator_free(session->estimator);
-    session->estimator = NULL;
-    session->recovering = true;
+    session_install(session, NULL);
     session->fitted = false;
     relearn_restart(&session->relearn);
-    session->relearn.due = 0;
     session->relearn.age = history_count(&session->history) / 2;
+}
+
+static bool revises_lags(const struct session *session)
+{
+    return session->spec.lags_auto && !session->fitted && !session->frozen;
+}
+
+static void challenge(struct session *session)
+{
+    screen_scrub(&session->screen, &session->history);
+    struct record lesson = relearn_lesson(&session->history);
+    struct lags lags = *session_lags(session);
+    if (revises_lags(session))
+        lags = revision_propose(&session->revision, &lags, &lesson, session->kernel);
+    relearn_start(&session->relearn, &lags, session_shape(session), &session->history,
+                  &session->screen);
+}
+
+static void announce_lags(struct session *session)
+{
+    const struct lags *lags = session_lags(session);
+    char text[ERROR_TEXT_SIZE] = "";
+    for (size_t c = 0, used = 0; c < lags->inputs + lags->outputs && used < sizeof text; c++) {
+        struct lag_range range = lags->of[c];
+        used += (size_t)snprintf(text + used, sizeof text - used, "%s%s at %d", c ? ", " : "",
+                                 session->spec.channels.names[c], range.first);
+        if (range.count > 1 && used < sizeof text)
+            used += (size_t)snprintf(text + used, sizeof text - used, " to %d",
+                                     range.first + range.count - 1);
+    }
+    session_emit(session, EVENT_LAGS, -1, "the lags are now %s", text);
 }
 
 static void relearn(struct session *session)
 {
-    struct relearn *relearn = &session->relearn;
-    if (relearn_is_due(relearn, &session->history, &session->screen)) {
-        screen_scrub(&session->screen, &session->history);
-        
-        relearn_start(relearn, session_lags(session), session_shape(session), &session->history, &session->screen);
-    }
-    struct estimator *winner =
-        relearn->challenger ? relearn_advance(relearn, &session->history, session->estimator) : NULL;
-    if (!winner || !session_install(session, winner) || !session->recovering)
+    if (relearn_is_due(&session->relearn, &session->history, &session->screen))
+        challenge(session);
+    if (!session->relearn.challenger)
         return;
+    struct estimator *winner =
+        relearn_advance(&session->relearn, &session->history, session->estimator);
+    if (!winner)
+        return;
+    bool same_lags = lags_equal(&winner->predictor->lags, session_lags(session));
+    if (!session_install(session, winner))
+        return;
+    revision_confirm(&session->revision);
+    if (!same_lags)
+        announce_lags(session);
+    if (session->recovering)
+        session_emit(session, EVENT_RECOVERED, -1,
+                     "a new model has been learnt from the recent samples");
     session->recovering = false;
-    session_emit(session, EVENT_RECOVERED, -1, "a new model has been learnt from the recent samples");
 }
 
 static enum result_state present_state(const struct session *session)
@@ -109,7 +151,8 @@ struct evidence session_evidence(const struct session *session)
     struct evidence evidence = {.channels = &session->spec.channels,
                                 .lags = session_lags(session),
                                 .kernel = session->kernel,
-                                .predictor = session->estimator ? session->estimator->predictor : NULL,
+                                .predictor =
+                                    session->estimator ? session->estimator->predictor : NULL,
                                 .window = history_latest(&session->history, validation->window),
                                 .horizon = validation->horizon,
                                 .excuse = excuses[session->state]};
@@ -143,19 +186,25 @@ static void announce_verdict(struct session *session, size_t output,
     state->announced = verdict;
     session_emit(session, EVENT_VERDICT, (int)output, "the model is %s%s%s",
                  verdict == VERDICT_UNDECIDED ? "not proven" : verdict_names[judgement->verdict],
-                 judgement->advice_count ? ": " : "", judgement->advice_count ? judgement->advice[0] : "");
+                 judgement->advice_count ? ": " : "",
+                 judgement->advice_count ? judgement->advice[0] : "");
 }
 
 static void check_verdicts(struct session *session)
 {
     struct evidence evidence = session_evidence(session);
     size_t window = session->spec.settings.validation.window;
-    session->next_check = session->history.total + MAX(FIRST_CHECK, MIN(window, evidence.window.count));
+    session->next_check =
+        session->history.total + MAX(FIRST_CHECK, MIN(window, evidence.window.count));
     for (size_t o = 0; o < session->spec.layout.outputs; o++) {
         struct arena arena = {0};
         struct judgement judgement;
-        if (verdict_judge(&judgement, &evidence, o, &arena))
+        if (verdict_judge(&judgement, &evidence, o, &arena)) {
             announce_verdict(session, o, &judgement);
+            if (revises_lags(session) && !session->relearn.challenger &&
+                revision_hear(&session->revision, &judgement, session->history.total))
+                session->relearn.due = 0;
+        }
         arena_free(&arena);
     }
 }

@@ -21,7 +21,8 @@ static const char *const scope_names[] = {"covariance", "all", NULL};
 static const struct field no_fields[] = {{0}};
 static const struct field reset_fields[] = {
     {"what", FIELD_CHOICE, AT(what), .choices = scope_names,
-     .help = "covariance keeps the weights and lets them move freely again; all forgets everything"},
+     .help =
+         "covariance keeps the weights and lets them move freely again; all forgets everything"},
     {0}};
 static const struct field set_fields[] = {
     {"settings", FIELD_VALUE, AT(value), .required = true, .help = "a map of live settings"}, {0}};
@@ -125,7 +126,8 @@ static bool adopt(struct session *session, const struct parameters *given, struc
 {
     struct predictor *predictor = document_read(given->value, &session->spec.channels,
                                                 session->limits.parameters, session->kernel, error);
-    if (!predictor || !session_check_bytes(session, &predictor->lags, &predictor->model.shape, error)) {
+    if (!predictor ||
+        !session_check_bytes(session, &predictor->lags, &predictor->model.shape, error)) {
         predictor_free(predictor);
         return false;
     }
@@ -142,7 +144,7 @@ static bool adopt(struct session *session, const struct parameters *given, struc
     session->recovering = false;
     session->warm_up = 0;
     for (size_t o = 0; o < session->spec.layout.outputs; o++)
-        session->watches[o] = (struct watch){.calibration = 1};
+        session->watches[o] = watch_start();
     session_emit(session, EVENT_COMMAND, -1, "adopted a model of %zu parameters",
                  predictor->model.parameters);
     return true;

@@ -14,6 +14,25 @@ static const double ALARM = 70;
 static const double LEVEL_MEMORY = 2000;
 static const double FEWEST_FOR_LEVEL = 300;
 
+static const double DOUBT_FADE = 0.05;
+static const double FIRST_DISCOUNT = 0.5;
+
+struct watch watch_start(void)
+{
+    return (struct watch){.calibration = 1, .refuted = FIRST_DISCOUNT, .doubted = 1};
+}
+
+void watch_doubt(struct watch *watch, double doubt, double residual)
+{
+    // A part that is small beside the error says little either way.
+    double size = doubt * doubt + residual * residual;
+    if (doubt == 0 || !(size > 0))
+        return;
+    watch->refuted =
+        (1 - DOUBT_FADE) * watch->refuted - doubt * residual / size + DOUBT_FADE * FIRST_DISCOUNT;
+    watch->doubted = (1 - DOUBT_FADE) * watch->doubted + doubt * doubt / size + DOUBT_FADE;
+}
+
 void watch_calibrate(struct watch *watch, double residual, double variance)
 {
     bool missed = residual * residual > 1.96 * 1.96 * variance;

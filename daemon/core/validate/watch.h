@@ -1,17 +1,29 @@
-// What one output's residuals show as they arrive: how wide an honest interval is, and whether the
-// plant has changed.
+// What one output's residuals show as they arrive: how wide an honest interval is, how far the
+// model can be believed on new ground, and whether the plant has changed.
 #pragma once
 
+#include <math.h>
 #include <stdbool.h>
 
 // Holds only doubles, so that it is stored as an array.
 struct watch {
-    double calibration; // turns the model's own variance into one with 95% coverage
-    double level;       // the long-run mean of squared residuals
-    double seen;        // residuals behind that level
-    double excess;      // the cumulative sum that raises the alarm
+    double calibration;      // turns the model's own variance into one with 95% coverage
+    double level;            // the long-run mean of squared residuals
+    double seen;             // residuals behind that level
+    double refuted, doubted; // recent doubtful parts of predictions: those proved wrong, and all
+    double excess;           // the cumulative sum that raises the alarm
 };
 
+struct watch watch_start(void);
+
+// What to take off a prediction that has this doubtful part, going by how such parts have fared.
+static inline double watch_discount(const struct watch *watch, double doubt)
+{
+    return doubt == 0 ? 0 : doubt * fmax(0, fmin(1, watch->refuted / watch->doubted));
+}
+
+// `residual` is that of the prediction with nothing taken off.
+void watch_doubt(struct watch *watch, double doubt, double residual);
 // `variance` is the calibrated one that was published.
 void watch_calibrate(struct watch *watch, double residual, double variance);
 // True once when the residuals have clearly outgrown their level, which then starts afresh. While
