@@ -1,6 +1,6 @@
 # The Debian packages in .ci/packages. This file's variables are read before anything is installed,
 # so a target that depends on packages-KIND does its building in a sub-make.
-PACKAGE_TARGETS := $(addprefix packages-,build test lint fuzz cross bench)
+PACKAGE_TARGETS := $(addprefix packages-,build test lint fuzz cross deb bench)
 .PHONY: $(PACKAGE_TARGETS) packages-present
 
 $(PACKAGE_TARGETS): packages-%:
