@@ -22,11 +22,8 @@ static inline void require_explained(const struct error *error)
     REQUIRE(error->code != ERROR_NONE && error->text[0]);
 }
 
-static inline void require_same_bytes(const struct writer *a, const struct writer *b)
-{
-    REQUIRE(!a->failed && !b->failed && a->buffer.size == b->buffer.size);
-    REQUIRE(a->buffer.size == 0 || memcmp(a->buffer.data, b->buffer.data, a->buffer.size) == 0);
-}
+// Each holds a series of values. Shows the first pair that differs.
+void require_same_bytes(const struct writer *a, const struct writer *b);
 
 // The input up to its first zero byte, for the caller to free.
 static inline char *fuzz_text(const uint8_t *data, size_t size)

@@ -7,9 +7,9 @@ FUZZ_PROGRAMS := $(FUZZ_NAMES:%=$(BUILD)/fuzz-%)
 .PHONY: fuzz fuzzers $(FUZZ_NAMES:%=fuzz-%)
 
 $(FUZZ_PROGRAMS): $(BUILD)/fuzz-%: $(BUILD)/obj/tests/fuzz/targets/%.o \
-		$(call objects,$(wildcard tests/fuzz/*.c)) $(TESTED) $(CORE) $(PROTO)
+		$(call objects,$(wildcard tests/fuzz/*.c)) $(DAEMON) $(CORE) $(PROTO)
 	$(call say,LINK)
-	@$(LINK) -fsanitize=fuzzer $^ $(TESTED_LIBS) $(CORE_LIBS) $(PROTO_LIBS) -o $@
+	@$(LINK) -fsanitize=fuzzer -Wl,--wrap=getaddrinfo $^ $(DAEMON_LIBS) $(CORE_LIBS) $(PROTO_LIBS) -o $@
 
 # Every short lower-case string in the source, which takes in each key and choice.
 $(BUILD)/fuzz.dict: $(call sources,proto daemon)

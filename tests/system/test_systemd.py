@@ -1,0 +1,109 @@
+"""The Debian package and its units, under a real systemd."""
+
+import json
+
+import pytest
+
+from container import boot
+from harness import BUILD, wait_until
+from test_install import make, run
+
+pytestmark = pytest.mark.unsanitized
+
+SETTINGS = "/etc/narxd/narxd.yaml"
+DROP_IN = "/etc/systemd/system/narxd.service.d/test.conf"
+OVEN = "sessions: {oven: {inputs: [u], outputs: [y]}}\n"
+STRANGER = "setpriv --reuid nobody --regid nogroup"
+
+
+@pytest.fixture(scope="module")
+def booted(tmp_path_factory):
+    with boot(tmp_path_factory.mktemp("root")) as container:
+        make("deb")
+        [package] = BUILD.glob(f"narxd_{run(BUILD / 'narxd', '--version').split()[1]}_*.deb")
+        container.run("cat > /tmp/narxd.deb", package.read_bytes())
+        yield container
+
+
+@pytest.fixture
+def machine(booted):
+    booted.run("dpkg --no-triggers --install /tmp/narxd.deb")
+    yield booted
+    booted.run("""dpkg --no-triggers --purge narxd
+                  rm -rf /var/lib/narxd /etc/credstore /etc/systemd/system/narxd*.d
+                  systemctl reset-failed""")
+
+
+def samples(machine):
+    return json.loads(machine.run("narxctl status oven --json"))["samples"]
+
+
+def feed(machine):
+    machine.run("""narxctl open oven --inputs u --outputs y
+                   narxctl simulate s1 --samples 500 | narxctl feed oven -""")
+
+
+def test_the_package_starts_serves_its_group_and_upgrades_in_place(machine):
+    assert (machine.show("ActiveState"), machine.show("UnitFileState")) == ("active", "enabled")
+    assert machine.run(f"stat -c %U /proc/{machine.show('MainPID')}") == "narxd"
+    feed(machine)
+    assert "oven" in machine.run(f"{STRANGER} --groups narxd narxctl status")
+    refused = machine.attempt(f"{STRANGER} --clear-groups narxctl status")
+    assert refused.returncode and b"owner and group" in refused.stderr
+    assert machine.attempt(f"{STRANGER} --groups narxd cat /var/lib/narxd/token").returncode
+
+    machine.write(SETTINGS, "log: debug\n")
+    before = machine.show("MainPID")
+    machine.run("dpkg --no-triggers --install /tmp/narxd.deb")
+    assert machine.show("MainPID") != before and samples(machine) == 500
+    assert machine.run(f"cat {SETTINGS}") == "log: debug"
+
+    machine.run("dpkg --no-triggers --purge narxd")
+    assert machine.show("ActiveState") == "inactive"
+    assert "narxd.db" in machine.run("ls /var/lib/narxd")
+
+
+def test_a_client_starts_it_and_the_watchdog_restarts_it(machine):
+    feed(machine)
+    machine.write(DROP_IN, "[Service]\nWatchdogSec=2\nWatchdogSignal=SIGKILL\nRestartSec=0\n")
+    machine.run("systemctl stop narxd.service; systemctl daemon-reload")
+    assert (machine.show("ActiveState"), machine.show("Result")) == ("inactive", "success")
+    assert samples(machine) == 500
+
+    pinged = machine.show("WatchdogTimestampMonotonic")
+    wait_until(lambda: machine.show("WatchdogTimestampMonotonic") != pinged, "a ping")
+    machine.run(f"kill -STOP {machine.show('MainPID')}")
+    wait_until(lambda: machine.show("NRestarts") != "0", "a restart")
+    assert samples(machine) == 500
+
+
+def test_reload_takes_a_good_file_and_refuses_a_bad_one(machine):
+    pid = machine.show("MainPID")
+    machine.write(SETTINGS, OVEN)
+    machine.run("systemctl reload narxd")
+    wait_until(lambda: "oven" in machine.run("narxctl status"), "the new session")
+
+    machine.write(SETTINGS, "sesions: {}\n")
+    assert machine.attempt("systemctl reload narxd").returncode
+    machine.run(f"kill -HUP {pid}")
+    errors = f"journalctl --output cat --priority err _PID={pid}"
+    wait_until(lambda: "narxd.yaml:1:1" in machine.run(errors), "the error in the journal")
+    assert "ready" not in machine.run(errors)
+    assert "ready" in machine.run(errors.replace("err", "info"))
+    assert machine.show("MainPID") == pid and samples(machine) == 0
+
+    assert machine.attempt("systemctl restart narxd").returncode
+    assert (machine.show("ExecMainStatus"), machine.show("NRestarts")) == ("78", "0")
+
+
+def test_tokens_come_from_credentials_on_an_activated_port(machine):
+    token = "a-token-for-this-test"
+    machine.write("/etc/credstore/narxd.token", token)
+    machine.write("/etc/systemd/system/narxd.socket.d/tcp.conf",
+                  "[Socket]\nListenStream=127.0.0.1:6279\n")
+    machine.run("systemctl daemon-reload; systemctl restart narxd.socket")
+    remote = "narxctl --connect 127.0.0.1:6279 status"
+    machine.run(f"NARX_TOKEN={token} {STRANGER} --clear-groups {remote}")
+    machine.run(f"{STRANGER} --groups narxd {remote}")
+    assert b"token" in machine.attempt(f"{STRANGER} --clear-groups {remote}").stderr
+    assert token not in machine.run("journalctl")
