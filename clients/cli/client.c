@@ -1,7 +1,6 @@
 #include "clients/cli/client.h"
 
 #include <limits.h>
-#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -34,26 +33,13 @@ static const char *find_daemon(char path[PATH_MAX])
     return access(path, X_OK) == 0 ? path : NULL;
 }
 
-// It inherits a blocked SIGINT, so that after Ctrl-C it can still report what it has learnt.
-static bool start_private(struct narx *narx)
-{
-    char path[PATH_MAX];
-    sigset_t blocked, before;
-    sigemptyset(&blocked);
-    sigaddset(&blocked, SIGINT);
-    sigprocmask(SIG_BLOCK, &blocked, &before);
-    bool started = narx_start(narx, find_daemon(path));
-    sigprocmask(SIG_SETMASK, &before, NULL);
-    return started;
-}
-
 struct narx *client_connect(struct client *client, struct error *error)
 {
     if (client->narx)
         return client->narx;
     const char *address = argument_text(client->arguments, "connect");
     const char *token_file = argument_text(client->arguments, "token-file");
-    char token[TOKEN_SIZE];
+    char token[TOKEN_SIZE], daemon[PATH_MAX];
     if (token_file && !token_read(token_file, token, error))
         return NULL;
     client->narx = narx_new();
@@ -62,7 +48,7 @@ struct narx *client_connect(struct client *client, struct error *error)
         return NULL;
     }
     if (!address && client->arguments->command->private_daemon
-            ? start_private(client->narx)
+            ? narx_start(client->narx, find_daemon(daemon))
             : narx_connect(client->narx, address, token_file ? token : NULL))
         return client->narx;
     client_failed(client, error);

@@ -31,7 +31,9 @@ struct feeder {
     struct csv out;
     // The columns as the user named them, which the spec forgets when it takes the header's names.
     const char *names[2 * CHANNEL_LIMIT + 1];
-    size_t width, held; // values in a sample, and in the batch
+    size_t width, held;               // values in a sample, and in the batch
+    bool seen[2 * CHANNEL_LIMIT + 1]; // columns that have held a number
+    size_t seen_count;
     double batch[BATCH_VALUES];
 };
 
@@ -77,17 +79,23 @@ static bool open_session(struct feeder *feeder, struct error *error)
     feeder->session =
         client_open(feeder->client, feeder->feed->session, spec ? &spec->settings : NULL, error);
     if (!feeder->session)
-        return false;
+        return spec && spec_locate(spec, error);
     feeder->feed->opened = true;
     const struct narx_layout *layout = narx_layout(feeder->session);
     feeder->layout =
         (struct row_layout){layout->inputs, layout->outputs, layout->stamped, layout->ahead};
     feeder->width = layout->field_count;
-    return true;
+    return feeder->width <= sizeof feeder->seen ||
+           error_set(error, ERROR_LIMIT, "the session has too many channels");
 }
 
 static bool send_batch(struct feeder *feeder, struct error *error)
 {
+    for (size_t i = 0; i < feeder->held && feeder->seen_count < feeder->width; i++) {
+        bool first = !isnan(feeder->batch[i]) && !feeder->seen[i % feeder->width];
+        feeder->seen[i % feeder->width] |= first;
+        feeder->seen_count += first;
+    }
     size_t count = feeder->held / feeder->width;
     feeder->held = 0;
     if (!narx_send(feeder->session, feeder->batch, count))
@@ -193,6 +201,21 @@ static bool finish(struct feeder *feeder, struct error *error)
            (narx_finish(feeder->session) || client_failed(feeder->client, error));
 }
 
+// A session that runs may be asked for predictions alone, but a new model needs outputs.
+static bool check_columns(const struct feeder *feeder, struct error *error)
+{
+    const char *const *names = narx_layout(feeder->session)->fields;
+    size_t first_output = feeder->width - feeder->layout.outputs;
+    if (feeder->feed->spec && !memchr(feeder->seen + first_output, true, feeder->layout.outputs))
+        return error_set(error, ERROR_INVALID,
+                         "column %s holds no numbers, so there is nothing to learn",
+                         names[first_output]);
+    for (size_t i = 0; i < feeder->width; i++)
+        if (!feeder->seen[i])
+            print_note("column %s holds no numbers", names[i]);
+    return true;
+}
+
 // A name misspelt in the last file should not leave the others half fed.
 static bool check_paths(const char *const *paths, struct error *error)
 {
@@ -221,7 +244,7 @@ bool feeder_run(struct client *client, struct feed *feed, struct error *error)
     if (!read && stored && feed->samples && !feed->spec)
         print_note("%s had been fed before this error",
                    phrase_counted((double)feed->samples, "sample").text);
-    return read && stored && written;
+    return read && stored && written && (!feed->samples || check_columns(&feeder, error));
 }
 
 bool feeder_takes_output(const struct feed *feed)

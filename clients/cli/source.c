@@ -48,12 +48,11 @@ static bool take_columns(void *context, const struct table_column *columns, stru
     struct reading *reading = context;
     const struct table_handler *handler = &reading->source->handler;
     uint64_t lines = reading->problems[TABLE_PREAMBLE];
-    if (lines)
-        print_note("%s: skipped %s%s", reading->name, reading->first_preamble.text,
-                   lines > 1 ? phrase_format(", and so %s %s", lines == 2 ? "is" : "are",
-                                             phrase_counted((double)lines - 1, "more line").text)
-                                   .text
-                             : "");
+    if (lines == 1)
+        print_note("%s: skipped %s", reading->name, reading->first_preamble.text);
+    else if (lines > 1)
+        print_note("%s: skipped %s above the data", reading->name,
+                   phrase_counted((double)lines, "line").text);
     return !handler->begin || passed(reading, handler->begin(handler->context, columns, error));
 }
 
@@ -152,6 +151,7 @@ static bool read_input(struct reading *reading, struct input *input,
         .dates = (enum table_dates)argument_choice(arguments, "dates"),
         .missing = argument_text(arguments, "missing"),
         .cut_start = input->serial,
+        .cut_end = input->serial,
         .option_prefix = "--",
     };
     struct table *table = table_new(

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "clients/cli/print.h"
 #include "proto/table/names.h"
 #include "proto/table/split.h"
 #include "proto/yaml.h"
@@ -130,6 +131,7 @@ static bool take_file(struct spec *spec, const char *path, struct error *error)
     if (root->type != MSGPACK_OBJECT_MAP)
         return error_set(error, ERROR_INVALID,
                          "%s must hold a map of settings, such as outputs: [speed]", path);
+    spec->file = spec->documents->yaml;
     spec->settings = *root;
     return true;
 }
@@ -239,6 +241,43 @@ bool spec_from_arguments(const struct arguments *arguments, struct spec *spec, s
         if (!spec_assign(spec, assignment, error))
             return false;
     return find_names(spec, error);
+}
+
+static const msgpack_object_kv *find_entry(const msgpack_object *map, const char *key,
+                                           size_t length)
+{
+    const msgpack_object wanted = {MSGPACK_OBJECT_STR, .via.str = {(uint32_t)length, key}};
+    for (size_t i = 0; i < entries_of(map).size; i++)
+        if (msgpack_object_equal(map->via.map.ptr[i].key, wanted))
+            return &map->via.map.ptr[i];
+    return NULL;
+}
+
+// A refusal starts with a dotted name, or with `unknown key "KEY" in NAME`, and may quote a key of
+// it.
+static const msgpack_object *find_blamed(const msgpack_object *map, const char *text)
+{
+    const char *quote = strchr(text, '"'), *path = text;
+    if (strstr(text, "unknown key") == text)
+        path = strstr(text, "\" in ") ? strstr(text, "\" in ") + strlen("\" in ") : "";
+    for (size_t length; map && (length = strcspn(path, ".;: "));
+         path += length + (path[length] == '.')) {
+        const msgpack_object_kv *found = find_entry(map, path, length);
+        map = found ? &found->val : NULL;
+    }
+    const msgpack_object_kv *quoted =
+        quote ? find_entry(map, quote + 1, strcspn(quote + 1, "\"")) : NULL;
+    return quoted ? &quoted->key : map;
+}
+
+bool spec_locate(const struct spec *spec, struct error *error)
+{
+    if (!spec->file || error->code != ERROR_INVALID)
+        return false;
+    const msgpack_object *used = find_blamed(&spec->settings, error->text);
+    error->where = find_blamed(yaml_root(spec->file), error->text);
+    return used && error->where && msgpack_object_equal(*used, *error->where) &&
+           yaml_locate(spec->file, error);
 }
 
 static const char *name_by_header(struct spec *spec, const struct table_column *column)

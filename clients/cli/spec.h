@@ -17,6 +17,7 @@ struct spec {
     size_t count, inputs;
     const char *stamp; // "counter", "time" or NULL
 
+    const struct yaml *file; // from --spec
     msgpack_zone *zone;
     struct spec_document *documents;
 };
@@ -26,6 +27,10 @@ void spec_free(struct spec *spec);
 
 // Merges one KEY=YAML into the settings. A dotted key reaches into maps.
 bool spec_assign(struct spec *spec, const char *assignment, struct error *error);
+
+// If the daemon's refusal names a setting that came from the --spec file, adds its line. Returns
+// false.
+bool spec_locate(const struct spec *spec, struct error *error);
 
 // Takes what a file tells of the columns in `names`: a name for each that was given by position,
 // and units that the settings do not give.

@@ -60,7 +60,10 @@ static void print_fit(const msgpack_object *output)
     ahead = isnan(number_in(ahead, "rmse")) ? NULL : ahead;
     struct phrase unit = phrase_text(value_get(output, "unit"));
     struct phrase error = phrase_format("RMSE%s%s", *unit.text ? ", " : "", unit.text);
-    struct phrase top = phrase_format("  %-16s%21s", "", "One step ahead");
+    struct phrase top = phrase_format(
+        "  %-22s%15s",
+        phrase_format("Last %s", phrase_counted(number_in(output, "window"), "sample").text).text,
+        "One step ahead");
     struct phrase heads = phrase_format("  %s%9s", phrase_pad(error.text, -28).text, "Fit");
     if (ahead) {
         append(
@@ -97,11 +100,9 @@ static void print_tests(const msgpack_object *output)
                        .text);
     }
     if (applicable)
-        print_labelled("Tests",
-                       phrase_format("%zu of %zu pass on the last %s%s%s", passed, applicable,
-                                     phrase_counted(number_in(output, "window"), "error").text,
-                                     *failed.text ? "; failing: " : "", failed.text)
-                           .text);
+        print_labelled("Tests", phrase_format("%zu of %zu pass%s%s", passed, applicable,
+                                              *failed.text ? "; failing: " : "", failed.text)
+                                    .text);
 }
 
 static void print_output(const msgpack_object *name, const msgpack_object *output)
@@ -152,10 +153,14 @@ static void print_model(const msgpack_object *status)
                          *settings = value_get(status, "settings");
     print_labelled(
         "Model",
-        phrase_format("%s with %s, learnt by %s",
-                      phrase_text(value_get(value_get(settings, "model"), "family")).text,
-                      phrase_counted(number_in(status, "parameters"), "parameter").text,
-                      phrase_text(value_get(value_get(settings, "learner"), "method")).text)
+        phrase_format(
+            "%s with %s, learnt by %s",
+            phrase_text(
+                value_get(value_get(status, "family") ? status : value_get(settings, "model"),
+                          "family"))
+                .text,
+            phrase_counted(number_in(status, "parameters"), "parameter").text,
+            phrase_text(value_get(value_get(settings, "learner"), "method")).text)
             .text);
     struct phrase list = {""};
     list_lags(&list, value_get(lags, "na"), NULL, "");

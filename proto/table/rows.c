@@ -162,7 +162,8 @@ static bool take_unusual(struct rows *rows, const struct line *line, size_t coun
     if (fit.sized && fit.values && !fit.labelled && !(rows->restarted && fit.words))
         return take_cells(rows, line, count, error);
     bool numeric = fit.values || cell_read(rows->cells[0], '.').kind == CELL_NUMBER ||
-                   (count == 1 && strchr("+-.0123456789", *rows->cells[0].text));
+                   (span_has_digit(rows->cells[0]) && count == 1 &&
+                    strchr("+-.0123456789", *rows->cells[0].text));
     if (rows->restarted || (!fit.sized && (fit.labelled || !numeric)))
         return skip_text(rows, line);
     char reason[NAME_QUOTE_SIZE] = "is not a row of numbers";

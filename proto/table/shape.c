@@ -186,23 +186,17 @@ static void find_widths(const struct tally *tallies, size_t widest, struct shape
     for (size_t i = 0; i < widest; i++)
         if (shape->width == 0 || tallies[i].ends >= tallies[shape->width - 1].ends)
             shape->width = i + 1;
-    shape->least_width = shape->most_width = shape->width;
-    // Between blanks a missing cell leaves no trace, so only other tables may be ragged.
-    for (size_t i = 0; i < widest && shape->separator != SPLIT_BLANKS; i++)
-        if (tallies[i].ends >= 3 && tallies[i].ends >= shape->rows / 10) {
-            shape->least_width = MIN(shape->least_width, i + 1);
-            shape->most_width = MAX(shape->most_width, i + 1);
-        }
+    shape->most_width = shape->width;
     size_t filled = 0;
     for (size_t i = 0; i < shape->most_width; i++) {
         shape->kinds[i] = (unsigned char)usual_kind(&tallies[i]);
         shape->value_width = shape->kinds[i] == CELL_NUMBER ? i + 1 : shape->value_width;
         filled = shape->kinds[i] != CELL_EMPTY ? i + 1 : filled;
     }
-    shape->least_width = MIN(shape->least_width, shape->value_width);
-    // A note in the last column may hold separators.
-    if (filled == shape->width && shape->kinds[filled - 1] == CELL_TEXT)
-        shape->most_width = TABLE_COLUMN_LIMIT;
+    // Between blanks a missing cell leaves no trace, so there only a note may be left out.
+    shape->noted = filled == shape->width && shape->kinds[filled - 1] == CELL_TEXT;
+    shape->least_width =
+        shape->separator == SPLIT_BLANKS ? shape->width - shape->noted : shape->value_width;
 }
 
 static bool profile(const struct window *window, const struct body *body, struct shape *shape)
@@ -227,9 +221,10 @@ static bool profile(const struct window *window, const struct body *body, struct
 
 struct fit shape_fit(const struct shape *shape, const struct span *cells, size_t count)
 {
-    struct fit fit = {.sized = count >= shape->least_width &&
-                               split_filled(cells, count) <= shape->most_width};
-    for (size_t i = 0; i < count; i++) {
+    bool narrow = split_filled(cells, count) <= shape->most_width ||
+                  (shape->noted && cell_read(cells[shape->width - 1], '.').kind == CELL_TEXT);
+    struct fit fit = {.sized = count >= shape->least_width && narrow};
+    for (size_t i = 0; i < MIN(count, shape->noted ? shape->width : count); i++) {
         enum cell_kind kind = cell_read(cells[i], '.').kind, usual = shape->kinds[i];
         kind = kind == CELL_SWITCH ? CELL_NUMBER : kind;
         if (kind == CELL_EMPTY || usual == CELL_TEXT)

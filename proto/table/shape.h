@@ -21,11 +21,12 @@ struct shape {
     size_t width;                   // the usual number of cells
     size_t least_width, most_width; // of a row: its cells, and those up to its last filled one
     size_t value_width;             // up to the last column of numbers
-    // Positions in the window.
-    size_t named;                                // a line that holds every wanted name, or NO_LINE
-    size_t first;                                // the first row
-    size_t body_end;                             // after the longest run of rows
-    size_t rows;                                 // in that run
+    bool noted;                     // the last column holds text, which may hold separators
+                                    // Positions in the window.
+    size_t named;                   // a line that holds every wanted name, or NO_LINE
+    size_t first;                   // the first row
+    size_t body_end;                // after the longest run of rows
+    size_t rows;                    // in that run
     unsigned char kinds[TABLE_COLUMN_LIMIT + 1]; // each column's usual enum cell_kind
 };
 

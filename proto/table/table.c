@@ -205,9 +205,14 @@ bool table_idle(struct table *table, struct error *error)
 
 bool table_finish(struct table *table, struct error *error)
 {
-    if (!lines_finish(&table->lines, error) ||
+    bool cut = table->options.cut_end && table->lines.partial.size;
+    if ((!cut && !lines_finish(&table->lines, error)) ||
         (!table->flowing && !look_for_layout(table, LOOK_LAST, error)))
         return false;
     rows_finish(&table->rows);
+    struct line last = {{table->lines.partial.data, table->lines.partial.size},
+                        table->lines.count + 1};
+    if (cut)
+        rows_report(&table->rows, TABLE_BAD_LINE, &last, "may have lost its end");
     return true;
 }

@@ -151,6 +151,8 @@ START_TEST(never_shifts_a_column)
            {"u y\n\"a\" 1 2\n\"b\" 3 4\n", "u+y", "error: no column is named \"u\": no header lines up"},
            {"u,y\n1,2\n3,4,5\n6\n7,8\n9,0\n", "u+y", "1,2 L3 L4 nan,nan nan,nan 7,8 9,0 "},
            {"t u y\n0 1 2\n1 3\n2 5 6\n", "u", "1 L3 nan 5 "},
+           {"u,y,note\n1,2,ok\n3,5,4,ok\n5,6,ok\n", "y", "2 L3 nan 6 "},
+           {"u,y\n1,2\n3,4", "y", "2 L3 ", {.cut_end = true}},
            {"u,y\n1,2\n3,4\n5", "u", "1 3 L4 "});
 }
 END_TEST

@@ -14,6 +14,8 @@ static bool run_open(struct client *client, const struct arguments *arguments, s
     if (spec_from_arguments(arguments, &spec, error)) {
         writer_value(client_begin(client, name), "settings", &spec.settings);
         reply = client_call(client, "open", error);
+        if (!reply)
+            spec_locate(&spec, error);
     }
     spec_free(&spec);
     if (!reply || argument_text(arguments, "json"))
