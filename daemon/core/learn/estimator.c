@@ -8,6 +8,7 @@
 static const double BASE_NOISE_SAMPLES = 100;
 // How unsure a model that was fitted elsewhere is, as a share of a new one.
 static const double FITTED_DOUBT = 1e-4;
+static const double STRAIGHT_DOUBT = 0.003;
 static const double LARGEST_NOISE_STEP = 25; // times the running variance
 static const double TRUSTED_SPREAD = 0.5;
 static const double NOISE_WEIGHT = 0.7;
@@ -101,6 +102,18 @@ void estimator_reset(struct estimator *estimator, double share)
         backprop_reset(&estimator->backprop);
     else
         rpe_reset(&estimator->rpe, share);
+}
+
+void estimator_straighten(struct estimator *estimator)
+{
+    const struct model *model = &estimator->predictor->model;
+    estimator_reset(estimator, 1);
+    for (size_t i = 0; i < model->parameters; i++) {
+        if (model->about[i].role != PARAMETER_INNER)
+            estimator->predictor->weights[i] = 0;
+        if (model->about[i].role == PARAMETER_OUTER && !uses_backprop(estimator))
+            *estimator->rpe.covariance.diagonal[i] *= STRAIGHT_DOUBT;
+    }
 }
 
 void estimator_configure(struct estimator *estimator, double rate_share)

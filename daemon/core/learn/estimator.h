@@ -48,6 +48,8 @@ double estimator_step_ns(const struct learner_settings *settings, size_t paramet
 
 // Keeps the weights, and sets their uncertainty to `share` of a new model's.
 void estimator_reset(struct estimator *estimator, double share);
+// Goes back to the linear base, and starts out nearly sure that there is no curve.
+void estimator_straighten(struct estimator *estimator);
 // Takes up changed settings. Backprop's rates are cut to `rate_share` of them.
 void estimator_configure(struct estimator *estimator, double rate_share);
 void estimator_restart_forgetting(struct estimator *estimator);

@@ -118,7 +118,9 @@ static void choose_mixing(struct predictor *predictor, const struct moments *mom
     size_t count = moments->regressors;
     for (size_t k = 0; k < count; k++) {
         const double *vector = directions->vectors + k * count;
-        double stretch = sqrt((1 + blur) / (fmax(directions->variances[k], 0) + blur));
+        // A direction that has never moved has no size to be stretched to.
+        bool moved = directions->variances[k] > 10 * NEGLIGIBLE * (double)count;
+        double stretch = moved ? sqrt((1 + blur) / (directions->variances[k] + blur)) : 1;
         for (size_t i = 0; i < count; i++)
             predictor->model.kernel->add_scaled(predictor->scaling.matrix + i * moments->width,
                                                 directions->inverse_spread[i] * vector[i] * stretch,

@@ -116,8 +116,9 @@ void session_note_gap(struct session *session, double lost);
 void session_step(struct session *session, double stamp, const double *values);
 
 // supervise.c
-// After each row: recovery, relearning, the state, and the periodic verdict.
-void session_supervise(struct session *session);
+// After each row: recovery, relearning, the state, and the periodic verdict. `predicted` says
+// whether the model in use has just been evaluated on that row.
+void session_supervise(struct session *session, bool predicted);
 void session_update_state(struct session *session);
 struct evidence session_evidence(const struct session *session);
 

@@ -6,7 +6,7 @@
 
 #include "daemon/core/model/scaling.h"
 
-enum { FIRST_AGE = 16, LESSON_ROWS = 2048, LONGEST_INTERVAL = 256 * LESSON_ROWS };
+enum { FIRST_AGE = 16, PASSES = 4, LESSON_ROWS = 2048, LONGEST_INTERVAL = 256 * LESSON_ROWS };
 
 // A young model is challenged each time its age grows by the first factor, an old one by the
 // second.
@@ -14,11 +14,17 @@ static const double YOUNG_GROWTH = 1.5;
 static const double OLD_GROWTH = 3;
 static const double OUTGROWN = 2.5; // times a channel's width when it was scaled
 
+// The regressors are scaled to a mean square of 1. Staying this far above it makes the scaling
+// stale.
+static const double STALE_NOVELTY = 30;
+static const double MOST_NOVELTY = 100;
+static const double NOVELTY_FADE = 1.0 / 64;
+
 static const double BLUR = 1e-11;
 static const double GENTLEST_NODE = 0.2;
 static const double NODE_VARIETY = 7;
 static const double THRESHOLD_REACH = 1.2;
-static const double PASSES = 4;
+static const double WORSE_THAN_LINEAR = 1.1;
 static const double LATER_PASS_DOUBT = 0.5;
 // Rows are replayed for about this long for each live sample.
 static const double REPLAY_NS = 25000;
@@ -61,14 +67,26 @@ void relearn_rest(struct relearn *relearn)
     relearn->knows_more = true;
 }
 
+static bool is_stale(struct relearn *relearn, const struct predictor *in_use)
+{
+    size_t count = in_use->model.regressors;
+    double novelty = relearn->kernel->dot(in_use->x, in_use->x, count) / (double)count;
+    relearn->novelty +=
+        NOVELTY_FADE * ((novelty < MOST_NOVELTY ? novelty : MOST_NOVELTY) - relearn->novelty);
+    return relearn->novelty > STALE_NOVELTY;
+}
+
 bool relearn_is_due(struct relearn *relearn, const struct history *history,
-                    const struct screen *screen)
+                    const struct screen *screen, const struct estimator *in_use)
 {
     if (!history_is_instructive(history_back(history, 0), history->stride))
         return false;
     for (size_t c = 0; c < screen->inputs + screen->outputs; c++)
         if (screen->channels[c].high - screen->channels[c].low > OUTGROWN * relearn->widths[c])
             relearn_restart(relearn);
+    if (in_use && is_stale(relearn, in_use->predictor) &&
+        history->total > relearn->first + (uint64_t)2 * LESSON_ROWS)
+        relearn->due = 0;
     return ++relearn->age >= relearn->due && !relearn->challenger;
 }
 
@@ -128,6 +146,7 @@ void relearn_start(struct relearn *relearn, const struct lags *lags,
     relearn->cursor = relearn->first = history->total - lesson.count;
     relearn->knows_more |= history->total > (uint64_t)2 * LESSON_ROWS;
     relearn->pass = 0;
+    relearn->novelty = 0;
     relearn->trial = (uint64_t)fmin(TRIAL_SHARE * age + 4, LONGEST_TRIAL);
     memset(relearn->losses, 0, 2 * screen->outputs * sizeof *relearn->losses);
     for (size_t c = 0; c < screen->inputs + screen->outputs; c++)
@@ -141,7 +160,7 @@ static size_t rows_replayed(double step_ns)
 
 double relearn_step_ns(const struct relearn *relearn, double step_ns)
 {
-    return step_ns * (double)((double)relearn->pass < PASSES ? rows_replayed(step_ns) : 1);
+    return step_ns * (double)(relearn->pass < PASSES ? rows_replayed(step_ns) : 1);
 }
 
 // True if it predicted the row.
@@ -151,6 +170,24 @@ static bool learn_next_row(struct relearn *relearn, const struct history *histor
     const double *row = history_back(history, back);
     return history_is_instructive(row, history->stride) &&
            estimator_step(relearn->challenger, row, history->stride, true);
+}
+
+static void prepare_next_pass(struct relearn *relearn)
+{
+    struct estimator *challenger = relearn->challenger;
+    relearn->cursor = relearn->first;
+    // Only the first pass predicts rows that it has not seen. If it fell short of the linear base,
+    // there is no curve to be found yet, and more passes would only fit the noise.
+    bool straight = relearn->pass == 1;
+    for (size_t o = 0; o < challenger->predictor->model.outputs; o++)
+        straight = straight && challenger->noise[o].variance > WORSE_THAN_LINEAR;
+    if (straight) {
+        estimator_straighten(challenger);
+        relearn->pass = PASSES - 1;
+    } else {
+        // Earlier passes linearised about poor weights, so their certainty is not kept.
+        estimator_reset(challenger, LATER_PASS_DOUBT);
+    }
 }
 
 // True once it has caught up in its last pass.
@@ -167,11 +204,9 @@ static bool replay(struct relearn *relearn, const struct history *history)
             learn_next_row(relearn, history);
             continue;
         }
-        if ((double)++relearn->pass >= PASSES)
+        if (++relearn->pass >= PASSES)
             return true;
-        // Earlier passes linearised about poor weights, so their certainty is not kept.
-        estimator_reset(challenger, LATER_PASS_DOUBT);
-        relearn->cursor = relearn->first;
+        prepare_next_pass(relearn);
     }
     return false;
 }
@@ -208,7 +243,7 @@ struct estimator *relearn_advance(struct relearn *relearn, const struct history 
                                   const struct estimator *in_use)
 {
     struct estimator *challenger = relearn->challenger;
-    if ((double)relearn->pass >= PASSES)
+    if (relearn->pass >= PASSES)
         compare_on_newest(relearn, history);
     else if (!replay(relearn, history))
         return NULL;
@@ -237,6 +272,7 @@ void relearn_archive(struct relearn *relearn, const struct archive *archive)
     ARCHIVE(archive, relearn, trial);
     ARCHIVE_ARRAY(archive, relearn, losses, 2 * layout->outputs);
     ARCHIVE_ARRAY(archive, relearn, widths, layout->inputs + layout->outputs);
+    ARCHIVE(archive, relearn, novelty);
     ARCHIVE(archive, relearn, rate_share);
     ARCHIVE(archive, relearn, knows_more);
 }

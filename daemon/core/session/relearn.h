@@ -19,9 +19,10 @@ struct relearn {
     uint64_t attempts;
     uint64_t first, cursor; // numbers of rows in the history
     uint64_t pass;
-    uint64_t trial;  // fresh rows still to compare on
-    double *losses;  // of the model in use, then of the challenger, for each output
-    double *widths;  // of each channel's range when it was last scaled
+    uint64_t trial;    // fresh rows still to compare on
+    double *losses;    // of the model in use, then of the challenger, for each output
+    double *widths;    // of each channel's range when it was last scaled
+    double novelty;    // the recent mean square of the scaled regressors
     double rate_share; // of backprop's rates; halved by each divergence
     bool knows_more;   // the model in use has learnt from rows that are no longer held
 };
@@ -33,16 +34,16 @@ void relearn_restart(struct relearn *relearn);
 // The same, for a model that needs no early help.
 void relearn_rest(struct relearn *relearn);
 
-// Counts the newest row. True if a challenger should start.
+// Counts the newest row. True if a challenger should start. Here and below, `in_use` may be NULL.
 bool relearn_is_due(struct relearn *relearn, const struct history *history,
-                    const struct screen *screen);
+                    const struct screen *screen, const struct estimator *in_use);
 // The rows that a challenger learns from.
 struct record relearn_lesson(const struct history *history);
 // If memory runs out there is no challenger this time.
-void relearn_start(struct relearn *relearn, const struct lags *lags, const struct model_shape *shape,
-                   const struct history *history, const struct screen *screen);
+void relearn_start(struct relearn *relearn, const struct lags *lags,
+                   const struct model_shape *shape, const struct history *history,
+                   const struct screen *screen);
 // Works on after the newest row. Returns the challenger, for the caller to own, once it has won.
-// `in_use` may be NULL.
 struct estimator *relearn_advance(struct relearn *relearn, const struct history *history,
                                   const struct estimator *in_use);
 

@@ -45,9 +45,9 @@ struct session_facts {
     uint64_t samples;         // accepted so far
     enum result_state state;
     size_t parameters;
-    size_t bytes;     // the most memory that it holds with its present model
+    size_t bytes;       // the most memory that it holds with its present model
     size_t refit_every; // the `fit.every` setting
-    double sample_ns; // a rough cost of one sample, for choosing a thread
+    double sample_ns;   // a rough cost of one sample, for choosing a thread
 };
 
 // A named operation. Each takes one map of parameters and adds entries to the open map of `reply`.
@@ -89,7 +89,8 @@ void session_skip_to(struct session *session, uint64_t seq);
 // Writes the settings as one map with every default filled in, which session_open accepts.
 void session_write_settings(const struct session *session, const char *key, struct writer *writer);
 
-// Adds `fields` and `columns` to the open map: the names in a sample and in a result.
+// Adds `fields` and `columns` to the open map: the names in a sample and in a result. `timed` says
+// whether the stamp is a time.
 void session_write_layout(const struct session *session, struct writer *writer);
 
 enum session_detail {

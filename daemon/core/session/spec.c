@@ -38,14 +38,17 @@ static const char *column_name(const struct spec *spec, size_t column, char name
     static const char *const own[] = {"seq", "state", "flags"};
     const struct row_layout *layout = &spec->layout;
     const char *const *outputs = spec->channels.names + layout->inputs;
-    size_t first_output = layout_output_column(layout, 0), first_ahead = layout_ahead_column(layout, 0);
+    size_t first_output = layout_output_column(layout, 0),
+           first_ahead = layout_ahead_column(layout, 0);
     if (column < first_output)
         return column < RESULT_STAMP ? own[column] : spec->fields[column - RESULT_STAMP];
     if (column < first_ahead)
-        snprintf(name, COLUMN_NAME_SIZE, "%s%s", outputs[(column - first_output) / RESULT_OUTPUT_COLUMNS],
+        snprintf(name, COLUMN_NAME_SIZE, "%s%s",
+                 outputs[(column - first_output) / RESULT_OUTPUT_COLUMNS],
                  result_output_suffixes[(column - first_output) % RESULT_OUTPUT_COLUMNS]);
     else
-        snprintf(name, COLUMN_NAME_SIZE, "%s%s", outputs[column - first_ahead], RESULT_AHEAD_SUFFIX);
+        snprintf(name, COLUMN_NAME_SIZE, "%s%s", outputs[column - first_ahead],
+                 RESULT_AHEAD_SUFFIX);
     return name;
 }
 
@@ -61,11 +64,13 @@ static bool check_names(const struct spec *spec, const msgpack_object *map, stru
         const char *name = column_name(spec, i, buffer), *end = name;
         while (*end && !iscntrl((unsigned char)*end))
             end++;
-        valid = (*name && !*end) ||
-                error_at(error, map, "a channel's name must not be empty or hold a control character");
+        valid =
+            (*name && !*end) ||
+            error_at(error, map, "a channel's name must not be empty or hold a control character");
         for (size_t earlier = 0; valid && earlier < i; earlier++)
             valid = strcmp(columns[earlier], name) != 0 ||
-                    error_at(error, map, "\"%s\" would name two columns of a result; rename a channel", name);
+                    error_at(error, map,
+                             "\"%s\" would name two columns of a result; rename a channel", name);
         memcpy(columns[i], name, (size_t)(end - name));
     }
     arena_free(&arena);
@@ -105,7 +110,8 @@ static bool read_units(struct spec *spec, struct error *error)
     for (size_t i = 0, channel = 0; map && i < map->via.map.size; i++)
         if (!channel_find(&map->via.map.ptr[i].key, spec->channels.names,
                           spec->layout.inputs + spec->layout.outputs, "units", &channel, error) ||
-            !schema_read_value(&text, &map->via.map.ptr[i].val, spec->units[channel], "a unit", error))
+            !schema_read_value(&text, &map->via.map.ptr[i].val, spec->units[channel], "a unit",
+                               error))
             return false;
     return true;
 }
@@ -201,6 +207,7 @@ void spec_write(const struct spec *spec, const char *key, struct writer *writer)
 void spec_write_layout(const struct spec *spec, struct writer *writer)
 {
     writer_texts(writer, "fields", spec->fields, layout_sample_width(&spec->layout));
+    writer_flag(writer, "timed", *spec->settings.time != '\0');
     writer_list(writer, "columns");
     for (size_t column = 0; column < layout_result_width(&spec->layout); column++) {
         char name[COLUMN_NAME_SIZE];

@@ -78,6 +78,23 @@ static bool vet_output(struct session *session, struct step *step, size_t output
     return screening == SCREENED_SOUND && !session->screen.tainted && !isnan(step->row[channel]);
 }
 
+// On familiar ground this is the model's own prediction.
+static double cautious_prediction(const struct session *session, size_t output, double variance)
+{
+    const struct estimator *estimator = session->estimator;
+    double doubt = estimator_doubt(estimator, output);
+    if (doubt == 0)
+        return estimator->predicted[output];
+    double predicted =
+        estimator->predicted[output] - watch_discount(&session->watches[output], doubt);
+    const struct channel_screen *channel =
+        &session->screen.channels[session->spec.layout.inputs + output];
+    double width = channel->high - channel->low;
+    if (!(variance > width * width))
+        return predicted;
+    return channel->last + (predicted - channel->last) * width * width / variance;
+}
+
 static void take_output(struct session *session, struct step *step, size_t output)
 {
     const struct row_layout *layout = &session->spec.layout;
@@ -88,10 +105,9 @@ static void take_output(struct session *session, struct step *step, size_t outpu
     if (estimator)
         own_variance = estimator_variance(estimator, output);
     if (estimator && !estimator->broken) {
-        predicted = estimator->predicted[output];
-        if (!session->frozen)
-            predicted -=
-                watch_discount(&session->watches[output], estimator_doubt(estimator, output));
+        predicted = step->guarded && !session->frozen
+                        ? cautious_prediction(session, output, own_variance)
+                        : estimator->predicted[output];
         variance = state->variance = own_variance * session->watches[output].calibration;
     } else if (estimator || !session->estimator) {
         estimator = NULL;
@@ -168,7 +184,7 @@ void session_step(struct session *session, double stamp, const double *values)
         step.flags |= RESULT_OUT_OF_RANGE;
         session->counts.out_of_range++;
     }
-    session_supervise(session);
+    session_supervise(session, step.estimator != NULL);
     step.result[RESULT_STATE] = session->state;
     step.result[RESULT_FLAGS] = step.flags;
     session->seq++;
