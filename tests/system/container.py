@@ -65,8 +65,8 @@ def boot(folder):
     try:
         pid = wait_until(find_systemd, "systemd")
         container = Container(pid)
-        wait_until(lambda: container.attempt("systemctl is-active systemd-journald").returncode == 0,
-                   "the journal")
+        journal = "systemctl is-active systemd-journald"
+        wait_until(lambda: container.attempt(journal).returncode == 0, "the journal")
         yield container
     finally:
         # When PID 1 has been reaped, so has everything else in its namespace.

@@ -60,7 +60,7 @@ def test_a_c_program_builds_from_pkg_config_and_runs_without_ldconfig(prefix, tm
 
 
 def test_the_installed_configuration_is_valid(prefix):
-    assert "valid" in run(prefix / "bin/narxd", "--config", prefix / "etc/narxd/narxd.yaml", "--check")
+    assert "valid" in run("bin/narxd", "--config", "etc/narxd/narxd.yaml", "--check", cwd=prefix)
 
 
 def test_each_program_has_a_man_page_with_all_its_options(prefix):
@@ -81,7 +81,8 @@ def test_completion_offers_commands(prefix):
 
 def test_units_are_valid_and_little_exposed(prefix):
     units = prefix / "lib/systemd/system"
-    assert run("systemd-analyze", "verify", "--recursive-errors=no", "--man=no", *units.iterdir()) == ""
+    verify = ["systemd-analyze", "verify", "--recursive-errors=no", "--man=no"]
+    assert run(*verify, *units.iterdir()) == ""
     for service in units.glob("*.service"):
         run("systemd-analyze", "security", "--offline=true", "--threshold=20", service)
 

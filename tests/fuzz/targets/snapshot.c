@@ -7,7 +7,7 @@
 #include "tests/fuzz/fuzz.h"
 #include "tests/fuzz/script.h"
 
-enum { MOST_VALUES = 1 << 16, MOST_EDITS = 8 };
+enum { MOST_VALUES = 1 << 12, MOST_EDITS = 8 };
 
 struct edit {
     uint16_t value;
@@ -97,7 +97,7 @@ static void apply(const struct edit *edit, msgpack_object *value, const msgpack_
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    static msgpack_object *values[MOST_VALUES];
+    msgpack_object *values[MOST_VALUES];
     if (!scripts)
         take_snapshots();
     if (size == 0)
