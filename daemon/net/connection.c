@@ -160,6 +160,7 @@ static void on_reply(void *context, uint64_t tag, const struct error *error, con
         if (!error)
             writer_encoded(output, NULL, result, size);
     }
+    charge(context);
 }
 
 static void on_notice(void *context, const struct notice *notice)
@@ -170,12 +171,17 @@ static void on_notice(void *context, const struct notice *notice)
     charge(connection);
 }
 
-// When memory runs short, only subscribers that keep up are served.
+// When memory runs short, only clients that keep up are served.
+static size_t feed_limit(const struct connection *connection)
+{
+    return MIN(service_config(connection->service)->limits.feed_bytes,
+               MAX(service_spare_memory(connection->service), KEPT_BYTES));
+}
+
 static size_t room(void *context)
 {
     const struct connection *connection = context;
-    size_t limit = MIN(service_config(connection->service)->limits.feed_bytes,
-                       MAX(service_spare_memory(connection->service), KEPT_BYTES));
+    size_t limit = feed_limit(connection);
     return limit - MIN(backlog(connection), limit);
 }
 
@@ -255,7 +261,7 @@ static bool handle_input(struct connection *connection)
         bool is_stranger = client_access(connection->client) == ACCESS_NONE;
         struct wire_limits limits = {is_stranger ? STRANGER_BYTES : config->limits.message_bytes,
                                      MOST_VALUES};
-        size_t most = is_stranger ? STRANGER_BYTES : config->limits.feed_bytes + REPLY_BYTES;
+        size_t most = is_stranger ? STRANGER_BYTES : feed_limit(connection) + REPLY_BYTES;
         if (backlog(connection) > most)
             send_output(connection);
         if (!connection->client || backlog(connection) > most ||

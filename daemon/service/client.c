@@ -125,7 +125,8 @@ void client_spend(struct client *client, double ns)
 
 bool client_is_congested(struct client *client)
 {
-    if (client->tasks >= MOST_TASKS || client->task_bytes >= MOST_TASK_BYTES)
+    if (client->tasks >= MOST_TASKS || client->task_bytes >= MOST_TASK_BYTES ||
+        (client->tasks && !service_spare_memory(client->service)))
         return true;
     if (client->has_pushed && journal_is_behind(client->service)) {
         disk_waits_counter.value += !client->waits_for_disk;

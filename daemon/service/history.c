@@ -134,7 +134,7 @@ static enum visit write_entry(void *context, const struct record *record)
                                         [RECORD_HOLE] = "hole"};
     struct page *page = context;
     struct writer *reply = &page->history.task.reply;
-    if (record->kind > RECORD_HOLE || !kinds[record->kind])
+    if (record->kind > RECORD_HOLE || !kinds[record->kind] || !record->data.size)
         return VISIT_NEXT;
     writer_map(reply, NULL);
     writer_integer(reply, "seq", (int64_t)record->seq);

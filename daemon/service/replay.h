@@ -15,7 +15,8 @@ struct replay {
     msgpack_sbuffer samples;
 };
 
-enum visit replay_record(void *replay, const struct record *record);
+// `context` is the replay.
+enum visit replay_record(void *context, const struct record *record);
 void replay_free(struct replay *replay);
 
 // Rebuilds every stored session, on several threads, and adds them to the service.

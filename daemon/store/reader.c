@@ -33,9 +33,10 @@ static bool read_record(struct database *reader, sqlite3_stmt *row, struct recor
     }
     if (sqlite3_errcode(reader->handle) == SQLITE_NOMEM)
         return database_fail(reader);
-    return record->kind == 0 ||
-           (record->data.data &&
-            sqlite3_column_int64(row, CHECKSUM) == database_checksum(record)) ||
+    // A listing has no kind, and gives a size in place of the data.
+    bool has_data = record->data.data || !record->data.size;
+    return (!record->kind && !record->id) ||
+           (has_data && sqlite3_column_int64(row, CHECKSUM) == database_checksum(record)) ||
            database_damaged(reader, "an entry fails its checksum");
 }
 

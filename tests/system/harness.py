@@ -17,7 +17,7 @@ import msgpack
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = (ROOT / os.environ.get("NARX_BUILD", "build")).resolve()
-PATIENCE_S = 120
+PATIENCE_S = float(os.environ.get("NARX_PATIENCE_S", 120))
 SISO = {"inputs": ["u"], "outputs": ["y"], "lags": {"na": 2, "nb": 2, "nk": 1}}
 
 

@@ -116,7 +116,7 @@ def test_a_malformed_request_leaves_the_connection_usable(client):
     assert [client.replies[n][0]["code"] for n in (77, 78)] == ["malformed"] * 2
 
 
-@pytest.mark.parametrize("data", [b"\xc1", b"GET / HTTP/1.1\r\n\r\n", msgpack.packb([5, 1, "x", []])])
+@pytest.mark.parametrize("data", [b"\xc1", b"GET / HTTP/1.1\r\n", msgpack.packb([5, 1, "x", []])])
 def test_other_bytes_get_one_error_and_the_connection_closes(client, data):
     client.socket.sendall(data)
     assert client.notice("error")["code"] == "malformed"

@@ -1,0 +1,10 @@
+$(BUILD)/faults.so: tests/system/faults.c
+	$(call say,CC)
+	@$(CC) $(LANGUAGE) $(WARNINGS) -O2 -fPIC -shared $< -o $@
+
+test-programs: $(BUILD)/faults.so
+
+# The crash and fault tests at full length, which takes some minutes.
+.PHONY: test-crashes
+test-crashes:
+	@NARX_KILLS=200 NARX_FAULT_STEP=1 $(MAKE) test-system PYTEST_FLAGS='-k "test_crashes or test_faults"'
