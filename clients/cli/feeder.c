@@ -1,5 +1,6 @@
 #include "clients/cli/feeder.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <math.h>
 #include <stdlib.h>
@@ -31,6 +32,7 @@ struct feeder {
     struct csv out;
     // The columns as the user named them, which the spec forgets when it takes the header's names.
     const char *names[2 * CHANNEL_LIMIT + 1];
+    double stamps_a_second;           // in the present file
     size_t width, held;               // values in a sample, and in the batch
     bool seen[2 * CHANNEL_LIMIT + 1]; // columns that have held a number
     size_t seen_count;
@@ -91,6 +93,7 @@ static bool open_session(struct feeder *feeder, struct error *error)
 
 static bool send_batch(struct feeder *feeder, struct error *error)
 {
+    assert(feeder->width > 0);
     for (size_t i = 0; i < feeder->held && feeder->seen_count < feeder->width; i++) {
         bool first = !isnan(feeder->batch[i]) && !feeder->seen[i % feeder->width];
         feeder->seen[i % feeder->width] |= first;
@@ -123,6 +126,28 @@ static bool take_gap(void *context, struct error *error)
            client_ask(feeder->client, "gap", feeder->feed->session, error);
 }
 
+// The daemon takes times in seconds, and a file's header may give another unit.
+static bool find_time_scale(struct feeder *feeder, const char *unit, struct error *error)
+{
+    static const struct {
+        const char *unit;
+        double a_second;
+    } scales[] = {{"ms", 1e3}, {"msec", 1e3},     {"us", 1e6},       {"µs", 1e6},       {"μs", 1e6},
+                  {"ns", 1e9}, {"min", 1.0 / 60}, {"h", 1.0 / 3600}, {"hr", 1.0 / 3600}};
+    feeder->stamps_a_second = 1;
+    for (size_t i = 0; feeder->layout.stamped && i < sizeof scales / sizeof *scales; i++) {
+        if (strcasecmp(unit, scales[i].unit) != 0)
+            continue;
+        const msgpack_object *status =
+            client_ask(feeder->client, "status", feeder->feed->session, error);
+        if (!status)
+            return false;
+        if (*phrase_text(value_get(value_get(status, "settings"), "time")).text)
+            feeder->stamps_a_second = scales[i].a_second;
+    }
+    return true;
+}
+
 // The output is opened last, so that a refusal leaves an earlier one as it was.
 static bool take_columns(void *context, const struct table_column *columns, struct error *error)
 {
@@ -133,7 +158,8 @@ static bool take_columns(void *context, const struct table_column *columns, stru
         if (!open_session(feeder, error))
             return false;
     }
-    if (!send_batch(feeder, error) || (feed->new_run && !take_gap(feeder, error)))
+    if (!send_batch(feeder, error) || (feed->new_run && !take_gap(feeder, error)) ||
+        !find_time_scale(feeder, columns->time ? "s" : columns->unit, error))
         return false;
     if (!feed->out || feeder->out.file)
         return true;
@@ -166,6 +192,7 @@ static bool take_row(void *context, const double *values, struct error *error)
     }
     for (size_t i = 0; i < feeder->width; i++)
         feeder->batch[feeder->held + i] = values[i];
+    feeder->batch[feeder->held] /= feeder->stamps_a_second;
     feeder->held += feeder->width;
     return feeder->held + feeder->width <= BATCH_VALUES || send_batch(feeder, error);
 }

@@ -260,7 +260,7 @@ static bool bind_table(const struct window *window, struct layout *layout, struc
     return true;
 }
 
-bool layout_find(const struct window *window, struct layout *layout, struct error *error)
+static bool find(const struct window *window, struct layout *layout, struct error *error)
 {
     layout->header = layout->units = NO_LINE;
     if (!shape_find(window, &layout->shape))
@@ -281,4 +281,14 @@ bool layout_find(const struct window *window, struct layout *layout, struct erro
     bool bound = layout->pairs ? bind_pairs(window, fullest, layout, error)
                                : bind_table(window, layout, error);
     return bound && formats_choose(window, layout, error);
+}
+
+bool layout_find(const struct window *window, struct layout *layout, struct error *error)
+{
+    if (find(window, layout, error))
+        return true;
+    if (window->count && memchr(window->lines->text.text, '\0', window->lines->text.length))
+        return error_set(error, ERROR_INVALID,
+                         "it is not text; save a spreadsheet or a binary log as CSV first");
+    return false;
 }

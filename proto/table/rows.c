@@ -70,7 +70,9 @@ static inline double convert(const struct rows *rows, size_t column, struct span
     if (rows->layout->columns[column].time ||
         !number_parse(text.text, text.length, rows->layout->formats[column].mark, &value))
         value = convert_slowly(rows, column, (struct line){text, line});
-    return value == rows->missing || isinf(value) ? NAN : value;
+    // SCPI instruments write 9.9e37 for infinity and 9.91e37 for NaN.
+    bool overload = fabs(value) >= 9.9e37 && (fabs(value) <= 9.91e37 || isinf(value));
+    return value == rows->missing || overload ? NAN : value;
 }
 
 // Passes on the lines that waited for data to follow, then the row.
@@ -159,7 +161,8 @@ static bool take_unusual(struct rows *rows, const struct line *line, size_t coun
         return true;
     }
     struct fit fit = shape_fit(shape, rows->cells, count);
-    if (fit.sized && fit.values && !fit.labelled && !(rows->restarted && fit.words))
+    bool valued = fit.values || (fit.dashes && !fit.words && !rows->restarted);
+    if (fit.sized && valued && !fit.labelled && !(rows->restarted && fit.words))
         return take_cells(rows, line, count, error);
     bool numeric = fit.values || cell_read(rows->cells[0], '.').kind == CELL_NUMBER ||
                    (span_has_digit(rows->cells[0]) && count == 1 &&

@@ -41,6 +41,18 @@ static size_t join_units(struct span *cells, size_t count)
     return kept;
 }
 
+// A date and a time may share one name, which then goes to the time.
+static size_t skip_date(const struct shape *shape, struct span *cells, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (shape->kinds[i] == CELL_TIME && shape->kinds[i + 1] == CELL_TIME) {
+            memmove(cells + i + 1, cells + i, (count - i) * sizeof *cells);
+            cells[i].length = 0;
+            return count + 1;
+        }
+    return count;
+}
+
 static struct span without_comment_mark(struct span line)
 {
     struct span trimmed = span_trim(line);
@@ -66,6 +78,8 @@ size_t shape_split_header(const struct shape *shape, struct span line, struct sp
         size_t count = split_filled(cells, split_cells(names, others[i], cells));
         if (count > shape->width && others[i] == SPLIT_BLANKS)
             count = join_units(cells, count);
+        if (count + 1 == shape->width && shape->separator == SPLIT_BLANKS)
+            count = skip_date(shape, cells, count);
         if (count == shape->width)
             return count;
     }
@@ -107,7 +121,7 @@ static bool is_fragment(struct span text)
 }
 
 // How much a line looks like a row: 0 for a blank row or a comment, and -1 for text.
-static int score_line(const struct window *window, size_t line, char separator)
+static int score_line(const struct window *window, size_t line, char separator, size_t named)
 {
     if (shape_is_comment(window->lines[line].text, separator))
         return 0;
@@ -123,7 +137,9 @@ static int score_line(const struct window *window, size_t line, char separator)
     size_t values = kinds[CELL_NUMBER] + kinds[CELL_SWITCH];
     if (values == 0 || (count < 2 && separator != SPLIT_BLANKS))
         return kinds[CELL_TEXT] || values ? -1 : 0;
-    if (separator == SPLIT_BLANKS && kinds[CELL_TEXT] > values + kinds[CELL_TIME])
+    // Prose has blanks too, so only a sure header makes rows of mostly words believable.
+    bool headed = named != NO_LINE && window->options->count > 1;
+    if (separator == SPLIT_BLANKS && !headed && kinds[CELL_TEXT] > values + kinds[CELL_TIME])
         return -1;
     return (labelled ? 1 : 4) * (fragments || (separator == SPLIT_BLANKS && count < 2) ? 1 : 2);
 }
@@ -132,7 +148,7 @@ static struct body find_body(const struct window *window, char separator, size_t
 {
     struct body best = {named}, run = {named};
     for (size_t i = named == NO_LINE ? 0 : named + 1; i < window->count; i++) {
-        int score = score_line(window, i, separator);
+        int score = score_line(window, i, separator, named);
         if (score < 0)
             run = (struct body){named};
         if (score <= 0)
@@ -204,17 +220,23 @@ static bool profile(const struct window *window, const struct body *body, struct
     struct tally *tallies = calloc(TABLE_COLUMN_LIMIT + 1, sizeof *tallies);
     if (!tallies)
         return false;
-    size_t widest = 0;
+    size_t widest = 0, leading_labels = 0;
     for (size_t line = body->start; line < body->end; line++) {
-        if (score_line(window, line, shape->separator) <= 0)
+        if (score_line(window, line, shape->separator, shape->named) <= 0)
             continue;
         size_t count = split_cells(window->lines[line].text, shape->separator, window->cells);
         for (size_t i = 0; i < count; i++)
             tallies[i].kinds[cell_read(window->cells[i], '.').kind]++;
+        leading_labels = tallies->kinds[CELL_EMPTY] ? leading_labels : tallies->kinds[CELL_TEXT];
         tallies[count - 1].ends++;
         widest = MAX(widest, count);
     }
     find_widths(tallies, widest, shape);
+    // Settings such as "Offset,0,0" may lead straight into rows that leave their first cell empty.
+    if (leading_labels > 1 && leading_labels == tallies[0].kinds[CELL_TEXT] &&
+        tallies[0].kinds[CELL_EMPTY] && tallies[1].kinds[CELL_EMPTY] < shape->rows / 2 &&
+        shape->kinds[1] == CELL_NUMBER)
+        shape->kinds[0] = CELL_EMPTY;
     free(tallies);
     return true;
 }
@@ -229,7 +251,9 @@ struct fit shape_fit(const struct shape *shape, const struct span *cells, size_t
         kind = kind == CELL_SWITCH ? CELL_NUMBER : kind;
         if (kind == CELL_EMPTY || usual == CELL_TEXT)
             continue;
-        if (kind == usual || kind == CELL_MISSING)
+        if (kind == CELL_MISSING && span_end(cells[i])[-1] == '-')
+            fit.dashes++;
+        else if (kind == usual || kind == CELL_MISSING)
             fit.values++;
         else if (kind == CELL_TEXT && usual != CELL_EMPTY)
             fit.words++;
@@ -247,8 +271,9 @@ static struct fit fit_line(const struct window *window, const struct shape *shap
         return (struct fit){0};
     struct fit fit =
         shape_fit(shape, window->cells, split_cells(text, shape->separator, window->cells));
-    // A row of units may hold dashes, which also mark missing values.
-    fit.values = fit.words && score_line(window, line, shape->separator) < 0 ? 0 : fit.values;
+    // A row of units may hold marks such as "NA".
+    fit.values =
+        fit.words && score_line(window, line, shape->separator, shape->named) < 0 ? 0 : fit.values;
     return fit;
 }
 

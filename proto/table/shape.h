@@ -36,6 +36,7 @@ bool shape_find(const struct window *window, struct shape *shape);
 // How a line's cells compare with the shape.
 struct fit {
     size_t values; // numbers or times where they belong
+    size_t dashes; // which may mark missing values, or be a rule or a row of units
     size_t words;  // text where a number or a time belongs
     size_t strays; // anything else out of place
     bool sized;    // it has a row's width

@@ -89,7 +89,7 @@ bool split_pair(struct span *rest, struct span *label, struct span *value)
 {
     const char *start = rest->text, *end = span_end(*rest);
     for (const char *at = start; at < end; at++) {
-        if (is_separator(*at) || *at == '>')
+        if (is_separator(*at))
             start = at + 1;
         if (*at != ':' && *at != '=')
             continue;

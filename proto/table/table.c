@@ -185,6 +185,15 @@ static bool hold_line(struct table *table, const struct line *line, struct error
 static bool take_line(void *context, const struct line *line, struct error *error)
 {
     struct table *table = context;
+    // The Arduino IDE's monitor can put the time of arrival before each line.
+    const size_t clock = strlen("12:00:00.000"), prefix = clock + strlen(" -> ");
+    struct line bare;
+    if (line->text.length >= prefix && line->text.text[2] == ':' &&
+        memcmp(line->text.text + clock, " -> ", prefix - clock) == 0) {
+        bare = *line;
+        bare.text = span_between(line->text.text + prefix, span_end(line->text));
+        line = &bare;
+    }
     return table->flowing ? rows_take(&table->rows, line, error) : hold_line(table, line, error);
 }
 

@@ -88,6 +88,17 @@ def test_a_time_column_shows_a_gap(ctl):
     assert ctl.read("out.csv")[-1]["stamp"] == str(1709287200 + 599)
 
 
+def test_a_time_in_milliseconds_becomes_seconds_but_a_counter_stays(ctl):
+    ctl.write("ms.csv", [[t, *row] for t, row in enumerate(ROWS)], "t [ms],u,y")
+    assert ctl.json("identify", "ms.csv", *SPEC, "--set", "time=t")["period"] == pytest.approx(1e-3)
+    ctl("identify", "ms.csv", *SPEC, "--set", "counter=t", "--out", "out.csv")
+    assert ctl.read("out.csv")[-1]["t"] == "599"
+
+
+def test_a_binary_file_is_named_as_such(ctl):
+    assert "not text" in ctl("identify", BUILD / "narxctl", *SPEC, status=1).stderr
+
+
 def test_separate_runs_share_a_model_but_no_lags(ctl):
     for options, predicted in (([], True), (["--new-run"], False)):
         ctl("identify", "run.csv", "run.csv", *SPEC, "--out", "out.csv", *options)

@@ -130,6 +130,10 @@ START_TEST(finds_the_header_and_units)
            {"#,u,y\n7,1,2\n", "u+y", "1,2 "},
            {"% u y\n1.5,2.5\n", "u+y", "1.5,2.5 "},
            {"Heater power  Oven heat\n1 2\n", "oven heat", "2 "},
+           {"u,y\n-,--\n1,2\n-,-\n3,4\n", "u+y", "P2 1,2 nan,nan 3,4 "},
+           {"Trace,u,y\nSize,2,2\nOffset,0,0\n,1,2\n,3,4\n", "u+y", "P2 P3 1,2 3,4 "},
+           {"stamp u y\n2024-01-02 10:00:00 1 2\n", "u+y", "1,2 "},
+           {"rig state by u y\nA run me 1 2\n", "u+y", "1,2 "},
            {"in,out\nu,y\n1,2\n", "u+y", "P1 1,2 "},
            {"2,1000\nu,y\n1,2\n3,4\n", "1+2", "P1 1,2 3,4 "},
            {"t,u\nScale,10\n0,1\n", "u", "P2 1 "},
@@ -159,7 +163,7 @@ END_TEST
 
 START_TEST(tells_missing_samples_from_other_lines)
 {
-    EXPECT({"u,y\n1,2\n\n  \n,\n3,\nnan,#N/A\n5,ovf\n,\n,\n", "u+y", "1,2 nan,nan 3,nan nan,nan 5,nan N9 "},
+    EXPECT({"u,y\n1,2\n\n  \n,\n3,\nnan,#N/A\n5,+9.9E+37\n,\n,\n", "u+y", "1,2 nan,nan 3,nan nan,nan 5,nan N9 "},
            {"u,y\n,2\n-,-inf\n3,4\n", "u+y", "nan,2 nan,nan 3,4 "},
            {"u,y\n1,about 2\n3,4\n5,(6)\n7,8\n", "u+y", "C2 1,nan 3,4 C4 5,nan 7,8 "},
            {"u,y\n1,2\nERR,2\n3,4\n", "u+y", "1,2 L3 nan,nan 3,4 "},
@@ -200,6 +204,7 @@ START_TEST(reads_what_a_microcontroller_prints)
 {
     EXPECT({"u:1,y:2\r\ny:4,u:3,\r\nu:5\r\nu:6,u:7\r\nu:nan y:8\r\n", "u+y", "1,2 3,4 5,nan L4 nan,nan nan,8 "},
            {"Ready\nTemp: 1.5 C, Heat: 2 %\nTemp: 3 C, Heat: 4 %\n", "heat+temp", "P1 2,1.5 4,3 "},
+           {"10:00:00.123 -> u,y\n10:00:00.223 -> 1,2\n", "u+y", "1,2 "},
            {"u=1\ty=2\n", "2", "2 "},
            {"u:1,y:2\n", "z", "error: no column is named \"z\"; the columns are \"u\", \"y\""},
            {"5\n1,2,\n3,4,\n", "u+y", "P1 1,2 3,4 ", {.order = TABLE_IN_ORDER}},

@@ -56,7 +56,8 @@ static bool read_whole(const char *path, msgpack_sbuffer *bytes, struct error *e
         size_t size = fread(piece, 1, sizeof piece, file);
         if (ferror(file))
             read = error_set(error, ERROR_IO, "%s: %m", path);
-        else if (bytes->size > IMPORT_LIMIT || msgpack_sbuffer_write(bytes, piece, size) != 0)
+        else if (bytes->size > IMPORT_LIMIT ||
+                 (size && msgpack_sbuffer_write(bytes, piece, size) != 0))
             read = error_set(error, ERROR_LIMIT, "%s is too large to be a session", path);
     }
     if (file != stdin)
