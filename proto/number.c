@@ -10,6 +10,7 @@ typedef unsigned __int128 wide;
 
 enum { LOWEST_POWER = -325, HIGHEST_POWER = 325, LIMBS = 15, EXACT_DIGITS = 19 };
 enum { FRACTION_BITS = 52, EXPONENT_BIAS = 1023, LONGEST_NUMBER = 400 };
+#define ZEROS UINT64_C(0x3030303030303030) // eight of the character
 #define HIDDEN_BIT (UINT64_C(1) << FRACTION_BITS)
 
 // The leading 128 bits of each power of ten, rounded down.
@@ -137,7 +138,7 @@ bool number_parse(const char *text, size_t length, char mark, double *number)
         count -= *at == '0';
 
     double value = NAN;
-    if (count <= EXACT_DIGITS && digits < 2 * HIDDEN_BIT && power <= 0 && power >= -22)
+    if (count < 15 && power <= 0 && power >= -22)
         value = (double)(int64_t)digits / exact[-power];
     else if (count <= EXACT_DIGITS)
         value = digits ? scale(digits, power) : 0;
@@ -177,11 +178,14 @@ static uint64_t shortest_digits(uint64_t bits, int *power)
     bool down = low <= 4 * digits, up = 4 * digits + 4 <= high;
     bool nearer_up = middle + (digits & 1) > 4 * digits + 2;
     uint64_t longer = digits + (up & (nearer_up | !down));
-    return shorter_down != shorter_up ? tens + 10 * (uint64_t)shorter_up : longer;
+    // Chosen by a mask, as no branch predictor can learn which it will be.
+    uint64_t shorter = tens + 10 * (uint64_t)shorter_up,
+             mask = -(uint64_t)(shorter_down != shorter_up);
+    return (shorter & mask) | (longer & ~mask);
 }
 
 // Eight decimal digits, one a byte, with the leading one lowest.
-static uint64_t spread_digits(uint64_t value)
+static inline uint64_t spread_digits(uint64_t value)
 {
     uint64_t fours = value / 10000 | value % 10000 << 32;
     uint64_t hundreds = (fours * 10486 >> 20) & 0x0000007f0000007fU;
@@ -199,17 +203,17 @@ struct figures {
 
 static struct figures find_figures(uint64_t bits)
 {
-    const uint64_t eight = 100000000, sixteen = eight * eight, zeros = 0x3030303030303030U;
+    const uint64_t eight = 100000000, sixteen = eight * eight;
     int power = 0;
     uint64_t digits = shortest_digits(bits, &power);
     for (; digits < sixteen / 10; power--)
         digits *= 10;
     bool short_one = digits < sixteen;
-    digits *= short_one ? 10 : 1;
+    digits += 9 * digits * short_one;
     uint64_t high = spread_digits(digits / eight % eight), low = spread_digits(digits % eight);
     int padding = low ? __builtin_clzll(low) / 8 : high ? 8 + __builtin_clzll(high) / 8 : 16;
     return (struct figures){.first = (char)('0' + digits / sixteen),
-                            .rest = (wide)(low | zeros) << 64 | (high | zeros),
+                            .rest = (wide)(low | ZEROS) << 64 | (high | ZEROS),
                             .count = 17 - padding,
                             .exponent = power + 16 - short_one};
 }
@@ -225,16 +229,25 @@ static char *write_figures(char *text, const struct figures *figures, int whole)
     return text + (figures->count > whole ? figures->count + 1 : whole);
 }
 
+// For up to eight digits.
+static char *write_whole(char *text, uint64_t value)
+{
+    uint64_t digits = spread_digits(value);
+    int padding = __builtin_ctzll(digits | UINT64_C(1) << 56) / 8;
+    digits = (digits | ZEROS) >> 8 * padding;
+    memcpy(text, &digits, sizeof digits);
+    return text + sizeof digits - padding;
+}
+
 char *number_format(char *text, double number)
 {
     uint64_t bits = 0;
     memcpy(&bits, &number, sizeof bits);
     *text = '-';
     text += bits >> 63;
-    if (number == 0) {
-        *text = '0';
-        return text + 1;
-    }
+    double size = fabs(number);
+    if (size < 1e8 && size == (double)(int32_t)size)
+        return write_whole(text, (uint64_t)size);
     struct figures figures = find_figures(bits << 1 >> 1);
     if (figures.exponent >= 0 && figures.exponent < 16)
         return write_figures(text, &figures, figures.exponent + 1);
@@ -247,12 +260,12 @@ char *number_format(char *text, double number)
         return text + figures.count;
     }
     text = write_figures(text, &figures, 1);
-    int size = abs(figures.exponent);
+    int power = abs(figures.exponent);
     *text++ = 'e';
     *text++ = figures.exponent < 0 ? '-' : '+';
-    if (size >= 100)
-        *text++ = (char)('0' + size / 100);
-    *text++ = (char)('0' + size / 10 % 10);
-    *text++ = (char)('0' + size % 10);
+    if (power >= 100)
+        *text++ = (char)('0' + power / 100);
+    *text++ = (char)('0' + power / 10 % 10);
+    *text++ = (char)('0' + power % 10);
     return text;
 }
