@@ -51,7 +51,9 @@ static double difference(const struct order *order, double later, double earlier
 static double distance(const struct order *order, double later, double earlier)
 {
     double span = difference(order, later, earlier);
-    return order->step > 0 ? span / order->step : (span > 0) - (span < 0);
+    if (order->step > 0)
+        return span / order->step;
+    return fabs(span) > 0 ? copysign(1, span) : span;
 }
 
 static void notice_wrap(struct order *order, double stamp)
@@ -201,8 +203,9 @@ void order_take(struct order *order, const double *sample)
     if (order->is_counter && sample[0] < order->last)
         notice_wrap(order, sample[0]);
     double steps = distance(order, sample[0], order->last);
-    // A coarse clock gives several samples one time.
-    bool shares_time = steps == 0 && !order->is_counter && !is_repeat(order, sample);
+    // A coarse clock gives several samples one time. Once it has, equal samples are no repeats.
+    bool shares_time = steps == 0 && !order->is_counter && (order->coarse || !is_repeat(order, sample));
+    order->coarse |= shares_time;
     if (steps <= 0 && !shares_time) {
         take_backward(order, sample);
         return;
@@ -228,6 +231,7 @@ void order_archive(struct order *order, const struct archive *archive)
     ARCHIVE_ARRAY(archive, order, held, order->held_count * order->width);
     ARCHIVE_ARRAY(archive, order, stray, order->width);
     ARCHIVE(archive, order, has_stray);
+    ARCHIVE(archive, order, coarse);
     ARCHIVE(archive, &order->counts, duplicates);
     ARCHIVE(archive, &order->counts, reordered);
     ARCHIVE(archive, &order->counts, late);

@@ -35,6 +35,7 @@ struct order {
     // A sample from the past. If the next one follows it, the rig has restarted.
     double *stray;
     bool has_stray;
+    bool coarse; // different samples have shared a time
     struct order_counts counts;
 };
 

@@ -233,10 +233,12 @@ static void compare_on_newest(struct relearn *relearn, const struct history *his
 static bool has_won(const struct relearn *relearn)
 {
     size_t outputs = relearn->spec->layout.outputs;
-    double log_ratio = 0;
+    double log_ratio = 0, margin = relearn->knows_more ? OLD_MARGIN : YOUNG_MARGIN;
+    // The limits keep one output that is fitted almost exactly from outvoting the rest.
     for (size_t o = 0; o < outputs; o++)
-        log_ratio += log((relearn->losses[outputs + o] + 1e-300) / (relearn->losses[o] + 1e-300));
-    return log_ratio < (double)outputs * log(relearn->knows_more ? OLD_MARGIN : YOUNG_MARGIN);
+        if (relearn->widths[relearn->spec->layout.inputs + o] > 0)
+            log_ratio += fmax(-1, fmin(1, log(relearn->losses[outputs + o] / relearn->losses[o] / margin)));
+    return log_ratio <= 0;
 }
 
 struct estimator *relearn_advance(struct relearn *relearn, const struct history *history,

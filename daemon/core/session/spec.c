@@ -125,7 +125,9 @@ static bool read_origin(struct spec *spec, size_t most_parameters, const struct 
         return error_within(error, "from");
     spec->origin_fitted = true;
     spec->lags = spec->origin->lags;
-    settings->model.shape = spec->origin->model.shape;
+    struct model_shape *shape = &spec->origin->model.shape;
+    shape->any_family = shape->hidden.automatic = shape->terms.automatic = false;
+    settings->model.shape = *shape;
     return true;
 }
 

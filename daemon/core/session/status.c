@@ -201,6 +201,9 @@ void session_write_status(struct session *session, enum session_detail detail, s
     writer_text(writer, "state", result_state_names[session->state]);
     writer_integer(writer, "parameters", (int64_t)session_facts(session).parameters);
     writer_number(writer, "period", period > 0 ? period : NAN);
+    struct model_shape shape = *session_shape(session);
+    shape.any_family = false; // `auto` is an mlp until a fit chooses otherwise
+    model_fields[0].write(&shape, "family", writer);
     writer_text(writer, "kernel", session->kernel->name);
     lags_write(session_lags(session), &session->spec.channels, "lags", writer);
     write_counts(session, writer);

@@ -32,7 +32,7 @@ static bool errs_wildly(struct session *session)
             ERROR_FADE * (change * change + 1e-250 - state->last_value_error);
         double width =
             session->screen.channels[channel].high - session->screen.channels[channel].low;
-        wild |= state->own_error > width * width &&
+        wild |= width > 0 && state->own_error > width * width &&
                 state->own_error > DIVERGED_RATIO * DIVERGED_RATIO * state->last_value_error;
     }
     return wild;

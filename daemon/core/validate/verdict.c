@@ -12,8 +12,8 @@ enum { FEWEST_RESIDUALS = 50 };
 // A model shows skill if its error is under this share of a trivial guess's.
 static const double ONE_STEP_SKILL = 0.95;
 static const double AHEAD_SKILL = 0.8;
-// Residuals this far below the output's spread are rounding error, whatever their pattern.
-static const double EXACT_FIT = 1e-7;
+// Errors this far below a trivial guess's do not matter, whatever their pattern.
+static const double EXACT_FIT = 1e-3;
 
 __attribute__((format(printf, 2, 3))) static void advise(struct judgement *judgement,
                                                          const char *format, ...)
@@ -135,7 +135,7 @@ static enum verdict decide(struct judgement *judgement, const struct evidence *e
         advise(judgement, "%s does not move: check its sensor", name);
         return VERDICT_UNDECIDED;
     }
-    if (figures->rmse < EXACT_FIT * figures->spread) {
+    if (beats_trivial_guesses(figures, EXACT_FIT)) {
         for (size_t i = 0; i < judgement->correlations.count; i++)
             judgement->correlations.curves[i].applicable = false;
         return VERDICT_ADEQUATE;

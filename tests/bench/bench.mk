@@ -1,0 +1,25 @@
+# Each benchmark adds its target to BENCHMARKS. They run one at a time, to have the machine.
+.PHONY: bench bench-step soak
+
+bench: packages-bench
+	@$(MAKE) all
+	@for benchmark in $(BENCHMARKS); do $(MAKE) -s $$benchmark || exit 1; echo; done
+
+STEP_SOURCES := $(addprefix tests/bench/,step.c step_peers.c) tests/scenario/rig.c
+$(BUILD)/bench-step: $(call objects,$(STEP_SOURCES)) $(CORE) $(PROTO)
+	$(call say,LINK)
+	@$(LINK) $^ $(CORE_LIBS) $(PROTO_LIBS) -lfann -o $@
+
+# The peers get the compiler's best for this CPU.
+$(BUILD)/obj/tests/bench/step_peers.o: TARGET_FLAGS := -O3 -march=native -ffp-contract=fast
+
+BENCHMARKS := bench-step $(BENCHMARKS)
+bench-step: $(BUILD)/bench-step
+	@$(BUILD)/bench-step
+
+$(BUILD)/soak: $(call objects,tests/bench/soak.c tests/scenario/rig.c) $(CORE) $(PROTO)
+	$(call say,LINK)
+	@$(LINK) $^ $(CORE_LIBS) $(PROTO_LIBS) -o $@
+
+soak: $(BUILD)/soak
+	@$(BUILD)/soak
