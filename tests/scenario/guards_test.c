@@ -1,0 +1,185 @@
+// Odd channels, true steps, bounded covariance and recovery.
+#include <stdio.h>
+
+#include "daemon/core/session/parts.h"
+#include "tests/scenario/rig.h"
+#include "tests/unit/suite.h"
+
+#define SISO "{inputs: [u], outputs: [y], lags: [2, 3, 1]"
+
+START_TEST(units_and_offsets_change_nothing)
+{
+    struct run plain = run_start(SISO "}", 2000), odd = run_start(SISO "}", 2000);
+    struct rig rig = rig_start(PLANT_SATURATED, 1);
+    for (size_t t = 0; t < 2000; t++) {
+        double sample[2];
+        rig_step(&rig, rig_white(&rig), sample);
+        run_push(&plain, sample, 1);
+        run_push(&odd, (double[]){2e7 + 1e4 * sample[0], 1e-3 + 1e-9 * sample[1]}, 1);
+    }
+    ck_assert_double_eq_tol(run_rmse(&odd, 500) * 1e9 / run_rmse(&plain, 500), 1, 0.02);
+    run_free(&plain);
+    run_free(&odd);
+}
+END_TEST
+
+START_TEST(twin_constant_and_dead_channels_do_no_harm)
+{
+    struct run run =
+        run_start("{inputs: [u, twin, fixed], outputs: [y, dead], lags: [1, 1, 1]}", 9000);
+    struct rig rig = rig_start(PLANT_MILD, 2);
+    for (size_t t = 0; t < 9000; t++) {
+        double sample[2];
+        rig_step(&rig, rig_white(&rig), sample);
+        double twin = t < 3000 ? sample[0] : rig_white(&rig);
+        run_push(&run, (double[]){sample[0], twin, 5, sample[1], 0}, 1);
+        if (t == 2999)
+            ck_assert_double_lt(run_rmse(&run, 1000), 1.2 * rig.process_noise);
+        if (t > 100)
+            ck_assert_double_lt(fabs(run_output(&run, t, RESULT_RESIDUAL)), 1);
+    }
+    ck_assert_double_lt(run_rmse(&run, 1000), 1.2 * rig.process_noise);
+    ck_assert(value_is_text(run_find(run_status(&run), "outputs.dead.verdict"), "undecided"));
+    run_free(&run);
+}
+END_TEST
+
+START_TEST(a_spike_teaches_nothing)
+{
+    struct run run = run_start(SISO "}", 2100);
+    struct rig rig = rig_start(PLANT_MILD, 3);
+    run_drive(&run, &rig, 2000, 1);
+    struct predictor *before = predictor_copy(run.session->estimator->predictor);
+    double sample[2];
+    rig_step(&rig, 0.5, sample);
+    run_push(&run, (double[]){0.5, 9999}, 1);
+    ck_assert_double_eq(run_result(&run, 2000)[RESULT_FLAGS], RESULT_SPIKE);
+    ck_assert_mem_eq(before->weights, run.session->estimator->predictor->weights,
+                     before->model.parameters * sizeof(double));
+    run_drive(&run, &rig, 5, 1);
+    ck_assert_double_lt(run_rmse(&run, 5), 3 * rig.process_noise);
+    ck_assert_double_eq(run_figure(&run, "counts.spikes"), 1);
+    predictor_free(before);
+    run_free(&run);
+}
+END_TEST
+
+START_TEST(a_true_step_is_followed)
+{
+    struct run run = run_start(SISO "}", 6000);
+    struct rig rig = rig_start(PLANT_LINEAR, 4);
+    for (size_t t = 0; t < 6000; t++) {
+        double sample[2];
+        rig_step(&rig, rig_white(&rig), sample);
+        sample[1] += t < 2000 ? 0 : 40;
+        run_push(&run, sample, 1);
+        if (t == 2300)
+            ck_assert_double_lt(run_rmse(&run, 100), 10 * rig.process_noise);
+    }
+    ck_assert_double_lt(run_rmse(&run, 500), 1.3 * rig.process_noise);
+    ck_assert_double_eq(run_figure(&run, "counts.spikes"), 0);
+    run_free(&run);
+}
+END_TEST
+
+START_TEST(lone_pulses_that_the_plant_answers_are_learnt)
+{
+    struct run run = run_start(SISO "}", 4000);
+    struct rig rig = rig_start(PLANT_LINEAR, 5);
+    for (size_t t = 0; t < 4000; t++) {
+        double sample[2];
+        rig_step(&rig, t % 100 == 60 ? 5 : 0, sample);
+        run_push(&run, sample, 1);
+    }
+    ck_assert_double_lt(run_rmse(&run, 1000), 1.5 * rig.process_noise);
+    run_free(&run);
+}
+END_TEST
+
+// By Cholesky's method, column by column as the learner sees them.
+static void check_covariance(struct covariance *covariance, const double *ceilings)
+{
+    enum { MOST = 64 };
+    static double p[MOST][MOST];
+    size_t count = covariance->model->parameters;
+    for (size_t i = 0; i < count; i++) {
+        double unit[MOST + KERNEL_PAD] = {0};
+        unit[i] = 1;
+        ck_assert_double_le(covariance_project(covariance, unit), 2 * ceilings[i]);
+        for (size_t j = 0; j < count; j++)
+            p[i][j] = covariance->direction[j];
+        for (size_t j = 0; j < i; j++)
+            ck_assert_double_eq(p[i][j], p[j][i]);
+    }
+    for (size_t k = 0; k < count; k++) {
+        ck_assert_double_gt(p[k][k], 0);
+        for (size_t i = k + 1; i < count; i++)
+            for (size_t j = k + 1; j <= i; j++)
+                p[i][j] -= p[i][k] * p[j][k] / p[k][k];
+    }
+}
+
+START_TEST(the_covariance_stays_symmetric_positive_and_bounded)
+{
+    static const char *const factors[] = {"auto", "1", "0.999", "0.98", "0.8", "0.01"};
+    for (size_t f = 0; f < sizeof factors / sizeof *factors; f++) {
+        char settings[200];
+        snprintf(settings, sizeof settings, SISO ", model: {hidden: 3}, learner: {forgetting: %s}}",
+                 factors[f]);
+        struct run run = run_start(settings, 4000);
+        struct rig rig = rig_start(PLANT_MILD, f);
+        for (size_t t = 0; t < 4000; t++) {
+            double sample[2];
+            // One sine excites few directions, yet the rig is never idle.
+            rig_step(&rig, t < 500 ? rig_white(&rig) : sin(0.3 * (double)t), sample);
+            run_push(&run, sample, 1);
+            ck_assert(t == 0 || isfinite(run_output(&run, t, RESULT_PREDICTED)));
+            struct estimator *estimator = run.session->estimator;
+            if (t % 500 == 499 && estimator)
+                check_covariance(&estimator->rpe.covariance, estimator->rpe.ceilings);
+        }
+        run_free(&run);
+    }
+}
+END_TEST
+
+START_TEST(a_diverged_model_recovers_and_says_so)
+{
+    struct run run = run_start(SISO ", learner: {method: backprop}}", 12000);
+    struct rig rig = rig_start(PLANT_MILD, 6);
+    run_drive(&run, &rig, 2000, 1);
+    ck_assert(run_verb(&run, "set", "{settings: {learner: {rate: 3}}}"));
+    run_drive(&run, &rig, 10000, 1);
+    int diverged = run_event(&run, "diverged", 2000);
+    ck_assert_int_ge(diverged, 0);
+    ck_assert_double_eq(run_result(&run, run.events[diverged].seq)[RESULT_STATE],
+                        RESULT_RECOVERING);
+    ck_assert_int_gt(run_event(&run, "recovered", 2000), diverged);
+    for (size_t t = 2000; t < 12000; t++)
+        ck_assert(isfinite(run_output(&run, t, RESULT_PREDICTED)));
+    ck_assert_double_lt(run_rmse(&run, 1000), 0.2);
+    run_free(&run);
+}
+END_TEST
+
+START_TEST(a_missing_value_spoils_only_the_rows_that_use_it)
+{
+    struct run run = run_start("{inputs: [u], outputs: [y], lags: [1, 2, 3]}", 600);
+    struct rig rig = rig_start(PLANT_DELAYED, 7);
+    for (size_t t = 0; t < 600; t++) {
+        double sample[2];
+        rig_step(&rig, rig_white(&rig), sample);
+        run_push(&run, (double[]){t == 400 ? NAN : sample[0], t == 500 ? NAN : sample[1]}, 1);
+    }
+    for (size_t t = 100; t < 600; t++)
+        ck_assert_int_eq(isnan(run_output(&run, t, RESULT_PREDICTED)) != 0,
+                         t == 403 || t == 404 || t == 501);
+    run_free(&run);
+}
+END_TEST
+
+TEST_SUITE(guards, units_and_offsets_change_nothing, twin_constant_and_dead_channels_do_no_harm,
+           a_spike_teaches_nothing, a_true_step_is_followed,
+           lone_pulses_that_the_plant_answers_are_learnt,
+           the_covariance_stays_symmetric_positive_and_bounded,
+           a_diverged_model_recovers_and_says_so, a_missing_value_spoils_only_the_rows_that_use_it)
