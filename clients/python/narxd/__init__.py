@@ -1,0 +1,19 @@
+"""Client of narxd, the daemon for real-time system identification.
+
+    with narxd.private() as client:
+        oven = client.open("oven", inputs=["power"], outputs=["temperature"])
+        results = oven.push(samples)
+        print(results["temperature_pred"], oven.status()["verdict"])
+"""
+
+from .client import Client, connect
+from .daemon import private
+from .link import NarxError
+from .rows import Flag, Results, Samples, State
+from .session import Session
+from .subscription import Notice, Subscription
+
+__all__ = [
+    "Client", "Flag", "NarxError", "Notice", "Results", "Samples", "Session", "State",
+    "Subscription", "connect", "private",
+]

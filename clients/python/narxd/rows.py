@@ -1,0 +1,68 @@
+"""Samples from, and results as, NumPy arrays."""
+
+import enum
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import numpy.typing as npt
+
+from .link import NarxError
+
+Samples = npt.ArrayLike | Mapping[str, npt.ArrayLike]
+Results = npt.NDArray[np.void]
+
+
+class State(enum.IntEnum):
+    """The values of a result's `state`."""
+
+    WARMING_UP = 0
+    LEARNING = 1
+    POORLY_EXCITED = 2
+    FROZEN = 3
+    RECOVERING = 4
+
+
+class Flag(enum.IntFlag):
+    """The bits of a result's `flags`."""
+
+    OUT_OF_RANGE = 1
+    SPIKE = 2
+    AFTER_GAP = 4
+
+
+def result_type(columns: Sequence[str]) -> np.dtype[np.void]:
+    return np.dtype([(name, "<f8") for name in columns])
+
+
+def join_results(parts: Sequence[bytes | memoryview], dtype: np.dtype[np.void]) -> Results:
+    return np.frombuffer(bytearray().join(parts), dtype)
+
+
+def _doubles(values: Any) -> npt.NDArray[np.float64]:
+    if isinstance(values, np.ma.MaskedArray):
+        values = np.where(values.mask, np.nan, values.data)
+    kind = getattr(getattr(values, "dtype", None), "kind", "")
+    if kind in ("M", "m"):
+        times = np.asarray(values, f"{kind}8[us]")
+        values = (times - np.zeros((), times.dtype)) / np.timedelta64(1, "s")
+    return np.asarray(values, "<f8")
+
+
+def sample_rows(samples: Samples, fields: Sequence[str]) -> npt.NDArray[np.float64]:
+    """One row for each sample. Whatever has names, such as a DataFrame, is taken by name."""
+    table: Any = samples
+    names = table.keys() if hasattr(table, "keys") else getattr(table, "dtype", None)
+    names = getattr(names, "names", None) if isinstance(names, np.dtype) else names
+    if names is not None:
+        absent = [field for field in fields if field not in names]
+        if absent:
+            raise NarxError("invalid", f'the samples have no "{absent[0]}", only {list(names)}')
+        return np.column_stack([_doubles(table[field]) for field in fields])
+    rows = _doubles(samples)
+    if rows.ndim < 2 and (len(fields) == 1 or rows.size in (0, len(fields))):
+        return rows.reshape(-1, len(fields))
+    if rows.ndim != 2 or rows.shape[1] != len(fields):
+        raise NarxError("invalid", f"the samples have the shape {rows.shape}, but each row must "
+                        f"hold {len(fields)} values: {', '.join(fields)}")
+    return rows

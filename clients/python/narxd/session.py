@@ -1,0 +1,171 @@
+"""One plant under identification."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any, cast
+
+import numpy as np
+
+from .channel import Channel
+from .link import Link, Map
+from .rows import Results, Samples, join_results, result_type, sample_rows
+from .stream import Stream
+
+
+class Session:
+    """Made by `Client.open`. Leaving a `with` block calls `finish`.
+
+    `fields` names the values of a sample, and `columns` those of a result.
+    """
+
+    def __init__(self, channel: Channel, name: str, layout: Map) -> None:
+        self.name = name
+        self.fields: tuple[str, ...] = tuple(layout["fields"])
+        self.columns: tuple[str, ...] = tuple(layout["columns"])
+        self._stamped: bool = layout["stamped"]
+        self._inputs = self.fields[self._stamped:self._stamped + layout["inputs"]]
+        self._dtype = result_type(self.columns)
+        self._channel = channel
+        # Handles on one session share its offsets.
+        stream = channel.streams.get(name)
+        if layout["created"] or not stream or stream.columns != self.columns:
+            stream = channel.streams[name] = Stream(name, self.columns)
+        self._stream: Stream = stream
+
+    def __repr__(self) -> str:
+        return f"<narxd.Session {self.name!r}: {', '.join(self.fields)}>"
+
+    def __enter__(self) -> Session:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.finish()
+
+    def send(self, samples: Samples) -> None:
+        """Sends samples without waiting for them, so a refusal may be raised by a later call."""
+        rows = sample_rows(samples, self.fields)
+        stream, run = self._stream, self._channel.run
+        if not stream.writing:
+            run(stream.start)
+        size = run(lambda link: stream.batch_rows(link, len(self.fields)))
+        for first in range(0, len(rows), size):
+            stream.add(rows[first:first + size])
+            run(lambda link: stream.pump(link, wait=False))
+
+    def wait(self) -> None:
+        """Waits until every sample sent has been answered."""
+        self._channel.run(lambda link: self._stream.pump(link, wait=True))
+
+    def push(self, samples: Samples) -> Results:
+        """Sends samples and returns their results, as an array with a field for each column."""
+        self.wait()
+        parts: list[memoryview] = []
+        self._stream.results = parts
+        try:
+            self.send(samples)
+            self.wait()
+        finally:
+            self._stream.results = None
+        return join_results(parts, self._dtype)
+
+    def step(self, sample: Samples) -> np.void:
+        """Sends one sample. Returns the newest result that it gave, or all NaN if it gave none."""
+        results = self.push(sample)
+        return cast(np.void, results[-1] if len(results) else np.full(1, np.nan, self._dtype)[0])
+
+    def _ask(self, method: str) -> Map:
+        def ask(link: Link) -> Map:
+            self._stream.pump(link, wait=True)
+            return link.call(method, {"session": self.name})
+        return self._channel.run(ask)
+
+    def flush(self) -> Results:
+        """Stops waiting for late samples, and returns the results of those that were held."""
+        return join_results([self._ask("flush").get("results", b"")], self._dtype)
+
+    def sync(self) -> None:
+        """Waits until every sample sent is on disk."""
+        self._stream.take_reply(self._ask("sync"))
+
+    def finish(self) -> None:
+        """Lets held samples through, waits until all are on disk, and lets another client write."""
+        if not self._stream.writing:
+            return
+        if self._stamped:
+            self.flush()
+        self.sync()
+        self._stream.writing = False
+        self._ask("release")
+
+    def call(self, method: str, /, **parameters: Any) -> Map:
+        """Makes any request about this session, after the samples already sent."""
+        self.wait()
+        return self._channel.call(method, {"session": self.name, **parameters})
+
+    def status(self, brief: bool = False) -> Map:
+        return self.call("status", brief=brief)
+
+    def events(self) -> list[Map]:
+        return list(self.call("events")["events"])
+
+    def results(self, start: int = 0, count: int | None = None) -> Results:
+        """Past results from the `seq` `start` on, as far as the daemon's journal holds them."""
+        end = self._ask("open")["seq"]
+        end = end if count is None else min(end, start + count)
+        parts = []
+        while start < end:
+            page = {"from": start, "count": end - start, "packed": True}
+            parts.append(self.call("results", **page)["rows"])
+            if not parts[-1]:
+                break
+            start = int(np.frombuffer(parts[-1], self._dtype)["seq"][-1]) + 1
+        return join_results(parts, self._dtype)
+
+    def forecast(self, inputs: Samples | None = None, steps: int | None = None) -> Map:
+        """Runs the model ahead on future inputs, of which the last row is held."""
+        rows = None if inputs is None else sample_rows(inputs, self._inputs)
+        reply = self.call("forecast", inputs=rows, steps=steps)
+        for output in reply["outputs"].values():
+            output.update({key: np.array(output[key], float) for key in ("values", "sigma")})
+        return reply
+
+    def linearize(self, at: Mapping[str, float] | None = None) -> Map:
+        return self.call("linearize", at=at and dict(at))
+
+    def model(self) -> Map:
+        """The model document, which `adopt` and the setting `from` take."""
+        return dict(self.call("model")["model"])
+
+    def adopt(self, model: Map) -> None:
+        self.call("adopt", model=model)
+
+    def freeze(self) -> None:
+        self.call("freeze")
+
+    def resume(self) -> None:
+        self.call("resume")
+
+    def reset(self, what: str = "covariance") -> None:
+        self.call("reset", what=what)
+
+    def set(self, **settings: Any) -> None:
+        self.call("set", settings=settings)
+
+    def gap(self, lost: int = 0) -> None:
+        """Marks lost samples, or with 0, the start of a separate run."""
+        self.call("gap", lost=lost)
+
+    def checkpoint(self, name: str) -> None:
+        self.call("checkpoint", name=name)
+
+    def rollback(self, name: str) -> None:
+        self.call("rollback", name=name)
+
+    def export(self) -> bytes:
+        """The whole session, for `Client.import_session`."""
+        return bytes(self.call("export")["data"])
+
+    def delete(self) -> None:
+        self.call("delete")
+        self._stream.writing = False

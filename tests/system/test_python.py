@@ -1,0 +1,206 @@
+"""The Python package against a real daemon."""
+
+import asyncio
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import threading
+
+import numpy as np
+import pytest
+
+from harness import BUILD, PATIENCE_S, SISO, plant_rows, wait_until
+from rigs import PYTHON_PACKAGE
+
+import narxd
+
+ROWS = np.array(plant_rows(3000))
+
+
+@pytest.fixture
+def private():
+    with narxd.private(BUILD / "narxd") as client:
+        yield client
+
+
+def test_samples_in_any_form_give_the_same_results(private):
+    named = np.rec.fromarrays([ROWS[:, 1], ROWS[:, 0]], names="y,u")
+    forms = [ROWS, ROWS.tolist(), np.asfortranarray(ROWS), ROWS.astype(">f8"), named,
+             {"y": ROWS[:, 1], "other": None, "u": ROWS[:, 0].tolist()}]
+    outcomes = [private.open(f"s{i}", SISO).push(form) for i, form in enumerate(forms)]
+    session = private.open("steps", **SISO)
+    assert np.array([session.step(row) for row in ROWS[:300]]).tobytes() == (
+        outcomes[0][:300].tobytes())
+    assert len({outcome.tobytes() for outcome in outcomes}) == 1
+    assert outcomes[0].dtype.names == session.columns
+    assert np.array_equal(outcomes[0]["y"], ROWS[:, 1])
+    assert np.std(outcomes[0]["y_resid"][-500:]) < 0.05
+    masked = session.push(np.ma.masked_equal([[1, -99]], -99))
+    assert masked["u"] == 1 and np.isnan(masked["y"])
+
+
+def test_dates_become_seconds_and_held_samples_come_with_flush(private):
+    session = private.open("s", SISO, time="t")
+    times = np.datetime64("2024-01-01") + np.array([0, 1, 2, 3, 4, 7]) * np.timedelta64(500, "ms")
+    rows = session.push({"t": times, "u": np.ones(6), "y": np.ones(6)})
+    assert rows["t"].tolist() == [1704067200 + i / 2 for i in range(5)]
+    assert int(session.flush()["flags"][0]) & narxd.Flag.AFTER_GAP
+
+
+def test_refusals_name_their_cause_and_leave_the_client_usable(private):
+    session = private.open("s", SISO)
+    for action, code, text in [
+            (lambda: session.push(ROWS.T), "invalid", "must hold 2 values: u, y"),
+            (lambda: session.push({"u": [1]}), "invalid", 'no "y"'),
+            (lambda: private.open("t", output=["y"]), "invalid", 'did you mean "outputs"'),
+            (lambda: private.open("t"), "not_found", "t"),
+            (lambda: narxd.connect(private.address + "x"), "io", "is narxd running?"),
+            (lambda: narxd.private(private.address + "x"), "io", "cannot start")]:
+        with pytest.raises(narxd.NarxError, match=text) as failure:
+            action()
+        assert failure.value.code == code
+    with narxd.connect(private.address) as other:
+        other.open("s").send(ROWS[:5])
+        with pytest.raises(narxd.NarxError, match="another client"):
+            session.push(ROWS)
+    assert session.push(ROWS[:2])["seq"].tolist() == [5, 6]
+
+
+def test_commands_and_the_store_are_reachable(daemon):
+    with narxd.connect(daemon.socket) as client, client.open("s", SISO) as session:
+        first = session.push(ROWS)
+        assert session.results().tobytes() == first.tobytes()
+        assert session.results(10, 5)["seq"].tolist() == [10, 11, 12, 13, 14]
+        assert session.forecast([0.5], steps=np.int64(20))["outputs"]["y"]["values"].shape == (20,)
+        assert session.linearize()["stable"]
+        session.checkpoint("good")
+        session.reset("all")
+        session.rollback("good")
+        session.set(learner={"forgetting": 0.999})
+        session.adopt(session.model())
+        session.gap()
+        session.freeze()
+        assert session.step(ROWS[0])["state"] == narxd.State.FROZEN
+        session.resume()
+        assert "command" in {event["kind"] for event in session.events()}
+        copy = client.import_session("copy", session.export())
+        assert copy.status()["samples"] == session.status(brief=True)["samples"]
+        copy.delete()
+        assert [status["session"] for status in client.sessions()] == ["s"]
+        assert client.health()["healthy"] and client.call("describe")["requests"]
+
+
+def test_each_sample_and_result_counts_once_through_crashes(daemon, private):
+    rows = np.tile(ROWS, (40, 1))
+    expected = private.open("s", SISO).push(rows)
+
+    def crash():
+        for share in (0.1, 0.4, 0.7):
+            watcher = daemon.connect()
+            wait_until(lambda: watcher.call("open", session="s")["seq"] >= share * len(rows))
+            daemon.kill()
+            daemon.start()
+
+    with narxd.connect(daemon.socket, reconnect=PATIENCE_S) as client:
+        session, crashes = client.open("s", SISO), threading.Thread(target=crash)
+        crashes.start()
+        parts = [session.push(part) for part in np.array_split(rows, 7)]
+        crashes.join()
+        session.sync()
+        assert session.status()["samples"] == len(rows)
+    assert np.concatenate(parts).tobytes() == expected.tobytes()
+
+
+def test_samples_lost_with_a_daemon_that_keeps_nothing_are_an_error(new_daemon):
+    daemon = new_daemon({"state": "none", "sessions": {"s": SISO}}).start()
+    with narxd.connect(daemon.socket) as client:
+        session = client.open("s")
+        session.push(ROWS)
+        daemon.kill()
+        daemon.start()
+        with pytest.raises(narxd.NarxError, match="came back with 0 of the"):
+            session.push(ROWS)
+
+
+def test_an_interrupted_push_leaves_the_client_usable(private):
+    session = private.open("s", SISO)
+    previous = signal.signal(signal.SIGALRM, signal.default_int_handler)
+    with pytest.raises(KeyboardInterrupt):
+        signal.setitimer(signal.ITIMER_REAL, 0.02)
+        for _ in range(1000):
+            session.push(np.tile(ROWS, (10, 1)))
+    signal.signal(signal.SIGALRM, previous)
+    after = session.push(ROWS[:3])
+    assert after["y"].tolist() == ROWS[:3, 1].tolist()
+    assert session.status()["samples"] == after["seq"][-1] + 1
+
+
+def follow_plainly(feed, count):
+    parts = []
+    for notice in feed:
+        parts.append(notice.rows)
+        if sum(map(len, parts)) >= count:
+            feed.close()
+    return parts
+
+
+def follow_with_asyncio(feed, count):
+    async def follow():
+        parts = []
+        async for notice in feed:
+            parts.append(notice.rows)
+            if sum(map(len, parts)) >= count:
+                asyncio.get_running_loop().call_later(0.01, feed.close)
+        return parts
+    return asyncio.run(asyncio.wait_for(follow(), PATIENCE_S))
+
+
+@pytest.mark.parametrize("follow", [follow_plainly, follow_with_asyncio])
+def test_a_feed_resumes_where_it_stopped(daemon, follow):
+    with narxd.connect(daemon.socket) as client:
+        session = client.open("s", SISO)
+        feed = client.subscribe("s", "predictions")
+        assert feed.get(timeout=0.01) is None
+        parts = [session.push(ROWS[:100])]
+        daemon.stop()
+        daemon.start()
+        parts.append(session.push(ROWS[100:]))
+        assert np.concatenate(follow(feed, 3000)).tobytes() == np.concatenate(parts).tobytes()
+
+
+def test_a_pattern_follows_sessions_opened_later(private):
+    with private.subscribe("rig-*", ["events"]) as feed:
+        private.open("rig-1", SISO)
+        notice = next(feed)
+    assert (notice.kind, notice.session, notice.data["kind"]) == ("events", "rig-1", "opened")
+
+
+def test_tcp_needs_a_token(new_daemon, monkeypatch):
+    daemon = new_daemon({"listen": "127.0.0.1:0"}).start()
+    tokens = daemon.tokens()
+    with pytest.raises(narxd.NarxError) as failure:
+        narxd.connect(tokens["listen"], "a-token-that-is-wrong")
+    assert failure.value.code == "denied"
+    monkeypatch.setenv("NARX_ADDRESS", tokens["listen"])
+    monkeypatch.setenv("NARX_TOKEN", tokens["write"])
+    with narxd.connect() as client:
+        assert len(client.open("s", SISO).push(ROWS)) == 3000
+
+
+@pytest.mark.unsanitized
+def test_it_installs_offline_and_its_daemon_never_outlives_it(tmp_path):
+    shutil.copytree(PYTHON_PACKAGE, tmp_path / "source")
+    python = tmp_path / "venv/bin/python"
+    subprocess.run([sys.executable, "-m", "venv", "--system-site-packages", "--without-pip",
+                    tmp_path / "venv"], check=True)
+    subprocess.run([python, "-m", "pip", "install", "-q", "--no-index", "--no-build-isolation",
+                    tmp_path / "source"], check=True)
+    script = ("import narxd, os; client = narxd.private();"
+              "print(narxd.__path__[0], client.address, flush=True); os._exit(0)")
+    folder, address = subprocess.check_output(
+        [python, "-c", script], text=True, cwd=tmp_path,
+        env={"PATH": str(BUILD), "TMPDIR": os.path.dirname(tmp_path)}).split()
+    assert folder.startswith(str(tmp_path / "venv")) and os.path.exists(f"{folder}/py.typed")
+    wait_until(lambda: not os.path.exists(address), "the private daemon to go")
