@@ -66,6 +66,10 @@ static const struct field fields[] = {
     {"journal", FIELD_GROUP, AT(journal), .fields = journal_fields, .live = true},
     {"sessions", FIELD_VALUE, AT(sessions), .live = true,
      .help = "sessions to open, as a map from each name to its settings"},
+    {"ports", FIELD_VALUE, AT(ports), .live = true,
+     .help = "a list of ports on which rigs send one session's samples"},
+    {"forward", FIELD_VALUE, AT(forward), .live = true,
+     .help = "a list of feeds to push to viewers"},
     {0},
 };
 

@@ -9,6 +9,7 @@
 #include "daemon/configure.h"
 #include "daemon/net/listener.h"
 #include "daemon/net/module.h"
+#include "daemon/net/port/settings.h"
 
 // EX_CONFIG, so that a unit can tell a fault that no restart will cure.
 enum { EXIT_CONFIGURATION = 78 };
@@ -16,6 +17,8 @@ enum { SPARE_DESCRIPTORS = 256, SPARE_WORKERS = 4, SIGNAL_COUNT = 3 };
 
 static const struct module *const modules[] = {
     &rpc_module,
+    &forward_module,
+    &port_module,
 };
 
 #define MODULE_COUNT (sizeof modules / sizeof(const struct module *))
@@ -51,7 +54,7 @@ static struct config *load_and_check(const struct options *options, struct error
     if (!config)
         return NULL;
     char token[TOKEN_SIZE];
-    bool valid = service_check(config, error) &&
+    bool valid = service_check(config, error) && ports_lend_counters(config, error) &&
                  (!*config->token_file || token_read(config->token_file, token, error) ||
                   config_blame(config, "token_file", error)) &&
                  (!*config->read_token_file || token_read(config->read_token_file, token, error) ||

@@ -332,6 +332,11 @@ const msgpack_object *yaml_root(const struct yaml *yaml)
     return &yaml->root.value;
 }
 
+msgpack_zone *yaml_zone(struct yaml *yaml)
+{
+    return yaml->zone;
+}
+
 bool yaml_locate(const struct yaml *yaml, struct error *error)
 {
     const msgpack_object *where = error->where;

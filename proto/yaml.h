@@ -17,6 +17,8 @@ void yaml_free(struct yaml *yaml);
 
 // Nil for an empty document. It lives as long as `yaml`.
 const msgpack_object *yaml_root(const struct yaml *yaml);
+// Memory that lives as long, for adding to the tree.
+msgpack_zone *yaml_zone(struct yaml *yaml);
 
 // Puts NAME:LINE:COLUMN of `error->where` before the error's text, or NAME alone if that value is
 // not part of this document. Returns false.

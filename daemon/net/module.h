@@ -16,4 +16,5 @@ struct module {
     void (*stop)(void *state);
 };
 
+extern const struct module port_module, forward_module;
 extern const struct module rpc_module;

@@ -29,7 +29,7 @@ struct config {
         double days;
     } journal;
     // Parts of `file`, checked by the modules that use them.
-    const msgpack_object *sessions;
+    const msgpack_object *sessions, *ports, *forward;
 
     struct yaml *file; // or NULL
     const struct field *fields;

@@ -187,11 +187,15 @@ void decoder_end(struct decoder *decoder, enum decoder_ending ending)
     finish_line(decoder);
     if (decoder->format->end)
         decoder->format->end(decoder, ending);
-    decoder->interrupted |= ending == DECODER_BROKEN;
+    if (ending == DECODER_BROKEN)
+        decoder_interrupt(decoder);
 }
 
 void decoder_interrupt(struct decoder *decoder)
 {
+    // The samples that wait came before the gap.
+    if (decoder->format->flush)
+        decoder->format->flush(decoder, UINT64_MAX);
     decoder->interrupted = true;
 }
 

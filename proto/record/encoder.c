@@ -79,7 +79,7 @@ static int by_name(const void *a, const void *b)
 
 static struct span text_of(const msgpack_object *value)
 {
-    return value_is_type(value, MSGPACK_OBJECT_STR) && value->via.str.size
+    return value && value->type == MSGPACK_OBJECT_STR && value->via.str.size
                ? (struct span){value->via.str.ptr, value->via.str.size}
                : (struct span){"", 0};
 }

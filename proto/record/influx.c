@@ -204,7 +204,6 @@ static struct join_slot *timed_slot(struct decoder *decoder, int64_t time)
     struct influx *influx = decoder->state;
     struct join_slot *slot = join_slot(&influx->join, time);
     if (!slot && influx->late && has_waited(decoder, influx->timely_ms)) {
-        join_drain(&influx->join, true);
         decoder_interrupt(decoder);
         influx->join.started = false;
         slot = join_slot(&influx->join, time);
@@ -298,6 +297,8 @@ static void end(struct decoder *decoder, enum decoder_ending ending)
 static bool flush(struct decoder *decoder, uint64_t now_ms)
 {
     struct influx *influx = decoder->state;
+    if (now_ms == UINT64_MAX)
+        return join_flush(&influx->join, now_ms);
     // What was heard before the first flush was heard now.
     for (size_t i = 0; !influx->now_ms && i < decoder->width; i++)
         influx->suppliers[i].heard_ms = influx->timely_ms = now_ms;

@@ -111,7 +111,8 @@ static void end_line_protocol(struct message *message, int64_t time_us)
     memmove(mark, mark + 1, (size_t)(buffer->data + --buffer->size - mark));
     *mark = ' ';
     char *end = text + sizeof text, *at = end - 4;
-    memcpy(at, "000\n", 4);
+    memset(at, '0', 3);
+    end[-1] = '\n';
     for (; time_us > 0; time_us /= 10)
         *--at = (char)('0' + time_us % 10);
     *--at = ' ';

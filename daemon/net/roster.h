@@ -1,0 +1,30 @@
+// A list in the configuration whose entries each run by themselves: ports, or forwards.
+#pragma once
+
+#include "daemon/service/service.h"
+
+struct roster_kind {
+    const char *key; // in the configuration
+    // `map` is a copy of the entry that lasts until `close`. Returns NULL on failure.
+    void *(*open)(struct service *service, const msgpack_object *map, struct error *error);
+    void (*close)(void *member);
+};
+
+bool roster_check(const struct roster_kind *kind, const msgpack_object *list, struct error *error);
+
+// Makes the running members match `list`. Those whose entries are unchanged run on undisturbed, and
+// one that fails to open does not stop the others. `*roster` starts as NULL.
+bool roster_update(const struct roster_kind *kind, struct service *service,
+                   const msgpack_object *list, void **roster, struct error *error);
+void roster_close(void *roster);
+
+// What an entry gives as tcp://HOST:PORT or udp://HOST:PORT.
+struct url {
+    int type; // SOCK_STREAM or SOCK_DGRAM
+    struct address address;
+};
+
+// The `read` of a custom field.
+bool url_read(const msgpack_object *value, void *url, const char *path, struct error *error);
+// Returns `text`.
+const char *url_format(const struct url *url, char text[ADDRESS_TEXT_SIZE]);
