@@ -1,0 +1,242 @@
+#include "clients/mqtt/settings.h"
+
+#include <errno.h>
+#include <mosquitto.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { PLAIN_PORT = 1883, TLS_PORT = 8883 };
+
+#define AT(member) FIELD_AT(struct bridge_settings, member)
+
+static const struct field bridge_fields[] = {
+    {"broker", FIELD_TEXT, AT(broker), .required = true,
+     .help = "mqtt://HOST:PORT, or mqtts://HOST:PORT for TLS"},
+    {"client_id", FIELD_TEXT, AT(client_id), .help = "The bridge's name at the broker"},
+    {"username", FIELD_TEXT, AT(username), .help = "For the broker"},
+    {"password_file", FIELD_TEXT, AT(password_file), .help = "Its first line is the password"},
+    {"ca_file", FIELD_TEXT, AT(ca_file),
+     .help = "The authority that signed the broker's certificate"},
+    {"cert_file", FIELD_TEXT, AT(cert_file), .help = "The bridge's own certificate"},
+    {"key_file", FIELD_TEXT, AT(key_file), .help = "That certificate's key"},
+    {"narxd", FIELD_TEXT, AT(narxd), .help = "The daemon's socket path or HOST:PORT"},
+    {"token_file", FIELD_TEXT, AT(token_file), .help = "Holds the daemon's token, for TCP"},
+    {"samples", FIELD_VALUE, AT(samples), .help = "A list of topics that carry samples"},
+    {"feeds", FIELD_VALUE, AT(feeds), .help = "A list of feeds to publish"},
+    {0},
+};
+
+static const struct field source_fields[] = {
+    {"topic", FIELD_TEXT, FIELD_AT(struct source_settings, topic), .required = true,
+     .help = "The MQTT topic that carries the samples"},
+    {"session", FIELD_TEXT, FIELD_AT(struct source_settings, session), .required = true,
+     .help = "The session that takes them"},
+    {"settings", FIELD_VALUE, FIELD_AT(struct source_settings, settings),
+     .help = "Opens the session, if it does not exist"},
+    RECORD_FIELDS(struct source_settings),
+    {0},
+};
+
+static const struct field sink_fields[] = {
+    {"topic", FIELD_TEXT, FIELD_AT(struct sink_settings, topic), .initial_text = "narxd/{session}",
+     .help = "The MQTT topic to publish on"},
+    {"qos", FIELD_INTEGER, FIELD_AT(struct sink_settings, qos), .max = 2,
+     .help = "The quality of service"},
+    FEED_FIELDS(struct sink_settings),
+    {0},
+};
+
+const char *sink_topic(const struct sink_settings *sink, const char *session,
+                       char topic[EXPANDED_TOPIC_SIZE])
+{
+    const char *place = strstr(sink->topic, "{session}");
+    char *at = mempcpy(topic, sink->topic, place ? (size_t)(place - sink->topic) : 0);
+    for (; place && *session; session++)
+        *at++ = (char)(strchr("/+#$", *session) ? '_' : *session);
+    stpcpy(at, place ? place + strlen("{session}") : sink->topic);
+    return topic;
+}
+
+static bool read_broker(struct bridge_settings *settings, const msgpack_object *map,
+                        struct error *error)
+{
+    const char *text = settings->broker, *host = strstr(text, "://");
+    settings->tls = strncmp(text, "mqtts://", strlen("mqtts://")) == 0;
+    bool known = settings->tls || strncmp(text, "mqtt://", strlen("mqtt://")) == 0;
+    host = host ? host + strlen("://") : text;
+    bool bracket = *host == '[';
+    size_t length = strcspn(host + bracket, bracket ? "]" : ":/@");
+    char *end = (char *)host + bracket + length;
+    end += bracket && *end;
+    long port = *end == ':' ? strtol(end + 1, &end, 10) : settings->tls ? TLS_PORT : PLAIN_PORT;
+    if (!known || !length || *end || port < 1 || port > UINT16_MAX)
+        return error_at(error, value_get(map, "broker"),
+                        "broker must be mqtt://HOST:PORT, or mqtts://HOST:PORT for TLS");
+    snprintf(settings->host, sizeof settings->host, "%.*s", (int)length, host + bracket);
+    settings->port = (int)port;
+    return true;
+}
+
+// systemd passes secrets as files in a folder of its own.
+static void find_credential(const char *name, char path[PATH_MAX])
+{
+    const char *folder = getenv("CREDENTIALS_DIRECTORY");
+    if (*path || !folder)
+        return;
+    snprintf(path, PATH_MAX, "%s/%s", folder, name);
+    if (access(path, F_OK))
+        *path = '\0';
+}
+
+static bool check_files(const struct bridge_settings *settings, const msgpack_object *map,
+                        struct error *error)
+{
+    const char *const keys[] = {"ca_file", "cert_file", "key_file"};
+    const char *const paths[] = {settings->ca_file, settings->cert_file, settings->key_file};
+    for (size_t i = 0; i < sizeof keys / sizeof *keys; i++) {
+        if (*paths[i] && !settings->tls)
+            return error_at(error, value_get(map, keys[i]), "%s needs an mqtts:// broker", keys[i]);
+        if (*paths[i] && access(paths[i], R_OK))
+            return error_at(error, value_get(map, keys[i]), "cannot read %s: %s", paths[i],
+                            strerror(errno));
+    }
+    return !*settings->cert_file == !*settings->key_file ||
+           error_at(error, map, "cert_file and key_file go together");
+}
+
+static bool read_secrets(struct bridge_settings *settings, const msgpack_object *map,
+                         struct error *error)
+{
+    find_credential("token", settings->token_file);
+    if (*settings->token_file && !token_read(settings->token_file, settings->token, error))
+        return false;
+    if (*settings->username)
+        find_credential("password", settings->password_file);
+    if (*settings->cert_file)
+        find_credential("key", settings->key_file);
+    if (!*settings->password_file)
+        return true;
+    const msgpack_object *where = value_get(map, "password_file");
+    if (!*settings->username)
+        return error_at(error, where, "a password needs a username");
+    FILE *file = fopen(settings->password_file, "re");
+    if (!file)
+        return error_at(error, where, "cannot read %s: %s", settings->password_file,
+                        strerror(errno));
+    bool read = fgets(settings->password, sizeof settings->password, file);
+    fclose(file);
+    settings->password[strcspn(settings->password, "\r\n")] = '\0';
+    return read || error_at(error, where, "%s is empty", settings->password_file);
+}
+
+static bool read_source(struct bridge_settings *settings, size_t index, struct error *error)
+{
+    struct source_settings *source = &settings->sources[index];
+    const msgpack_object *map = source->map = value_at(settings->samples, index);
+    const msgpack_object *topic = value_get(map, "topic");
+    schema_defaults(source_fields, source);
+    if (!schema_read(source_fields, map, source, "", error) ||
+        !record_settings_check(&source->record, map, error))
+        return false;
+    if (!*source->topic || mosquitto_sub_topic_check(source->topic) != MOSQ_ERR_SUCCESS)
+        return error_at(error, topic, "\"%s\" is not an MQTT topic", source->topic);
+    if (strncmp(source->topic, "$share/", strlen("$share/")) == 0)
+        return error_at(error, topic,
+                        "a shared subscription would split the series; use the topic itself");
+    if (strpbrk(source->topic, "+#") && source->record.format != RECORD_INFLUX)
+        return error_at(error, topic,
+                        "a wildcard would mix several series in one session; name one topic");
+    for (size_t i = 0; i < index; i++)
+        if (strcmp(settings->sources[i].session, source->session) == 0)
+            return error_at(error, value_get(map, "session"),
+                            "a session takes samples from one entry only");
+    return true;
+}
+
+static bool read_sink(struct bridge_settings *settings, size_t index, struct error *error)
+{
+    struct sink_settings *sink = &settings->sinks[index];
+    const msgpack_object *map = value_at(settings->feeds, index);
+    schema_defaults(sink_fields, sink);
+    if (!schema_read(sink_fields, map, sink, "", error) ||
+        !feed_read_topics(&sink->feed, &sink->topics, error))
+        return false;
+    char topic[EXPANDED_TOPIC_SIZE];
+    if (!*sink_topic(sink, sink->feed.session, topic) ||
+        mosquitto_pub_topic_check(topic) != MOSQ_ERR_SUCCESS)
+        return error_at(error, map, "cannot publish on \"%s\"; a topic has no + or #", topic);
+    for (size_t i = 0; i < settings->source_count; i++) {
+        const struct source_settings *source = &settings->sources[i];
+        bool same = false, own = false;
+        mosquitto_topic_matches_sub(source->topic, sink_topic(sink, sink->feed.session, topic),
+                                    &same);
+        if (strpbrk(sink->feed.session, "*?["))
+            mosquitto_topic_matches_sub(source->topic, sink_topic(sink, source->session, topic),
+                                        &own);
+        if (same || own)
+            return error_at(error, map,
+                            "this feed would come back as samples on %s; choose another topic",
+                            source->topic);
+    }
+    return true;
+}
+
+static bool read_routes(struct bridge_settings *settings, const msgpack_object *map,
+                        struct error *error)
+{
+    const msgpack_object *lists[] = {settings->samples, settings->feeds};
+    for (size_t i = 0; i < 2; i++)
+        if (lists[i] &&
+            (lists[i]->type != MSGPACK_OBJECT_ARRAY || value_count(lists[i]) > ROUTE_LIMIT))
+            return error_at(error, lists[i], "expected a list of up to %d entries", ROUTE_LIMIT);
+    settings->source_count = value_count(settings->samples);
+    settings->sink_count = value_count(settings->feeds);
+    if (!settings->source_count && !settings->sink_count)
+        return error_at(error, map, "there is nothing to bridge; add samples or feeds");
+    settings->sources = calloc(settings->source_count + 1, sizeof *settings->sources);
+    settings->sinks = calloc(settings->sink_count + 1, sizeof *settings->sinks);
+    if (!settings->sources || !settings->sinks)
+        return error_no_memory(error);
+    for (size_t i = 0; i < settings->source_count; i++)
+        if (!read_source(settings, i, error))
+            return false;
+    for (size_t i = 0; i < settings->sink_count; i++)
+        if (!read_sink(settings, i, error))
+            return false;
+    return true;
+}
+
+// The broker keeps messages under this name while the bridge is away, so it must not change, and
+// two bridges must not share it.
+static void choose_client_id(struct bridge_settings *settings, const char *path)
+{
+    char host[64] = "", *absolute = realpath(path, NULL);
+    uint32_t digest = 0;
+    gethostname(host, sizeof host - 1);
+    for (const char *at = absolute ? absolute : path; *at; at++)
+        digest = digest * 131 + (unsigned char)*at;
+    free(absolute);
+    snprintf(settings->client_id, sizeof settings->client_id, "narxd-%s-%08x", host, digest);
+}
+
+bool bridge_settings_load(struct bridge_settings *settings, const char *path, struct error *error)
+{
+    *settings = (struct bridge_settings){.file = yaml_from_file(path, error)};
+    if (!settings->file)
+        return false;
+    const msgpack_object *map = yaml_root(settings->file);
+    choose_client_id(settings, path);
+    return (schema_read(bridge_fields, map, settings, "", error) &&
+            read_broker(settings, map, error) && read_secrets(settings, map, error) &&
+            check_files(settings, map, error) && read_routes(settings, map, error)) ||
+           yaml_locate(settings->file, error);
+}
+
+void bridge_settings_free(struct bridge_settings *settings)
+{
+    free(settings->sources);
+    free(settings->sinks);
+    yaml_free(settings->file);
+}

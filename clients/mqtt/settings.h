@@ -1,0 +1,53 @@
+// The bridge's configuration file.
+#pragma once
+
+#include "proto/address.h"
+#include "proto/record/encoder.h"
+#include "proto/record/settings.h"
+#include "proto/token.h"
+#include "proto/wire.h"
+#include "proto/yaml.h"
+
+enum { TOPIC_SIZE = 512, ROUTE_LIMIT = 1024 };
+
+// An entry of `samples`.
+struct source_settings {
+    char topic[TOPIC_SIZE], session[WIRE_NAME_SIZE];
+    const msgpack_object *settings;
+    struct record_settings record;
+    const msgpack_object *map;
+};
+
+// An entry of `feeds`.
+struct sink_settings {
+    char topic[TOPIC_SIZE];
+    size_t qos;
+    struct feed_settings feed;
+    unsigned topics;
+};
+
+struct bridge_settings {
+    char broker[ADDRESS_TEXT_SIZE], client_id[TOKEN_SIZE], username[TOKEN_SIZE];
+    char password_file[PATH_MAX], ca_file[PATH_MAX], cert_file[PATH_MAX], key_file[PATH_MAX];
+    char narxd[PATH_MAX], token_file[PATH_MAX];
+    const msgpack_object *samples, *feeds;
+
+    // Worked out from those.
+    char host[ADDRESS_TEXT_SIZE], password[1024], token[TOKEN_SIZE];
+    int port;
+    bool tls;
+    struct source_settings *sources;
+    struct sink_settings *sinks;
+    size_t source_count, sink_count;
+    struct yaml *file;
+};
+
+// Free the settings afterwards, also after a failure.
+bool bridge_settings_load(struct bridge_settings *settings, const char *path, struct error *error);
+void bridge_settings_free(struct bridge_settings *settings);
+
+enum { EXPANDED_TOPIC_SIZE = TOPIC_SIZE + WIRE_NAME_SIZE };
+
+// Puts the session's name in place of {session}, as one level with no wildcard. Returns `topic`.
+const char *sink_topic(const struct sink_settings *sink, const char *session,
+                       char topic[EXPANDED_TOPIC_SIZE]);

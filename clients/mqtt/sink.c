@@ -1,0 +1,58 @@
+#include "clients/mqtt/sink.h"
+
+#include <time.h>
+
+enum { NOTICES_A_TURN = 16 };
+
+static bool publish(void *context, const char *session, const char *message, size_t size)
+{
+    struct sink *sink = context;
+    char topic[EXPANDED_TOPIC_SIZE];
+    size_t line_end = sink->settings->feed.format != ENCODER_MSGPACK;
+    return broker_publish(sink->broker, sink_topic(sink->settings, session, topic), message,
+                          size - line_end, (int)sink->settings->qos);
+}
+
+static bool fail(const struct sink *sink, struct error *error)
+{
+    *error = *narx_last_error(sink->narx);
+    return error_within(error, "the feed of %s", sink->settings->feed.session);
+}
+
+bool sink_open(struct sink *sink, struct error *error)
+{
+    const struct feed_settings *feed = &sink->settings->feed;
+    sink->encoder = encoder_new(feed->format, publish, sink);
+    if (!sink->encoder)
+        return error_no_memory(error);
+    return narx_subscribe(sink->narx, feed->session,
+                          &(struct narx_feed){sink->settings->topics, (unsigned)feed->every}) ||
+           fail(sink, error);
+}
+
+bool sink_serve(struct sink *sink, struct error *error)
+{
+    sink->more = true;
+    for (size_t i = 0; sink->more && i < NOTICES_A_TURN && broker_has_room(sink->broker); i++) {
+        struct narx_notice notice;
+        if (!narx_next(sink->narx, 0, &notice))
+            return fail(sink, error);
+        struct timespec now;
+        clock_gettime(CLOCK_REALTIME, &now);
+        sink->more = notice.kind;
+        size_t lost = notice.kind
+                          ? encoder_take(sink->encoder, notice.kind, narx_notice_value(sink->narx),
+                                         now.tv_sec * 1000000 + now.tv_nsec / 1000)
+                          : 0;
+        if (lost)
+            report(&sink->log, "dropped %zu messages of %s while the broker was away or behind",
+                   lost, notice.session);
+    }
+    return true;
+}
+
+void sink_close(struct sink *sink)
+{
+    encoder_free(sink->encoder);
+    narx_free(sink->narx);
+}

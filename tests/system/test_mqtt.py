@@ -1,0 +1,148 @@
+"""narxd-mqtt between a real Mosquitto and a real daemon."""
+
+import json
+import select
+import socket
+import subprocess
+import threading
+
+import pytest
+
+from harness import SISO, plant_rows, wait_until
+from rigs import Mosquitto, after_gaps, bridge, results, samples
+
+SOURCE = {"topic": "rig/oven", "session": "s", "format": "json", "settings": SISO}
+
+
+@pytest.fixture
+def broker(tmp_path):
+    with Mosquitto(tmp_path) as mosquitto:
+        yield mosquitto
+
+
+def test_samples_go_in_and_predictions_come_out_but_a_retained_sample_is_stale(daemon, broker):
+    name, rows = "a/+#", plant_rows(300)
+    broker.publish("rig/oven", [[9, 9]], "-r")
+    collect = broker.mailbox("narxd/#")
+    with bridge(daemon, broker.url, samples=[{**SOURCE, "session": name}],
+                feeds=[{"session": "*", "qos": 1}]).launch().expect("connected") as running:
+        broker.publish("rig/oven", rows[:100] + ["{oops"] + rows[100:])
+        messages = collect(300)
+    client = daemon.connect()
+    assert samples(client, 300, name) == rows and after_gaps(client, 300, name) == [100]
+    assert {topic for topic, _ in messages} == {"narxd/a___"}
+    assert [json.loads(payload).get("y_pred") for _, payload in messages] == [
+        row.get("y_pred") for row in results(client, 300, name)]
+    assert "1 retained" in running.log and 'bad record 1: "{oops"' in running.log
+
+
+def test_it_outlasts_restarts_of_the_broker_the_daemon_and_itself(new_daemon, broker):
+    daemon, rows = new_daemon(), plant_rows(400)
+    broker.stop()
+    with bridge(daemon, broker.url, samples=[SOURCE]).launch().expect("waiting") as running:
+        daemon.start()
+        running.expect("cannot connect to mqtt")
+        broker.start()
+        running.expect("connected")
+        broker.publish("rig/oven", rows[:100])
+        results(daemon.connect(), 100)
+        broker.stop()
+        broker.start()
+        running.expect("connected", 2)
+        broker.publish("rig/oven", rows[100:200])
+        daemon.kill()
+        broker.publish("rig/oven", rows[200:300])
+        results(daemon.start().connect(), 300)
+        running.stop()
+        broker.publish("rig/oven", rows[300:])
+        running.launch()
+        assert samples(daemon.connect(), 400) == rows
+    assert after_gaps(daemon.connect(), 400) == [100, 300]
+
+
+def relay(server, port, deaf, cut):
+    """Passes two connections on. The first can stop passing acknowledgements, and be cut."""
+    for first in (True, False):
+        with server.accept()[0] as near, socket.create_connection(("127.0.0.1", port)) as far:
+            while not (first and cut.is_set()):
+                ready = select.select([near, far], [], [], 0.01)[0]
+                if ready and not (data := ready[0].recv(1 << 16)):
+                    break
+                if ready and not (first and deaf.is_set() and ready[0] is near):
+                    (far if ready[0] is near else near).sendall(data)
+
+
+def test_messages_that_the_broker_repeats_count_once(daemon, client, broker):
+    deaf, cut = threading.Event(), threading.Event()
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        threading.Thread(target=relay, args=(server, broker.port, deaf, cut), daemon=True).start()
+        url = "mqtt://%s:%d" % server.getsockname()
+        with bridge(daemon, url, samples=[SOURCE]).launch().expect("connected") as running:
+            deaf.set()
+            broker.publish("rig/oven", [[1, 1]] * 10)
+            results(client, 10)
+            cut.set()
+            broker.publish("rig/oven", [[1, 1]] * 3 + [[2, 2]])
+            wait_until(lambda: samples(client, 0)[-1] == [2, 2])
+    assert samples(client, 0) == [[1, 1]] * 13 + [[2, 2]] and "10 repeated" in running.log
+
+
+def test_a_counter_exposes_what_the_publisher_repeats(daemon, client, broker):
+    source = {**SOURCE, "settings": {**SISO, "counter": "n"}}
+    with bridge(daemon, broker.url, samples=[source]).launch().expect("connected"):
+        broker.publish("rig/oven", [[n, n, n] for n in (0, 1, 1, 2, 1, 3)])
+        assert samples(client, 4) == [[n, n] for n in range(4)]
+
+
+def test_a_session_that_is_deleted_is_opened_again(daemon, client, broker):
+    with bridge(daemon, broker.url, samples=[SOURCE]).launch().expect("connected") as running:
+        client.call("delete", session="s")
+        wait_until(lambda: broker.publish("rig/oven", [[1, 2]]) or client.call("list")["sessions"])
+        assert samples(client, 1)[0] == [1, 2] and "s takes no samples" in running.log
+
+
+def certify(folder, name, address):
+    subprocess.run(["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt",
+                    "ec_paramgen_curve:prime256v1", "-nodes", "-subj", f"/CN={name}", "-addext",
+                    f"subjectAltName=IP:{address}", "-keyout", folder / f"{name}.key", "-out",
+                    folder / f"{name}.pem"], check=True, capture_output=True)
+    return str(folder / f"{name}.pem"), str(folder / f"{name}.key")
+
+
+def test_tls_and_credentials_are_checked_both_ways(daemon, client, tmp_path):
+    (authority, key), (own, own_key) = (certify(tmp_path, name, "127.0.0.1") for name in "ab")
+    subprocess.run(["mosquitto_passwd", "-c", "-b", tmp_path / "users", "cell", "se cret"],
+                   check=True)
+    for name, word in (("right", "se cret\n"), ("wrong", "guess\n")):
+        (tmp_path / name).write_text(word)
+    good = {"ca_file": authority, "cert_file": own, "key_file": own_key, "username": "cell",
+            "password_file": str(tmp_path / "right"), "samples": [SOURCE]}
+    with Mosquitto(tmp_path, f"certfile {authority}\nkeyfile {key}\ncafile {own}\n"
+                   f"require_certificate true\npassword_file {tmp_path}/users") as broker:
+        url = f"mqtts://127.0.0.1:{broker.port}"
+        for address, change, cause in [
+                (url, {"ca_file": own}, "certificate verify failed"),
+                (url, {"ca_file": None}, "certificate verify failed"),
+                (url.replace("127.0.0.1", "localhost"), {}, "host name verification failed"),
+                (url, {"password_file": str(tmp_path / "wrong")}, "not authorised")]:
+            with bridge(daemon, address, **{**good, **change}).launch() as refused:
+                assert cause in refused.expect("cannot connect").log and "guess" not in refused.log
+        broker.options = ["--cafile", authority, "--cert", own, "--key", own_key, "-u", "cell",
+                          "-P", "se cret"]
+        with bridge(daemon, url, **good).launch().expect("connected"):
+            broker.publish("rig/oven", plant_rows(500))
+            assert samples(client, 500) == plant_rows(500)
+
+
+@pytest.mark.parametrize("settings, message", [
+    ({"broker": "localhost:1883"}, "must be mqtt://HOST:PORT"),
+    ({"ca_file": "ca.pem"}, "needs an mqtts:// broker"),
+    ({"samples": []}, "nothing to bridge"),
+    ({"samples": [{**SOURCE, "topic": "$share/g/rig"}]}, "split the series"),
+    ({"samples": [{**SOURCE, "topic": "rig/+"}]}, "mix several series"),
+    ({"samples": [SOURCE, SOURCE]}, "one entry only"),
+    ({"feeds": [{"session": "oven", "topic": "rig/{session}"}]}, "come back as samples")])
+def test_check_names_the_fault(new_daemon, settings, message):
+    command = bridge(new_daemon(), "mqtt://127.0.0.1", **{"samples": [SOURCE], **settings}).command
+    run = subprocess.run([*command, "--check"], capture_output=True, text=True)
+    assert run.returncode == 78 and message in run.stderr and "bridge.yaml:1:" in run.stderr

@@ -1,0 +1,141 @@
+"""The recipes and examples in the docs, with each tool's bytes replayed."""
+
+import json
+import os
+import re
+import socket
+import struct
+import subprocess
+import sys
+
+import pytest
+import yaml
+
+from harness import BUILD, PATIENCE_S, ROOT, plant_rows
+from rigs import (PYTHON_PACKAGE, Mosquitto, bridge, port_addresses, results, samples, send_tcp,
+                  udp_socket)
+
+ROWS = plant_rows(200)
+ENGINE, OVEN = ("engine", ("rack", "speed")), ("oven", ("power", "temperature"))
+
+
+def blocks(text, language):
+    return re.findall(f"```{language}\n(.*?)```", text, re.S)
+
+
+def recipe(title, peer=None):
+    """Its configuration, listening on any free port and sending to `peer`."""
+    text = blocks((ROOT / "docs/recipes.md").read_text().split(f"\n## {title}")[1], "yaml")[0]
+    text = re.sub(r'(listen: "[^"]*:)\d+', r"\g<1>0", text)
+    return yaml.safe_load(re.sub(r'(to: "[^"]*:)\d+', rf"\g<1>{peer and peer.getsockname()[1]}",
+                                 text))
+
+
+def start(new_daemon, config):
+    daemon = new_daemon(config).start()
+    return daemon.connect(), (port_addresses(daemon) or [None])[0]
+
+
+def last_predictions(client):
+    return [row["speed_pred"] for row in results(client, 200, "engine")[-2:]]
+
+
+def test_labview_flattens_an_array_of_doubles(new_daemon):
+    client, address = start(new_daemon, recipe("LabVIEW"))
+    with socket.create_connection(address, PATIENCE_S) as rig, rig.makefile("rb") as replies:
+        for first, second in zip(ROWS[::2], ROWS[1::2]):
+            rig.sendall(struct.pack(">i4d", 4, *first, *second))
+            reply = struct.unpack(">i2d", replies.read(20))
+    assert samples(client, 200, *ENGINE) == ROWS and reply == (2, *last_predictions(client))
+
+
+@pytest.mark.parametrize("change, data", [
+    ({"prefix": "none"}, struct.pack(">4d", 1.5, 2, 3, 4.25)),
+    ({"prefix": "records"}, struct.pack(">i4d", 2, 1.5, 2, 3, 4.25)),
+    ({"prefix": "bytes"}, struct.pack(">i4d", 32, 1.5, 2, 3, 4.25)),
+    ({"format": "text", **dict.fromkeys(["prefix", "byte_order", "reply"])},
+     b"1,500000\t2,000000\r\n3,000000\t4,250000\r\n")])
+def test_labviews_other_layouts(new_daemon, change, data):
+    config = recipe("LabVIEW")
+    port = {**config["ports"][0], **change}
+    config["ports"] = [{key: value for key, value in port.items() if value}]
+    client, address = start(new_daemon, config)
+    send_tcp(address, data)
+    assert samples(client, 2, *ENGINE) == [[1.5, 2], [3, 4.25]]
+
+
+def test_simulink_packs_bytes_and_receives_on_a_port_of_its_own(new_daemon):
+    with udp_socket() as sender, udp_socket() as receiver:
+        client, address = start(new_daemon, recipe("Simulink", receiver))
+        steps = [step for step in range(201) if step != 50]
+        for step, (rack, speed) in zip(steps, ROWS):
+            sender.sendto(struct.pack("<dfd", step, rack, speed), address)
+            reply = struct.unpack("<2d", receiver.recv(99))
+            assert reply[0] == step
+    assert reply[1] == last_predictions(client)[1]
+    assert client.call("status", session="engine")["counts"]["lost"] == 1
+
+
+def test_arduino_prints_for_the_serial_plotter(new_daemon):
+    config = recipe("Arduino")
+    client, address = start(new_daemon, config)
+    send_tcp(address, b"Starting...\r\npower:0.5000,temperature:20.1000\r\n"
+             b"power:ovf,temperature:nan\r\npower:-0.7000,temperature:inf,\r\n")
+    assert samples(client, 3, *OVEN) == [[0.5, 20.1], [None, None], [-0.7, None]]
+    config["ports"][0]["cut_start"] = True
+    client, address = start(new_daemon, config)
+    send_tcp(address, b"0\t20.10\t\r\n0.60\t20.20\t\r\n0.70\t20.30\t\r\n")
+    assert samples(client, 2, *OVEN) == [[0.6, 20.2], [0.7, 20.3]]
+
+
+def test_telegraf_sends_one_tag_a_line_and_takes_predictions_back(new_daemon):
+    times = [(1700000000 + second) * 10**9 for second in range(200)]
+    lines = [f'opcua,host=cell,id=ns\\=2;s\\={name} {name}={row[column]},'
+             f'Quality="The operation succeeded. StatusGood (0x0)" {time}\n'
+             for column, name in enumerate(OVEN[1]) for row, time in zip(ROWS, times)]
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        client, address = start(new_daemon, recipe("Telegraf", listener))
+        send_tcp(address, "".join(["cpu,cpu=cpu0 power=3i 5\n", *lines]).encode())
+        with listener.accept()[0] as link, link.makefile() as feed:
+            link.settimeout(PATIENCE_S)
+            predictions = (line for line in feed if line.startswith("narxd,session=oven "))
+            forwarded = [next(predictions).split() for _ in ROWS]
+    assert samples(client, 200, *OVEN) == ROWS and client.counter("port_bad_records") == 0
+    assert [int(line[2]) for line in forwarded] == times and "temperature_pred=" in forwarded[-1][1]
+
+
+def test_plotjuggler_gets_numbers_and_a_timestamp_in_every_datagram(new_daemon):
+    with udp_socket() as viewer:
+        client, _ = start(new_daemon, recipe("PlotJuggler", viewer))
+        client.call("push", session="engine", samples=ROWS)
+        messages = [json.loads(viewer.recv(9999), parse_constant=pytest.fail) for _ in range(201)]
+    assert all(message["timestamp"] > 1e9 for message in messages)
+    assert {type(value) for message in messages for value in message.values()} <= {int, float, str}
+    assert any("speed_pred" in message for message in messages)
+
+
+def test_mqtt(daemon, client, tmp_path):
+    config = recipe("MQTT")
+    with Mosquitto(tmp_path) as broker:
+        collect = broker.mailbox("narxd/oven")
+        config.update(broker=broker.url, feeds=[{**config["feeds"][0], "qos": 1}])
+        with bridge(daemon, broker.url, **config).launch().expect("connected"):
+            broker.publish("cell/oven", ['{"n": 7, "heater": {"power": 0.7}, "temperature": 20.4}'])
+            assert {"n": 7, "power": 0.7}.items() <= json.loads(collect(1)[0][1]).items()
+
+
+@pytest.mark.parametrize("code", [code for page in ("recipes", "python") for code in
+                                  blocks((ROOT / f"docs/{page}.md").read_text(), "python")],
+                         ids=lambda code: str(len(code)))
+def test_python(daemon, code):
+    settings = {"PYTHONPATH": str(PYTHON_PACKAGE), "PATH": str(BUILD),
+                "NARX_ADDRESS": str(daemon.socket)}
+    assert subprocess.check_output([sys.executable, "-W", "error", "-c", code], timeout=PATIENCE_S,
+                                   env={**os.environ, **settings})
+
+
+def test_the_example_files_are_valid(tmp_path):
+    for program, page, example in [("narxd", "ports", "rigs"), ("narxd-mqtt", "mqtt", "mqtt")]:
+        (tmp_path / page).write_text(blocks((ROOT / f"docs/{page}.md").read_text(), "yaml")[0])
+        for path in (tmp_path / page, ROOT / f"conf/{example}.yaml"):
+            subprocess.run([BUILD / program, "--config", path, "--check"], check=True)
