@@ -8,6 +8,7 @@
 #define COMMANDS(GROUP, COMMAND) \
     GROUP("Work on a file") \
     COMMAND(identify) \
+    COMMAND(fit) \
     COMMAND(simulate) \
     GROUP("Work with a running narxd") \
     COMMAND(open) \
@@ -19,6 +20,7 @@
     GROUP("Use and steer a session's model") \
     COMMAND(forecast) \
     COMMAND(linearize) \
+    COMMAND(refit) \
     COMMAND(freeze) \
     COMMAND(resume) \
     COMMAND(reference) \

@@ -39,39 +39,40 @@ struct feeder {
     double batch[BATCH_VALUES];
 };
 
-static void write_header(struct feeder *feeder)
+void feeder_write_header(struct csv *out, const struct row_layout *layout,
+                         const char *const *columns)
 {
-    const char *const *columns = narx_layout(feeder->session)->columns;
-    const struct row_layout *layout = &feeder->layout;
-    csv_word(&feeder->out, "seq");
+    csv_word(out, "seq");
     for (size_t i = layout_output_column(layout, 0); i < layout_ahead_column(layout, 0); i++)
-        csv_text(&feeder->out, columns[i]);
-    csv_word(&feeder->out, "state");
+        csv_text(out, columns[i]);
+    csv_word(out, "state");
     for (size_t i = layout_ahead_column(layout, 0); i < layout_result_width(layout); i++)
-        csv_text(&feeder->out, columns[i]);
+        csv_text(out, columns[i]);
     if (layout->stamped)
-        csv_text(&feeder->out, columns[RESULT_STAMP]);
-    csv_end_row(&feeder->out);
+        csv_text(out, columns[RESULT_STAMP]);
+}
+
+void feeder_write_result(struct csv *out, const struct row_layout *layout, const double *row)
+{
+    size_t ahead = layout_ahead_column(layout, 0), width = layout_result_width(layout);
+    csv_number(out, row[RESULT_SEQ]);
+    for (size_t i = layout_output_column(layout, 0); i < ahead; i++)
+        csv_number(out, row[i]);
+    bool known = row[RESULT_STATE] >= 0 && row[RESULT_STATE] < RESULT_STATE_COUNT;
+    csv_word(out, known ? result_state_names[(int)row[RESULT_STATE]] : "");
+    for (size_t i = ahead; i < width; i++)
+        csv_number(out, row[i]);
+    if (layout->stamped)
+        csv_number(out, row[RESULT_STAMP]);
 }
 
 static void write_results(void *context, const double *rows, size_t count)
 {
     struct feeder *feeder = context;
-    struct csv *out = &feeder->out;
-    size_t first = layout_output_column(&feeder->layout, 0),
-           ahead = layout_ahead_column(&feeder->layout, 0);
     size_t width = layout_result_width(&feeder->layout);
     for (const double *row = rows; row < rows + count * width; row += width) {
-        csv_number(out, row[RESULT_SEQ]);
-        for (size_t i = first; i < ahead; i++)
-            csv_number(out, row[i]);
-        bool known = row[RESULT_STATE] >= 0 && row[RESULT_STATE] < RESULT_STATE_COUNT;
-        csv_word(out, known ? result_state_names[(int)row[RESULT_STATE]] : "");
-        for (size_t i = ahead; i < width; i++)
-            csv_number(out, row[i]);
-        if (feeder->layout.stamped)
-            csv_number(out, row[RESULT_STAMP]);
-        csv_end_row(out);
+        feeder_write_result(&feeder->out, &feeder->layout, row);
+        csv_end_row(&feeder->out);
     }
 }
 
@@ -87,8 +88,9 @@ static bool open_session(struct feeder *feeder, struct error *error)
     feeder->layout =
         (struct row_layout){layout->inputs, layout->outputs, layout->stamped, layout->ahead};
     feeder->width = layout->field_count;
-    return feeder->width <= sizeof feeder->seen ||
-           error_set(error, ERROR_LIMIT, "the session has too many channels");
+    if (feeder->width > sizeof feeder->seen)
+        return error_set(error, ERROR_LIMIT, "the session has too many channels");
+    return !feeder->feed->on_open || feeder->feed->on_open(feeder->feed, feeder->session, error);
 }
 
 static bool send_batch(struct feeder *feeder, struct error *error)
@@ -165,7 +167,8 @@ static bool take_columns(void *context, const struct table_column *columns, stru
         return true;
     if (!csv_open(&feeder->out, feed->out, error))
         return false;
-    write_header(feeder);
+    feeder_write_header(&feeder->out, &feeder->layout, narx_layout(feeder->session)->columns);
+    csv_end_row(&feeder->out);
     narx_on_results(feeder->session, write_results, feeder);
     return true;
 }

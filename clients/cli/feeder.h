@@ -2,6 +2,7 @@
 #pragma once
 
 #include "clients/cli/client.h"
+#include "clients/cli/csv.h"
 #include "clients/cli/spec.h"
 
 extern const struct command_option feeder_options[];
@@ -13,6 +14,9 @@ struct feed {
     struct spec *spec;
     const char *out; // a CSV file for the results, or NULL
     bool new_run;    // each file is a separate run
+    // Called before the first sample is sent. May be NULL.
+    bool (*on_open)(struct feed *feed, struct narx_session *session, struct error *error);
+    void *context;
 
     // Set by feeder_run, also if it fails.
     bool opened;
@@ -24,3 +28,8 @@ bool feeder_run(struct client *client, struct feed *feed, struct error *error);
 
 // Whether --out takes standard output, which then has no room for a summary.
 bool feeder_takes_output(const struct feed *feed);
+
+// The cells of --out's header and of one of its rows, without the row's end.
+void feeder_write_header(struct csv *out, const struct row_layout *layout,
+                         const char *const *columns);
+void feeder_write_result(struct csv *out, const struct row_layout *layout, const double *row);

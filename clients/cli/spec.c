@@ -16,6 +16,7 @@ const struct command_option spec_options[] = {
     {"outputs", "C,D", "the plant's outputs"},
     {"lags", "NA,NB,NK", "use outputs at lags 1..NA and inputs at NK..NK+NB-1 (default: auto)"},
     {"spec", "FILE", "read settings from a YAML file", OPTION_READS},
+    {"from", "FILE", "start from a JSON model, with its inputs, outputs and lags", OPTION_READS},
     {"set", "KEY=YAML", "one setting, such as model.hidden=[12]; may be repeated"},
     {0},
 };
@@ -229,10 +230,32 @@ static bool find_names(struct spec *spec, struct error *error)
     return true;
 }
 
+void spec_start_from(struct spec *spec, const msgpack_object *document)
+{
+    *named(spec, &spec->settings, "from") = *document;
+}
+
+static bool take_model(struct spec *spec, const char *path, struct error *error)
+{
+    const msgpack_object *document = keep(spec, yaml_from_file(path, error));
+    if (!document)
+        return false;
+    if (!value_get(document, "inputs") || !value_get(document, "outputs"))
+        return error_set(error, ERROR_INVALID, "%s is not a model that fit or export wrote as JSON",
+                         path);
+    spec_start_from(spec, document);
+    *named(spec, &spec->settings, "inputs") = *value_get(document, "inputs");
+    *named(spec, &spec->settings, "outputs") = *value_get(document, "outputs");
+    return true;
+}
+
 bool spec_from_arguments(const struct arguments *arguments, struct spec *spec, struct error *error)
 {
     const char *path = argument_text(arguments, "spec"), *lags = argument_text(arguments, "lags");
     if ((path && !take_file(spec, path, error)) || (lags && !take_lags(spec, lags, error)))
+        return false;
+    const char *model = argument_text(arguments, "from");
+    if (model && !take_model(spec, model, error))
         return false;
     take_names(spec, arguments, "inputs");
     take_names(spec, arguments, "outputs");

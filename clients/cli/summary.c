@@ -14,7 +14,7 @@ struct phrase summary_verdict(const msgpack_object *owner, int width)
     return phrase_styled(style, phrase_pad(phrase_text(verdict).text, width).text);
 }
 
-static void print_labelled(const char *label, const char *text)
+void summary_labelled(const char *label, const char *text)
 {
     if (*text)
         print_wrapped(stdout, text, printf("  %-*s", LABEL_WIDTH, label), LABEL_WIDTH + 2);
@@ -37,7 +37,7 @@ static void print_verdict(const msgpack_object *name, const msgpack_object *outp
     printf("The model of %s is %s: %s.\n", phrase_styled(STYLE_BOLD, phrase_text(name).text).text,
            summary_verdict(output, 0).text, meaning);
     for (size_t i = 0; i < value_count(advice); i++)
-        print_labelled(i ? "" : "Advice", phrase_text(value_at(advice, i)).text);
+        summary_labelled(i ? "" : "Advice", phrase_text(value_at(advice, i)).text);
 }
 
 static void print_fit_row(const char *label, const msgpack_object *now, const msgpack_object *ahead)
@@ -100,9 +100,9 @@ static void print_tests(const msgpack_object *output)
                        .text);
     }
     if (applicable)
-        print_labelled("Tests", phrase_format("%zu of %zu pass%s%s", passed, applicable,
-                                              *failed.text ? "; failing: " : "", failed.text)
-                                    .text);
+        summary_labelled("Tests", phrase_format("%zu of %zu pass%s%s", passed, applicable,
+                                                *failed.text ? "; failing: " : "", failed.text)
+                                      .text);
 }
 
 static void print_output(const msgpack_object *name, const msgpack_object *output)
@@ -112,14 +112,14 @@ static void print_output(const msgpack_object *name, const msgpack_object *outpu
     print_verdict(name, output);
     print_fit(output);
     if (number_in(output, "sigma") > 0)
-        print_labelled("Interval",
-                       phrase_format("95%% of the next errors should lie within +/- %s %s",
-                                     phrase_number(1.96 * number_in(output, "sigma"), 3).text,
-                                     unit.text)
-                           .text);
+        summary_labelled("Interval",
+                         phrase_format("95%% of the next errors should lie within +/- %s %s",
+                                       phrase_number(1.96 * number_in(output, "sigma"), 3).text,
+                                       unit.text)
+                             .text);
     print_tests(output);
     if (value_is_type(reference, MSGPACK_OBJECT_MAP))
-        print_labelled(
+        summary_labelled(
             "Drift",
             phrase_format(
                 "the reference from sample %s has RMSE %s, %s times this model's, and bias %s",
@@ -147,11 +147,20 @@ static void list_lags(struct phrase *list, const msgpack_object *counts,
     }
 }
 
+void summary_lags(const msgpack_object *lags)
+{
+    struct phrase list = {""};
+    list_lags(&list, value_get(lags, "na"), NULL, "");
+    list_lags(&list, value_get(lags, "nb"), value_get(lags, "nk"), "");
+    list_lags(&list, value_get(lags, "nc"), NULL, "errors of ");
+    summary_labelled("Lags", list.text);
+}
+
 static void print_model(const msgpack_object *status)
 {
     const msgpack_object *lags = value_get(status, "lags"),
                          *settings = value_get(status, "settings");
-    print_labelled(
+    summary_labelled(
         "Model",
         phrase_format(
             "%s with %s, learnt by %s",
@@ -162,11 +171,7 @@ static void print_model(const msgpack_object *status)
             phrase_counted(number_in(status, "parameters"), "parameter").text,
             phrase_text(value_get(value_get(settings, "learner"), "method")).text)
             .text);
-    struct phrase list = {""};
-    list_lags(&list, value_get(lags, "na"), NULL, "");
-    list_lags(&list, value_get(lags, "nb"), value_get(lags, "nk"), "");
-    list_lags(&list, value_get(lags, "nc"), NULL, "errors of ");
-    print_labelled("Lags", list.text);
+    summary_lags(lags);
 }
 
 static void print_ranges(const msgpack_object *inputs)
@@ -184,7 +189,7 @@ static void print_ranges(const msgpack_object *inputs)
                                  *unit.text ? " " : "", unit.text)
                        .text);
     }
-    print_labelled("Range", list.text);
+    summary_labelled("Range", list.text);
 }
 
 static void print_counts(const msgpack_object *counts)
@@ -198,7 +203,7 @@ static void print_counts(const msgpack_object *counts)
                                  phrase_count(value_number(&count->val)).text)
                        .text);
     }
-    print_labelled("Counts", list.text);
+    summary_labelled("Counts", list.text);
 }
 
 void summary_print(const msgpack_object *status)

@@ -10,3 +10,7 @@ bool summary_show(struct client *client, const char *session, struct error *erro
 
 // The verdict of a session or of an output, padded to `width` and in its colour.
 struct phrase summary_verdict(const msgpack_object *owner, int width);
+
+// One indented line of a summary, wrapped after its label. Empty text prints nothing.
+void summary_labelled(const char *label, const char *text);
+void summary_lags(const msgpack_object *lags);

@@ -20,6 +20,18 @@ const struct session_verb *command_find(const char *name, size_t length)
     return NULL;
 }
 
+const struct session_verb *command_named(const char *name)
+{
+    return command_find(name, strlen(name));
+}
+
+void command_record(struct task *task, const struct session_verb *verb, struct writer *parameters)
+{
+    journal_add(task->hosted, RECORD_COMMAND, verb->name, parameters);
+    hosted_absorb(task->hosted, &task->yield);
+    journal_consider_snapshot(task->hosted);
+}
+
 static void run_verb(struct task *task)
 {
     struct command *command = (struct command *)task;
@@ -40,9 +52,7 @@ static void end_verb(struct task *task)
         task_finish(task);
         return;
     }
-    journal_add(task->hosted, RECORD_COMMAND, command->verb->name, &command->parameters);
-    hosted_absorb(task->hosted, &task->yield);
-    journal_consider_snapshot(task->hosted);
+    command_record(task, command->verb, &command->parameters);
     if (sink->count)
         wire_write_rows(&task->reply, "results", sink->results, sink->count,
                         layout_result_width(&task->hosted->facts.layout), true);
@@ -82,6 +92,15 @@ static void start(struct command *command, const struct session_verb *verb,
     task_enqueue(&command->task, take_turn);
 }
 
+bool command_start(struct call *call, struct hosted *hosted, const struct session_verb *verb,
+                   const msgpack_object *parameters)
+{
+    struct command *command = task_for_call(call, hosted, sizeof *command, wire_size(parameters));
+    if (command)
+        start(command, verb, parameters);
+    return command;
+}
+
 bool command_run(struct call *call, const struct session_verb *verb)
 {
     struct named named;
@@ -93,16 +112,12 @@ bool command_run(struct call *call, const struct session_verb *verb)
     if (!schema_read_value(named_fields, name, named.session, "session", call->error))
         return false;
     struct hosted *hosted = hosted_find(call->service, named.session, call->error);
-    struct command *command =
-        hosted ? task_for_call(call, hosted, sizeof *command, wire_size(call->parameters)) : NULL;
-    if (command)
-        start(command, verb, call->parameters);
-    return command;
+    return hosted && command_start(call, hosted, verb, call->parameters);
 }
 
 void command_flush(struct hosted *hosted)
 {
     struct command *command = task_for_session(hosted, sizeof *command);
     if (command)
-        start(command, command_find("flush", strlen("flush")), NULL);
+        start(command, command_named("flush"), NULL);
 }

@@ -10,6 +10,7 @@
 #include "daemon/service/clock.h"
 #include "daemon/service/counter.h"
 #include "daemon/service/feed.h"
+#include "daemon/service/refit.h"
 #include "proto/suggest.h"
 
 enum { OVERHEAD_BYTES = 16 << 10, MOST_SUGGESTED = 1000 };
@@ -40,6 +41,7 @@ void hosted_release(struct hosted *hosted)
     if (hosted->service)
         service_charge(hosted->service, &hosted->charged, 0);
     session_free(hosted->core);
+    refit_free(hosted->refit);
     event_list_clear(&hosted->events);
     writer_free(&hosted->settings);
     writer_free(&hosted->layout);
@@ -143,6 +145,7 @@ void hosted_remove(struct hosted *hosted)
     hosted_set_writer(hosted, NULL);
     feed_detach(hosted);
     hosted->deleted = true;
+    refit_cancel(hosted);
     hosted_release(hosted);
 }
 
@@ -212,6 +215,8 @@ void hosted_absorb(struct hosted *hosted, struct yield *yield)
     }
     if (hosted->facts.held || hosted->test_taps)
         clock_watch(hosted);
+    if (hosted->facts.refit_every)
+        refit_consider(hosted);
 }
 
 void hosted_announce(struct hosted *hosted, const char *kind, const char *format, ...)

@@ -61,6 +61,8 @@ struct hosted {
         struct hosted *next_watched;
     } clock;
 
+    struct refit *refit; // NULL until its first batch fit
+
     struct event_list events;
     // Each holds one map.
     struct writer settings; // as opened

@@ -23,8 +23,9 @@ static const struct request own_requests[] = {
 
 // Pushes come first, since they are looked for most.
 static const struct request *const tables[] = {
-    push_requests,    session_requests, status_requests, feed_requests, archive_requests,
-    history_requests, backup_requests,  access_requests, own_requests,  NULL,
+    push_requests,    session_requests,  status_requests, feed_requests,
+    archive_requests, history_requests,  backup_requests, access_requests,
+    refit_requests,   free_run_requests, own_requests,    NULL,
 };
 
 static void describe_one(const char *name, const char *help, bool writes, bool takes_session,

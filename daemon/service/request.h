@@ -23,7 +23,8 @@ struct request {
 };
 
 extern const struct request push_requests[], session_requests[], status_requests[], feed_requests[],
-    access_requests[], archive_requests[], history_requests[], backup_requests[];
+    access_requests[], archive_requests[], history_requests[], backup_requests[], refit_requests[],
+    free_run_requests[];
 
 // Fills `target` from the request's table of parameters.
 bool call_read(struct call *call, void *target);
@@ -47,5 +48,13 @@ extern const struct field named_fields[];
 // NULL if the core has no such verb.
 const struct session_verb *command_find(const char *name, size_t length);
 bool command_run(struct call *call, const struct session_verb *verb);
+// For a verb that is known to exist.
+const struct session_verb *command_named(const char *name);
+// Runs a verb on a session that is already found, and answers the call.
+bool command_start(struct call *call, struct hosted *hosted, const struct session_verb *verb,
+                   const msgpack_object *parameters);
+// Journals a changing verb that the task has run, and passes on its yield. Takes the parameters'
+// bytes.
+void command_record(struct task *task, const struct session_verb *verb, struct writer *parameters);
 // Lets held samples through, for no client.
 void command_flush(struct hosted *hosted);

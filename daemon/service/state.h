@@ -65,6 +65,12 @@ struct service {
 
     struct journal journal;
 
+    struct fit_queue {
+        struct job *first; // of those that wait
+        size_t running;
+        bool is_starting;
+    } fits;
+
     // Reused by each request that is answered at once.
     struct writer reply;
     struct yield yield;

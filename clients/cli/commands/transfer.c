@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "clients/cli/client.h"
+#include "clients/cli/model_file.h"
 #include "clients/cli/pace.h"
 #include "clients/cli/print.h"
 #include "clients/cli/progress.h"
@@ -19,10 +20,26 @@ static size_t write_data(const msgpack_object *reply, FILE *file)
     return fwrite(data->via.bin.ptr, 1, data->via.bin.size, file);
 }
 
+static bool export_model(struct client *client, const char *name, const char *path,
+                         enum model_format format, struct error *error)
+{
+    const msgpack_object *reply = client_ask(client, "model", name, error);
+    if (!reply || !model_file_save(value_get(reply, "model"), path, format, error))
+        return false;
+    if (strcmp(path, "-") != 0)
+        printf("Wrote the model of %s to %s.\n", name, path);
+    return true;
+}
+
 static bool run_export(struct client *client, const struct arguments *arguments,
                        struct error *error)
 {
     const char *name = arguments->operands[0], *path = arguments->operands[1];
+    enum model_format format = argument_text(arguments, "format")
+                                   ? (enum model_format)argument_choice(arguments, "format")
+                                   : model_file_format(path);
+    if (format != MODEL_UNNAMED)
+        return export_model(client, name, path, format, error);
     const msgpack_object *reply = client_ask(client, "export", name, error);
     struct save save;
     if (!reply || !save_begin(&save, path, 0666, error))
@@ -35,13 +52,24 @@ static bool run_export(struct client *client, const struct arguments *arguments,
     return true;
 }
 
+// In the order of enum model_format.
+static const char *const format_names[] = {"session", "json", "c", NULL};
+
+static const struct command_option export_options[] = {
+    {"format", "KIND", "session, json or c (default: by the file's ending)",
+     .choices = format_names},
+    {0},
+};
+
 const struct command export_command = {
     .name = "export",
     .operands = "NAME FILE",
-    .summary = "write a session to one file",
+    .summary = "write a session, or its model, to one file",
     .details = "Writes a session's settings, model and recent samples to one file, which import "
-               "takes on any machine.",
-    .example = "narxctl export engine engine.narx",
+               "takes on any machine. A FILE that ends in .json gets the model alone, and one that "
+               "ends in .c gets it as C source.",
+    .example = "narxctl export engine engine.narx\nnarxctl export engine engine.c",
+    .options = {export_options},
     .run = run_export,
 };
 

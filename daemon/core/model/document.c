@@ -26,15 +26,6 @@ static const struct field document_fields[] = {
     {0},
 };
 
-static void write_names(const char *const *names, size_t count, const char *key,
-                        struct writer *writer)
-{
-    writer_list(writer, key);
-    for (size_t i = 0; i < count; i++)
-        writer_text(writer, NULL, names[i]);
-    writer_end(writer);
-}
-
 static void write_scaling(const struct predictor *predictor, struct writer *writer)
 {
     const struct model *model = &predictor->model;
@@ -56,8 +47,8 @@ void document_write(const struct predictor *predictor, const struct channel_name
     writer_map(writer, key);
     writer_text(writer, "format", format_names[0]);
     writer_integer(writer, "version", DOCUMENT_VERSION);
-    write_names(channels->names, channels->inputs, "inputs", writer);
-    write_names(channels->names + channels->inputs, channels->outputs, "outputs", writer);
+    writer_texts(writer, "inputs", channels->names, channels->inputs);
+    writer_texts(writer, "outputs", channels->names + channels->inputs, channels->outputs);
     lags_write(&predictor->lags, channels, "lags", writer);
     writer_map(writer, "model");
     struct model_settings resolved = {.shape = model->shape};

@@ -66,6 +66,14 @@ static void write_hidden(const void *member, const char *key, struct writer *wri
     writer_end(writer);
 }
 
+void term_multiply(struct term *term, size_t factor)
+{
+    size_t at = term->degree++;
+    for (; at > 0 && term->factors[at - 1] > factor; at--)
+        term->factors[at] = term->factors[at - 1];
+    term->factors[at] = (uint16_t)factor;
+}
+
 static bool read_term(const msgpack_object *value, struct term *term, const char *path,
                       struct error *error)
 {
@@ -74,12 +82,10 @@ static bool read_term(const msgpack_object *value, struct term *term, const char
         return error_at(error, value, "each of %s must list up to %d regressors, as in [0, 2]",
                         path, SHAPE_DEGREE_LIMIT);
     while (term->degree < value_count(value)) {
-        size_t factor = 0, at = term->degree++;
-        if (!schema_read_value(&place, value_at(value, at), &factor, path, error))
+        size_t factor = 0;
+        if (!schema_read_value(&place, value_at(value, term->degree), &factor, path, error))
             return false;
-        for (; at > 0 && term->factors[at - 1] > factor; at--)
-            term->factors[at] = term->factors[at - 1];
-        term->factors[at] = (uint16_t)factor;
+        term_multiply(term, factor);
     }
     return true;
 }

@@ -59,6 +59,9 @@ bool shape_check(const struct model_shape *shape, size_t regressors, struct erro
 // Drops a list of terms, which has no meaning under other lags.
 void shape_for_new_lags(struct model_shape *shape);
 
+// Adds a factor to a term that has room for it.
+void term_multiply(struct term *term, size_t factor);
+
 static inline bool shape_has_nodes(const struct model_shape *shape)
 {
     return shape->family != FAMILY_LINEAR && shape->family != FAMILY_POLYNOMIAL;

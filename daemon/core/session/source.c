@@ -18,12 +18,12 @@ bool session_fit_source(const struct session *session, size_t rows, struct fit_s
                                   .lags = spec->lags_auto ? *session_lags(session) : spec->lags,
                                   .lags_auto = spec->lags_auto,
                                   .shape = spec->settings.model.shape,
-                                  .weights_given = spec->origin != NULL,
                                   .fit = spec->settings.fit,
                                   .learner = spec->settings.learner,
                                   .most_parameters = session->limits.parameters};
     struct record *record = &source->record;
-    record->rows = duplicate(&source->arena, record->rows, record->count * record->stride * sizeof(double));
+    record->rows =
+        duplicate(&source->arena, record->rows, record->count * record->stride * sizeof(double));
     size_t channels = spec->layout.inputs + spec->layout.outputs;
     const char **names = arena_take(&source->arena, channels, sizeof *names);
     for (size_t c = 0; names && c < channels; c++)
@@ -31,11 +31,15 @@ bool session_fit_source(const struct session *session, size_t rows, struct fit_s
     source->channels.names = names;
     if (session->estimator)
         source->current = predictor_copy(session->estimator->predictor);
-    return !source->arena.failed && (source->current || !session->estimator);
+    if (spec->origin)
+        source->origin = predictor_copy(spec->origin);
+    return !source->arena.failed && (source->origin || !spec->origin) &&
+           (source->current || !session->estimator);
 }
 
 void fit_source_free(struct fit_source *source)
 {
     predictor_free(source->current);
+    predictor_free(source->origin);
     arena_free(&source->arena);
 }

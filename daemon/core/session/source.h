@@ -15,12 +15,13 @@ struct fit_source {
     struct lags lags; // as set, or those in use if `lags_auto`
     bool lags_auto;
     struct model_shape shape; // as set
-    bool weights_given;       // by `model.weights` or `from`
+    struct predictor *origin; // what `model.weights` or `from` gave, or NULL
     struct fit_settings fit;
     struct learner_settings learner; // without guards, the session does not scale
     size_t most_parameters;
 };
 
-// Copies up to the latest `rows`. False if memory runs out. Call fit_source_free whatever the outcome.
+// Copies up to the latest `rows`. False if memory runs out. Call fit_source_free whatever the
+// outcome.
 bool session_fit_source(const struct session *session, size_t rows, struct fit_source *source);
 void fit_source_free(struct fit_source *source);

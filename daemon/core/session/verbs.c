@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "daemon/core/model/document.h"
+#include "daemon/core/model/equation.h"
 #include "daemon/core/session/parts.h"
 
 enum reset_scope { RESET_COVARIANCE, RESET_ALL };
@@ -196,6 +197,7 @@ static bool write_model(struct session *session, const msgpack_object *map,
     if (!schema_read(no_fields, map, NULL, "", error) || !session_need_model(session, error))
         return false;
     document_write(session->estimator->predictor, &session->spec.channels, "model", reply);
+    equation_write(session->estimator->predictor, &session->spec.channels, reply);
     return true;
 }
 

@@ -1,0 +1,272 @@
+// Batch fits: of a file, and of a live session's history.
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "clients/cli/feeder.h"
+#include "clients/cli/fitting.h"
+#include "clients/cli/model_file.h"
+#include "clients/cli/pace.h"
+#include "clients/cli/source.h"
+#include "clients/cli/summary.h"
+#include "clients/cli/trial.h"
+#include "proto/token.h"
+#include "proto/wire.h"
+
+// Room for the history costs memory only as rows fill it.
+enum { LEAST_HISTORY = 1 << 16, MOST_HISTORY_VALUES = 1 << 26 };
+
+// The record goes to one session, to be fitted. The model is then tried in another, frozen.
+struct file_fit {
+    struct client *client;
+    const struct arguments *arguments;
+    struct spec spec;
+    struct phrase session;
+    bool is_open;
+    struct writer kept_report;
+    msgpack_unpacked tree;
+    const msgpack_object *report;
+    struct trial trial;
+};
+
+// A value takes two bytes or more. Also finds out whether the files can be read a second time.
+static size_t most_rows(const struct file_fit *fit, bool *regular)
+{
+    size_t bytes = 0, most = MOST_HISTORY_VALUES / (2 * fit->spec.count + 1);
+    *regular = true;
+    for (const char **path = fit->arguments->operands; *path; path++) {
+        struct stat status = {.st_mode = S_IFREG};
+        if (strcmp(*path, "-") == 0 || (stat(*path, &status) == 0 && !S_ISREG(status.st_mode)))
+            *regular = false;
+        bytes += (size_t)status.st_size;
+    }
+    return *regular ? MIN(most, LEAST_HISTORY + bytes / (2 * fit->spec.count)) : most;
+}
+
+static bool close_session(struct file_fit *fit, struct error *error)
+{
+    bool was_open = fit->is_open && narx_descriptor(fit->client->narx) >= 0;
+    fit->is_open = false;
+    return !was_open || client_ask(fit->client, "delete", fit->session.text, error);
+}
+
+static bool feed_files(struct file_fit *fit, struct feed feed, struct error *error)
+{
+    char unique[TOKEN_MADE_SIZE];
+    if (!token_make(unique, error))
+        return false;
+    fit->session = phrase_format("fit-%.12s", unique);
+    feed.session = fit->session.text;
+    feed.spec = &fit->spec;
+    feed.new_run = argument_text(fit->arguments, "new-run");
+    bool fed = feeder_run(fit->client, &feed, error);
+    fit->is_open = feed.opened;
+    return fed && (!pace_interrupted() || error_set(error, ERROR_CANCELLED, "interrupted"));
+}
+
+static bool keep_report(struct file_fit *fit, const msgpack_object *report, struct error *error)
+{
+    writer_value(&fit->kept_report, NULL, report);
+    fit->report = writer_decode(&fit->kept_report, &fit->tree);
+    return fit->report || error_no_memory(error);
+}
+
+static bool train(struct file_fit *fit, struct error *error)
+{
+    bool regular, sized = value_get(&fit->spec.settings, "history");
+    size_t rows = most_rows(fit, &regular);
+    if (!regular && !argument_text(fit->arguments, "test"))
+        return usage_error(error, "without --test the record is read twice, so it must be a file");
+    if ((!sized && !spec_assign(&fit->spec, phrase_format("history=%zu", rows).text, error)) ||
+        !feed_files(fit, (struct feed){.paths = fit->arguments->operands}, error))
+        return false;
+    const msgpack_object *report = fitting_run(fit->client, fit->session.text, false, error);
+    if (!report || !keep_report(fit, report, error))
+        return false;
+    if (!sized && number_in(fit->report, "rows") >= (double)rows)
+        print_note("fitted only the last %s; raise the history setting for more",
+                   phrase_counted((double)rows, "row").text);
+    spec_start_from(&fit->spec, value_get(fit->report, "model"));
+    return close_session(fit, error) && (sized || spec_assign(&fit->spec, "history=null", error));
+}
+
+static bool freeze(struct feed *feed, struct narx_session *session, struct error *error)
+{
+    struct file_fit *fit = feed->context;
+    const struct narx_layout *names = fit->trial.names = narx_layout(session);
+    fit->trial.layout =
+        (struct row_layout){names->inputs, names->outputs, names->stamped, names->ahead};
+    narx_on_results(session, trial_take, &fit->trial);
+    return client_ask(fit->client, "freeze", feed->session, error);
+}
+
+// The furthest lag of the model.
+static size_t span_of(const msgpack_object *document)
+{
+    const msgpack_object *lags = value_get(document, "lags"), *nb = value_get(lags, "nb");
+    const msgpack_object *na = value_get(lags, "na"), *nk = value_get(lags, "nk");
+    double span = 0;
+    for (size_t i = 0; i < na->via.map.size; i++)
+        span = MAX(span, value_number(&na->via.map.ptr[i].val));
+    for (size_t i = 0; i < nb->via.map.size; i++)
+        span = MAX(span, value_number(&nk->via.map.ptr[i].val) +
+                             value_number(&nb->via.map.ptr[i].val) - 1);
+    return (size_t)span;
+}
+
+static bool try_model(struct file_fit *fit, size_t warmup, struct error *error)
+{
+    const char *test[] = {argument_text(fit->arguments, "test"), NULL};
+    struct feed feed = {
+        .paths = *test ? test : fit->arguments->operands, .on_open = freeze, .context = fit};
+    if (warmup == SIZE_MAX)
+        warmup = span_of(value_get(fit->report, "model"));
+    return feed_files(fit, feed, error) &&
+           trial_simulate(&fit->trial, fit->client, fit->session.text, warmup, error);
+}
+
+static bool show(struct file_fit *fit, struct error *error)
+{
+    const msgpack_object *status = client_ask(fit->client, "status", fit->session.text, error);
+    bool tested = argument_text(fit->arguments, "test");
+    if (!status)
+        return false;
+    struct writer writer = {0};
+    msgpack_unpacked tree = {0};
+    writer_map(&writer, NULL);
+    wire_write_entries(&writer, status);
+    writer_value(&writer, "fit", fit->report);
+    if (tested)
+        trial_write(&fit->trial, "test", &writer);
+    writer_end(&writer);
+    const msgpack_object *whole = writer_decode(&writer, &tree);
+    bool shown = whole || error_no_memory(error);
+    if (shown && argument_text(fit->arguments, "json")) {
+        shown = print_json(whole, error);
+    } else if (shown) {
+        fitting_print_choice(fit->report);
+        fitting_print_errors(fit->report, value_get(whole, "test"));
+    }
+    msgpack_unpacked_destroy(&tree);
+    writer_free(&writer);
+    return shown;
+}
+
+static bool check_arguments(const struct arguments *arguments, struct error *error)
+{
+    const char *test = argument_text(arguments, "test");
+    if (argument_text(arguments, "keep") && !argument_text(arguments, "connect"))
+        return usage_error(error, "--keep needs --connect, since a private daemon keeps nothing");
+    return !test || strcmp(test, "-") == 0 || access(test, R_OK) == 0 ||
+           error_set(error, ERROR_IO, "%s: %m", test);
+}
+
+// The model is saved first, so that a fault in the test record does not cost the fit.
+static bool fit_file(struct file_fit *fit, struct error *error)
+{
+    const struct arguments *arguments = fit->arguments;
+    const char *out = argument_text(arguments, "out"), *kept = argument_text(arguments, "keep");
+    const char *saved = argument_text(arguments, "save");
+    size_t warmup = SIZE_MAX;
+    bool quiet = (out && strcmp(out, "-") == 0) || (saved && strcmp(saved, "-") == 0);
+    return check_arguments(arguments, error) &&
+           argument_count(arguments, "warmup", 0, UINT32_MAX, &warmup, error) &&
+           spec_from_arguments(arguments, &fit->spec, error) && train(fit, error) &&
+           (!saved || model_file_save(value_get(fit->report, "model"), saved,
+                                      model_file_format(saved), error)) &&
+           (!kept || client_open(fit->client, kept, &fit->spec.settings, error)) &&
+           try_model(fit, warmup, error) && (!out || trial_write_csv(&fit->trial, out, error)) &&
+           (quiet || show(fit, error));
+}
+
+static bool run_fit(struct client *client, const struct arguments *arguments, struct error *error)
+{
+    struct file_fit fit = {client, arguments};
+    struct error ignored;
+    bool done = fit_file(&fit, error);
+    done &= close_session(&fit, done ? error : &ignored);
+    trial_free(&fit.trial);
+    spec_free(&fit.spec);
+    msgpack_unpacked_destroy(&fit.tree);
+    writer_free(&fit.kept_report);
+    return done;
+}
+
+static const struct command_option fit_options[] = {
+    {"test", "FILE", "try the model on this record, which has no say in the fit", OPTION_READS},
+    {"warmup", "N", "the free run may use the first N outputs (default: as many as its lags need)"},
+    {"save", "FILE", "write the model as JSON, or as C if the name ends in .c", OPTION_WRITES},
+    {"keep", "NAME", "with --connect, start this live session from the model"},
+    {0},
+};
+
+const struct command fit_command = {
+    .name = "fit",
+    .operands = "FILE...",
+    .summary = "find the model that simulates a record best",
+    .details = "Chooses lags, delay and size on rows that it holds out, and fits the model to run "
+               "freely from the inputs alone. --out gets the rows of the --test record, or else of "
+               "the fitted one, with the free run as NAME_sim. No daemon needs to be running.",
+    .example = "narxctl fit run.csv --inputs rack --outputs speed --set fit.effort=0.02 --save "
+               "engine.json",
+    .options = {spec_options, fit_options, feeder_options, json_option, source_options},
+    .private_daemon = true,
+    .run = run_fit,
+};
+
+static void print_refit(const char *name, const msgpack_object *report)
+{
+    double ratio = number_in(report, "ratio");
+    fitting_print_choice(report);
+    if (isnan(ratio))
+        printf("%s keeps its model: there were too few unseen samples to compare.\n", name);
+    else
+        printf("%s %s: on unseen samples the refit's error was %.3g times the old model's.\n", name,
+               value_is_true(value_get(report, "adopted")) ? "now uses the refit"
+                                                           : "keeps its model",
+               ratio);
+}
+
+static bool run_refit(struct client *client, const struct arguments *arguments, struct error *error)
+{
+    const char *name = arguments->operands[0];
+    bool cancel = argument_text(arguments, "cancel"), undo = argument_text(arguments, "undo");
+    if (cancel && undo)
+        return usage_error(error, "give --cancel or --undo, not both");
+    const msgpack_object *reply =
+        cancel || undo ? client_ask(client, cancel ? "fit_cancel" : "fit_undo", name, error)
+                       : fitting_run(client, name, true, error);
+    if (!reply || argument_text(arguments, "json"))
+        return reply && print_json(reply, error);
+    if (cancel && value_is_true(value_get(reply, "cancelled")))
+        printf("Cancelled the fit of %s.\n", name);
+    else if (cancel)
+        printf("%s is not being fitted.\n", name);
+    else if (undo)
+        printf("%s has its earlier model again from sample %s.\n", name,
+               phrase_count(number_in(reply, "seq")).text);
+    else
+        print_refit(name, reply);
+    return true;
+}
+
+static const struct command_option refit_options[] = {
+    {"cancel", NULL, "stop the fit that is under way"},
+    {"undo", NULL, "put back the model that the last refit replaced"},
+    {0},
+};
+
+const struct command refit_command = {
+    .name = "refit",
+    .operands = "NAME",
+    .summary = "fit a live session's history, and adopt a better model",
+    .details = "Fits the session's recent samples while it goes on predicting. The result replaces "
+               "its model only if it does better on the newest samples, which it has not seen. The "
+               "setting fit.every does this on a schedule.",
+    .example = "narxctl set engine fit.effort=0.02\nnarxctl refit engine",
+    .options = {refit_options, json_option},
+    .run = run_refit,
+};

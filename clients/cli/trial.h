@@ -1,0 +1,26 @@
+// Trying a fitted model on a record: a frozen session's results, and beside them a free run.
+#pragma once
+
+#include "clients/cli/client.h"
+#include "proto/result.h"
+
+// Starts as zero, with `names` and `layout` set.
+struct trial {
+    msgpack_sbuffer results; // rows of doubles
+    bool failed;             // memory ran out
+    const struct narx_layout *names;
+    struct row_layout layout;
+    size_t count, warmup;
+    double *run; // rows of inputs and simulated outputs
+};
+
+// A narx_results_handler for a trial.
+void trial_take(void *trial, const double *rows, size_t count);
+// Runs the session's model freely over the results' inputs, from their first `warmup` outputs.
+bool trial_simulate(struct trial *trial, struct client *client, const char *session, size_t warmup,
+                    struct error *error);
+// Writes a map: `rows`, `warmup`, and each output's errors after the warm-up.
+void trial_write(const struct trial *trial, const char *key, struct writer *writer);
+// The columns of identify's --out, then NAME_sim for each output.
+bool trial_write_csv(const struct trial *trial, const char *path, struct error *error);
+void trial_free(struct trial *trial);

@@ -1,0 +1,26 @@
+// Facts about a record, and shorter records made from it.
+#pragma once
+
+#include "daemon/core/fit/objective.h"
+
+// Fills one range for each output.
+void record_ranges(const struct record *record, const struct lags *lags,
+                   struct output_range *ranges);
+
+struct level {
+    double mean, spread; // the standard deviation
+};
+
+struct level record_level(const struct record *record, size_t channel);
+// About how many rows the outputs take to change. Rows closer than this tell the same story.
+double record_memory(const struct record *record, const struct lags *lags);
+
+// The record if it has at most `rows`; else a copy of stretches from all along it, with gaps
+// between them. Check the arena for failure.
+struct record record_excerpt(const struct record *record, const struct lags *lags, size_t rows,
+                             struct arena *arena);
+
+// Inputs like the record's that it never held: its own stretches, in random order. Each run starts
+// with `lead` measured rows and has no outputs after them. Check the arena for failure.
+struct record record_shuffle(const struct record *record, const struct lags *lags, size_t rows,
+                             size_t lead, struct random *random, struct arena *arena);

@@ -1,0 +1,230 @@
+#include "daemon/core/fit/fit.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "daemon/core/fit/committee.h"
+#include "daemon/core/fit/excerpt.h"
+#include "daemon/core/fit/search.h"
+
+// Shares of the work. The search gets more on a short record, where it does most of the training.
+static const double SEARCH_SHARE = 0.45, SHORT_SEARCH_SHARE = 0.6, STEP_SHARE = 0.18;
+
+// A committee leaves out members this many times worse than its best.
+static const double OUTVOTED = 1.6;
+
+enum { LEAST_VOTERS = 6, MOST_VOTERS = 24, HEAT_SIZE = 4, HEAT_ROWS = 24000, AUTO_RESTARTS = 3 };
+enum { VOTER_ITERATIONS = 40, HEAT_ITERATIONS = 100, FINAL_ITERATIONS = 500 };
+
+// Each way of deciding leaves the winner as the first member.
+struct contest {
+    struct fitter fitter;
+    struct search search;
+    size_t count;
+    struct member members[SEARCH_KEPT * FOLD_LIMIT];
+};
+
+static double step_work(const struct fitter *fitter)
+{
+    return STEP_SHARE * fitter->meter.budget;
+}
+
+static void enter_trials(struct contest *contest, size_t trials)
+{
+    for (size_t i = 0; i < MIN(trials, contest->search.count); i++)
+        for (int fold = 0; fold < contest->fitter.folds; fold++) {
+            struct member *member = &contest->search.best[i].members[fold];
+            contest->members[contest->count++] = *member;
+            member->model = NULL;
+        }
+    members_sort(contest->members, contest->count);
+}
+
+static void keep_first(struct contest *contest, size_t count)
+{
+    while (contest->count > count)
+        member_free(&contest->members[--contest->count]);
+}
+
+// A short record: every good model has a say.
+static void decide_by_committee(struct contest *contest)
+{
+    struct fitter *fitter = &contest->fitter;
+    struct member *members = contest->members;
+    enter_trials(contest, SEARCH_KEPT);
+    size_t good = 1;
+    while (good < MIN(contest->count, MOST_VOTERS) &&
+           members[good].score < OUTVOTED * members[fitter->folds - 1].score)
+        good++;
+    keep_first(contest, good);
+    double work = step_work(fitter) / LEAST_VOTERS / 2;
+    for (size_t turn = good; turn < LEAST_VOTERS && !fitter_halted(fitter); turn++) {
+        struct member *member = &members[contest->count++];
+        *member = member_create(fitter, &members[turn % good].recipe,
+                                (struct training){&fitter->record, fitter_fold(fitter, turn),
+                                                  FIT_LM, .iterations = VOTER_ITERATIONS,
+                                                  .tolerance = TOLERANCE_COARSE, .work = work});
+        member_polish(fitter, member, FIT_LM, work);
+        if (isinf(member->score))
+            keep_first(contest, contest->count - 1);
+    }
+    fitter->meter.stage = "polishing";
+    if (!fitter_halted(fitter))
+        committee_distill(fitter, members, contest->count, step_work(fitter));
+}
+
+// The best member learns from all rows, or if that finds it unstable the next does.
+static void polish_best(struct contest *contest)
+{
+    struct fitter *fitter = &contest->fitter;
+    fitter->meter.stage = "polishing";
+    for (size_t left = contest->count; left > 0 && !fitter_halted(fitter); left--) {
+        member_polish(fitter, contest->members, fitter->task->settings.method, step_work(fitter));
+        if (isfinite(contest->members[0].score))
+            return;
+        members_sort(contest->members, contest->count);
+    }
+}
+
+// A long record: the best trials train on, and then the best of them alone.
+static void decide_by_heats(struct contest *contest)
+{
+    struct fitter *fitter = &contest->fitter;
+    struct record rows = record_excerpt(&fitter->record, &fitter->task->lags,
+                                        MAX(HEAT_ROWS, fitter->sample.count), &fitter->arena);
+    struct training training = {&rows, .method = FIT_LM, .iterations = HEAT_ITERATIONS,
+                                .tolerance = TOLERANCE_FINE, .work = step_work(fitter) / HEAT_SIZE};
+    enter_trials(contest, SEARCH_KEPT);
+    for (size_t m = 0; m < contest->count; m++)
+        if (m < HEAT_SIZE && !fitter_halted(fitter))
+            member_train(fitter, &contest->members[m], training);
+    members_sort(contest->members, MIN(contest->count, HEAT_SIZE));
+    training.record = &fitter->record;
+    training.iterations = FINAL_ITERATIONS;
+    training.work = step_work(fitter);
+    member_train(fitter, contest->members, training);
+    polish_best(contest);
+}
+
+// The user's own method or counts: fresh starts from one recipe.
+static void decide_by_restarts(struct contest *contest, const struct recipe *recipe)
+{
+    struct fitter *fitter = &contest->fitter;
+    const struct fit_task *task = fitter->task;
+    const struct fit_settings *settings = &task->settings;
+    size_t starts = settings->restarts == FIT_AUTO ? AUTO_RESTARTS : (size_t)settings->restarts;
+    if (task->start || !recipe_freedom(task, recipe->family).nodes)
+        starts = 1;
+    bool exact = settings->iterations != FIT_AUTO;
+    struct training training = {&fitter->record,
+                                fitter_fold(fitter, 0),
+                                settings->method,
+                                .iterations =
+                                    exact ? (size_t)settings->iterations : FINAL_ITERATIONS,
+                                .exact = exact,
+                                .tolerance = TOLERANCE_FINE,
+                                .work = 2 * step_work(fitter) / (double)starts};
+    for (size_t i = 0; i < starts && !fitter_halted(fitter); i++) {
+        contest->members[contest->count++] = member_create(fitter, recipe, training);
+        members_sort(contest->members, contest->count);
+        keep_first(contest, HEAT_SIZE);
+    }
+    polish_best(contest);
+}
+
+static void decide(struct contest *contest)
+{
+    struct fitter *fitter = &contest->fitter;
+    const struct fit_settings *settings = &fitter->task->settings;
+    struct search *search = &contest->search;
+    struct recipe recipe = recipe_default(fitter, fitter->task->shape.family);
+    if (search_needed(fitter->task)) {
+        fitter->meter.stage = "searching";
+        search_run(search, fitter,
+                   (fitter->is_short ? SHORT_SEARCH_SHARE : SEARCH_SHARE) * fitter->meter.budget);
+        if (!search->count || fitter_halted(fitter))
+            return;
+        recipe = search->best[0].members[0].recipe;
+    }
+    fitter->meter.stage = "fitting";
+    if (!search->count || settings->method != FIT_LM || settings->restarts != FIT_AUTO ||
+        settings->iterations != FIT_AUTO)
+        decide_by_restarts(contest, &recipe);
+    else if (fitter->is_short)
+        decide_by_committee(contest);
+    else
+        decide_by_heats(contest);
+}
+
+static void take_winner(struct member *winner, struct fit_result *result)
+{
+    result->predictor = winner->model;
+    result->regularization = winner->recipe.regularization;
+    for (size_t o = 0; o < winner->model->lags.outputs; o++)
+        result->held_out[o] = winner->held_out ? winner->held_out[o] : NAN;
+    winner->model = NULL;
+}
+
+// True also if it finds no model.
+static bool attempt(const struct fit_task *task, struct fit_result *result, struct error *error)
+{
+    struct contest *contest = calloc(1, sizeof *contest);
+    if (!contest)
+        return error_no_memory(error);
+    struct fitter *fitter = &contest->fitter;
+    fitter_init(fitter, task, result);
+    if (!fitter_halted(fitter))
+        decide(contest);
+    bool ended =
+        !fitter_halted(fitter) ||
+        (fitter->meter.cancelled ? error_set(error, ERROR_CANCELLED, "the fit was cancelled")
+                                 : error_no_memory(error));
+    if (ended && contest->count && isfinite(contest->members[0].score))
+        take_winner(contest->members, result);
+    keep_first(contest, 0);
+    search_free(&contest->search);
+    arena_free(&fitter->arena);
+    free(contest);
+    return ended;
+}
+
+static size_t count_complete_rows(const struct fit_task *task, size_t enough)
+{
+    size_t span = task->choose_lags ? 1 : lags_span(&task->lags), complete = 0, unbroken = 0;
+    for (size_t t = 0; t < task->record.count && complete < enough; t++) {
+        bool whole = true;
+        for (size_t channel = 0; channel < task->lags.inputs + task->lags.outputs; channel++)
+            whole &= !isnan(record_row(&task->record, t)[channel]);
+        unbroken = whole ? unbroken + 1 : 0;
+        complete += unbroken > span;
+    }
+    return complete;
+}
+
+bool fit_run(const struct fit_task *task, struct fit_result *result, struct error *error)
+{
+    enum fit_goal asked = task->settings.objective;
+    size_t needed = task->settings.holdout > 0 ? 20 : 2, rows = count_complete_rows(task, needed);
+    *result = (struct fit_result){.objective = asked};
+    if (rows < needed)
+        return error_set(error, ERROR_NOT_READY,
+                         "only %zu rows are complete with all their lags, and a fit needs %zu; "
+                         "give it more rows or fewer lags",
+                         rows, needed);
+    if (asked == GOAL_AUTO)
+        result->objective = task->lags.inputs ? GOAL_SIMULATION : GOAL_ONE_STEP;
+    if (!attempt(task, result, error))
+        return false;
+    // A plant that is unstable without its controller has no free run to fit.
+    if (!result->predictor && asked == GOAL_AUTO && result->objective == GOAL_SIMULATION) {
+        result->objective = GOAL_ONE_STEP;
+        if (!attempt(task, result, error))
+            return false;
+    }
+    return result->predictor ||
+           error_set(error, ERROR_NOT_READY, "no model %s; try other lags, fit.holdout=0%s",
+                     result->objective == GOAL_SIMULATION ? "had a stable free run"
+                                                          : "could be scored on the held-out rows",
+                     result->objective == GOAL_SIMULATION ? " or fit.objective=one-step"
+                                                          : " or more rows");
+}

@@ -1,0 +1,36 @@
+// A batch fit: from a record to the model that does best on rows held out from it.
+//
+// It is deterministic and reads no clock: it counts its work, and stops within a budget.
+#pragma once
+
+#include "daemon/core/fit/settings.h"
+#include "daemon/core/learn/settings.h"
+#include "daemon/core/model/predictor.h"
+#include "daemon/core/model/record.h"
+
+struct fit_task {
+    struct record record;
+    struct fit_settings settings; // an `auto` objective is simulation, where the plant has inputs
+    struct learner_settings learner; // for online passes
+    struct lags lags;                // with `choose_lags`, only its numbers of channels matter
+    bool choose_lags;
+    struct model_shape shape;
+    bool scaled;                   // false gives the family the regressors as they are
+    const struct predictor *start; // NULL, or the only starting point, which decides the above
+    size_t most_parameters;
+    const struct kernel *kernel;
+    // Called every few milliseconds; false cancels the fit. May be NULL.
+    bool (*report)(void *context, const char *stage, double share_done);
+    void *context;
+};
+
+struct fit_result {
+    struct predictor *predictor; // the caller frees it
+    enum fit_goal objective;
+    size_t structures, starts, iterations;
+    double regularization;
+    // For each output, the RMS error on held-out rows before they too were fitted, or NaN.
+    double held_out[CHANNEL_LIMIT];
+};
+
+bool fit_run(const struct fit_task *task, struct fit_result *result, struct error *error);

@@ -1,0 +1,302 @@
+#include "daemon/core/fit/objective.h"
+
+#include <cblas.h>
+#include <math.h>
+#include <string.h>
+#include <sys/param.h>
+
+// Rows of the Jacobian are folded into the curvature a block at a time, and never all stored.
+enum { BLOCK_ROWS = 128, CURVATURE_ROWS_EACH = 20, ROWS_BETWEEN_REPORTS = 1024 };
+
+// Linear weights are all but free: the data decide them well.
+static const double LINEAR_PENALTY = 1e-6;
+
+// Threads of its own would make OpenBLAS's results vary, and take cores from the predictions.
+__attribute__((constructor)) static void use_one_blas_thread(void)
+{
+    openblas_set_num_threads(1);
+}
+
+static void estimate_work(struct objective *objective)
+{
+    static const double per_parameter[] = {
+        [FAMILY_MLP] = 5,  [FAMILY_LINEAR] = 5,       [FAMILY_POLYNOMIAL] = 40,
+        [FAMILY_RBF] = 14, [FAMILY_HIGHER_ORDER] = 8, [FAMILY_NEURO_FUZZY] = 14};
+    const struct model *model = &objective->predictor->model;
+    double regressors = (double)model->regressors, outputs = (double)model->outputs;
+    double family = per_parameter[model->shape.family] * (double)model->parameters;
+    objective->pass_work = 1400 + (50 + 3 * regressors) * regressors + family;
+    objective->derivative_work =
+        outputs * (600 + 130 * regressors + 2 * family +
+                   (6 + 3 * (double)objective->depth * outputs) * (double)model->parameters);
+}
+
+bool objective_init(struct objective *objective, struct predictor *predictor,
+                    const struct output_range *ranges, struct meter *meter, struct arena *arena)
+{
+    const struct model *model = &predictor->model;
+    const struct lags *lags = &predictor->lags;
+    *objective = (struct objective){predictor, meter, ranges, .part = WHOLE_RECORD, .segment = 1};
+    for (size_t input = 0; input < lags->inputs; input++)
+        objective->first_output_tap += lags->of[input].count;
+    for (size_t o = 0; o < model->outputs; o++) {
+        objective->depth = MAX(objective->depth, lags->of[lags->inputs + o].count);
+        objective->importance[o] = 1;
+    }
+    size_t kept = objective->depth * model->outputs;
+    objective->past = arena_doubles(arena, (kept + 1) * model->parameters);
+    objective->feedback = arena_doubles(arena, kept);
+    objective->by_raw = arena_doubles(arena, model->regressors);
+    objective->sensitivity = arena_doubles(arena, model->outputs * model->parameters);
+    objective->block = arena_doubles(arena, BLOCK_ROWS * model->parameters);
+    objective->penalty = arena_doubles(arena, model->parameters);
+    if (arena->failed)
+        return false;
+    estimate_work(objective);
+    return true;
+}
+
+void objective_regularize(struct objective *objective, double strength, double outer_share)
+{
+    const struct model *model = &objective->predictor->model;
+    const double shares[] = {[PARAMETER_INNER] = 1,
+                             [PARAMETER_OUTER] = outer_share,
+                             [PARAMETER_LINEAR] = LINEAR_PENALTY};
+    for (size_t i = 0; i < model->parameters; i++)
+        objective->penalty[i] = strength * shares[model->about[i].role];
+}
+
+bool row_is_empty(const double *row, const struct lags *lags)
+{
+    for (size_t channel = 0; channel < lags->inputs + lags->outputs; channel++)
+        if (!isnan(row[channel]))
+            return false;
+    return true;
+}
+
+// One pass over the record.
+struct pass {
+    double *gradient, *curvature;
+    double share;         // of the rows, that go into the curvature
+    struct random random; // which picks them
+    size_t index;         // of the row
+    size_t age, slot;     // rows since the segment began, and that modulo the depth
+    double y[CHANNEL_LIMIT];
+    double work;
+};
+
+// Moves the regressors on by one row, with the model's outputs in place of the measured ones.
+static bool feed_back(const struct objective *objective, const double *row, const double *y)
+{
+    struct predictor *predictor = objective->predictor;
+    const struct tap *taps = predictor->taps;
+    double *raw = predictor->raw;
+    size_t inputs = predictor->lags.inputs;
+    bool complete = true;
+    for (size_t i = 0; i < objective->first_output_tap; i++) {
+        raw[i] = (row - taps[i].lag * objective->record.stride)[taps[i].channel];
+        complete &= !isnan(raw[i]);
+    }
+    for (size_t i = predictor->measured; i-- > objective->first_output_tap;)
+        raw[i] = taps[i].lag == 1 ? y[taps[i].channel - inputs] : raw[i - 1];
+    for (size_t i = predictor->measured; i < predictor->model.regressors; i++)
+        raw[i] = 0;
+    return complete;
+}
+
+// An output's sensitivity s = d(y / gain)/d(weights) obeys s(t) = direct(t) + the sum over the
+// output lags of dy/dy(t - k) s(t - k). Past sensitivities wait in a ring, with the direct part
+// after them, which makes that sum one linear layer.
+static void differentiate(struct objective *objective, const struct pass *pass, size_t output)
+{
+    struct predictor *predictor = objective->predictor;
+    size_t parameters = predictor->model.parameters, outputs = predictor->model.outputs;
+    size_t depth = objective->depth, kept = depth * outputs;
+    double *sensitivity = objective->sensitivity + output * parameters;
+    if (pass->age == 0 || depth == 0) {
+        predictor_differentiate(predictor, output, sensitivity, NULL);
+        return;
+    }
+    predictor_differentiate(predictor, output, objective->past + kept * parameters,
+                            objective->by_raw);
+    if (outputs > 1)
+        memset(objective->feedback, 0, kept * sizeof *objective->feedback);
+    const double *gain = predictor->scaling.gain;
+    for (size_t i = objective->first_output_tap; i < predictor->measured; i++) {
+        size_t from = predictor->taps[i].channel - predictor->lags.inputs;
+        size_t lag = predictor->taps[i].lag;
+        size_t slot = pass->slot >= lag ? pass->slot - lag : pass->slot + depth - lag;
+        objective->feedback[slot * outputs + from] =
+            objective->by_raw[i] * (from == output ? 1 : gain[from] / gain[output]);
+    }
+    predictor->model.kernel->layer(objective->past, objective->feedback, kept, parameters,
+                                   ACTIVATION_NONE, sensitivity, NULL);
+}
+
+static void flush_block(struct objective *objective, struct pass *pass)
+{
+    int size = (int)objective->predictor->model.parameters, rows = (int)objective->block_rows;
+    cblas_dsyrk(CblasColMajor, CblasLower, CblasNoTrans, size, rows, 1 / pass->share,
+                objective->block, size, 1, pass->curvature, size);
+    pass->work += 0.5 * size * (size + 24.0) * rows;
+    objective->block_rows = 0;
+}
+
+static void score(struct objective *objective, struct pass *pass, size_t output, double measured)
+{
+    double error = pass->y[output] - measured;
+    const struct model *model = &objective->predictor->model;
+    objective->tally.squares[output] += error * error;
+    objective->tally.rows[output]++;
+    if (!pass->gradient)
+        return;
+    if (objective->other_run)
+        error = objective->other_run[pass->index * model->outputs + output] - measured;
+    const double *sensitivity = objective->sensitivity + output * model->parameters;
+    double gain = objective->predictor->scaling.gain[output];
+    double importance = objective->importance[output];
+    model->kernel->add_scaled(pass->gradient, importance * gain * error, sensitivity,
+                              model->parameters);
+    if (!pass->curvature || random_uniform(&pass->random, 0, 1) >= pass->share)
+        return;
+    model->kernel->scale(objective->block + objective->block_rows * model->parameters,
+                         sqrt(importance) * gain, sensitivity, model->parameters);
+    if (++objective->block_rows == BLOCK_ROWS)
+        flush_block(objective, pass);
+}
+
+static void step(struct objective *objective, struct pass *pass, const double *row)
+{
+    struct predictor *predictor = objective->predictor;
+    size_t outputs = predictor->model.outputs, parameters = predictor->model.parameters;
+    predictor_evaluate(predictor, pass->y);
+    for (size_t o = 0; o < outputs; o++) {
+        const struct output_range *range = &objective->ranges[o];
+        if (pass->gradient)
+            differentiate(objective, pass, o);
+        if (pass->age > 0 && !(pass->y[o] >= range->low && pass->y[o] <= range->high)) {
+            pass->y[o] = pass->y[o] < range->low ? range->low : range->high;
+            memset(objective->sensitivity + o * parameters, 0, parameters * sizeof(double));
+            objective->tally.escapes++;
+        }
+        double measured = row[predictor->lags.inputs + o];
+        if (!isnan(measured))
+            score(objective, pass, o, measured);
+    }
+    if (pass->gradient && objective->segment > 1 && objective->depth) {
+        size_t row_bytes = outputs * parameters * sizeof(double);
+        if (pass->age == 0)
+            memset(objective->past, 0, objective->depth * row_bytes);
+        memcpy((char *)objective->past + pass->slot * row_bytes, objective->sensitivity, row_bytes);
+        pass->slot = pass->slot + 1 < objective->depth ? pass->slot + 1 : 0;
+    }
+    pass->age = pass->age + 1 < objective->segment ? pass->age + 1 : 0;
+}
+
+static void walk(struct objective *objective, struct pass *pass, size_t first, size_t end)
+{
+    struct predictor *predictor = objective->predictor;
+    const struct record *record = &objective->record;
+    size_t outputs = predictor->model.outputs, since_gap = 0;
+    double row_work = objective->pass_work + (pass->gradient ? objective->derivative_work : 0);
+    pass->age = 0;
+    for (size_t t = first - MIN(first, predictor->span); t < end; t++) {
+        const double *row = record_row(record, t);
+        since_gap = isnan(row[0]) && row_is_empty(row, &predictor->lags) ? 0 : since_gap + 1;
+        if (since_gap <= predictor->span ||
+            !(pass->age ? feed_back(objective, row, pass->y)
+                        : predictor_gather(predictor, row, record->stride))) {
+            pass->age = 0;
+            continue;
+        }
+        pass->index = t;
+        step(objective, pass, row);
+        if (objective->run)
+            memcpy(objective->run + t * outputs, pass->y, outputs * sizeof(double));
+        pass->work += row_work;
+        if (t % ROWS_BETWEEN_REPORTS == 0) {
+            if (!meter_spend(objective->meter, pass->work))
+                return;
+            pass->work = 0;
+        }
+    }
+}
+
+static double total_cost(const struct objective *objective, const struct pass *pass)
+{
+    const struct predictor *predictor = objective->predictor;
+    size_t parameters = predictor->model.parameters;
+    double cost = 0;
+    for (size_t o = 0; o < predictor->model.outputs; o++)
+        cost += objective->importance[o] * objective->tally.squares[o];
+    for (size_t i = 0; i < parameters; i++) {
+        double penalty = objective->penalty[i];
+        cost += penalty * predictor->weights[i] * predictor->weights[i];
+        if (pass->gradient)
+            pass->gradient[i] += penalty * predictor->weights[i];
+        if (pass->curvature)
+            pass->curvature[i * parameters + i] += penalty;
+    }
+    return isfinite(cost) ? cost : INFINITY;
+}
+
+// As many rows as cost no more than the rest of the pass, and never too few to pin every weight.
+static double curvature_share(const struct objective *objective)
+{
+    const struct model *model = &objective->predictor->model;
+    double size = (double)model->parameters, outputs = (double)model->outputs;
+    double affordable =
+        (objective->pass_work + objective->derivative_work) / (outputs * size * size / 2);
+    double needed = CURVATURE_ROWS_EACH * size / ((double)objective->record.count * outputs + 1);
+    return objective->thrifty ? fmin(fmax(affordable, needed), 1) : 1;
+}
+
+double objective_evaluate(struct objective *objective, const double *weights, double *gradient,
+                          double *curvature)
+{
+    const struct part *part = &objective->part;
+    size_t parameters = objective->predictor->model.parameters;
+    struct pass pass = {
+        .gradient = gradient, .curvature = curvature, .share = curvature_share(objective)};
+    memmove(objective->predictor->weights, weights, parameters * sizeof *weights);
+    objective->tally = (struct tally){0};
+    if (gradient)
+        memset(gradient, 0, parameters * sizeof *gradient);
+    if (curvature)
+        memset(curvature, 0, parameters * parameters * sizeof *curvature);
+    if (part->outside) {
+        walk(objective, &pass, 0, part->first);
+        walk(objective, &pass, part->end, objective->record.count);
+    } else {
+        walk(objective, &pass, part->first, part->end);
+    }
+    if (objective->block_rows)
+        flush_block(objective, &pass);
+    bool wanted = meter_spend(objective->meter, pass.work + objective->pass_work);
+    return wanted ? total_cost(objective, &pass) : INFINITY;
+}
+
+static double mean_square(const struct objective *objective, size_t output)
+{
+    double floor = objective->ranges[output].floor;
+    return objective->tally.squares[output] / (double)objective->tally.rows[output] + floor * floor;
+}
+
+double objective_balance(struct objective *objective)
+{
+    for (size_t o = 0; o < objective->predictor->model.outputs; o++)
+        if (isfinite(mean_square(objective, o)))
+            objective->importance[o] = 1 / mean_square(objective, o);
+    return total_cost(objective, &(struct pass){0});
+}
+
+double objective_error(const struct objective *objective)
+{
+    double sum = 0, scored = 0;
+    for (size_t o = 0; o < objective->predictor->model.outputs; o++)
+        if (objective->tally.rows[o]) {
+            sum += log(mean_square(objective, o));
+            scored++;
+        }
+    return scored > 0 && isfinite(sum) ? exp(sum / (2 * scored)) : INFINITY;
+}

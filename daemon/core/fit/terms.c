@@ -1,0 +1,180 @@
+// Stepwise regression on the one-step error: add the term that explains most, and drop any that
+// later ones made needless. It works on the terms' products with each other, by the sweep operator.
+#include "daemon/core/fit/terms.h"
+
+#include <string.h>
+
+#include "daemon/core/model/polynomial.h"
+
+// A term with less than this share of itself outside the chosen ones is rounding error.
+static const double COLLINEAR = 1e-11;
+// An output with less than this share of its squares left is explained.
+static const double EXPLAINED = 1e-13;
+
+// A channel that swings about zero is left alone; one far from it is measured from a round number.
+static double round_center(double mean, double spread)
+{
+    if (!(spread > 0))
+        return mean;
+    double unit = pow(10, floor(log10(spread)));
+    return fabs(mean) > 3 * spread ? unit * round(mean / unit) : 0;
+}
+
+void terms_scale(struct predictor *predictor, const struct moments *moments)
+{
+    struct scaling *scaling = &predictor->scaling;
+    size_t regressors = moments->regressors, width = moments->width;
+    scaling->identity = false;
+    for (size_t i = 0; i < width; i++) {
+        double mean = moments->mean[i], spread = sqrt(fmax(moments->covariance[i * width + i], 0));
+        bool same_channel =
+            i > 0 && i < regressors && predictor->taps[i].channel == predictor->taps[i - 1].channel;
+        double center = same_channel ? scaling->center[i - 1] : round_center(mean, spread);
+        double size = hypot(spread, mean - center);
+        if (i < regressors) {
+            scaling->center[i] = center;
+            scaling->matrix[i * width + i] = size > 0 ? 1 / size : 0;
+        } else {
+            scaling->matrix[regressors * width + i] = center;
+            scaling->gain[i - regressors] = size > 0 ? size : 1;
+        }
+    }
+}
+
+struct selection {
+    const struct kernel *kernel;
+    size_t terms, outputs, size; // the matrix has the terms, then the outputs
+    double *matrix, *squares;    // `squares` is the diagonal before any sweep
+    bool *chosen;
+    double rows;
+};
+
+// With zero weights the objective's curvature and gradient hold the products that are needed.
+static bool measure(struct selection *selection, struct fitter *fitter, struct predictor *full,
+                    struct arena *arena)
+{
+    size_t parameters = full->model.parameters, terms = selection->terms, size = selection->size;
+    double *gradient = arena_doubles(arena, parameters);
+    double *curvature = arena_doubles(arena, parameters * parameters), *matrix = selection->matrix;
+    struct objective objective;
+    if (!training_objective(fitter, full, &fitter->sample, &objective, arena))
+        return false;
+    objective.segment = 1;
+    for (size_t o = 0; o < selection->outputs; o++)
+        objective.importance[o] = 1 / (full->scaling.gain[o] * full->scaling.gain[o]);
+    objective_evaluate(&objective, full->weights, gradient, curvature);
+    for (size_t i = 0; i < terms; i++)
+        for (size_t j = i; j < size; j++)
+            matrix[i * size + j] = matrix[j * size + i] =
+                j < terms ? curvature[i * parameters + j] : gradient[(j - terms) * terms + i];
+    for (size_t o = 0; o < selection->outputs; o++)
+        matrix[(terms + o) * (size + 1)] = objective.importance[o] * objective.tally.squares[o];
+    for (size_t i = 0; i < size; i++)
+        selection->squares[i] = matrix[i * (size + 1)];
+    selection->rows = (double)objective.tally.rows[0];
+    return true;
+}
+
+// Puts a term into the regression, or takes it out again.
+static void sweep(struct selection *selection, size_t term)
+{
+    size_t size = selection->size;
+    double *pivot_row = selection->matrix + term * size, pivot = pivot_row[term];
+    double sign = selection->chosen[term] ? -1 : 1;
+    for (double *row = selection->matrix; row < selection->matrix + size * size; row += size) {
+        double factor = row[term] / pivot;
+        if (row == pivot_row)
+            continue;
+        selection->kernel->add_scaled(row, -factor, pivot_row, size);
+        row[term] = sign * factor;
+    }
+    for (size_t j = 0; j < size; j++)
+        pivot_row[j] *= sign / pivot;
+    pivot_row[term] = -1 / pivot;
+    selection->chosen[term] = !selection->chosen[term];
+}
+
+// How far the information criterion would fall if the term were swept.
+static double worth(const struct selection *selection, size_t term)
+{
+    const double *row = selection->matrix + term * selection->size;
+    if (!selection->chosen[term] && !(row[term] > COLLINEAR * selection->squares[term]))
+        return 0;
+    double sum = 0;
+    for (size_t column = selection->terms; column < selection->size; column++) {
+        double floor = EXPLAINED * selection->squares[column] + 1e-300;
+        double left = selection->matrix[column * (selection->size + 1)];
+        double after = left - row[column] * row[column] / row[term];
+        sum += selection->rows * log((fmax(left, 0) + floor) / (fmax(after, 0) + floor));
+    }
+    // Among many candidates some look good by chance, so the price rises with their number.
+    double price =
+        (double)selection->outputs * log(selection->rows + 1) + 2 * log((double)selection->terms);
+    return sum + (selection->chosen[term] ? price : -price);
+}
+
+// The term, among the chosen or the others, that is most worth sweeping; `terms` if none is.
+static size_t best_move(const struct selection *selection, bool chosen)
+{
+    size_t best = selection->terms;
+    double most = 0;
+    for (size_t term = 0; term < selection->terms; term++) {
+        double gain = selection->chosen[term] == chosen ? worth(selection, term) : 0;
+        // Of two terms that are as good as each other, the simpler comes first and stays.
+        if (gain > most * (1 + 1e-9)) {
+            best = term;
+            most = gain;
+        }
+    }
+    return best;
+}
+
+static void choose(struct selection *selection, size_t most, struct meter *meter)
+{
+    size_t count = 0;
+    for (size_t moves = 0; moves < 4 * most; moves++) {
+        size_t term = best_move(selection, true);
+        if (term == selection->terms && count < most)
+            term = best_move(selection, false);
+        if (term == selection->terms ||
+            !meter_spend(meter, 6 * (double)(selection->size * selection->size)))
+            break;
+        count = selection->chosen[term] ? count - 1 : count + 1;
+        sweep(selection, term);
+    }
+    selection->chosen[0] |= count == 0;
+}
+
+struct predictor *terms_select(struct fitter *fitter, struct predictor *full, size_t most)
+{
+    const struct model *model = &full->model;
+    struct arena *arena = &full->arena;
+    size_t terms = model->parameters / model->outputs, size = terms + model->outputs;
+    struct selection selection = {model->kernel,
+                                  terms,
+                                  model->outputs,
+                                  size,
+                                  .matrix = arena_doubles(arena, size * size),
+                                  .squares = arena_doubles(arena, size),
+                                  .chosen = arena_take(arena, terms, sizeof(bool))};
+    struct predictor *sparse = NULL;
+    if (measure(&selection, fitter, full, arena)) {
+        struct model_shape shape = model->shape;
+        choose(&selection, most, &fitter->meter);
+        for (size_t term = 0; term < terms; term++)
+            if (selection.chosen[term])
+                shape.terms.list[shape.terms.count++] = polynomial_terms(model)[term];
+        sparse = predictor_create(&full->lags, &shape, model->kernel);
+    }
+    if (sparse) {
+        size_t width = model->regressors + model->outputs;
+        sparse->scaling.identity = full->scaling.identity;
+        memcpy(sparse->scaling.center, full->scaling.center, model->regressors * sizeof(double));
+        memcpy(sparse->scaling.matrix, full->scaling.matrix,
+               (model->regressors + 1) * width * sizeof(double));
+        memcpy(sparse->scaling.gain, full->scaling.gain, model->outputs * sizeof(double));
+    }
+    fitter->arena.failed |= !sparse;
+    predictor_free(full);
+    return sparse;
+}

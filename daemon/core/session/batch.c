@@ -1,0 +1,135 @@
+#include "daemon/core/session/batch.h"
+
+#include <stdlib.h>
+
+#include "daemon/core/fit/fit.h"
+#include "daemon/core/fit/measure.h"
+#include "daemon/core/model/document.h"
+#include "daemon/core/model/equation.h"
+#include "daemon/core/session/source.h"
+
+enum { ROWS_PER_UNSEEN = 5 };
+
+struct batch {
+    struct fit_source source;
+    struct fit_result result;
+    size_t unseen;
+};
+
+bool batch_copy(struct batch **batch, const struct session *session, size_t rows,
+                struct error *error)
+{
+    if (*batch)
+        fit_source_free(&(*batch)->source);
+    else
+        *batch = calloc(1, sizeof **batch);
+    return (*batch && session_fit_source(session, rows, &(*batch)->source)) ||
+           error_no_memory(error);
+}
+
+void batch_free(struct batch *batch)
+{
+    if (!batch)
+        return;
+    fit_source_free(&batch->source);
+    predictor_free(batch->result.predictor);
+    free(batch);
+}
+
+static struct fit_task plan(struct batch *batch, const struct batch_request *request)
+{
+    const struct fit_source *source = &batch->source;
+    struct fit_task task = {.record = source->record,
+                            .settings = source->fit,
+                            .learner = source->learner,
+                            .lags = source->lags,
+                            .choose_lags = source->lags_auto,
+                            .shape = source->shape,
+                            .scaled = source->learner.guards,
+                            .start = request->is_live ? NULL : source->origin,
+                            .most_parameters = source->most_parameters,
+                            .kernel = kernel_select(),
+                            .report = request->report,
+                            .context = request->context};
+    if (!request->is_live)
+        return task;
+    batch->unseen = task.record.count / ROWS_PER_UNSEEN;
+    task.record.count -= batch->unseen;
+    // A running session keeps its family, and is judged by the predictions that it publishes.
+    task.shape.any_family = false;
+    if (task.settings.objective == GOAL_AUTO)
+        task.settings.objective = GOAL_ONE_STEP;
+    return task;
+}
+
+static void write_errors(const struct fit_errors *errors, size_t output, const char *key,
+                         struct writer *writer)
+{
+    writer_map(writer, key);
+    writer_number(writer, "rmse", errors->rmse[output]);
+    writer_number(writer, "fit", errors->fit[output]);
+    writer_end(writer);
+}
+
+static bool write_report(struct batch *batch, const struct fit_task *task, struct writer *report)
+{
+    const struct fit_result *result = &batch->result;
+    const struct channel_names *channels = &batch->source.channels;
+    struct fit_errors one_step, simulation;
+    if (!fit_measure(result->predictor, &task->record, GOAL_ONE_STEP, &one_step) ||
+        !fit_measure(result->predictor, &task->record, GOAL_SIMULATION, &simulation))
+        return false;
+    writer_text(report, "method", fit_method_names[task->settings.method]);
+    writer_text(report, "objective", fit_goal_names[result->objective]);
+    writer_integer(report, "rows", (int64_t)task->record.count);
+    writer_integer(report, "structures", (int64_t)result->structures);
+    writer_integer(report, "starts", (int64_t)result->starts);
+    writer_integer(report, "iterations", (int64_t)result->iterations);
+    writer_number(report, "regularization", result->regularization);
+    writer_flag(report, "stable", simulation.stable);
+    writer_map(report, "outputs");
+    for (size_t o = 0; o < channels->outputs; o++) {
+        writer_map(report, channels->names[channels->inputs + o]);
+        write_errors(&one_step, o, "one_step", report);
+        write_errors(&simulation, o, "simulation", report);
+        writer_number(report, "held_out_rmse", result->held_out[o]);
+        writer_end(report);
+    }
+    writer_end(report);
+    equation_write(result->predictor, channels, report);
+    return true;
+}
+
+bool batch_fit(struct batch *batch, const struct batch_request *request, struct writer *report,
+               struct error *error)
+{
+    struct fit_task task = plan(batch, request);
+    return fit_run(&task, &batch->result, error) &&
+           (write_report(batch, &task, report) || error_no_memory(error));
+}
+
+void batch_write_model(const struct batch *batch, struct writer *writer)
+{
+    document_write(batch->result.predictor, &batch->source.channels, "model", writer);
+}
+
+size_t batch_unseen_rows(const struct batch *batch)
+{
+    return batch->unseen;
+}
+
+bool batch_compare(struct batch *batch, double *ratio, struct error *error)
+{
+    *ratio = NAN;
+    return !batch->source.current ||
+           fit_compare(batch->result.predictor, batch->source.current, &batch->source.record,
+                       batch->result.objective, ratio) ||
+           error_no_memory(error);
+}
+
+bool batch_free_run(struct batch *batch, double *rows, size_t count, struct error *error)
+{
+    if (!batch->source.current)
+        return error_set(error, ERROR_NOT_READY, "there is no model yet; send more samples first");
+    return fit_free_run(batch->source.current, rows, count) || error_no_memory(error);
+}
