@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "daemon/net/http/settings.h"
+
 #define AT(member) FIELD_AT(struct config, member)
 #define LIMIT(member) FIELD_AT(__typeof__(((struct config *)0)->limits), member), .live = true
 #define JOURNAL(member) FIELD_AT(__typeof__(((struct config *)0)->journal), member), .live = true
@@ -64,6 +66,7 @@ static const struct field fields[] = {
      .unit = "s", .live = true, .help = "the least time that samples wait for a late one"},
     {"limits", FIELD_GROUP, AT(limits), .fields = limit_fields, .live = true},
     {"journal", FIELD_GROUP, AT(journal), .fields = journal_fields, .live = true},
+    {"web", FIELD_GROUP, AT(web), .fields = web_fields, .live = true},
     {"sessions", FIELD_VALUE, AT(sessions), .live = true,
      .help = "sessions to open, as a map from each name to its settings"},
     {"ports", FIELD_VALUE, AT(ports), .live = true,

@@ -1,5 +1,5 @@
 DAEMON := $(BUILD)/obj/daemon.a
-DAEMON_LIBS = $(call libs,libuv sqlite3 libsystemd zlib)
+DAEMON_LIBS = $(call libs,libuv libmicrohttpd sqlite3 libsystemd zlib)
 
 $(DAEMON): $(call objects,daemon/configure.c $(call sources,daemon/net daemon/service daemon/store))
 

@@ -19,6 +19,7 @@ static const struct module *const modules[] = {
     &rpc_module,
     &forward_module,
     &port_module,
+    &http_module,
 };
 
 #define MODULE_COUNT (sizeof modules / sizeof(const struct module *))

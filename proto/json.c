@@ -1,8 +1,13 @@
 #include "proto/json.h"
 
+#include <inttypes.h>
 #include <jansson.h>
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
+
+#include "proto/number.h"
+#include "proto/wire.h"
 
 enum { DEPTH_LIMIT = 16 };
 
@@ -96,76 +101,139 @@ const msgpack_object *json_to_value(const char *text, size_t length, msgpack_zon
     return built ? value : NULL;
 }
 
-static json_t *convert_number(double number)
+// Text is written straight from the value: a tree of the library's, and its printf for each number,
+// would cost ten times as much.
+struct printer {
+    msgpack_sbuffer text;
+    bool indents, failed;
+    size_t depth;
+};
+
+static void put(struct printer *printer, const char *bytes, size_t size)
 {
-    return isfinite(number) ? json_real(number) : json_null();
+    printer->failed |= msgpack_sbuffer_write(&printer->text, bytes, size) != 0;
 }
 
-static json_t *convert(const msgpack_object *value);
-
-static json_t *convert_item(const msgpack_object *list, size_t index)
+static void put_text(struct printer *printer, const char *text)
 {
-    if (list->type == MSGPACK_OBJECT_ARRAY)
-        return convert(value_at(list, index));
-    double number;
-    memcpy(&number, list->via.bin.ptr + index * sizeof number, sizeof number);
-    return convert_number(number);
+    put(printer, text, strlen(text));
 }
 
-static json_t *convert_list(const msgpack_object *list)
+static void put_number(struct printer *printer, double number)
 {
-    json_t *json = json_array();
-    for (size_t i = 0; i < value_doubles_count(list); i++) {
-        if (json_array_append_new(json, convert_item(list, i))) {
-            json_decref(json);
-            return NULL;
-        }
+    char text[NUMBER_TEXT_SIZE];
+    if (!isfinite(number))
+        put_text(printer, "null");
+    else if (number == 0 && signbit(number))
+        put_text(printer, "-0.0"); // as an integer it would lose its sign
+    else
+        put(printer, text, number_format(text, number) - text);
+}
+
+static void put_integer(struct printer *printer, const msgpack_object *value)
+{
+    char text[NUMBER_TEXT_SIZE];
+    if (fabs(value_number(value)) < 0x1p53)
+        put_number(printer, value_number(value));
+    else if (value->type == MSGPACK_OBJECT_NEGATIVE_INTEGER)
+        put(printer, text, snprintf(text, sizeof text, "%" PRId64, value->via.i64));
+    else
+        put(printer, text, snprintf(text, sizeof text, "%" PRIu64, value->via.u64));
+}
+
+static void put_string(struct printer *printer, const msgpack_object_str *string)
+{
+    size_t size = string->size;
+    // A file's name, for one, may be in any encoding.
+    bool is_text = !size || wire_is_text(string->ptr, size);
+    put_text(printer, "\"");
+    for (size_t i = 0; i < size; i++) {
+        unsigned char letter = string->ptr[i];
+        char escape[8];
+        if (letter == '"' || letter == '\\')
+            put_text(printer, "\\");
+        if (letter < ' ' || (letter > '~' && !is_text))
+            put(printer, escape, snprintf(escape, sizeof escape, "\\u%04x", letter));
+        else
+            put(printer, &string->ptr[i], 1);
     }
-    return json;
+    put_text(printer, "\"");
 }
 
-static json_t *convert_map(const msgpack_object_map *map)
+static void break_line(struct printer *printer)
 {
-    json_t *json = json_object();
-    for (size_t i = 0; i < map->size; i++) {
-        const msgpack_object *key = &map->ptr[i].key;
-        if (key->type == MSGPACK_OBJECT_STR &&
-            json_object_setn_new(json, key->via.str.size ? key->via.str.ptr : "", key->via.str.size,
-                                 convert(&map->ptr[i].val))) {
-            json_decref(json);
-            return NULL;
-        }
-    }
-    return json;
+    for (size_t i = 0; printer->indents && i <= printer->depth; i++)
+        put_text(printer, i ? "  " : "\n");
 }
 
-static json_t *convert(const msgpack_object *value)
+static void put_value(struct printer *printer, const msgpack_object *value);
+
+static void put_entry(struct printer *printer, const msgpack_object *owner, size_t index)
+{
+    if (owner->type == MSGPACK_OBJECT_ARRAY) {
+        put_value(printer, &owner->via.array.ptr[index]);
+    } else if (owner->type == MSGPACK_OBJECT_BIN) {
+        double number;
+        memcpy(&number, owner->via.bin.ptr + index * sizeof number, sizeof number);
+        put_number(printer, number);
+    } else {
+        put_string(printer, &owner->via.map.ptr[index].key.via.str);
+        put_text(printer, printer->indents ? ": " : ":");
+        put_value(printer, &owner->via.map.ptr[index].val);
+    }
+}
+
+static void put_entries(struct printer *printer, const msgpack_object *owner)
+{
+    bool is_map = owner->type == MSGPACK_OBJECT_MAP, has_any = false;
+    size_t count = is_map ? owner->via.map.size : value_doubles_count(owner);
+    put(printer, is_map ? "{" : "[", 1);
+    printer->depth++;
+    for (size_t i = 0; i < count; i++) {
+        if (is_map && owner->via.map.ptr[i].key.type != MSGPACK_OBJECT_STR)
+            continue;
+        if (has_any)
+            put_text(printer, ",");
+        has_any = true;
+        break_line(printer);
+        put_entry(printer, owner, i);
+    }
+    printer->depth--;
+    if (has_any)
+        break_line(printer);
+    put(printer, is_map ? "}" : "]", 1);
+}
+
+static void put_value(struct printer *printer, const msgpack_object *value)
 {
     switch (value ? value->type : MSGPACK_OBJECT_NIL) {
     case MSGPACK_OBJECT_MAP:
-        return convert_map(&value->via.map);
     case MSGPACK_OBJECT_ARRAY:
     case MSGPACK_OBJECT_BIN:
-        return convert_list(value);
+        put_entries(printer, value);
+        break;
     case MSGPACK_OBJECT_STR:
-        return json_stringn(value->via.str.size ? value->via.str.ptr : "", value->via.str.size);
+        put_string(printer, &value->via.str);
+        break;
     case MSGPACK_OBJECT_BOOLEAN:
-        return json_boolean(value->via.boolean);
+        put_text(printer, value->via.boolean ? "true" : "false");
+        break;
     case MSGPACK_OBJECT_NEGATIVE_INTEGER:
-        return json_integer(value->via.i64);
     case MSGPACK_OBJECT_POSITIVE_INTEGER:
-        return value->via.u64 <= INT64_MAX ? json_integer(value->via.i64)
-                                           : json_real(value_number(value));
+        put_integer(printer, value);
+        break;
     default:
-        return convert_number(value_number(value));
+        put_number(printer, value_number(value));
     }
 }
 
 char *json_from_value(const msgpack_object *value, enum json_style style)
 {
-    json_t *json = convert(value);
-    char *text = json_dumps(json, JSON_ENCODE_ANY |
-                                      (style == JSON_INDENTED ? JSON_INDENT(2) : JSON_COMPACT));
-    json_decref(json);
-    return text;
+    struct printer printer = {.indents = style == JSON_INDENTED};
+    put_value(&printer, value);
+    put(&printer, "", 1);
+    if (!printer.failed)
+        return printer.text.data;
+    msgpack_sbuffer_destroy(&printer.text);
+    return NULL;
 }

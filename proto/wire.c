@@ -55,8 +55,9 @@ static inline bool read_item(const uint8_t *at, size_t available, struct item *i
     return true;
 }
 
-static bool is_utf8(const uint8_t *text, size_t length)
+bool wire_is_text(const void *bytes, size_t length)
 {
+    const uint8_t *text = bytes;
     static const uint32_t lowest[] = {0, 0x80, 0x800, 0x10000};
     for (const uint8_t *end = text + length; text < end;) {
         uint32_t code = *text++;
@@ -107,7 +108,7 @@ static enum wire_status walk(struct wire_scan *scan, const uint8_t *bytes, size_
         if (item.header + item.payload > available)
             return WIRE_PARTIAL;
         if (item.shape == SHAPE_TEXT &&
-            !is_utf8(bytes + scan->position + item.header, item.payload))
+            !wire_is_text(bytes + scan->position + item.header, item.payload))
             scan->bad_text = true;
         scan->position += item.header + item.payload;
         scan->values += item.children;

@@ -46,6 +46,9 @@ char *wire_input_room(struct wire_input *input, size_t *size);
 enum wire_status wire_input_next(struct wire_input *input, const struct wire_limits *limits,
                                  struct wire_message *message, struct error *error);
 
+// Whether the bytes are UTF-8, as every string must be.
+bool wire_is_text(const void *bytes, size_t length);
+
 // Decodes bytes that should hold exactly one value. The tree lives in `zone` and points into them.
 const msgpack_object *wire_decode(const void *bytes, size_t size, size_t most_values,
                                   msgpack_zone *zone, struct error *error);

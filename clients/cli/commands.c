@@ -14,6 +14,7 @@
     COMMAND(open) \
     COMMAND(feed) \
     COMMAND(watch) \
+    COMMAND(dashboard) \
     COMMAND(status) \
     COMMAND(events) \
     COMMAND(delete) \

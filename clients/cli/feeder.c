@@ -76,6 +76,15 @@ static void write_results(void *context, const double *rows, size_t count)
     }
 }
 
+static void take_results(void *context, const double *rows, size_t count)
+{
+    struct feeder *feeder = context;
+    if (feeder->out.file)
+        write_results(feeder, rows, count);
+    if (feeder->feed->report)
+        report_add(feeder->feed->report, rows, count);
+}
+
 static bool open_session(struct feeder *feeder, struct error *error)
 {
     const struct spec *spec = feeder->feed->spec;
@@ -90,7 +99,11 @@ static bool open_session(struct feeder *feeder, struct error *error)
     feeder->width = layout->field_count;
     if (feeder->width > sizeof feeder->seen)
         return error_set(error, ERROR_LIMIT, "the session has too many channels");
-    return !feeder->feed->on_open || feeder->feed->on_open(feeder->feed, feeder->session, error);
+    struct feed *feed = feeder->feed;
+    if (feed->report)
+        narx_on_results(feeder->session, take_results, feeder);
+    return (!feed->report || report_begin(feed->report, &feeder->layout, false, error)) &&
+           (!feed->on_open || feed->on_open(feed, feeder->session, error));
 }
 
 static bool send_batch(struct feeder *feeder, struct error *error)
@@ -169,7 +182,7 @@ static bool take_columns(void *context, const struct table_column *columns, stru
         return false;
     feeder_write_header(&feeder->out, &feeder->layout, narx_layout(feeder->session)->columns);
     csv_end_row(&feeder->out);
-    narx_on_results(feeder->session, write_results, feeder);
+    narx_on_results(feeder->session, take_results, feeder);
     return true;
 }
 

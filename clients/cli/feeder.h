@@ -3,6 +3,7 @@
 
 #include "clients/cli/client.h"
 #include "clients/cli/csv.h"
+#include "clients/cli/report.h"
 #include "clients/cli/spec.h"
 
 extern const struct command_option feeder_options[];
@@ -12,8 +13,9 @@ struct feed {
     const char *const *paths; // ending in NULL
     // Opens the session from this, with the first file's names and units. NULL attaches to it.
     struct spec *spec;
-    const char *out; // a CSV file for the results, or NULL
-    bool new_run;    // each file is a separate run
+    const char *out;       // a CSV file for the results, or NULL
+    struct report *report; // gets the results too, unless NULL
+    bool new_run;          // each file is a separate run
     // Called before the first sample is sent. May be NULL.
     bool (*on_open)(struct feed *feed, struct narx_session *session, struct error *error);
     void *context;

@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 
 #include "clients/cli/feeder.h"
@@ -126,6 +127,29 @@ bool trial_write_csv(const struct trial *trial, const char *path, struct error *
         csv_end_row(&out);
     }
     return csv_close(&out, error);
+}
+
+bool trial_report(const struct trial *trial, struct client *client, const char *session,
+                  const char *path, struct error *error)
+{
+    if (!argument_text(client->arguments, "report"))
+        return true;
+    size_t width = layout_result_width(&trial->layout);
+    double *row = calloc(width + trial->layout.outputs, sizeof *row);
+    struct report report = {0};
+    bool begun =
+        (row || error_no_memory(error)) && report_begin(&report, &trial->layout, true, error);
+    for (size_t t = 0; begun && t < trial->count; t++) {
+        memcpy(row, result_at(trial, t), width * sizeof *row);
+        for (size_t o = 0; o < trial->layout.outputs; o++)
+            row[width + o] = simulated_at(trial, t, o);
+        report_add(&report, row, 1);
+    }
+    trial_write(trial, NULL, &report.trial);
+    bool saved = begun && report_save(&report, client, session, path, error);
+    report_free(&report);
+    free(row);
+    return saved;
 }
 
 void trial_free(struct trial *trial)

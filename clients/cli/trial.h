@@ -23,4 +23,7 @@ bool trial_simulate(struct trial *trial, struct client *client, const char *sess
 void trial_write(const struct trial *trial, const char *key, struct writer *writer);
 // The columns of identify's --out, then NAME_sim for each output.
 bool trial_write_csv(const struct trial *trial, const char *path, struct error *error);
+// Writes the page that --report names, if any.
+bool trial_report(const struct trial *trial, struct client *client, const char *session,
+                  const char *path, struct error *error);
 void trial_free(struct trial *trial);

@@ -18,3 +18,4 @@ struct module {
 
 extern const struct module port_module, forward_module;
 extern const struct module rpc_module;
+extern const struct module http_module;

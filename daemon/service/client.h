@@ -64,6 +64,8 @@ bool client_present_token(struct client *client, const char *token, size_t lengt
 // ACCESS_NONE again if a reload has withdrawn its token.
 enum access client_access(const struct client *client);
 
+// Whether the request of this name needs the read-write token.
+bool client_request_writes(const char *method);
 // `method` need not end in a zero. `parameters` is a map or NULL, and is not kept.
 void client_call(struct client *client, uint64_t tag, const char *method, size_t length,
                  const msgpack_object *parameters);

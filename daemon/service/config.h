@@ -12,6 +12,12 @@
 
 enum { MEBIBYTE = 1 << 20 };
 
+struct web_config {
+    const msgpack_object *hosts; // a list of texts in `file`, or NULL
+    size_t connections, body_bytes, metrics_outputs;
+    double idle_s;
+};
+
 struct config {
     char socket[PATH_MAX];
     char state[PATH_MAX]; // empty for none
@@ -28,6 +34,7 @@ struct config {
         size_t bytes, queue_bytes;
         double days;
     } journal;
+    struct web_config web;
     // Parts of `file`, checked by the modules that use them.
     const msgpack_object *sessions, *ports, *forward;
 

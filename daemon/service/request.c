@@ -101,6 +101,16 @@ static bool refuse_method(const char *method, size_t length, struct error *error
                      suggest_advice(&suggestion));
 }
 
+bool client_request_writes(const char *method)
+{
+    for (size_t i = 0; tables[i]; i++)
+        for (const struct request *each = tables[i]; each->name; each++)
+            if (strcmp(each->name, method) == 0)
+                return each->access == ACCESS_WRITE;
+    const struct session_verb *verb = command_find(method, strlen(method));
+    return verb && verb->changes;
+}
+
 static bool dispatch(struct call *call, const char *method, size_t length)
 {
     for (size_t i = 0; tables[i]; i++)

@@ -23,7 +23,7 @@ step() {
 
 echo "This demo runs for $seconds seconds. Ctrl-C ends it sooner."
 # In a session of its own, so that it outlives Ctrl-C and can give the last status.
-setsid narxd --socket "$NARX_ADDRESS" --state "$folder/state" 2>"$folder/log" &
+setsid narxd --socket "$NARX_ADDRESS" --state "$folder/state" --http 127.0.0.1:0 2>"$folder/log" &
 daemon=$!
 until narxctl status &>/dev/null; do
     kill -0 "$daemon" 2>/dev/null || { cat "$folder/log" >&2 && exit 1; }
@@ -32,6 +32,11 @@ done
 
 step narxctl open engine --inputs rack --outputs speed --set 'units={rack: mm, speed: rpm}' \
     --set "period=$(awk "BEGIN { print 1 / $rate }")"
+
+step narxctl dashboard engine
+if [ -t 0 ] && [ -t 1 ]; then
+    read -rt 15 -p "Open that link to watch it learn. The rig starts in 15 s, or with Enter." || echo
+fi
 
 printf '\n$ narxctl simulate engine | narxctl feed engine - --rate %s &\n' "$rate"
 printf '$ narxctl watch engine --every 97\n'

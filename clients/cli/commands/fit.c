@@ -169,7 +169,7 @@ static bool fit_file(struct file_fit *fit, struct error *error)
 {
     const struct arguments *arguments = fit->arguments;
     const char *out = argument_text(arguments, "out"), *kept = argument_text(arguments, "keep");
-    const char *saved = argument_text(arguments, "save");
+    const char *saved = argument_text(arguments, "save"), *test = argument_text(arguments, "test");
     size_t warmup = SIZE_MAX;
     bool quiet = (out && strcmp(out, "-") == 0) || (saved && strcmp(saved, "-") == 0);
     return check_arguments(arguments, error) &&
@@ -179,7 +179,9 @@ static bool fit_file(struct file_fit *fit, struct error *error)
                                       model_file_format(saved), error)) &&
            (!kept || client_open(fit->client, kept, &fit->spec.settings, error)) &&
            try_model(fit, warmup, error) && (!out || trial_write_csv(&fit->trial, out, error)) &&
-           (quiet || show(fit, error));
+           (quiet || show(fit, error)) &&
+           trial_report(&fit->trial, fit->client, fit->session.text,
+                        test ? test : *arguments->operands, error);
 }
 
 static bool run_fit(struct client *client, const struct arguments *arguments, struct error *error)
@@ -212,7 +214,8 @@ const struct command fit_command = {
                "the fitted one, with the free run as NAME_sim. No daemon needs to be running.",
     .example = "narxctl fit run.csv --inputs rack --outputs speed --set fit.effort=0.02 --save "
                "engine.json",
-    .options = {spec_options, fit_options, feeder_options, json_option, source_options},
+    .options = {spec_options, fit_options, feeder_options, report_options, json_option,
+                source_options},
     .private_daemon = true,
     .run = run_fit,
 };

@@ -7,7 +7,8 @@ static bool identify(struct client *client, struct feed *feed, struct error *err
 {
     return spec_from_arguments(client->arguments, feed->spec, error) &&
            feeder_run(client, feed, error) &&
-           (feeder_takes_output(feed) || summary_show(client, feed->session, error));
+           (feeder_takes_output(feed) || summary_show(client, feed->session, error)) &&
+           report_save(feed->report, client, feed->session, feed->paths[0], error);
 }
 
 static bool run(struct client *client, const struct arguments *arguments, struct error *error)
@@ -22,13 +23,16 @@ static bool run(struct client *client, const struct arguments *arguments, struct
     struct phrase name =
         shared ? phrase_format("identify-%.12s", unique) : (struct phrase){"identify"};
     struct spec spec = {0};
+    struct report report = {0};
     struct feed feed = {.session = kept ? kept : name.text,
                         .paths = arguments->operands,
                         .spec = &spec,
                         .out = argument_text(arguments, "out"),
+                        .report = argument_text(arguments, "report") ? &report : NULL,
                         .new_run = argument_text(arguments, "new-run")};
     bool done = identify(client, &feed, error);
     spec_free(&spec);
+    report_free(&report);
     struct error ignored;
     if (shared && !kept && feed.opened && narx_descriptor(client->narx) >= 0)
         return client_ask(client, "delete", feed.session, done ? error : &ignored) && done;
@@ -48,7 +52,7 @@ const struct command identify_command = {
                "from it, and tells whether the model can be trusted. FILE is a table as a logger "
                "saved it, or - for standard input. No daemon needs to be running.",
     .example = "narxctl identify run.csv --inputs rack --outputs speed --out predictions.csv",
-    .options = {spec_options, feeder_options, options, json_option, source_options},
+    .options = {spec_options, feeder_options, report_options, options, json_option, source_options},
     .private_daemon = true,
     .run = run,
 };

@@ -1,0 +1,37 @@
+// The bar at the top of every page, and the choice of light or dark.
+import { element, shape } from "./dom.js";
+
+/** @param {string | null} theme null follows the system */
+export function setTheme(theme) {
+    document.documentElement.dataset.theme = theme ?? "";
+}
+
+/** @param {(theme: string) => void} [remember] */
+export function themeButton(remember) {
+    const onclick = () => {
+        const theme = getComputedStyle(document.body).colorScheme === "dark" ? "light" : "dark";
+        setTheme(theme);
+        remember?.(theme);
+    };
+    return element(
+        "button",
+        { type: "button", className: "theme", title: "Light or dark", onclick },
+        shape(
+            "svg",
+            { viewBox: "0 0 16 16" },
+            shape("circle", { cx: 8, cy: 8, r: 6.5 }),
+            shape("path", { d: "M8 1.5a6.5 6.5 0 0 1 0 13z" }),
+        ),
+    );
+}
+
+/** @param {...import("./dom.js").Child} children */
+export function topBar(...children) {
+    const logo = shape(
+        "svg",
+        { viewBox: "0 0 32 32" },
+        shape("rect", { width: 32, height: 32, rx: 7 }),
+        shape("path", { d: "M5 22h5c3 0 2-14 6-14s2 8 5 8 2-3 6-3" }),
+    );
+    return element("nav", {}, element("span", "brand", logo, "narxd"), ...children);
+}

@@ -1,0 +1,160 @@
+#include "daemon/net/http/exchange.h"
+
+#include <string.h>
+
+#include "daemon/net/http/stream.h"
+#include "proto/json.h"
+#include "proto/wire.h"
+
+// Going through more would hold up other clients for longer than changing threads takes.
+enum { INLINE_BYTES = 32 << 10 };
+
+static const unsigned statuses[ERROR_CODE_COUNT] = {
+    [ERROR_MALFORMED] = MHD_HTTP_BAD_REQUEST,
+    [ERROR_UNKNOWN_METHOD] = MHD_HTTP_NOT_FOUND,
+    [ERROR_INVALID] = MHD_HTTP_BAD_REQUEST,
+    [ERROR_NOT_FOUND] = MHD_HTTP_NOT_FOUND,
+    [ERROR_EXISTS] = MHD_HTTP_CONFLICT,
+    [ERROR_BUSY] = MHD_HTTP_CONFLICT,
+    [ERROR_DENIED] = MHD_HTTP_FORBIDDEN,
+    [ERROR_LIMIT] = MHD_HTTP_TOO_MANY_REQUESTS,
+    [ERROR_NOT_READY] = MHD_HTTP_CONFLICT,
+    [ERROR_CANCELLED] = MHD_HTTP_SERVICE_UNAVAILABLE,
+    [ERROR_STORAGE] = MHD_HTTP_SERVICE_UNAVAILABLE,
+    [ERROR_IO] = MHD_HTTP_INTERNAL_SERVER_ERROR,
+    [ERROR_MEMORY] = MHD_HTTP_SERVICE_UNAVAILABLE,
+};
+
+bool exchange_begin(struct http_peer *peer)
+{
+    peer->exchange = calloc(1, sizeof *peer->exchange);
+    if (peer->exchange)
+        peer->exchange->peer = peer;
+    return peer->exchange;
+}
+
+static void free_exchange(struct exchange *exchange)
+{
+    if (exchange->response)
+        MHD_destroy_response(exchange->response);
+    msgpack_zone_free(exchange->zone);
+    msgpack_sbuffer_destroy(&exchange->body);
+    msgpack_sbuffer_destroy(&exchange->reply);
+    free(exchange->context);
+    free(exchange);
+}
+
+void exchange_end(struct http_peer *peer)
+{
+    struct exchange *exchange = peer->exchange;
+    if (!exchange)
+        return;
+    if (exchange->stream)
+        stream_close(exchange->stream);
+    service_charge(peer->server->service, &exchange->charged, 0);
+    peer->exchange = NULL;
+    exchange->peer = NULL;
+    if (!exchange->is_working)
+        free_exchange(exchange);
+}
+
+void exchange_respond(struct exchange *exchange, const char *type, struct MHD_Response *response)
+{
+    exchange->response = response;
+    if (!response) {
+        (void)exchange_refuse(exchange, 0, ERROR_MEMORY, "out of memory for the response");
+        return;
+    }
+    MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, type);
+    MHD_add_response_header(response, MHD_HTTP_HEADER_CACHE_CONTROL, "no-store");
+    MHD_add_response_header(response, "X-Content-Type-Options", "nosniff");
+}
+
+void exchange_give(struct exchange *exchange, const char *type, char *bytes, size_t size)
+{
+    struct MHD_Response *response =
+        bytes ? MHD_create_response_from_buffer_with_free_callback(size, bytes, free) : NULL;
+    if (!response)
+        free(bytes);
+    exchange_respond(exchange, type, response);
+}
+
+void exchange_lend(struct exchange *exchange, const char *type, const char *lasting_text)
+{
+    exchange_respond(exchange, type,
+                     MHD_create_response_from_buffer(strlen(lasting_text), (void *)lasting_text,
+                                                     MHD_RESPMEM_PERSISTENT));
+}
+
+static void respond_with_error(struct exchange *exchange)
+{
+    struct writer writer = {0};
+    msgpack_unpacked tree = {0};
+    writer_map(&writer, NULL);
+    wire_write_error(&writer, "error", &exchange->error);
+    writer_end(&writer);
+    const msgpack_object *map = writer_decode(&writer, &tree);
+    char *text = map ? json_from_value(map, JSON_ONE_LINE) : NULL;
+    exchange_give(exchange, "application/json", text, text ? strlen(text) : 0);
+    msgpack_unpacked_destroy(&tree);
+    writer_free(&writer);
+    if (!exchange->status)
+        exchange->status = statuses[exchange->error.code];
+    if (!exchange->response)
+        return;
+    if (exchange->status == MHD_HTTP_UNAUTHORIZED)
+        MHD_add_response_header(exchange->response, MHD_HTTP_HEADER_WWW_AUTHENTICATE, "Bearer");
+    if (exchange->status == MHD_HTTP_METHOD_NOT_ALLOWED)
+        MHD_add_response_header(exchange->response, MHD_HTTP_HEADER_ALLOW,
+                                *exchange->method ? "POST" : "GET, HEAD");
+    if (exchange->peer->is_surplus)
+        MHD_add_response_header(exchange->response, MHD_HTTP_HEADER_CONNECTION, "close");
+}
+
+bool exchange_answer(struct exchange *exchange)
+{
+    struct http_peer *peer = exchange->peer;
+    if (exchange->is_working || exchange->awaits_reply) {
+        peer_suspend(peer);
+        return true;
+    }
+    if (!exchange->response)
+        respond_with_error(exchange);
+    peer_allow(peer, peer_config(peer)->web.idle_s);
+    return exchange->response &&
+           MHD_queue_response(peer->connection, exchange->status ? exchange->status : MHD_HTTP_OK,
+                              exchange->response) == MHD_YES;
+}
+
+static void on_work(uv_work_t *job)
+{
+    struct exchange *exchange = job->data;
+    exchange->work(exchange);
+}
+
+static void on_work_done(uv_work_t *job, int status)
+{
+    (void)status;
+    struct exchange *exchange = job->data;
+    exchange->is_working = false;
+    if (exchange->peer)
+        exchange->after_work(exchange);
+    else
+        free_exchange(exchange);
+}
+
+void exchange_work(struct exchange *exchange, size_t bytes, exchange_step *work,
+                   exchange_step *after)
+{
+    if (bytes <= INLINE_BYTES) {
+        work(exchange);
+        after(exchange);
+        return;
+    }
+    exchange->work = work;
+    exchange->after_work = after;
+    exchange->is_working = true;
+    exchange->job.data = exchange;
+    uv_queue_work(service_loop(exchange->peer->server->service), &exchange->job, on_work,
+                  on_work_done);
+}

@@ -1,0 +1,40 @@
+// HTTP on libmicrohttpd, driven by the libuv loop: the server and its connections.
+#pragma once
+
+#include <microhttpd.h>
+#include <sys/queue.h>
+
+#include "daemon/service/client.h"
+
+struct http_server {
+    struct service *service;
+    struct MHD_Daemon *daemon;
+    uv_poll_t poll;
+    uv_idle_t idle; // active while libmicrohttpd has work that no socket will announce
+    uv_timer_t timer;
+    size_t closed_handles;
+    LIST_HEAD(, http_peer) peers;
+    size_t peer_count;
+};
+
+// One connection. It is one client of the service, and so one writer.
+struct http_peer {
+    LIST_ENTRY(http_peer) link;
+    struct http_server *server;
+    struct MHD_Connection *connection;
+    struct client *client;
+    struct exchange *exchange; // the request under way, or NULL
+    uint64_t deadline_ms;      // when it is closed, unless suspended
+    bool is_surplus;           // past the limit, and accepted only to be told so
+    bool is_suspended;
+};
+
+// Call it only from one of libmicrohttpd's callbacks. Until resumed, the connection is not closed.
+void peer_suspend(struct http_peer *peer);
+void peer_resume(struct http_peer *peer);
+// Gives it this long from now.
+void peer_allow(struct http_peer *peer, double seconds);
+
+// NULL if the request has none.
+const char *peer_header(const struct http_peer *peer, const char *name);
+const struct config *peer_config(const struct http_peer *peer);
