@@ -1,0 +1,245 @@
+#include "tests/bench/daemon/bed.h"
+
+#include <ftw.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "proto/random.h"
+
+enum { PATIENCE_S = 600 };
+
+static const char *program;
+static double samples[BED_ROWS * BED_WIDTH];
+
+void bed_init(const char *narxd)
+{
+    program = narxd;
+    struct random random = {1};
+    double u = 0, y = 0, earlier = 0;
+    for (size_t i = 0; i < BED_ROWS; i++) {
+        double next = 0.6 * y - 0.2 * earlier + 0.5 * u + 0.2 * sin(2 * u);
+        earlier = y;
+        samples[2 * i + 1] = y = next + 0.02 * random_normal(&random);
+        samples[2 * i] = u = random_uniform(&random, -1, 1);
+    }
+}
+
+void bed_require(bool condition, const char *what)
+{
+    if (condition)
+        return;
+    fprintf(stderr, "bench-daemon: %s\n", what);
+    exit(EXIT_FAILURE);
+}
+
+const double *bed_samples(void)
+{
+    return samples;
+}
+
+static double read_clock(clockid_t clock)
+{
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
+
+double bed_now_s(void)
+{
+    return read_clock(CLOCK_MONOTONIC);
+}
+
+double bed_cpu_s(pid_t pid)
+{
+    clockid_t clock;
+    bed_require(clock_getcpuclockid(pid, &clock) == 0, "a process has gone");
+    return read_clock(clock);
+}
+
+double bed_proc(pid_t pid, const char *file, const char *key)
+{
+    char text[4096] = "", path[64];
+    snprintf(path, sizeof path, "/proc/%d/%s", pid, file);
+    FILE *stream = fopen(path, "r");
+    const char *at = stream && fread(text, 1, sizeof text - 1, stream) ? strstr(text, key) : NULL;
+    if (stream)
+        fclose(stream);
+    return at ? strtod(at + strlen(key), NULL) : NAN;
+}
+
+static int compare(const void *a, const void *b)
+{
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+double bed_quantile(double *values, size_t count, double share)
+{
+    qsort(values, count, sizeof *values, compare);
+    return values[(size_t)(share * (double)(count - 1))];
+}
+
+pid_t bed_fork(void)
+{
+    fflush(stdout);
+    pid_t pid = fork();
+    bed_require(pid >= 0, "cannot fork");
+    if (!pid)
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+    return pid;
+}
+
+void bed_end(pid_t pid, int signal)
+{
+    kill(pid, signal);
+    waitpid(pid, NULL, 0);
+}
+
+int bed_dial(const struct address *address)
+{
+    int socket;
+    for (double start = bed_now_s(); (socket = address_connect(address, 1000)) < 0;
+         poll(NULL, 0, 2))
+        bed_require(bed_now_s() - start < PATIENCE_S && waitpid(-1, NULL, WNOHANG) <= 0,
+                    "a server did not start");
+    return socket;
+}
+
+struct narx *bed_connect(const struct bed *bed)
+{
+    struct narx *narx = narx_new();
+    bool connected = narx_connect(narx, bed->socket, NULL);
+    bed_require(connected, narx_error(narx));
+    return narx;
+}
+
+static void launch(struct bed *bed)
+{
+    if (!(bed->pid = bed_fork())) {
+        setenv("XDG_RUNTIME_DIR", bed->folder, 1);
+        if (chdir(bed->folder) == 0 && freopen("log", "w", stderr))
+            execl(program, program, "--socket", bed->socket, "--state", "state", "--listen",
+                  "127.0.0.1:0", NULL);
+        _exit(EXIT_FAILURE);
+    }
+    struct address local;
+    struct error error;
+    bed_require(address_from_path(bed->socket, &local, &error), error.text);
+    close(bed_dial(&local));
+    bed->narx = bed_connect(bed);
+    const msgpack_object *tokens = narx_request(bed->narx, "tokens", NULL);
+    char tcp[ADDRESS_TEXT_SIZE];
+    snprintf(bed->token, sizeof bed->token, "%.*s", VALUE_TEXT(value_get(tokens, "write")));
+    snprintf(tcp, sizeof tcp, "%.*s", VALUE_TEXT(value_get(tokens, "listen")));
+    bed_require(address_from_host(tcp, &bed->tcp, &error), error.text);
+}
+
+void bed_start(struct bed *bed)
+{
+    // /var/tmp is on a disk, where /tmp may be in memory.
+    *bed = (struct bed){.folder = "/var/tmp/narxd-bench-XXXXXX"};
+    bed_require(mkdtemp(bed->folder), "cannot make a folder");
+    snprintf(bed->socket, sizeof bed->socket, "%s/narxd.sock", bed->folder);
+    launch(bed);
+}
+
+double bed_restart(struct bed *bed, int signal)
+{
+    narx_free(bed->narx);
+    bed_end(bed->pid, signal);
+    double start = bed_now_s();
+    launch(bed);
+    return bed_now_s() - start;
+}
+
+static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk)
+{
+    (void)status, (void)type, (void)walk;
+    return remove(path);
+}
+
+void bed_stop(struct bed *bed)
+{
+    narx_free(bed->narx);
+    bed_end(bed->pid, SIGKILL);
+    nftw(bed->folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+}
+
+struct narx_session *bed_open(struct narx *narx, const char *name, const char *settings)
+{
+    struct narx_session *session = narx_open(narx, name, settings);
+    bed_require(session, narx_error(narx));
+    return session;
+}
+
+void bed_feed(struct narx_session *session, size_t count, size_t batch)
+{
+    for (size_t done = 0; done < count; done += batch)
+        bed_require(
+            narx_send(session, samples + done % (BED_ROWS / batch * batch) * BED_WIDTH, batch),
+            "a push failed");
+    bed_require(narx_wait(session), "a push failed");
+}
+
+double bed_counter(const struct bed *bed, const char *name)
+{
+    return value_number(
+        value_get(value_get(narx_request(bed->narx, "health", NULL), "counters"), name));
+}
+
+void bed_send(int socket, const void *bytes, size_t size)
+{
+    bed_require(send(socket, bytes, size, MSG_NOSIGNAL) == (ssize_t)size, "cannot send");
+}
+
+size_t bed_receive_replies(int socket, struct wire_input *input)
+{
+    size_t room, count = 0;
+    char *at = wire_input_room(input, &room);
+    ssize_t size = recv(socket, at, room, 0);
+    bed_require(size > 0, "the daemon hung up");
+    input->end += (size_t)size;
+    struct wire_message message;
+    struct error error;
+    while (wire_input_next(input, &(struct wire_limits){SIZE_MAX, SIZE_MAX}, &message, &error) ==
+           WIRE_WHOLE) {
+        if (value_is_type(value_at(&message.value, 2), MSGPACK_OBJECT_MAP))
+            bed_require(wire_read_error(value_at(&message.value, 2), &error), error.text);
+        count += value_count(&message.value) == 4;
+    }
+    return count;
+}
+
+int bed_dial_daemon(const struct bed *bed)
+{
+    int socket = bed_dial(&bed->tcp);
+    struct writer hello = {0};
+    struct wire_input input = {0};
+    wire_begin_request(&hello, 0, "hello");
+    writer_map(&hello, NULL);
+    writer_text(&hello, "token", bed->token);
+    writer_end(&hello);
+    bed_send(socket, hello.buffer.data, hello.buffer.size);
+    while (!bed_receive_replies(socket, &input))
+        continue;
+    writer_free(&hello);
+    wire_input_free(&input);
+    return socket;
+}
+
+void bed_write_push(struct writer *writer, const char *session, size_t row, bool wants_results)
+{
+    wire_begin_request(writer, 1, "push");
+    writer_map(writer, NULL);
+    writer_text(writer, "session", session);
+    writer_bin(writer, "samples", samples + row % BED_ROWS * BED_WIDTH, BED_WIDTH * sizeof(double));
+    if (wants_results)
+        writer_flag(writer, "results", true);
+    writer_end(writer);
+}

@@ -1,0 +1,271 @@
+// One sample a message over TCP: the rate beside Redis, and the round trip beside an echo server.
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+#include <uv.h>
+
+#include "daemon/net/listener.h"
+#include "tests/bench/daemon/bed.h"
+
+enum { IN_FLIGHT = 64, MESSAGES = 1 << 18, ROUNDS = 3, TRIPS = 30000, TRIPS_AT_ONCE = 1000 };
+
+static char scratch[1 << 16];
+
+// A server, with BED_ROWS requests of one size. Its replies all have one size too, or are counted.
+struct target {
+    pid_t pid;
+    int socket;
+    struct writer requests;
+    size_t reply_size, next;
+    struct wire_input input;
+    size_t stray_bytes;
+};
+
+static void free_target(struct target *target)
+{
+    close(target->socket);
+    writer_free(&target->requests);
+    wire_input_free(&target->input);
+}
+
+static void send_requests(struct target *target, size_t count)
+{
+    size_t size = target->requests.buffer.size / BED_ROWS;
+    for (size_t some; count; count -= some) {
+        some = count < BED_ROWS - target->next ? count : BED_ROWS - target->next;
+        bed_send(target->socket, target->requests.buffer.data + target->next * size, some * size);
+        target->next = (target->next + some) % BED_ROWS;
+    }
+}
+
+static size_t receive_replies(struct target *target)
+{
+    if (!target->reply_size)
+        return bed_receive_replies(target->socket, &target->input);
+    ssize_t size = recv(target->socket, scratch, sizeof scratch, 0);
+    bed_require(size > 0, "a peer hung up");
+    size_t bytes = target->stray_bytes + (size_t)size;
+    target->stray_bytes = bytes % target->reply_size;
+    return bytes / target->reply_size;
+}
+
+static struct target aim_at_daemon(const struct bed *bed, const char *session, bool wants_results)
+{
+    struct target target = {bed->pid, bed_dial_daemon(bed)};
+    for (size_t i = 0; i < BED_ROWS; i++)
+        bed_write_push(&target.requests, session, i, wants_results);
+    return target;
+}
+
+// A process that sends `request`, waits for the answer, then reads and discards for ever.
+static pid_t start_subscriber(int socket, const void *request, size_t size)
+{
+    bed_send(socket, request, size);
+    bed_require(recv(socket, scratch, sizeof scratch, 0) > 0, "cannot subscribe");
+    pid_t pid = bed_fork();
+    while (!pid)
+        if (recv(socket, scratch, sizeof scratch, 0) <= 0)
+            _exit(EXIT_SUCCESS);
+    close(socket);
+    return pid;
+}
+
+struct rate {
+    double per_s, cpu_ns;
+};
+
+static struct rate pipeline(struct target *target)
+{
+    struct rate best = {0};
+    for (int round = 0; round < ROUNDS; round++) {
+        double start = bed_now_s(), cpu = bed_cpu_s(target->pid);
+        for (size_t sent = 0, answered = 0; answered < MESSAGES;
+             answered += receive_replies(target)) {
+            size_t until = answered + IN_FLIGHT < MESSAGES ? answered + IN_FLIGHT : MESSAGES;
+            send_requests(target, until - sent);
+            sent = until;
+        }
+        struct rate rate = {MESSAGES / (bed_now_s() - start),
+                            (bed_cpu_s(target->pid) - cpu) * 1e9 / MESSAGES};
+        best = rate.per_s > best.per_s ? rate : best;
+    }
+    return best;
+}
+
+static int listen_on_loopback(struct address *address)
+{
+    struct error error;
+    int listener = address_from_host("127.0.0.1:0", address, &error)
+                       ? listener_bind(address, SOCK_STREAM, &error)
+                       : -1;
+    bed_require(listener >= 0, error.text);
+    return listener;
+}
+
+static struct rate time_redis(void)
+{
+    struct address address;
+    char port[8];
+    close(listen_on_loopback(&address));
+    snprintf(port, sizeof port, "%u", address_port(&address));
+    struct target redis = {bed_fork(), .reply_size = strlen(":1\r\n")};
+    if (!redis.pid) {
+        execlp("redis-server", "redis-server", "--bind", "127.0.0.1", "--port", port, "--save", "",
+               "--logfile", "/dev/null", NULL);
+        _exit(EXIT_FAILURE);
+    }
+    static const char subscribe[] = "SUBSCRIBE s\r\n";
+    static const char publish[] = "*3\r\n$7\r\nPUBLISH\r\n$1\r\ns\r\n$16\r\n";
+    pid_t subscriber = start_subscriber(bed_dial(&address), subscribe, strlen(subscribe));
+    redis.socket = bed_dial(&address);
+    for (size_t i = 0; i < BED_ROWS; i++) {
+        writer_encoded(&redis.requests, NULL, publish, strlen(publish));
+        writer_encoded(&redis.requests, NULL, bed_samples() + i * BED_WIDTH, 16);
+        writer_encoded(&redis.requests, NULL, "\r\n", 2);
+    }
+    struct rate rate = pipeline(&redis);
+    free_target(&redis);
+    bed_end(subscriber, SIGKILL);
+    bed_end(redis.pid, SIGKILL);
+    return rate;
+}
+
+static void time_pipeline(const char *label, const char *settings, struct rate redis)
+{
+    struct bed bed;
+    bed_start(&bed);
+    bed_open(bed.narx, "s", settings);
+    struct writer subscribe = {0};
+    wire_begin_request(&subscribe, 0, "subscribe");
+    writer_map(&subscribe, NULL);
+    writer_text(&subscribe, "session", "s");
+    writer_flag(&subscribe, "packed", true);
+    writer_end(&subscribe);
+    pid_t subscriber =
+        start_subscriber(bed_dial_daemon(&bed), subscribe.buffer.data, subscribe.buffer.size);
+    struct target daemon = aim_at_daemon(&bed, "s", false);
+    struct rate rate = pipeline(&daemon);
+    bed_require(bed_counter(&bed, "missed_predictions") == 0, "the subscriber fell behind");
+    printf("  %-30s %12.0f %12.0f %9.2fx\n", label, rate.per_s, rate.cpu_ns,
+           rate.per_s / redis.per_s);
+    free_target(&daemon);
+    writer_free(&subscribe);
+    bed_end(subscriber, SIGKILL);
+    bed_stop(&bed);
+}
+
+static void give_scratch(uv_handle_t *handle, size_t suggested, uv_buf_t *buffer)
+{
+    (void)handle, (void)suggested;
+    *buffer = uv_buf_init(scratch, sizeof scratch);
+}
+
+static void echo(uv_stream_t *stream, ssize_t size, const uv_buf_t *buffer)
+{
+    if (size > 0)
+        uv_try_write(stream, &(uv_buf_t){buffer->base, (size_t)size}, 1);
+}
+
+static struct target start_echo(void)
+{
+    struct address address;
+    int listener = listen_on_loopback(&address);
+    struct target target = {.socket = bed_dial(&address)};
+    if (!(target.pid = bed_fork())) {
+        uv_tcp_t tcp;
+        uv_tcp_init(uv_default_loop(), &tcp);
+        uv_tcp_open(&tcp, accept(listener, NULL, NULL));
+        uv_tcp_nodelay(&tcp, 1);
+        uv_read_start((uv_stream_t *)&tcp, give_scratch, echo);
+        _exit(uv_run(uv_default_loop(), UV_RUN_DEFAULT));
+    }
+    close(listener);
+    for (size_t i = 0; i < BED_ROWS; i++)
+        bed_write_push(&target.requests, "s", i, true);
+    target.reply_size = target.requests.buffer.size / BED_ROWS;
+    return target;
+}
+
+static void time_trips(struct target *target, double *times_us, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        double start = bed_now_s();
+        send_requests(target, 1);
+        while (!receive_replies(target))
+            continue;
+        times_us[i] = (bed_now_s() - start) * 1e6;
+    }
+}
+
+static void print_trips(const char *label, double *times_us, double *base_us, const char *base)
+{
+    double p50 = bed_quantile(times_us, TRIPS, 0.5), p99 = bed_quantile(times_us, TRIPS, 0.99);
+    printf("  %-30s %12.1f %12.1f", label, p50, p99);
+    if (base)
+        printf(" %9.2fx %5.2fx %s", p50 / bed_quantile(base_us, TRIPS, 0.5),
+               p99 / bed_quantile(base_us, TRIPS, 0.99), base);
+    putchar('\n');
+}
+
+// A 2,000-parameter session flat out with a snapshot every 200 samples, and refits of another.
+static void make_load(const struct bed *bed, pid_t pids[2])
+{
+    bed_feed(bed_open(bed->narx, "large", BED_NODES(285)), 200, 100);
+    bed_feed(bed_open(bed->narx, "fitted", BED_DEFAULT), 10000, 1000);
+    bed_require(narx_call(bed->narx, "release", "session: large"), "cannot release");
+    for (size_t i = 0; i < 2; i++) {
+        if ((pids[i] = bed_fork()))
+            continue;
+        struct narx *narx = bed_connect(bed);
+        struct narx_session *large = bed_open(narx, "large", NULL);
+        do {
+            if (i == 0)
+                bed_feed(large, 200, 100);
+        } while (i ? narx_call(narx, "refit", "session: fitted")
+                   : narx_call(narx, "checkpoint", "{session: large, name: c}"));
+        bed_require(false, narx_error(narx));
+    }
+}
+
+static void time_round_trips(void)
+{
+    static double echo_us[TRIPS], idle_us[TRIPS], loaded_us[TRIPS];
+    struct bed bed;
+    bed_start(&bed);
+    bed_feed(bed_open(bed.narx, "s", BED_DEFAULT), BED_ROWS, 1024);
+    bed_require(narx_call(bed.narx, "release", "session: s"), "cannot release");
+    struct target peer = start_echo(), daemon = aim_at_daemon(&bed, "s", true);
+    for (size_t done = 0; done < TRIPS; done += TRIPS_AT_ONCE) {
+        time_trips(&peer, echo_us + done, TRIPS_AT_ONCE);
+        time_trips(&daemon, idle_us + done, TRIPS_AT_ONCE);
+    }
+    pid_t load[2];
+    make_load(&bed, load);
+    for (size_t done = 0; done < TRIPS; done += TRIPS_AT_ONCE) {
+        usleep(20000);
+        time_trips(&daemon, loaded_us + done, TRIPS_AT_ONCE);
+    }
+    printf("%-32s %12s %12s %10s\n", "Round trip, one sample", "p50 us", "p99 us", "ratios");
+    print_trips("libuv echo server", echo_us, NULL, NULL);
+    print_trips("narxd", idle_us, echo_us, "of the echo");
+    print_trips("narxd under load", loaded_us, idle_us, "of idle");
+    bed_end(load[0], SIGKILL);
+    bed_end(load[1], SIGKILL);
+    bed_end(peer.pid, SIGKILL);
+    free_target(&peer);
+    free_target(&daemon);
+    bed_stop(&bed);
+}
+
+void bench_messages(void)
+{
+    struct rate redis = time_redis();
+    printf("%-32s %12s %12s %10s\n", "64 in flight, one subscriber", "messages/s", "CPU ns each",
+           "to Redis");
+    printf("  %-30s %12.0f %12.0f\n", "Redis PUBLISH", redis.per_s, redis.cpu_ns);
+    time_pipeline("narxd, textbook 5-5-1", BED_TEXTBOOK, redis);
+    time_pipeline("narxd, default settings", BED_DEFAULT, redis);
+    time_round_trips();
+}

@@ -1,0 +1,115 @@
+// How soon samples are durable, what they cost the disk, and how fast many sessions come back.
+#include <signal.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "proto/yaml.h"
+#include "tests/bench/daemon/bed.h"
+
+enum { SESSIONS = 10000, WARM_UP = 1200, TAIL = 500, OPENED_AT_ONCE = 100, PACED = 2000 };
+
+// A rig at about 1 kHz, whose replies say how much is durable.
+static void time_durability(struct bed *bed)
+{
+    static double sent_s[PACED], waits_ms[PACED];
+    bed_open(bed->narx, "paced", BED_DEFAULT);
+    struct writer push = {0};
+    double written = bed_proc(bed->pid, "io", "\nwrite_bytes:");
+    size_t durable = 0;
+    for (size_t i = 0; i < PACED; i++, usleep(900)) {
+        writer_clear(&push);
+        writer_map(&push, NULL);
+        writer_text(&push, "session", "paced");
+        writer_numbers(&push, "samples", bed_samples() + i * BED_WIDTH, BED_WIDTH);
+        writer_end(&push);
+        sent_s[i] = bed_now_s();
+        double reached = value_number(value_get(narx_request(bed->narx, "push", &push), "durable"));
+        for (; (double)durable < reached; durable++)
+            waits_ms[durable] = (bed_now_s() - sent_s[durable]) * 1e3;
+    }
+    bed_require(durable, "nothing became durable");
+    printf("  at 1 kHz: durable after %.0f ms (median), %.0f ms (worst); %.0f bytes written a "
+           "sample\n",
+           bed_quantile(waits_ms, durable, 0.5), bed_quantile(waits_ms, durable, 1),
+           (bed_proc(bed->pid, "io", "\nwrite_bytes:") - written) / PACED);
+    writer_free(&push);
+}
+
+static void time_traffic(struct bed *bed)
+{
+    enum { SAMPLES = 1 << 20 };
+    struct narx_session *session = bed_open(bed->narx, "s", BED_DEFAULT);
+    double written = bed_proc(bed->pid, "io", "\nwrite_bytes:");
+    bed_feed(session, SAMPLES, 1024);
+    bed_require(narx_finish(session), narx_error(bed->narx));
+    double snapshots = bed_counter(bed, "snapshot_bytes");
+    printf(
+        "  flat out: %.0f bytes written for each sample of 16; snapshots are %.1f%% of the data\n",
+        (bed_proc(bed->pid, "io", "\nwrite_bytes:") - written) / SAMPLES,
+        100 * snapshots / (snapshots + bed_counter(bed, "journal_bytes")));
+}
+
+// Sends every session `count` samples, opening it first if `settings` is given.
+static void feed_all(const struct bed *bed, const struct writer *settings, size_t count)
+{
+    int socket = bed_dial_daemon(bed);
+    struct writer out = {0};
+    struct wire_input input = {0};
+    for (size_t i = 0, owed = 0; i < SESSIONS; i++) {
+        char name[8];
+        snprintf(name, sizeof name, "s%zu", i);
+        static const char *const methods[] = {"open", "push", "sync"};
+        for (size_t step = !settings; step < 3; step++, owed++) {
+            wire_begin_request(&out, 0, methods[step]);
+            writer_map(&out, NULL);
+            writer_text(&out, "session", name);
+            if (step == 0)
+                writer_encoded(&out, "settings", settings->buffer.data, settings->buffer.size);
+            if (step == 1)
+                writer_bin(&out, "samples", bed_samples() + (settings ? 0 : WARM_UP * BED_WIDTH),
+                           count * BED_WIDTH * sizeof(double));
+            writer_end(&out);
+        }
+        if ((i + 1) % OPENED_AT_ONCE)
+            continue;
+        bed_send(socket, out.buffer.data, out.buffer.size);
+        writer_clear(&out);
+        while (owed)
+            owed -= bed_receive_replies(socket, &input);
+    }
+    close(socket);
+    writer_free(&out);
+    wire_input_free(&input);
+}
+
+static void time_recovery(struct bed *bed)
+{
+    struct error error;
+    struct yaml *yaml = yaml_from_text(BED_DEFAULT, "settings", &error);
+    struct writer settings = {0};
+    writer_value(&settings, NULL, yaml_root(yaml));
+    feed_all(bed, &settings, WARM_UP);
+    double peak_mb = bed_proc(bed->pid, "status", "VmHWM:") / 1024;
+    double start = bed_now_s(), clean_s = bed_restart(bed, SIGTERM);
+    printf(
+        "  10,000 default sessions: %.0f MB at peak, %.0f MB counted; stop %.1f s, start %.1f s\n",
+        peak_mb, bed_counter(bed, "memory_bytes") / (1 << 20), bed_now_s() - start - clean_s,
+        clean_s);
+    feed_all(bed, NULL, TAIL);
+    printf("  the same after kill -9, with %d samples each to replay: start %.1f s\n", TAIL,
+           bed_restart(bed, SIGKILL));
+    bed_require(bed_counter(bed, "sessions") >= SESSIONS, "sessions were lost");
+    writer_free(&settings);
+    yaml_free(yaml);
+}
+
+void bench_store(void)
+{
+    struct bed bed;
+    bed_start(&bed);
+    puts("Store");
+    time_durability(&bed);
+    time_traffic(&bed);
+    time_recovery(&bed);
+    bed_stop(&bed);
+}
