@@ -159,6 +159,13 @@ char *wire_input_room(struct wire_input *input, size_t *size)
     return input->data + held;
 }
 
+void wire_input_skip(struct wire_input *input, size_t size)
+{
+    input->start += size;
+    input->scan.position = input->scan.values = input->scan.depth = 0;
+    input->scan.bad_text = false;
+}
+
 enum wire_status wire_input_next(struct wire_input *input, const struct wire_limits *limits,
                                  struct wire_message *message, struct error *error)
 {
@@ -176,9 +183,7 @@ enum wire_status wire_input_next(struct wire_input *input, const struct wire_lim
         return status;
     message->size = scan->position;
     message->bad_text = scan->bad_text;
-    input->start += scan->position;
-    scan->position = scan->values = 0;
-    scan->bad_text = false;
+    wire_input_skip(input, message->size);
     return unpack(message->bytes, message->size, input->zone, &message->value, error)
                ? WIRE_WHOLE
                : WIRE_REFUSED;

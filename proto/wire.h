@@ -45,6 +45,8 @@ char *wire_input_room(struct wire_input *input, size_t *size);
 // The message is valid until the next call on `input`. After a refusal the stream is lost.
 enum wire_status wire_input_next(struct wire_input *input, const struct wire_limits *limits,
                                  struct wire_message *message, struct error *error);
+// Passes over a message that was read by other means.
+void wire_input_skip(struct wire_input *input, size_t size);
 
 // Whether the bytes are UTF-8, as every string must be.
 bool wire_is_text(const void *bytes, size_t length);

@@ -253,6 +253,28 @@ static void handle(struct connection *connection, const struct wire_message *mes
         client_call(connection->client, tag, method->via.str.ptr, method->via.str.size, parameters);
 }
 
+static void note_message(struct connection *connection)
+{
+    connection->partial_since_ms = 0;
+    connection->heard_ms = now_ms(connection);
+}
+
+static bool handle_push(struct connection *connection, const struct wire_limits *limits)
+{
+    struct wire_input *input = &connection->input;
+    struct push_message message;
+    size_t size = input->start < input->end
+                      ? push_read(input->data + input->start,
+                                  MIN(input->end - input->start, limits->bytes), &message)
+                      : 0;
+    if (!size)
+        return false;
+    wire_input_skip(input, size);
+    note_message(connection);
+    client_push_message(connection->client, &message);
+    return true;
+}
+
 // Returns whether to read more.
 static bool handle_input(struct connection *connection)
 {
@@ -267,13 +289,14 @@ static bool handle_input(struct connection *connection)
         if (!connection->client || backlog(connection) > most ||
             client_is_congested(connection->client))
             return false;
+        if (handle_push(connection, &limits))
+            continue;
         struct wire_message message;
         struct error error;
         enum wire_status status = wire_input_next(&connection->input, &limits, &message, &error);
         size_t held = connection->input.end - connection->input.start;
         if (status == WIRE_WHOLE) {
-            connection->partial_since_ms = 0;
-            connection->heard_ms = now_ms(connection);
+            note_message(connection);
             handle(connection, &message);
         } else if (status == WIRE_PARTIAL &&
                    (held < MEBIBYTE || service_has_memory(connection->service, held / 2, &error))) {

@@ -16,15 +16,6 @@ COUNTER(resent_samples, "Samples skipped because they had been received before")
 COUNTER(refused_writers, "Pushes refused because the session had another writer")
 COUNTER(refused_pushes, "Pushes refused because their results would be too large")
 
-#define NO_OFFSET SIZE_MAX
-
-struct push_parameters {
-    struct named named;
-    const msgpack_object *samples;
-    size_t offset;
-    bool results;
-};
-
 static const struct field push_fields[] = {
     SESSION_FIELD,
     {"samples", FIELD_VALUE, FIELD_AT(struct push_parameters, samples), .required = true,
@@ -127,9 +118,9 @@ static bool accept_batch(struct hosted *hosted, struct client *client, size_t of
 {
     struct producer *producer = hosted_producer(hosted, client->producer);
     uint64_t accepted = producer ? producer->accepted : 0;
-    if (offset != NO_OFFSET && !*client->producer)
+    if (offset != PUSH_NO_OFFSET && !*client->producer)
         return error_set(error, ERROR_INVALID, "offset needs a producer id; give one in hello");
-    if (offset != NO_OFFSET && offset > accepted)
+    if (offset != PUSH_NO_OFFSET && offset > accepted)
         return error_set(error, ERROR_INVALID,
                          "offset is %zu, but %s has only %" PRIu64
                          " samples from this producer; resend from there",
@@ -137,7 +128,7 @@ static bool accept_batch(struct hosted *hosted, struct client *client, size_t of
     if ((!producer || producer != hosted->producers) &&
         !(producer = hosted_add_producer(hosted, client->producer)))
         return error_no_memory(error);
-    batch->skipped = offset == NO_OFFSET ? 0 : MIN(accepted - offset, batch->count);
+    batch->skipped = offset == PUSH_NO_OFFSET ? 0 : MIN(accepted - offset, batch->count);
     batch->samples += batch->skipped * layout_sample_width(&hosted->facts.layout);
     batch->count -= batch->skipped;
     producer->accepted += batch->count;
@@ -169,10 +160,8 @@ static void write_progress(const struct hosted *hosted, const struct client *cli
     const struct producer *producer = hosted_producer(hosted, client->producer);
     const struct journal *journal = &hosted->service->journal;
     uint64_t applied = producer ? producer->applied : 0;
-    writer_integer(reply, "seq", (int64_t)hosted->facts.seq);
-    writer_integer(reply, "offset", (int64_t)applied);
-    writer_integer(reply, "durable",
-                   (int64_t)(producer && journal->store ? producer->durable : applied));
+    push_write_progress(reply, hosted->facts.seq, applied,
+                        producer && journal->store ? producer->durable : applied);
     if (hosted->journal.has_hole)
         writer_text(reply, "storage", journal->failure.text);
 }
@@ -335,46 +324,51 @@ static bool push_now(struct call *call, struct hosted *hosted,
     return true;
 }
 
-static bool push(struct call *call)
+static bool push_to(struct call *call, const struct push_parameters *parameters, size_t width)
 {
-    struct push_parameters parameters;
-    parameters.offset = NO_OFFSET;
-    parameters.results = false;
-    if (!schema_read(push_fields, call->parameters, &parameters, "", call->error))
-        return false;
-    struct hosted *hosted = hosted_find(call->service, parameters.named.session, call->error);
-    struct batch batch = {.wants_results = parameters.results,
-                          .packed = parameters.samples->type == MSGPACK_OBJECT_BIN};
+    struct hosted *hosted = hosted_find(call->service, parameters->session, call->error);
+    struct batch batch = {.wants_results = parameters->results,
+                          .packed = parameters->samples->type == MSGPACK_OBJECT_BIN};
     if (!hosted || !may_write(hosted, call->client, call->error) ||
-        !count_samples(hosted, parameters.samples, &batch.count, call->error))
+        !count_samples(hosted, parameters->samples, &batch.count, call->error))
         return false;
+    // A session that was deleted and opened again with other channels must not read rows askew.
+    if (width && width != layout_sample_width(&hosted->facts.layout))
+        return refuse_shape(hosted, "samples", call->error);
     bool is_cheap = (double)batch.count * hosted->facts.sample_ns <= TASK_CHEAP_NS;
-    return (is_cheap && !hosted->holder ? push_now : push_later)(call, hosted, &parameters, batch);
+    return (is_cheap && !hosted->holder ? push_now : push_later)(call, hosted, parameters, batch);
 }
 
-static msgpack_object text_value(const char *text)
+static bool push(struct call *call)
 {
-    return (msgpack_object){MSGPACK_OBJECT_STR, .via.str = {strlen(text), text}};
+    struct push_parameters parameters = {.offset = PUSH_NO_OFFSET};
+    return schema_read(push_fields, call->parameters, &parameters, "", call->error) &&
+           push_to(call, &parameters, 0);
+}
+
+static void push_directly(struct client *client, uint64_t tag,
+                          const struct push_parameters *parameters, size_t width)
+{
+    struct error error;
+    struct call call = call_begin(client, tag, &error);
+    call_end(&call, call_require(&call, ACCESS_WRITE) && push_to(&call, parameters, width));
+}
+
+void client_push_message(struct client *client, const struct push_message *message)
+{
+    push_directly(client, message->wants_reply ? message->id : CLIENT_NO_REPLY,
+                  &message->parameters, 0);
 }
 
 void client_push(struct client *client, uint64_t tag, const char *session, const double *samples,
                  size_t count, size_t width, bool wants_results)
 {
-    msgpack_object_bin bin = {count * width * sizeof *samples, (const char *)samples};
-    msgpack_object_kv entries[] = {
-        {text_value("session"), text_value(session)},
-        {text_value("samples"), {MSGPACK_OBJECT_BIN, .via.bin = bin}},
-        {text_value("results"), {MSGPACK_OBJECT_BOOLEAN, .via.boolean = wants_results}},
-    };
-    // A session that was deleted and opened again with other channels must not read these askew.
-    struct error error;
-    const struct hosted *hosted = hosted_find(client->service, session, NULL);
-    if (hosted && layout_sample_width(&hosted->facts.layout) != width &&
-        !refuse_shape(hosted, "samples", &error))
-        client_answer(client, tag, &error, NULL);
-    else
-        client_call(client, tag, "push", strlen("push"),
-                    &(msgpack_object){MSGPACK_OBJECT_MAP, .via.map = {3, entries}});
+    msgpack_object bin = {MSGPACK_OBJECT_BIN,
+                          .via.bin = {count * width * sizeof *samples, (const char *)samples}};
+    struct push_parameters parameters = {
+        .samples = &bin, .offset = PUSH_NO_OFFSET, .results = wants_results};
+    memcpy(parameters.session, session, strnlen(session, sizeof parameters.session - 1));
+    push_directly(client, tag, &parameters, width);
 }
 
 static void end_sync(struct task *task)

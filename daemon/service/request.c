@@ -124,22 +124,33 @@ static bool dispatch(struct call *call, const char *method, size_t length)
     return verb ? command_run(call, verb) : refuse_method(method, length, call->error);
 }
 
+struct call call_begin(struct client *client, uint64_t tag, struct error *error)
+{
+    struct writer *reply = &client->service->reply;
+    requests_counter.value++;
+    writer_clear(reply);
+    writer_map(reply, NULL);
+    return (struct call){client->service, client, tag, .reply = reply, .error = error};
+}
+
+void call_end(const struct call *call, bool succeeded)
+{
+    struct writer *reply = call->reply;
+    client_spend(call->client, CALL_NS + (double)reply->buffer.size); // about a nanosecond a byte
+    if (call->is_deferred)
+        return;
+    if (succeeded)
+        writer_end(reply);
+    client_answer(call->client, call->tag, succeeded ? NULL : call->error, reply);
+    if (reply->buffer.alloc > KEPT_REPLY_BYTES)
+        writer_free(reply);
+}
+
 void client_call(struct client *client, uint64_t tag, const char *method, size_t length,
                  const msgpack_object *parameters)
 {
     struct error error;
-    struct writer *reply = &client->service->reply;
-    struct call call = {client->service, client, tag, parameters, .reply = reply, .error = &error};
-    requests_counter.value++;
-    writer_clear(reply);
-    writer_map(reply, NULL);
-    bool succeeded = dispatch(&call, length ? method : "", length);
-    client_spend(client, CALL_NS + (double)reply->buffer.size); // about a nanosecond a byte
-    if (call.is_deferred)
-        return;
-    if (succeeded)
-        writer_end(reply);
-    client_answer(client, tag, succeeded ? NULL : &error, reply);
-    if (reply->buffer.alloc > KEPT_REPLY_BYTES)
-        writer_free(reply);
+    struct call call = call_begin(client, tag, &error);
+    call.parameters = parameters;
+    call_end(&call, dispatch(&call, length ? method : "", length));
 }

@@ -26,6 +26,10 @@ extern const struct request push_requests[], session_requests[], status_requests
     access_requests[], archive_requests[], history_requests[], backup_requests[], refit_requests[],
     free_run_requests[];
 
+struct call call_begin(struct client *client, uint64_t tag, struct error *error);
+// Answers, unless a task will.
+void call_end(const struct call *call, bool succeeded);
+
 // Fills `target` from the request's table of parameters.
 bool call_read(struct call *call, void *target);
 // The same for a struct that begins with the session's name. Returns the session, or NULL.

@@ -44,6 +44,7 @@ def test_a_read_only_token_changes_nothing(daemon, client):
     assert {"push", "delete", "set", "adopt", "rollback", "import", "backup"} <= set(writes)
     for method in writes:
         assert reader.refusal(method, session="s").code == "denied", method
+    assert reader.refusal("push", session="s", samples=bytes(16)).code == "denied"
     assert reader.refusal("open", session="t", settings=SISO).code == "denied"
     assert reader.call("open", session="s")["fields"] == ["u", "y"]
     assert daemon.connect_tcp(daemon.tokens()["write"]).refusal("tokens").code == "denied"

@@ -1,6 +1,7 @@
 #include <string.h>
 
 #include "proto/json.h"
+#include "proto/push.h"
 #include "proto/random.h"
 #include "proto/wire.h"
 #include "proto/yaml.h"
@@ -97,6 +98,38 @@ START_TEST(only_whole_values_with_utf8_text_decode)
 }
 END_TEST
 
+// Damaged and cut pushes must never be read otherwise than the general decoder reads them.
+START_TEST(the_short_way_to_read_a_push_agrees_with_the_long_way)
+{
+    static const char push[] =
+        "\x94\x00\xcd\x01\x02\xa4push\x91\x84\xa7session\xa2s1\xa6offset\xcc\x99"
+        "\xa7results\xc3\xa7samples\xc4\x08........";
+    struct random random = {2};
+    msgpack_zone *zone = msgpack_zone_new(256);
+    size_t accepted = 0;
+    for (int i = 0; i < 20000; i++, msgpack_zone_clear(zone)) {
+        size_t size = sizeof push - 1 - (i % 8 ? 0 : random_bits(&random) % (sizeof push - 1));
+        char *bytes = memcpy(malloc(size), push, size);
+        bytes[random_bits(&random) % size] ^= (char)(random_bits(&random) >> (56 + i % 8));
+        struct push_message message;
+        struct error error;
+        if ((size = push_read(bytes, size, &message))) {
+            const msgpack_object *tree = wire_decode(bytes, size, 100, zone, &error);
+            const msgpack_object *map = value_at(value_at(tree, 3), 0);
+            ck_assert(value_number(value_at(tree, 1)) == message.id);
+            ck_assert(value_is_text(value_get(map, "session"), message.parameters.session));
+            ck_assert(value_number(value_get(map, "offset")) == (double)message.parameters.offset);
+            ck_assert(value_is_true(value_get(map, "results")) == message.parameters.results);
+            ck_assert(msgpack_object_equal(*value_get(map, "samples"), message.samples));
+            accepted++;
+        }
+        free(bytes);
+    }
+    ck_assert_uint_gt(accepted, 1000);
+    msgpack_zone_free(zone);
+}
+END_TEST
+
 START_TEST(yaml_and_json_give_the_same_values)
 {
     static const char json[] = "{\"a\":[1,-2,0.5,1e300,true,null,\"no\",\"3\",\"0x1\",\"1,5\"],"
@@ -134,5 +167,6 @@ START_TEST(yaml_aliases_cannot_multiply_without_bound)
 END_TEST
 
 TEST_SUITE(wire, messages_are_found_however_the_stream_is_cut,
-           only_whole_values_with_utf8_text_decode, yaml_and_json_give_the_same_values,
-           yaml_aliases_cannot_multiply_without_bound)
+           only_whole_values_with_utf8_text_decode,
+           the_short_way_to_read_a_push_agrees_with_the_long_way,
+           yaml_and_json_give_the_same_values, yaml_aliases_cannot_multiply_without_bound)

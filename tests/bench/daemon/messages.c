@@ -13,13 +13,13 @@ enum { IN_FLIGHT = 64, MESSAGES = 1 << 18, ROUNDS = 3, TRIPS = 30000, TRIPS_AT_O
 
 static char scratch[1 << 16];
 
-// A server, with BED_ROWS requests of one size. Its replies all have one size too, or are counted.
+// A server, with BED_ROWS requests of one size. Its replies all have one size too, so that the
+// client does the same work for each server.
 struct target {
     pid_t pid;
     int socket;
     struct writer requests;
     size_t reply_size, next;
-    struct wire_input input;
     size_t stray_bytes;
 };
 
@@ -27,7 +27,6 @@ static void free_target(struct target *target)
 {
     close(target->socket);
     writer_free(&target->requests);
-    wire_input_free(&target->input);
 }
 
 static void send_requests(struct target *target, size_t count)
@@ -42,8 +41,6 @@ static void send_requests(struct target *target, size_t count)
 
 static size_t receive_replies(struct target *target)
 {
-    if (!target->reply_size)
-        return bed_receive_replies(target->socket, &target->input);
     ssize_t size = recv(target->socket, scratch, sizeof scratch, 0);
     bed_require(size > 0, "a peer hung up");
     size_t bytes = target->stray_bytes + (size_t)size;
@@ -54,8 +51,17 @@ static size_t receive_replies(struct target *target)
 static struct target aim_at_daemon(const struct bed *bed, const char *session, bool wants_results)
 {
     struct target target = {bed->pid, bed_dial_daemon(bed)};
+    struct writer first = {0};
+    struct wire_input input = {0};
     for (size_t i = 0; i < BED_ROWS; i++)
         bed_write_push(&target.requests, session, i, wants_results);
+    bed_write_push(&first, session, BED_ROWS - 1, wants_results);
+    bed_send(target.socket, first.buffer.data, first.buffer.size);
+    while (!bed_receive_replies(target.socket, &input))
+        continue;
+    target.reply_size = input.end;
+    writer_free(&first);
+    wire_input_free(&input);
     return target;
 }
 
@@ -147,7 +153,9 @@ static void time_pipeline(const char *label, const char *settings, struct rate r
         start_subscriber(bed_dial_daemon(&bed), subscribe.buffer.data, subscribe.buffer.size);
     struct target daemon = aim_at_daemon(&bed, "s", false);
     struct rate rate = pipeline(&daemon);
-    bed_require(bed_counter(&bed, "missed_predictions") == 0, "the subscriber fell behind");
+    bed_require(bed_counter(&bed, "missed_predictions") == 0 &&
+                    bed_counter(&bed, "samples") == ROUNDS * MESSAGES + 1,
+                "samples or results were lost");
     printf("  %-30s %12.0f %12.0f %9.2fx\n", label, rate.per_s, rate.cpu_ns,
            rate.per_s / redis.per_s);
     free_target(&daemon);
