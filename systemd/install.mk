@@ -4,7 +4,7 @@ PREFIX ?= /usr/local
 SYSCONFDIR ?= $(PREFIX)/etc
 .PHONY: install uninstall deb
 
-install: all $(BUILD)/narxctl.1 $(BUILD)/narxctl.bash
+install test-programs: all $(BUILD)/narxctl.1 $(BUILD)/narxctl.bash
 
 install uninstall:
 	@BUILD='$(BUILD)' DESTDIR='$(DESTDIR)' PREFIX='$(PREFIX)' SYSCONFDIR='$(SYSCONFDIR)' \
@@ -13,4 +13,6 @@ install uninstall:
 deb: packages-deb
 	@$(RM) -r $(BUILD)/deb
 	@$(MAKE) install DESTDIR=$(BUILD)/deb/debian/narxd PREFIX=/usr SYSCONFDIR=/etc >/dev/null
+	@install -D -m 644 -t $(BUILD)/deb/debian/narxd/usr/lib/python3/dist-packages/narxd \
+		clients/python/narxd/*.py clients/python/narxd/py.typed
 	@systemd/debian/pack $(BUILD)/deb $(VERSION) $(BUILD)

@@ -1,4 +1,7 @@
 # PYTEST_FLAGS picks among the system tests, as in PYTEST_FLAGS='-k store'.
+SYSTEM_TESTS ?= tests/system
+# The tests often wait, so one more job than there are cores keeps them busy.
+PYTEST_JOBS ?= $(shell echo $$(($$(nproc) + 1)))
 .PHONY: test test-programs test-system
 
 test: packages-test
@@ -10,15 +13,24 @@ test: packages-test
 test-programs: all $(BUILD)/unit
 
 test-system: test-programs
-	NARX_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest -q tests/system $(PYTEST_FLAGS)
+	NARX_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest -q -n $(PYTEST_JOBS) --dist loadfile \
+		$(SYSTEM_TESTS) $(PYTEST_FLAGS)
 
-# The same tests with a sanitizer. TSan runs only the system tests, since only narxd has threads.
+# The same tests with a sanitizer. TSan runs those that use narxd's workers or its store's thread.
+THREADED_TESTS := $(wildcard $(foreach topic,crashes feeds protocol refit store, \
+	tests/system/test_$(topic).py))
 .PHONY: test-asan test-tsan
-SANITIZED = CFLAGS='-O1 -g1' PYTEST_FLAGS="-m 'not unsanitized' $(PYTEST_FLAGS)"
+SANITIZED = CFLAGS='-O2 -g1' PYTEST_FLAGS="-m 'not unsanitized' $(PYTEST_FLAGS)"
 
 test-asan: packages-test
 	@$(MAKE) BUILD=$(BUILD)/asan SANITIZE=address,undefined $(SANITIZED) test-unit
 	@$(MAKE) BUILD=$(BUILD)/asan SANITIZE=address,undefined $(SANITIZED) test-system
 
 test-tsan: packages-test
-	@$(MAKE) BUILD=$(BUILD)/tsan SANITIZE=thread $(SANITIZED) test-system
+	@$(MAKE) BUILD=$(BUILD)/tsan SANITIZE=thread $(SANITIZED) SYSTEM_TESTS='$(THREADED_TESTS)' test-system
+
+# Tracing the inner arithmetic would slow it tenfold. A race on it shows in its session as well.
+ifeq ($(SANITIZE),thread)
+$(KERNEL_OBJECTS) $(call objects,$(call sources,$(addprefix daemon/core/,fit learn model validate))): \
+	TARGET_FLAGS += -fno-sanitize=thread
+endif

@@ -51,6 +51,7 @@ def test_the_package_starts_serves_its_group_and_upgrades_in_place(machine):
     refused = machine.attempt(f"{STRANGER} --clear-groups narxctl status")
     assert refused.returncode and b"owner and group" in refused.stderr
     assert machine.attempt(f"{STRANGER} --groups narxd cat /var/lib/narxd/token").returncode
+    assert machine.run("python3 -c 'import narxd; print(narxd.__file__)'").startswith("/usr/lib")
 
     machine.write(SETTINGS, "log: debug\n")
     before = machine.show("MainPID")
@@ -107,3 +108,17 @@ def test_tokens_come_from_credentials_on_an_activated_port(machine):
     machine.run(f"{STRANGER} --groups narxd {remote}")
     assert b"token" in machine.attempt(f"{STRANGER} --clear-groups {remote}").stderr
     assert token not in machine.run("journalctl")
+
+
+def test_the_bridge_signs_in_with_a_credential_and_reaches_the_socket(machine):
+    assert machine.show("UnitFileState", "narxd-mqtt") == "disabled"
+    machine.write("/etc/credstore/narxd-mqtt.password", "secret")
+    machine.write("/tmp/broker.conf", "listener 1883 127.0.0.1\npassword_file /tmp/passwords\n")
+    machine.run("""mosquitto_passwd -c -b /tmp/passwords narxd secret
+                   chmod 644 /tmp/passwords
+                   systemd-run mosquitto -c /tmp/broker.conf
+                   echo 'username: narxd' >> /etc/narxd/mqtt.yaml
+                   systemctl start narxd-mqtt""")
+    publish = "mosquitto_pub -h 127.0.0.1 -u narxd -P secret -t cell/oven -m '[0.7, 20.4]'"
+    wait_until(lambda: machine.attempt(f"{publish}; narxctl status oven").returncode == 0
+               and samples(machine), "a sample through the bridge")

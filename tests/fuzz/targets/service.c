@@ -29,7 +29,7 @@ struct peer {
 
 static void check_configuration(const uint8_t *data, size_t size)
 {
-    static const struct module *const modules[] = {&rpc_module};
+    static const struct module *const modules[] = {&rpc_module, &port_module, &forward_module};
     struct error error = {0};
     struct config *config = rig_configure(data, size, &error);
     if (config)

@@ -2,7 +2,7 @@ settings:
   inputs: [u]
   outputs: [y]
   from: {format: narxd-model, version: 1, inputs: [u], outputs: [y], lags: {na: 1, nb: 1, nk: 1},
-    model: {family: linear, hidden: [8], terms: all, weights: [0.6, 1, 0]},
+    model: {family: linear, weights: [0.6, 1, 0]},
     scaling: {center: [0, 0], matrix: [[1, 0, 0], [0, 1, 0], [0, 0, 0]], gain: [1]}}
 before: [plant: 20]
 after: [plant: 10, adopt: {model: {format: narxd-model, version: 1, inputs: [u], outputs: [y],
