@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "clients/mqtt/sink.h"
 #include "clients/mqtt/source.h"
@@ -29,10 +30,12 @@ struct bridge {
 
 static volatile sig_atomic_t stopping;
 
+// A signal ends one wait for the daemon. The alarm ends any that follow.
 static void on_signal(int number)
 {
     (void)number;
     stopping = 1;
+    alarm(FAREWELL_MS / 1000);
 }
 
 static void take_message(void *context, const char *topic, const char *payload, size_t size)
@@ -125,6 +128,7 @@ static int run(struct bridge *bridge)
     const struct sigaction stop = {.sa_handler = on_signal};
     sigaction(SIGTERM, &stop, NULL);
     sigaction(SIGINT, &stop, NULL);
+    sigaction(SIGALRM, &stop, NULL);
     signal(SIGPIPE, SIG_IGN);
     struct error error;
     bool started = start(bridge, &error);

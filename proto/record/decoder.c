@@ -132,17 +132,19 @@ void decoder_bad_text(struct decoder *decoder, uint64_t lost, struct span text, 
     decoder_bad(decoder, lost, "\"%s\" %s", name_clean(text, quoted, sizeof quoted), why);
 }
 
-size_t decoder_find(const struct decoder *decoder, struct span name, size_t guess)
+size_t decoder_find(struct decoder *decoder, struct span name, size_t guess)
 {
     size_t count = decoder->fields.count, other_case = RECORD_UNUSED;
     for (size_t i = 0, at = guess; i < count; i++, at++) {
         at = at < count ? at : 0;
-        const struct record_field *field = &decoder->fields.at[at];
+        struct record_field *field = &decoder->fields.at[at];
         if (field->length != name.length || field->column == RECORD_UNUSED)
             continue;
-        if (memcmp(field->name, name.text, name.length) == 0)
+        if (memcmp(field->name, name.text, name.length) == 0) {
+            field->exact = true;
             return at;
-        if (strncasecmp(field->name, name.text, name.length) == 0)
+        }
+        if (!field->exact && strncasecmp(field->name, name.text, name.length) == 0)
             other_case = at;
     }
     return other_case;
@@ -187,6 +189,8 @@ void decoder_end(struct decoder *decoder, enum decoder_ending ending)
     finish_line(decoder);
     if (decoder->format->end)
         decoder->format->end(decoder, ending);
+    for (size_t i = 0; i < decoder->fields.count; i++)
+        decoder->fields.at[i].exact = false;
     if (ending == DECODER_BROKEN)
         decoder_interrupt(decoder);
 }

@@ -20,7 +20,7 @@ struct scan {
     const char *problem;
     double *row;
     size_t found, guess;
-    bool *seen;           // by field
+    unsigned char *seen;  // by field: 0 if not yet, 1 in another letter case, 2 exactly
     char path[PATH_SIZE]; // the keys that lead here, joined by dots
     msgpack_zone *zone;
 };
@@ -153,10 +153,11 @@ static bool read_member(struct scan *scan, struct span key, size_t path_length, 
     size_t index = decoder_find(scan->decoder, key, scan->guess);
     if (index == RECORD_UNUSED)
         return read_scalar(scan, NULL);
-    if (scan->seen[index])
+    unsigned char match = 1 + scan->decoder->fields.at[index].exact;
+    if (scan->seen[index] == match)
         return fail(scan, "has one field twice");
     size_t column = scan->decoder->fields.at[index].column;
-    scan->seen[index] = true;
+    scan->seen[index] = match;
     scan->found += column || !scan->decoder->stamped;
     scan->guess = index + 1;
     return read_scalar(scan, &scan->row[column]);

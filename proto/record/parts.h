@@ -49,6 +49,6 @@ void decoder_bad_text(struct decoder *decoder, uint64_t lost, struct span text, 
 // Passes each line of a message to the format's `line`.
 void decoder_message_lines(struct decoder *decoder, const char *bytes, size_t size);
 
-// The position of the used field with this name, exactly or else in any letter case, or
-// RECORD_UNUSED. The search starts at `guess`.
-size_t decoder_find(const struct decoder *decoder, struct span name, size_t guess);
+// The position of the used field with this name, or RECORD_UNUSED. Letter case counts
+// only once the rig has sent the exact name. The search starts at `guess`.
+size_t decoder_find(struct decoder *decoder, struct span name, size_t guess);

@@ -93,6 +93,7 @@ struct record_field {
     size_t column; // in a row, or RECORD_UNUSED
     enum record_type type;
     size_t offset; // in a packed record
+    bool exact;    // the rig has sent the name in this letter case
 };
 
 struct record_fields {

@@ -94,10 +94,10 @@ def python():
     with running() as daemon:
         for method, title in (("send", "without results"), ("push", "with results")):
             for batch in (1000, 10000, 100000):
-                runs = [[timer(daemon, rows, batch, method) for timer in (time_libnarx, time_python)]
-                        for _ in range(3)]
+                runs = [[timer(daemon, rows, batch, method)
+                         for timer in (time_libnarx, time_python)] for _ in range(3)]
                 c, ours = len(rows) / np.min(runs, axis=0)
-                print(f"{title:<28}{batch:>10,}{c:>13,.0f}{ours:>12,.0f}{ours / c:>7.2f}", flush=True)
+                print(f"{title:<28}{batch:>10,}{c:>13,.0f}{ours:>12,.0f}{ours / c:>7.2f}")
 
 
 def send_paced(client, address, datagrams):
@@ -163,7 +163,8 @@ def forward():
                     {"session": "s", "to": "tcp://%s:%d" % server.getsockname(), "format": form}
             ]) as daemon:
                 threading.Thread(target=drain, args=(server,), daemon=True).start()
-                report(form, count, daemon.process, lambda: push_and_forward(daemon.connect(), count))
+                report(form, count, daemon.process,
+                       lambda: push_and_forward(daemon.connect(), count))
 
 
 def publish(broker, client, payloads, count):

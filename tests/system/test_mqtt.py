@@ -8,7 +8,7 @@ import threading
 
 import pytest
 
-from harness import SISO, plant_rows, wait_until
+from harness import PATIENCE_S, SISO, plant_rows, wait_until
 from rigs import Mosquitto, after_gaps, bridge, results, samples
 
 SOURCE = {"topic": "rig/oven", "session": "s", "format": "json", "settings": SISO}
@@ -58,6 +58,16 @@ def test_it_outlasts_restarts_of_the_broker_the_daemon_and_itself(new_daemon, br
         running.launch()
         assert samples(daemon.connect(), 400) == rows
     assert after_gaps(daemon.connect(), 400) == [100, 300]
+
+
+def test_it_stops_with_an_error_while_the_daemon_is_away(daemon, client, broker):
+    running = bridge(daemon, broker.url, samples=[SOURCE]).launch().expect("connected")
+    broker.publish("rig/oven", [[1, 2]])
+    results(client, 1)
+    daemon.kill()
+    broker.publish("rig/oven", [[1, 2]] * 50)
+    running.process.terminate()
+    assert running.process.wait(PATIENCE_S) == 1 and "takes no samples" in running.log
 
 
 def relay(server, port, deaf, cut):

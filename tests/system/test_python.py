@@ -177,12 +177,25 @@ def test_a_pattern_follows_sessions_opened_later(private):
     assert (notice.kind, notice.session, notice.data["kind"]) == ("events", "rig-1", "opened")
 
 
+def test_another_thread_can_end_a_feed(private):
+    feed = private.subscribe("s")
+    threading.Timer(0.05, feed.close).start()
+    assert list(feed) == []
+
+
+def test_a_step_that_gives_no_result_is_unknown(private):
+    assert np.isnan(private.open("s", SISO, decimate=4).step([1, 2])["seq"])
+
+
 def test_tcp_needs_a_token(new_daemon, monkeypatch):
     daemon = new_daemon({"listen": "127.0.0.1:0"}).start()
     tokens = daemon.tokens()
     with pytest.raises(narxd.NarxError) as failure:
         narxd.connect(tokens["listen"], "a-token-that-is-wrong")
     assert failure.value.code == "denied"
+    monkeypatch.setenv("XDG_RUNTIME_DIR", daemon.env["XDG_RUNTIME_DIR"])
+    with narxd.connect(tokens["listen"]) as local:
+        assert local.sessions() == []
     monkeypatch.setenv("NARX_ADDRESS", tokens["listen"])
     monkeypatch.setenv("NARX_TOKEN", tokens["write"])
     with narxd.connect() as client:

@@ -110,6 +110,7 @@ static const struct example {
     {JSON, BYTES("{\"u\":\"1,5\"}\n{\"u\":1}x\n{\"u\":1}{\"y\":2}\n"), "1,nan nan,2 ", 2},
     {"{format: json, fields: [t, u, y], names: {u: a.b, y: c.1}}",
      BYTES("{\"t\":\"1970-01-02T00:00:01Z\",\"a\":{\"b\":1},\"c\":[5,2]}\n"), "86401,1,2 "},
+    {JSON, BYTES("{\"U\":9,\"u\":1,\"y\":2}\n{\"U\":9,\"y\":3}\n"), "1,2 nan,3 "},
     {INFLUX, BYTES("m,a=b u=1i,s=\"x, y=9 \\\"\",y=2u 10\nm,a=b u=t,y=-4e0 20\n"), "1,2 1,-4 "},
     {INFLUX, BYTES("a u=3 20\na u=1 10\n# note\nb y=2 10\nb y=4 20\ncpu idle=1 5\n"), "1,2 3,4 ",
      0},

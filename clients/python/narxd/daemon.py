@@ -35,6 +35,7 @@ class _PrivateClient(Client):
             super().close()
         finally:
             self._leash.close()
+            self._process.terminate()  # a forked child may hold the leash too
             self._process.wait()
             self._folder.cleanup()
 

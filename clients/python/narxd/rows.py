@@ -35,7 +35,7 @@ def result_type(columns: Sequence[str]) -> np.dtype[np.void]:
     return np.dtype([(name, "<f8") for name in columns])
 
 
-def join_results(parts: Sequence[bytes | memoryview], dtype: np.dtype[np.void]) -> Results:
+def join_results(parts: Sequence[bytes], dtype: np.dtype[np.void]) -> Results:
     return np.frombuffer(bytearray().join(parts), dtype)
 
 

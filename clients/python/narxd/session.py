@@ -30,7 +30,7 @@ class Session:
         # Handles on one session share its offsets.
         stream = channel.streams.get(name)
         if layout["created"] or not stream or stream.columns != self.columns:
-            stream = channel.streams[name] = Stream(name, self.columns)
+            stream = channel.streams[name] = Stream(name, len(self.fields), self.columns)
         self._stream: Stream = stream
 
     def __repr__(self) -> str:
@@ -48,26 +48,26 @@ class Session:
         stream, run = self._stream, self._channel.run
         if not stream.writing:
             run(stream.start)
-        size = run(lambda link: stream.batch_rows(link, len(self.fields)))
+        size = stream.batch_rows
         for first in range(0, len(rows), size):
             stream.add(rows[first:first + size])
             run(lambda link: stream.pump(link, wait=False))
 
     def wait(self) -> None:
         """Waits until every sample sent has been answered."""
-        self._channel.run(lambda link: self._stream.pump(link, wait=True))
+        if not self._stream.settled:
+            self._channel.run(lambda link: self._stream.pump(link, wait=True))
 
     def push(self, samples: Samples) -> Results:
         """Sends samples and returns their results, as an array with a field for each column."""
         self.wait()
-        parts: list[memoryview] = []
-        self._stream.results = parts
+        packed = self._stream.results = bytearray()
         try:
             self.send(samples)
             self.wait()
         finally:
             self._stream.results = None
-        return join_results(parts, self._dtype)
+        return np.frombuffer(packed, self._dtype)
 
     def step(self, sample: Samples) -> np.void:
         """Sends one sample. Returns the newest result that it gave, or all NaN if it gave none."""

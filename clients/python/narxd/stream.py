@@ -9,7 +9,7 @@ import numpy.typing as npt
 
 from .link import Link, LinkLost, Map, NarxError
 
-_PUSH_BYTES = 128 << 10
+_PUSH_BYTES = 64 << 10
 _PUSHES_IN_FLIGHT = 32
 _KEPT_BYTES = 256 << 20
 
@@ -23,12 +23,14 @@ class _Batch(NamedTuple):
 class Stream:
     """This producer's samples for one session."""
 
-    def __init__(self, name: str, columns: tuple[str, ...]) -> None:
+    def __init__(self, name: str, field_count: int, columns: tuple[str, ...]) -> None:
         self.columns = columns
+        self.batch_rows = 1
         self.writing = False
         # Where to leave packed results, while they are wanted.
-        self.results: list[memoryview] | None = None
+        self.results: bytearray | None = None
         self._name = name
+        self._sample_bytes = 8 * field_count
         self._result_bytes = 8 * len(columns)
         self._unsent: deque[_Batch] = deque()
         self._sent: deque[_Batch] = deque()
@@ -44,22 +46,25 @@ class Stream:
         self._given, self._next_seq = reply["offset"], reply["seq"]
         self._sent.clear()
         self._unsent.clear()
+        most = link.greeting["message_bytes"] // 2 // self._result_bytes
+        self.batch_rows = max(min(_PUSH_BYTES // self._sample_bytes, most), 1)
         self.writing = True
 
-    def batch_rows(self, link: Link, field_count: int) -> int:
-        most: int = link.greeting["message_bytes"] // 2 // self._result_bytes
-        return max(min(_PUSH_BYTES // 8 // field_count, most), 1)
+    @property
+    def settled(self) -> bool:
+        return not (self._unsent or self._in_flight or self._refusal)
 
     def add(self, rows: npt.NDArray[np.float64]) -> None:
-        self._unsent.append(_Batch(self._given, self._given + len(rows), rows.tobytes()))
-        self._given += len(rows)
+        batch = _Batch(self._given, self._given + len(rows), rows.tobytes())
+        self._given = batch.end
+        self._unsent.append(batch)
 
     def take_results(self, packed: bytes) -> None:
         """After a crash, resent samples give results that we have had already."""
         rows = memoryview(packed)
         if rows and self.results is not None:
             repeats = self._next_seq - int(struct.unpack_from("<d", rows)[0])
-            self.results.append(rows[max(repeats, 0) * self._result_bytes:])
+            self.results += rows[max(repeats, 0) * self._result_bytes:]
             last = int(struct.unpack_from("<d", rows, len(rows) - self._result_bytes)[0])
             self._next_seq = max(self._next_seq, last + 1)
 
@@ -68,10 +73,8 @@ class Stream:
         self._next_seq = max(self._next_seq, reply["seq"])
         durable = reply.get("durable", 0)
         # While the disk is failing nothing becomes durable, and what is kept must stay bounded.
-        if "storage" in reply and self._sent:
-            first = self._sent[0]
-            sample_bytes = len(first.samples) // (first.end - first.offset)
-            durable = max(durable, reply["offset"] - _KEPT_BYTES // sample_bytes)
+        if "storage" in reply:
+            durable = max(durable, reply["offset"] - _KEPT_BYTES // self._sample_bytes)
         while self._sent and self._sent[0].end <= durable:
             self._sent.popleft()
 
@@ -88,8 +91,9 @@ class Stream:
             if self._in_flight >= _PUSHES_IN_FLIGHT:
                 link.serve()
                 continue
-            batch = self._unsent.popleft()
+            batch = self._unsent[0]
             self._sent.append(batch)
+            self._unsent.popleft()  # last, so that Ctrl-C can lose no batch
             self._in_flight += 1
             link.request("push", {"session": self._name, "offset": batch.offset,
                                   "results": self.results is not None, "samples": batch.samples},
@@ -113,8 +117,8 @@ class Stream:
 
     def resume(self, link: Link) -> None:
         """Goes on over a new connection. A refusal waits for the stream's next use."""
-        self._in_flight = 0
         if not self.writing or self._refusal:
+            self._in_flight = 0
             return
         try:
             reply = self._claim(link)
@@ -125,8 +129,10 @@ class Stream:
             self._sent = deque(batch for batch in kept if batch.end <= offset)
             self._unsent = deque(batch for batch in kept if batch.end > offset)
             self._fetch_lost_results(link, reply["seq"])
+            self._in_flight = 0
             self.pump(link, wait=False)
         except LinkLost:
             raise
         except NarxError as refusal:
+            self._in_flight = 0
             self._refusal = refusal

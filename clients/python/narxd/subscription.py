@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import asyncio
+import contextlib
+import socket
 import time
 from dataclasses import dataclass
 
@@ -48,6 +50,9 @@ class Subscription:
         if self._waiter:
             self._waiter.get_loop().remove_reader(self._link.socket)
             self._wake()
+        # This wakes a thread that is waiting for a notice.
+        with contextlib.suppress(OSError):
+            self._link.socket.shutdown(socket.SHUT_RDWR)
         self._link.close()
 
     def __enter__(self) -> Subscription:

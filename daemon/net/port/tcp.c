@@ -203,10 +203,11 @@ static void promote(struct tcp *tcp, struct caller *caller)
     read_active(tcp, bytes, caller->size);
 }
 
+// A backlog can hide that it has closed.
 static bool is_leaving(const struct tcp *tcp)
 {
-    struct pollfd peer = {tcp->active->socket->descriptor, POLLRDHUP};
-    return tcp->ended || tcp->behind || poll(&peer, 1, 0) > 0;
+    struct pollfd peer = {tcp->active->socket->descriptor, POLLRDHUP | (tcp->behind ? POLLIN : 0)};
+    return tcp->ended || poll(&peer, 1, 0) > 0;
 }
 
 // A rig that restarts calls while its old connection still seems alive.
