@@ -103,13 +103,19 @@ static void check_matrix(const struct kernel *kernel, size_t size, struct arena 
     double *matrix = arena_doubles(arena, kernel_matrix_doubles(kernel, size));
     double *plain = arena_doubles(arena, size * size), *product = arena_doubles(arena, size);
     for (int pass = 0; pass < 3; pass++) {
-        double *pending = random_buffer(arena, random, size);
+        double *first = random_buffer(arena, random, size),
+               *second = random_buffer(arena, random, size);
+        bool both = pass != 1;
         double *psi = random_buffer(arena, random, size);
-        double form = kernel->matrix_pass(matrix, size, pending, psi, product);
+        double form = kernel->matrix_pass(matrix, size, first, both ? second : NULL, psi, product);
         for (size_t i = 0; i < size; i++) {
             double expected = 0;
-            for (size_t j = 0; j < size; j++)
-                expected += (plain[i * size + j] -= pending[i] * pending[j]) * psi[j];
+            for (size_t j = 0; j < size; j++) {
+                double element =
+                    plain[i * size + j] - first[i] * first[j] - both * second[i] * second[j];
+                plain[i * size + j] = both ? element : plain[i * size + j];
+                expected += element * psi[j];
+            }
             ck_assert_double_eq_tol(product[i], expected, 1e-12);
             ck_assert_double_eq_tol(matrix[kernel_matrix_index(kernel, i, i / 2)],
                                     plain[i * size + i / 2], 1e-14);

@@ -22,8 +22,8 @@ struct kernel {
     void (*scale)(double *target, double factor, const double *source, size_t count);
     // target = a * b
     void (*multiply)(double *target, const double *a, const double *b, size_t count);
-    // Removes the mean of the values that are not NaN, and returns how many those are. `filled` gets
-    // the same with zero for NaN, and zero past the end. Equal values become exactly zero.
+    // Removes the mean of the values that are not NaN, and returns how many those are. `filled`
+    // gets the same with zero for NaN, and zero past the end. Equal values become exactly zero.
     size_t (*centre)(double *values, double *filled, size_t count);
     // values = exp(values), for arguments from -700 to 700; others are clamped.
     void (*exp)(double *values, size_t count);
@@ -40,10 +40,11 @@ struct kernel {
     void (*momentum_step)(double *weights, double *step, double factor, const double *gradient,
                           const double *rate, const double *momentum, size_t count);
 
-    // One pass over a symmetric matrix: matrix -= pending pending', then product = matrix psi.
-    // Returns psi' product. The matrix is stored as kernel_matrix_index says.
-    double (*matrix_pass)(double *matrix, size_t size, const double *pending, const double *psi,
-                          double *product);
+    // One pass over a symmetric matrix, stored as kernel_matrix_index says: product = (matrix -
+    // first first' - second second') psi. Returns psi' product. The matrix itself takes the updates
+    // only if there is a `second`, since stores cost more than the arithmetic.
+    double (*matrix_pass)(double *matrix, size_t size, const double *first, const double *second,
+                          const double *psi, double *product);
 
     // sums[k] = sum over t < count of a[t - k] * b[t], for k < lags. Reads `a` from 1 - lags -
     // KERNEL_PAD on, and needs `b` to be zero past its end.

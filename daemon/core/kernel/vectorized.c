@@ -92,6 +92,12 @@ INLINE void activate(vector sum, enum activation activation, double *values, dou
 // A layer is worked in strips of up to STRIP vectors of nodes, whose sums stay in registers.
 enum { STRIP = 3, STRIP_NODES = STRIP * WIDTH };
 
+// Calls a function with a constant number of vectors, enough for the nodes that are left.
+#define FOR_STRIP(left, function, ...)                                                             \
+    ((left) <= WIDTH           ? function(__VA_ARGS__, 1)                                          \
+     : (left) <= WIDTH + WIDTH ? function(__VA_ARGS__, 2)                                          \
+                               : function(__VA_ARGS__, STRIP))
+
 INLINE void layer_strip(const double *weights, const double *x, size_t inputs, size_t nodes,
                         enum activation activation, double *values, double *slopes, size_t vectors)
 {
@@ -113,24 +119,37 @@ static void layer(const double *weights, const double *x, size_t inputs, size_t 
                   enum activation activation, double *values, double *slopes)
 {
     slopes = slopes ? slopes : values;
-    for (size_t j = 0; j < nodes; j += STRIP_NODES) {
-        if (nodes - j <= WIDTH)
-            layer_strip(weights + j, x, inputs, nodes, activation, values + j, slopes + j, 1);
-        else if (nodes - j <= WIDTH + WIDTH)
-            layer_strip(weights + j, x, inputs, nodes, activation, values + j, slopes + j, 2);
-        else
-            layer_strip(weights + j, x, inputs, nodes, activation, values + j, slopes + j, STRIP);
-    }
+    for (size_t j = 0; j < nodes; j += STRIP_NODES)
+        FOR_STRIP(nodes - j, layer_strip, weights + j, x, inputs, nodes, activation, values + j,
+                  slopes + j);
 }
 
-// Rows are written in order, so each overwrites what the one before spilled.
+INLINE void gradient_strip(const double *x, size_t inputs, size_t nodes, const double *slopes,
+                           double *delta, double *gradient, size_t vectors)
+{
+    vector sums[STRIP];
+    UNROLLED (size_t v = 0; v < vectors; v++) {
+        sums[v] = load(delta + v * WIDTH) * load(slopes + v * WIDTH);
+        store(delta + v * WIDTH, sums[v]);
+    }
+    for (size_t i = 0; i < inputs; i++, gradient += nodes) {
+        vector input = splat(x[i]);
+        UNROLLED (size_t v = 0; v < vectors; v++)
+            store(gradient + v * WIDTH, input * sums[v]);
+    }
+    UNROLLED (size_t v = 0; v < vectors; v++)
+        store(gradient + v * WIDTH, sums[v]);
+}
+
+// A row's last vector spills into the next row. Going through the strips backward, and the rows
+// forward, writes over each spill.
 static void layer_gradient(const double *x, size_t inputs, size_t nodes, const double *slopes,
                            double *delta, double *gradient)
 {
-    multiply(delta, delta, slopes, nodes);
-    for (size_t i = 0; i < inputs; i++)
-        scale(gradient + i * nodes, x[i], delta, nodes);
-    scale(gradient + inputs * nodes, 1, delta, nodes);
+    for (size_t strip = (nodes + STRIP_NODES - 1) / STRIP_NODES; strip-- > 0;) {
+        size_t j = strip * STRIP_NODES;
+        FOR_STRIP(nodes - j, gradient_strip, x, inputs, nodes, slopes + j, delta + j, gradient + j);
+    }
 }
 
 static void momentum_step(double *weights, double *step, double factor, const double *gradient,
@@ -144,38 +163,64 @@ static void momentum_step(double *weights, double *step, double factor, const do
     }
 }
 
-// Each element is loaded and stored once and takes three multiply-adds: its update, its share of
-// its row's product, and its mirror image's share of its column's.
-static double matrix_pass(double *matrix, size_t size, const double *pending, const double *psi,
-                          double *product)
+// The rows of one band of tiles, each value spread over a vector.
+struct band {
+    vector first[WIDTH], second[WIDTH], psi[WIDTH];
+};
+
+// Row r of a tile, less the updates. It is stored only once both have come.
+INLINE vector updated_row(double *tile, const struct band *band, size_t r, vector first,
+                          vector second, bool both)
 {
-    for (size_t band = 0; band < size; band += WIDTH) {
-        vector row_pending[WIDTH], row_psi[WIDTH], row_sums[WIDTH];
+    vector row = load(tile + r * WIDTH) - band->first[r] * first;
+    if (both) {
+        row -= band->second[r] * second;
+        store(tile + r * WIDTH, row);
+    }
+    return row;
+}
+
+// Beside its updates, each element takes two multiply-adds: its share of its row's product, and its
+// mirror image's share of its column's.
+INLINE void pass_over(double *tile, size_t size, const double *first, const double *second,
+                      const double *psi, double *product, bool both)
+{
+    for (size_t top = 0; top < size; top += WIDTH, tile += (size_t)WIDTH * WIDTH) {
+        struct band band;
+        vector row_sums[WIDTH], diagonal_sum = {0};
         UNROLLED (size_t r = 0; r < WIDTH; r++) {
-            row_pending[r] = splat(pending[band + r]);
-            row_psi[r] = splat(psi[band + r]);
+            band.first[r] = splat(first[top + r]);
+            band.second[r] = splat(second[top + r]);
+            band.psi[r] = splat(psi[top + r]);
             row_sums[r] = splat(0);
         }
-        for (size_t column = 0; column < band; column += WIDTH) {
-            vector column_pending = load(pending + column), column_psi = load(psi + column);
-            vector column_sum = load(product + column);
-            UNROLLED (size_t r = 0; r < WIDTH; r++, matrix += WIDTH) {
-                vector element = load(matrix) - row_pending[r] * column_pending;
-                store(matrix, element);
-                row_sums[r] += element * column_psi;
-                column_sum += element * row_psi[r];
+        for (size_t column = 0; column < top; column += WIDTH, tile += (size_t)WIDTH * WIDTH) {
+            vector rows[WIDTH], column_first = load(first + column),
+                                column_second = load(second + column);
+            UNROLLED (size_t r = 0; r < WIDTH; r++)
+                rows[r] = updated_row(tile, &band, r, column_first, column_second, both);
+            vector column_psi = load(psi + column), column_sum = load(product + column);
+            UNROLLED (size_t r = 0; r < WIDTH; r++) {
+                row_sums[r] += rows[r] * column_psi;
+                column_sum += rows[r] * band.psi[r];
             }
             store(product + column, column_sum);
         }
-        vector sum = sum_rows(row_sums), diagonal_sum = {0};
-        vector column_pending = load(pending + band);
-        UNROLLED (size_t r = 0; r < WIDTH; r++, matrix += WIDTH) {
-            vector element = load(matrix) - row_pending[r] * column_pending;
-            store(matrix, element);
-            diagonal_sum += element * row_psi[r];
-        }
-        store(product + band, sum + diagonal_sum);
+        vector column_first = load(first + top), column_second = load(second + top);
+        UNROLLED (size_t r = 0; r < WIDTH; r++)
+            diagonal_sum +=
+                updated_row(tile, &band, r, column_first, column_second, both) * band.psi[r];
+        store(product + top, sum_rows(row_sums) + diagonal_sum);
     }
+}
+
+static double matrix_pass(double *matrix, size_t size, const double *first, const double *second,
+                          const double *psi, double *product)
+{
+    if (second)
+        pass_over(matrix, size, first, second, psi, product, true);
+    else
+        pass_over(matrix, size, first, first, psi, product, false);
     return dot(psi, product, (size + WIDTH - 1) / WIDTH * WIDTH);
 }
 

@@ -9,8 +9,9 @@ static const double LARGEST_SCALE = 1e50;
 
 static struct covariance_block *block_of(const struct covariance *covariance, size_t parameter)
 {
-    return &covariance->blocks[covariance->block_count > 1 ? covariance->model->about[parameter].node
-                                                           : 0];
+    return &covariance
+                ->blocks[covariance->block_count > 1 ? covariance->model->about[parameter].node
+                                                     : 0];
 }
 
 static size_t block_doubles(const struct covariance *covariance,
@@ -36,7 +37,8 @@ bool covariance_init(struct covariance *covariance, const struct model *model, b
         block->matrix = arena_doubles(arena, block_doubles(covariance, block));
         covariance->slots += kernel_padded(block->size);
     }
-    covariance->pending = arena_doubles(arena, covariance->slots);
+    for (size_t k = 0; k < 2; k++)
+        covariance->pending[k] = arena_doubles(arena, covariance->slots);
     covariance->zeros = arena_doubles(arena, covariance->slots);
     covariance->direction = covariance->product = arena_doubles(arena, covariance->slots);
     if (covariance->block_count > 1) {
@@ -60,15 +62,16 @@ void covariance_reset(struct covariance *covariance, const double *variances)
     for (size_t i = 0; i < covariance->model->parameters; i++)
         *covariance->diagonal[i] = variances[i];
     covariance->scale = 1;
-    covariance->has_pending = false;
+    covariance->pending_count = 0;
 }
 
 double covariance_project(struct covariance *covariance, const double *psi)
 {
     const struct model *model = covariance->model;
-    const double *pending = covariance->has_pending ? covariance->pending : covariance->zeros;
+    const double *pending = covariance->pending_count ? covariance->pending[0] : covariance->zeros;
+    bool both = covariance->pending_count == 2;
     bool by_node = covariance->block_count > 1;
-    covariance->has_pending = false;
+    covariance->pending_count %= 2;
     for (size_t i = 0; by_node && i < model->parameters; i++)
         covariance->psi[covariance->slot[i]] = psi[i];
     double form = 0;
@@ -76,6 +79,7 @@ double covariance_project(struct covariance *covariance, const double *psi)
         const struct covariance_block *block = &covariance->blocks[b];
         size_t first = block->first_slot;
         form += model->kernel->matrix_pass(block->matrix, block->size, pending + first,
+                                           both ? covariance->pending[1] + first : NULL,
                                            by_node ? covariance->psi + first : psi,
                                            covariance->product + first);
     }
@@ -86,9 +90,9 @@ double covariance_project(struct covariance *covariance, const double *psi)
 
 void covariance_absorb(struct covariance *covariance, double total)
 {
-    covariance->model->kernel->scale(covariance->pending, sqrt(covariance->scale / total),
-                                     covariance->product, covariance->slots);
-    covariance->has_pending = true;
+    covariance->model->kernel->scale(covariance->pending[covariance->pending_count++],
+                                     sqrt(covariance->scale / total), covariance->product,
+                                     covariance->slots);
 }
 
 void covariance_forget(struct covariance *covariance, double factor)
@@ -102,12 +106,13 @@ void covariance_forget(struct covariance *covariance, double factor)
         kernel->scale(block->matrix, covariance->scale, block->matrix,
                       block_doubles(covariance, block));
     }
-    kernel->scale(covariance->pending, sqrt(covariance->scale), covariance->pending,
-                  covariance->slots);
+    for (size_t k = 0; k < covariance->pending_count; k++)
+        kernel->scale(covariance->pending[k], sqrt(covariance->scale), covariance->pending[k],
+                      covariance->slots);
     covariance->scale = 1;
 }
 
-// Copies between the kernel's tiles and plain triangles, which `pending` follows.
+// Copies between the kernel's tiles and plain triangles, each followed by its pending updates.
 static void transfer(struct covariance *covariance, double *plain, bool to_plain)
 {
     const struct kernel *kernel = covariance->model->kernel;
@@ -123,17 +128,21 @@ static void transfer(struct covariance *covariance, double *plain, bool to_plain
                 else
                     *element = block->matrix[kernel_matrix_index(kernel, column, row)] = *plain;
             }
-        double *pending = covariance->pending + block->first_slot;
-        memcpy(to_plain ? plain : pending, to_plain ? pending : plain, block->size * sizeof *plain);
-        plain += block->size;
+        for (size_t k = 0; k < covariance->pending_count; k++, plain += block->size) {
+            double *pending = covariance->pending[k] + block->first_slot;
+            memcpy(to_plain ? plain : pending, to_plain ? pending : plain,
+                   block->size * sizeof *plain);
+        }
     }
 }
 
 void covariance_archive(struct covariance *covariance, const struct archive *archive)
 {
+    archive_bounded(archive, "pending_count", &covariance->pending_count, 2);
     size_t count = 0;
     for (size_t b = 0; b < covariance->block_count; b++)
-        count += covariance->blocks[b].size * (covariance->blocks[b].size + 3) / 2;
+        count += covariance->blocks[b].size *
+                 (covariance->blocks[b].size + 1 + 2 * covariance->pending_count) / 2;
     struct arena arena = {0};
     double *plain = arena_doubles(&arena, count);
     if (!plain) {
@@ -147,5 +156,4 @@ void covariance_archive(struct covariance *covariance, const struct archive *arc
         transfer(covariance, plain, false);
     arena_free(&arena);
     ARCHIVE(archive, covariance, scale);
-    ARCHIVE(archive, covariance, has_pending);
 }

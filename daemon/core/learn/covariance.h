@@ -1,9 +1,9 @@
 // The parameter covariance P of the recursive prediction error method: whole, or one block for each
 // node.
 //
-// P = scale * (S - pending pending'). Each rank-one update waits in `pending` until the next pass
-// over S, and forgetting changes only `scale`, so a sample costs one pass. The update is an outer
-// product of one vector with itself, which keeps S symmetric to the bit.
+// P = scale * (S - the pending updates). Rank-one updates wait until two can be made in the pass
+// over S that the next sample needs anyway, and forgetting changes only `scale`. Each update is an
+// outer product of one vector with itself, which keeps S symmetric to the bit.
 #pragma once
 
 #include "daemon/core/kernel/archive.h"
@@ -22,8 +22,8 @@ struct covariance {
     uint32_t *slot;    // of each parameter
     double **diagonal; // of each parameter, in S
     double scale;
-    bool has_pending;
-    double *pending, *zeros, *psi, *product;
+    size_t pending_count;
+    double *pending[2], *zeros, *psi, *product;
     double *direction; // S psi for the last projection, by parameter
 };
 
@@ -42,8 +42,12 @@ void covariance_forget(struct covariance *covariance, double factor);
 
 static inline double covariance_variance(const struct covariance *covariance, size_t parameter)
 {
-    double pending = covariance->has_pending ? covariance->pending[covariance->slot[parameter]] : 0;
-    return covariance->scale * (*covariance->diagonal[parameter] - pending * pending);
+    double variance = *covariance->diagonal[parameter];
+    for (size_t k = 0; k < covariance->pending_count; k++) {
+        double pending = covariance->pending[k][covariance->slot[parameter]];
+        variance -= pending * pending;
+    }
+    return covariance->scale * variance;
 }
 
 static inline void covariance_add(struct covariance *covariance, size_t parameter, double variance)

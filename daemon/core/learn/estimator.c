@@ -211,7 +211,9 @@ double estimator_doubt(const struct estimator *estimator, size_t output)
 
 static double scaled_residual(const struct estimator *estimator, size_t output, double measured)
 {
-    return (measured - estimator->predicted[output]) / estimator->predictor->scaling.gain[output];
+    // The division does not wait for the prediction.
+    return (measured - estimator->predicted[output]) *
+           (1 / estimator->predictor->scaling.gain[output]);
 }
 
 // Returns the residual, clipped as the noise estimate clips it.

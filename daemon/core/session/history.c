@@ -3,10 +3,10 @@
 #include <math.h>
 #include <string.h>
 
-// Rows slide back when the spare room is used up, at a cost of eight row copies a sample.
+// Rows slide back when the spare room is used up, at a cost of four row copies a sample.
 static size_t capacity_for(size_t kept)
 {
-    return kept + kept / 8;
+    return kept + kept / 4;
 }
 
 size_t history_bytes(size_t channels, size_t kept)
@@ -16,7 +16,8 @@ size_t history_bytes(size_t channels, size_t kept)
 
 void history_init(struct history *history, size_t channels, size_t kept, struct arena *arena)
 {
-    *history = (struct history){.stride = channels + 1, .kept = kept, .capacity = capacity_for(kept)};
+    *history =
+        (struct history){.stride = channels + 1, .kept = kept, .capacity = capacity_for(kept)};
     history->rows = arena_doubles(arena, history->capacity * history->stride);
 }
 
