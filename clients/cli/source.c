@@ -31,7 +31,7 @@ const struct command_option source_options[] = {
 struct reading {
     const struct source *source;
     const char *name;
-    uint64_t problems[PROBLEM_COUNT], shown;
+    uint64_t problems[PROBLEM_COUNT], shown, gaps;
     double next_notice_s;
     struct phrase first_preamble;
     bool handler_failed; // so the error is not about the file
@@ -67,6 +67,9 @@ static bool take_gap(void *context, struct error *error)
 {
     struct reading *reading = context;
     const struct table_handler *handler = &reading->source->handler;
+    if (handler->gap && reading->gaps++ == 0)
+        print_note("%s: nothing is learnt across text inside the data, unless it starts with #",
+                   reading->name);
     return !handler->gap || passed(reading, handler->gap(handler->context, error));
 }
 

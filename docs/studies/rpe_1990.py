@@ -217,11 +217,12 @@ def share_outside(scores: Sequence[Score]) -> str:
 
 
 def spread(curves: Array) -> list[float]:
-    return [float(figure(curves[:, -1])) for figure in (np.median, np.min, np.max)]
+    last = curves[:, -1]
+    return [float(np.median(last)), float(last.min()), float(last.max())]
 
 
 def read_columns(path: Path, names: Sequence[str]) -> Array:
-    table = np.genfromtxt(path, delimiter=",", names=True)
+    table: Any = np.genfromtxt(path, delimiter=",", names=True)
     absent = set(names) - set(table.dtype.names or ())
     if absent:
         sys.exit(f"{path} has no column {', '.join(sorted(absent))}")

@@ -6,6 +6,8 @@
 #include "proto/table/names.h"
 #include "proto/table/split.h"
 
+enum { MOST_GROUPED_FOR_EACH_SURE = 4 };
+
 struct example {
     struct span text;
     uint64_t line;
@@ -16,7 +18,8 @@ struct evidence {
     size_t points, commas;         // numbers that can have only that decimal mark
     size_t day_first, month_first; // dates that can have only that order
     size_t numbers, times, texts;
-    struct example comma, point, date, text; // ambiguous in each way, and not a number
+    size_t unsure_points, unsure_commas;     // like 1.234, and like 1,234
+    struct example comma, point, date, text; // the first of those, of ambiguous dates, and of text
     struct span unit;
     size_t unit_lead; // of `unit` over the others, in a majority vote
 };
@@ -39,6 +42,8 @@ static void weigh_number(struct evidence *evidence, struct example example, cons
     evidence->numbers++;
     evidence->points += cell->mark == '.' && !cell->ambiguous;
     evidence->commas += cell->mark == ',' && !cell->ambiguous;
+    evidence->unsure_points += cell->mark == '.' && cell->ambiguous;
+    evidence->unsure_commas += cell->mark == ',' && cell->ambiguous;
     struct example *first = cell->mark == ',' ? &evidence->comma : &evidence->point;
     if (cell->ambiguous && !first->line)
         *first = example;
@@ -95,23 +100,25 @@ static bool refuse(struct example example, const char *name, const char *problem
                      prefix ? prefix : "", cure);
 }
 
-// False if nothing tells 1,234 from 1234.
-static bool choose_mark(const struct window *window, const struct layout *layout,
-                        const struct evidence *own, const struct evidence *all,
-                        struct column_format *format)
+// Returns a cell that may or may not group thousands, or NULL if there is none.
+static const struct example *choose_mark(const struct window *window, const struct layout *layout,
+                                         const struct evidence *own, const struct evidence *all,
+                                         struct column_format *format)
 {
     enum table_decimal given = window->options->decimal;
-    const struct evidence *evidence = own->points || own->commas ? own : all;
-    format->mark_known = true;
-    if (given)
-        format->mark = given == TABLE_DECIMAL_COMMA ? ',' : '.';
-    else if (evidence->points || evidence->commas)
-        format->mark = evidence->commas > evidence->points ? ',' : '.';
-    else if (layout->shape.separator == ';' && all->comma.line && !all->point.line)
-        format->mark = ',';
-    else
-        *format = (struct column_format){.mark = '.'};
-    return format->mark_known || !own->comma.line;
+    const struct evidence *sure = own->points || own->commas ? own : all;
+    char separator = layout->shape.separator;
+    bool shown = sure->points || sure->commas;
+    bool comma = shown ? sure->commas > sure->points
+                       : separator == ';' && all->unsure_commas && !all->unsure_points;
+    format->mark = (given ? given == TABLE_DECIMAL_COMMA : comma) ? ',' : '.';
+    format->mark_known = given || shown || comma;
+    // A stray cell, or another column, is too little to make these a thousand times larger.
+    size_t grouped = comma ? own->unsure_points : own->unsure_commas;
+    size_t support = comma ? own->commas : separator == ',' ? all->points : own->points;
+    if (given || grouped <= MOST_GROUPED_FOR_EACH_SURE * support)
+        return NULL;
+    return comma ? &own->point : &own->comma;
 }
 
 static bool choose(const struct window *window, struct layout *layout, size_t index,
@@ -125,9 +132,11 @@ static bool choose(const struct window *window, struct layout *layout, size_t in
     if (own->texts && !own->numbers && !own->times)
         return refuse(own->text, name, "is not a number, and nor is any value below it", "", "",
                       error);
-    if (!choose_mark(window, layout, own, &evidence[options->count], format))
-        return refuse(own->comma, name, "may have a decimal comma or a thousands comma; set ",
-                      prefix, "decimal to comma or point", error);
+    const struct example *unsure =
+        choose_mark(window, layout, own, &evidence[options->count], format);
+    if (unsure)
+        return refuse(*unsure, name, "may have a decimal mark or a thousands mark; set ", prefix,
+                      "decimal to comma or point", error);
     if (own->unit.length) {
         snprintf(format->unit, sizeof format->unit, "%.*s", (int)own->unit.length, own->unit.text);
         name_clean(own->unit, column->unit, sizeof column->unit);

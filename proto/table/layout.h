@@ -7,7 +7,7 @@
 // How one wanted column's cells become numbers.
 struct column_format {
     char mark;                      // the decimal mark
-    bool mark_known;                // from the options or from a number that could mean no other
+    bool mark_known;                // well enough to take the other mark as grouping thousands
     char unit[CELL_UNIT_LIMIT + 1]; // that follows each number
     struct moment_reader moments;
 };

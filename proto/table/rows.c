@@ -54,12 +54,10 @@ static double convert_slowly(const struct rows *rows, size_t column, struct line
         return refuse_cell(rows, column, text, "is not a number");
     if (cell.unit.length && !is_text(cell.unit, format->unit))
         return refuse_cell(rows, column, text, "does not have the unit of the values above it");
-    if (cell.mark && !cell.ambiguous && !format->mark_known) {
+    if (cell.mark && !cell.ambiguous && !format->mark_known)
         format->mark = cell.mark;
-        format->mark_known = true;
-    }
-    if (cell.ambiguous && !format->mark_known)
-        return refuse_cell(rows, column, text, "may have a decimal comma or a thousands comma");
+    if (cell.ambiguous && !format->mark_known && cell.mark != format->mark)
+        return refuse_cell(rows, column, text, "may have a decimal mark or a thousands mark");
     return cell.value;
 }
 

@@ -63,7 +63,8 @@ def compare_forms(path):
     print("\nWith the cheapest model          MB   wall s    CPU s")
     for label, (header, spell) in FORMS.items():
         path.write_text("\n".join([header, *(spell(t, *row) for t, row in enumerate(samples))]))
-        wall, cpu = identify(path, *CHEAP, *["--set", "time=t"] * header.startswith("t,"), repeats=3)
+        stamp = ["--set", "time=t"] if header.startswith("t,") else []
+        wall, cpu = identify(path, *CHEAP, *stamp, repeats=3)
         print(f"{label:26}{path.stat().st_size / 1e6:9.0f}{wall:9.3f}{cpu:9.3f}")
 
 

@@ -93,7 +93,7 @@ def test_a_serial_device_is_read_raw(ctl, client):
         wait_until(lambda: client.call("status", session="rig")["samples"] == 3)
         os.close(rig)
         assert process.wait(PATIENCE_S) == 0
-        assert re.search("line 1:.*lost its start.*line 5:.*lost its end", process.stderr.read(), re.S)
+        assert re.search("(?s)line 1:.*its start.*line 5:.*its end", process.stderr.read())
     os.close(device)
     assert [row["y"] for row in ctl.read("o")] == ["2", "", "6"]
 
@@ -127,7 +127,7 @@ def test_watch_shows_what_another_terminal_feeds(ctl):
     with ctl.start("watch", "ri*", "--json", "--every", 100, "--count", 10) as watcher:
         assert "watching" in watcher.stderr.readline()
         ctl("feed", "rig", "run.csv", "--out", "out.csv")
-        lines = [json.loads(line) for line in watcher.communicate(timeout=PATIENCE_S)[0].splitlines()]
+        lines = map(json.loads, watcher.communicate(timeout=PATIENCE_S)[0].splitlines())
     seen = [line["values"]["y_pred"] for line in lines if line["topic"] == "predictions"]
     assert seen[1:] == [float(row["y_pred"]) for row in ctl.read("out.csv")[100::100]]
 

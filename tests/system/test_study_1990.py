@@ -6,10 +6,13 @@ import random
 import subprocess
 import sys
 
+import pytest
+
 from harness import BUILD, PATIENCE_S, ROOT
 from narxctl import table
 
 
+@pytest.mark.unsanitized
 def test_the_study_prints_its_tables_and_draws_its_figures(tmp_path):
     rng = random.Random(1)
     lynx = [[10 ** (3 + math.sin(0.65 * year) + rng.gauss(0, 0.05))] for year in range(114)]

@@ -180,8 +180,10 @@ START_TEST(reads_numbers_as_they_are_spelt)
     EXPECT({"u;y\n1.234,5;\u22122\n1\u00a0234,5;+ 1D2\n", "u+y", "1234.5,-2 1234.5,100 "},
            {"u,y\n\"1,234\",2.5\n\"1,234,567\",1\n", "u", "1234 1234567 "},
            {"u;y\n1,234;5,678\n", "u+y", "1.234,5.678 "},
-           {"u;y\n1.234;5,6\n", "u+y", "1234,5.6 "},
-           {"u\ty\n1,234\t5\n", "u", "error: line 2: \"1,234\" in column u may have a decimal comma"},
+           {"u;y\n1.234;5,6\n", "u+y", "error: line 2: \"1.234\" in column u may have"},
+           {"u;y\n1.234;5\n9,5;6\n", "u", "1234 9.5 "},
+           {"u\n1.234\n1.235\n1.236\n1.237\n1.238\n1,5\n", "1", "error: line 2: \"1.234\""},
+           {"u\ty\n1,234\t5\n", "u", "error: line 2: \"1,234\" in column u may have a decimal mark"},
            {"u\ty\n1,234\t5\n", "u", "1.234 ", {.decimal = TABLE_DECIMAL_COMMA}},
            {"u,y\nON,1.5 V\noff,2 V\nTRUE,900 mV\n", "u+y", "[V] 1,1.5 0,2 C4 1,nan "});
 }
@@ -236,6 +238,16 @@ START_TEST(a_slow_source_gets_each_row_at_once)
 }
 END_TEST
 
+START_TEST(a_late_stray_comma_multiplies_nothing_by_a_thousand)
+{
+    struct reading reading;
+    start(&reading, "y", (struct table_options){0});
+    say(&reading, "u;y\n0;1.234\n", "1.234 ");
+    say(&reading, "0;1,5\n0;2.345\n0;2.5\n0;3.456\n", "1.234 1.5 C4 nan 2.5 3.456 ");
+    table_free(reading.table);
+}
+END_TEST
+
 START_TEST(an_endless_line_is_reported_and_not_kept)
 {
     struct reading reading;
@@ -274,5 +286,5 @@ END_TEST
 TEST_SUITE(table, finds_the_separator, finds_the_header_and_units, never_shifts_a_column,
            tells_missing_samples_from_other_lines, reads_numbers_as_they_are_spelt,
            reads_dates_and_times_as_seconds, reads_what_a_microcontroller_prints,
-           a_slow_source_gets_each_row_at_once, an_endless_line_is_reported_and_not_kept,
-           any_bytes_read_the_same_however_they_are_split)
+           a_slow_source_gets_each_row_at_once, a_late_stray_comma_multiplies_nothing_by_a_thousand,
+           an_endless_line_is_reported_and_not_kept, any_bytes_read_the_same_however_they_are_split)
