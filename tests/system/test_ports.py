@@ -98,6 +98,7 @@ def test_only_allowed_senders_are_heard_or_answered(new_daemon, transport):
 def test_what_a_browser_would_send_is_dropped(new_daemon, form, body):
     _, client, address = start_port(new_daemon, "tcp", format=form)
     assert send_tcp(address, b"POST / HTTP/1.1\r\nHost: localhost\r\n\r\n" + body * 20) == b""
+    assert send_tcp(address, b"PROPFIND /a/long/path HTTP/1.1\r\n\r\n" + body * 20) == b""
     with connect(address, b"GE") as slow:
         client.call("health")
         slow.sendall(b"T /x HTTP/1.0\r\n\r\n" + body * 20)
@@ -106,7 +107,7 @@ def test_what_a_browser_would_send_is_dropped(new_daemon, form, body):
         ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).wrap_socket(secure, server_hostname="localhost")
     send_tcp(address, b"HEAD u y\n0 1 2\n" if form == "text" else pack([[1, 2]]))
     assert samples(client, 1) == [[1, 2]]
-    assert client.counter("port_refusals") == 3
+    assert client.counter("port_refusals") == 4
 
 
 def test_a_second_connection_is_refused_until_the_first_falls_quiet(new_daemon):

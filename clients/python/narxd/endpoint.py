@@ -14,10 +14,9 @@ _CONNECT_SECONDS = 10
 
 def _runtime_files(name: str) -> list[Path]:
     """Where the user's daemon, then the system's, would keep a file."""
-    system = Path("/run/narxd")
     state = os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state")
-    user = Path(os.environ.get("XDG_RUNTIME_DIR") or state, "narxd")
-    return [(system if os.geteuid() == 0 else user) / name, system / name]
+    folder = os.environ.get("XDG_RUNTIME_DIR") or ("/run" if os.geteuid() == 0 else state)
+    return [Path(folder, "narxd", name), Path("/run/narxd", name)]
 
 
 def _local_token(host: str, port: int) -> str | None:

@@ -8,6 +8,7 @@
 #include "daemon/net/port/port.h"
 
 enum { CALLER_LIMIT = 32, OPENING_BYTES = 16, TURN_WAIT_MS = 1000, UNSENT_BYTES = 4 << 20 };
+enum { REQUEST_LINE_BYTES = 4096 };
 
 struct caller {
     struct tcp *tcp;
@@ -70,6 +71,18 @@ static enum opening judge_opening(const char *bytes, size_t size)
     return opening;
 }
 
+// Other methods show only at the end of the line.
+static bool has_request_line(const struct caller *caller)
+{
+    char line[REQUEST_LINE_BYTES];
+    memcpy(line, caller->opening, caller->size);
+    ssize_t more =
+        recv(caller->socket->descriptor, line + caller->size, sizeof line - caller->size, MSG_PEEK);
+    size_t size = caller->size + (size_t)MAX(more, 0);
+    const char *end = memchr(line, '\n', size);
+    return end && memmem(line, (size_t)(end - line), " HTTP/1.", strlen(" HTTP/1."));
+}
+
 static void read_opening(struct caller *caller)
 {
     ssize_t size = recv(caller->socket->descriptor, caller->opening + caller->size,
@@ -82,7 +95,7 @@ static void read_opening(struct caller *caller)
     enum opening opening = judge_opening(caller->opening, caller->size);
     if (size < 0 || !caller->size) {
         close_caller(take_caller(caller->tcp, caller));
-    } else if (opening == OPENING_WEB) {
+    } else if (opening == OPENING_WEB || has_request_line(caller)) {
         refuse_caller(caller, "it opened with an HTTP request, and this port takes only samples");
     } else {
         bool ready = opening == OPENING_SAMPLES || size == 0;
