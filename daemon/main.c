@@ -162,6 +162,7 @@ static bool run(struct daemon *daemon)
     setenv("UV_THREADPOOL_SIZE", workers, 0);
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
+    signal(SIGHUP, SIG_IGN); // until recovery is over
     log_set_level(daemon->config->log);
     fit_descriptors(daemon->config);
 

@@ -8,7 +8,7 @@
 #include "daemon/service/counter.h"
 #include "daemon/service/status.h"
 
-enum { NOTICE_BYTES = 256, ROWS_BYTES = 32 << 10 };
+enum { NOTICE_BYTES = 256, ROWS_BYTES = 32 << 10, STREAM_PUSHES = 8, STREAM_WAIT_MS = 1 };
 
 COUNTER(missed_predictions, "Results that a subscriber was too far behind to be sent")
 COUNTER(missed_events, "Events that a subscriber was too far behind to be sent")
@@ -176,6 +176,22 @@ void feed_flush(struct service *service)
     service->fresh.size = 0;
 }
 
+static void on_timer(uv_timer_t *timer)
+{
+    feed_flush(timer->data);
+}
+
+// Waking a subscriber costs as much as dozens of samples. A client that waits for each result
+// before it sends again is not streaming, so it is never kept waiting.
+void feed_end_turn(struct service *service)
+{
+    if (service->fresh_pushes < STREAM_PUSHES)
+        feed_flush(service);
+    else if (!uv_is_active((uv_handle_t *)&service->feed_timer))
+        uv_timer_start(&service->feed_timer, on_timer, STREAM_WAIT_MS, 0);
+    service->fresh_pushes = 0;
+}
+
 void feed_results(struct hosted *hosted, const double *rows, size_t count)
 {
     if (!count || LIST_EMPTY(&hosted->taps))
@@ -186,6 +202,7 @@ void feed_results(struct hosted *hosted, const double *rows, size_t count)
         feed_flush(service);
     if (bytes <= ROWS_BYTES &&
         msgpack_sbuffer_write(&service->fresh, (const char *)rows, bytes) == 0) {
+        service->fresh_pushes = service->fresh_session ? service->fresh_pushes + 1 : 1;
         service->fresh_session = hosted;
         return;
     }

@@ -40,6 +40,8 @@ void feed_unsubscribe_all(struct client *client);
 // Results wait until feed_flush, so that many small pushes make one notification.
 void feed_results(struct hosted *hosted, const double *rows, size_t count);
 void feed_flush(struct service *service);
+// Flushes, unless a stream of pushes is under way: its results then wait up to a millisecond more.
+void feed_end_turn(struct service *service);
 void feed_event(struct hosted *hosted, const struct event *event);
 // Starts on the tests if any are due. Returns whether some are still owed.
 bool feed_send_tests(struct hosted *hosted);

@@ -112,11 +112,17 @@ static bool may_write(const struct hosted *hosted, const struct client *client, 
                      hosted->name);
 }
 
+// The writer's is always the latest.
+static struct producer *producer_of(const struct hosted *hosted, const struct client *client)
+{
+    return hosted->writer == client ? hosted->producers : hosted_producer(hosted, client->producer);
+}
+
 // The last step that can fail. It leaves out of `batch` what the producer has sent before.
 static bool accept_batch(struct hosted *hosted, struct client *client, size_t offset,
                          struct batch *batch, struct error *error)
 {
-    struct producer *producer = hosted_producer(hosted, client->producer);
+    struct producer *producer = producer_of(hosted, client);
     uint64_t accepted = producer ? producer->accepted : 0;
     if (offset != PUSH_NO_OFFSET && !*client->producer)
         return error_set(error, ERROR_INVALID, "offset needs a producer id; give one in hello");
@@ -147,7 +153,7 @@ static void take_effect(struct hosted *hosted, const struct client *client, cons
 {
     if (!count)
         return;
-    struct producer *producer = hosted_producer(hosted, client->producer);
+    struct producer *producer = producer_of(hosted, client);
     if (producer)
         producer->applied += count;
     journal_samples(hosted, client->producer, producer ? producer->applied : 0, samples, count);
@@ -157,7 +163,7 @@ static void take_effect(struct hosted *hosted, const struct client *client, cons
 static void write_progress(const struct hosted *hosted, const struct client *client,
                            struct writer *reply)
 {
-    const struct producer *producer = hosted_producer(hosted, client->producer);
+    const struct producer *producer = producer_of(hosted, client);
     const struct journal *journal = &hosted->service->journal;
     uint64_t applied = producer ? producer->applied : 0;
     push_write_progress(reply, hosted->facts.seq, applied,
@@ -260,7 +266,7 @@ static void take_turn(struct task *task)
     if (task->service->stopping && uv_now(task->service->loop) >= task->service->give_up_ms)
         error_record(&task->error, ERROR_CANCELLED, NULL, "narxd is stopping");
     if (!plan_slice(push, most)) {
-        struct producer *producer = hosted_producer(hosted, task->client->producer);
+        struct producer *producer = producer_of(hosted, task->client);
         if (producer)
             producer->accepted -= push->batch.count - push->done;
         abandon(task);

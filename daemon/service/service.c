@@ -96,9 +96,9 @@ static void keep_awake(uv_idle_t *idle)
 static void before_sleep(uv_prepare_t *prepare)
 {
     struct service *service = prepare->data;
-    feed_flush(service);
+    feed_end_turn(service);
     clients_attend(service);
-    if (TAILQ_EMPTY(&service->due) && !service->fresh_session)
+    if (TAILQ_EMPTY(&service->due) && !service->fresh_pushes)
         uv_idle_stop(&service->stay_awake);
     else
         uv_idle_start(&service->stay_awake, keep_awake);
@@ -148,7 +148,8 @@ struct service *service_open(uv_loop_t *loop, const struct config *config, struc
     TAILQ_INIT(&service->due);
     uv_prepare_init(loop, &service->before_sleep);
     uv_idle_init(loop, &service->stay_awake);
-    service->before_sleep.data = service->stay_awake.data = service;
+    uv_timer_init(loop, &service->feed_timer);
+    service->before_sleep.data = service->stay_awake.data = service->feed_timer.data = service;
     uv_prepare_start(&service->before_sleep, before_sleep);
     clock_start(service);
     if (start(service, error))
@@ -187,7 +188,8 @@ bool service_close(struct service *service)
     while (service->session_count)
         hosted_remove(service->sessions[service->session_count - 1]);
     void *handles[] = {&service->before_sleep, &service->stay_awake,    &service->each_second,
-                       &service->tick,         &service->journal.timer, &service->journal.finished};
+                       &service->tick,         &service->journal.timer, &service->journal.finished,
+                       &service->feed_timer};
     service->open_handles = sizeof handles / sizeof *handles;
     for (size_t i = 0; i < sizeof handles / sizeof *handles; i++)
         uv_close(handles[i], on_closed);

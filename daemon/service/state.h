@@ -59,6 +59,8 @@ struct service {
     size_t subscription_count;
     struct hosted *fresh_session; // whose results are in `fresh`, waiting to be sent together
     msgpack_sbuffer fresh, thinned;
+    size_t fresh_pushes; // in this turn
+    uv_timer_t feed_timer;
 
     uv_timer_t each_second, tick;
     struct hosted *watched; // those that `tick` looks at

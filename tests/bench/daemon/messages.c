@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
 #include <unistd.h>
 #include <uv.h>
 
@@ -228,11 +229,12 @@ static void make_load(const struct bed *bed, pid_t pids[2])
             continue;
         struct narx *narx = bed_connect(bed);
         struct narx_session *large = bed_open(narx, "large", NULL);
-        do {
-            if (i == 0)
-                bed_feed(large, 200, 100);
-        } while (i ? narx_call(narx, "refit", "session: fitted")
-                   : narx_call(narx, "checkpoint", "{session: large, name: c}"));
+        const char *state;
+        while (i == 0 && narx_call(narx, "checkpoint", "{session: large, name: c}"))
+            bed_feed(large, 200, 100);
+        while (i == 1 && (state = narx_call(narx, "fit_status", "session: fitted")) &&
+               (strstr(state, "\"running\":true") || narx_call(narx, "fit", "session: fitted")))
+            usleep(10000);
         bed_require(false, narx_error(narx));
     }
 }
@@ -259,6 +261,7 @@ static void time_round_trips(void)
     print_trips("libuv echo server", echo_us, NULL, NULL);
     print_trips("narxd", idle_us, echo_us, "of the echo");
     print_trips("narxd under load", loaded_us, idle_us, "of idle");
+    bed_require(waitpid(-1, NULL, WNOHANG) == 0, "the load stopped early");
     bed_end(load[0], SIGKILL);
     bed_end(load[1], SIGKILL);
     bed_end(peer.pid, SIGKILL);
