@@ -136,10 +136,17 @@ static inline uint8_t *put_entry(uint8_t *at, const char *key, uint64_t number)
     return mempcpy(at, &(uint32_t){htobe32(number)}, sizeof(uint32_t));
 }
 
-void push_write_progress(struct writer *reply, uint64_t seq, uint64_t offset, uint64_t durable)
+size_t push_encode_reply(uint8_t bytes[PUSH_REPLY_SIZE], const struct push_progress *progress)
 {
-    uint8_t bytes[64], *end = put_entry(bytes, "seq", seq);
-    end = put_entry(put_entry(end, "offset", offset), "durable", durable);
-    writer_encoded(reply, NULL, bytes, (size_t)(end - bytes));
+    *bytes = FIXMAP | 3;
+    uint8_t *at = put_entry(bytes + 1, "seq", progress->seq);
+    at = put_entry(at, "offset", progress->offset);
+    return (size_t)(put_entry(at, "durable", progress->durable) - bytes);
+}
+
+void push_write_progress(struct writer *reply, const struct push_progress *progress)
+{
+    uint8_t map[PUSH_REPLY_SIZE];
+    writer_encoded(reply, NULL, map + 1, push_encode_reply(map, progress) - 1);
     reply->open[reply->depth - 1].entries += 2; // the writer counted the three as one
 }

@@ -23,5 +23,13 @@ struct push_message {
 // packed samples. Anything else gives 0, and is left to the general decoder to read or refuse.
 size_t push_read(const char *bytes, size_t size, struct push_message *message);
 
-// Adds `seq`, `offset` and `durable` to the open map.
-void push_write_progress(struct writer *reply, uint64_t seq, uint64_t offset, uint64_t durable);
+struct push_progress {
+    uint64_t seq, offset, durable;
+};
+
+enum { PUSH_REPLY_SIZE = 64 };
+
+// A map of the progress alone. Returns its size.
+size_t push_encode_reply(uint8_t bytes[PUSH_REPLY_SIZE], const struct push_progress *progress);
+// Adds the same entries to the open map.
+void push_write_progress(struct writer *reply, const struct push_progress *progress);

@@ -211,15 +211,16 @@ static void put_marker(struct writer *writer, uint8_t marker)
     writer_encoded(writer, NULL, &marker, 1);
 }
 
-static void put_id(struct writer *writer, enum wire_type type, uint32_t id)
+// `then` is the marker after the id, or 0 for none.
+static void put_id(struct writer *writer, enum wire_type type, uint32_t id, uint8_t then)
 {
-    const uint8_t bytes[] = {FIXARRAY | 4, type, 0xce, id >> 24, id >> 16, id >> 8, id};
-    writer_encoded(writer, NULL, bytes, sizeof bytes);
+    const uint8_t bytes[] = {FIXARRAY | 4, type, 0xce, id >> 24, id >> 16, id >> 8, id, then};
+    writer_encoded(writer, NULL, bytes, sizeof bytes - !then);
 }
 
 void wire_begin_request(struct writer *writer, uint32_t id, const char *method)
 {
-    put_id(writer, WIRE_REQUEST, id);
+    put_id(writer, WIRE_REQUEST, id, 0);
     writer_text(writer, NULL, method);
     put_marker(writer, FIXARRAY | 1);
 }
@@ -234,10 +235,11 @@ void wire_begin_notification(struct writer *writer, const char *method)
 
 void wire_begin_reply(struct writer *writer, uint32_t id, const struct error *error)
 {
-    put_id(writer, WIRE_REPLY, id);
-    if (error)
+    put_id(writer, WIRE_REPLY, id, error ? 0 : NIL);
+    if (error) {
         wire_write_error(writer, NULL, error);
-    put_marker(writer, NIL);
+        put_marker(writer, NIL);
+    }
 }
 
 void wire_write_error(struct writer *writer, const char *key, const struct error *error)

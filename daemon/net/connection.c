@@ -152,6 +152,7 @@ static void on_reply(void *context, uint64_t tag, const struct error *error, con
                      size_t size)
 {
     struct writer *output = &((struct connection *)context)->output;
+    size_t capacity = output->buffer.alloc;
     if (tag == CLIENT_NO_REPLY) {
         wire_begin_notification(output, "error");
         wire_write_error(output, NULL, error);
@@ -160,7 +161,8 @@ static void on_reply(void *context, uint64_t tag, const struct error *error, con
         if (!error)
             writer_encoded(output, NULL, result, size);
     }
-    charge(context);
+    if (output->buffer.alloc != capacity)
+        charge(context);
 }
 
 static void on_notice(void *context, const struct notice *notice)
@@ -259,20 +261,17 @@ static void note_message(struct connection *connection)
     connection->heard_ms = now_ms(connection);
 }
 
-static bool handle_push(struct connection *connection, const struct wire_limits *limits)
+static bool handle_pushes(struct connection *connection, const struct wire_limits *limits)
 {
     struct wire_input *input = &connection->input;
-    struct push_message message;
-    size_t size = input->start < input->end
-                      ? push_read(input->data + input->start,
-                                  MIN(input->end - input->start, limits->bytes), &message)
-                      : 0;
-    if (!size)
-        return false;
-    wire_input_skip(input, size);
-    note_message(connection);
-    client_push_message(connection->client, &message);
-    return true;
+    size_t held = MIN(input->end - input->start, limits->bytes);
+    size_t size =
+        held ? client_push_messages(connection->client, input->data + input->start, held) : 0;
+    if (size) {
+        wire_input_skip(input, size);
+        note_message(connection);
+    }
+    return size;
 }
 
 // Returns whether to read more.
@@ -289,7 +288,7 @@ static bool handle_input(struct connection *connection)
         if (!connection->client || backlog(connection) > most ||
             client_is_congested(connection->client))
             return false;
-        if (handle_push(connection, &limits))
+        if (handle_pushes(connection, &limits))
             continue;
         struct wire_message message;
         struct error error;

@@ -6,7 +6,6 @@
 #pragma once
 
 #include "daemon/service/service.h"
-#include "proto/push.h"
 #include "proto/result.h"
 
 struct client;
@@ -76,8 +75,9 @@ void client_request(struct client *client, uint64_t tag, const char *method,
 // The `push` request with `count` packed rows of `width` numbers. Results are packed too.
 void client_push(struct client *client, uint64_t tag, const char *session, const double *samples,
                  size_t count, size_t width, bool wants_results);
-// The same as it came off the wire, with its id as the tag.
-void client_push_message(struct client *client, const struct push_message *message);
+// Makes the packed pushes that the MessagePack-RPC bytes start with, each with its id as the tag.
+// Returns how many bytes it took, which is 0 if they start with anything else.
+size_t client_push_messages(struct client *client, const char *bytes, size_t size);
 
 // Whether it has used its share of this turn of the loop, has much work waiting, or is ahead of
 // the disk. If so, make no more requests until `attend` comes and this is false.

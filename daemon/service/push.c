@@ -1,11 +1,11 @@
-// Samples on their way in: one writer a session, each sample once, on the loop or on a worker.
+#include "daemon/service/push.h"
+
 #include <inttypes.h>
 #include <string.h>
 #include <sys/param.h>
 
 #include "daemon/service/clock.h"
 #include "daemon/service/counter.h"
-#include "daemon/service/task.h"
 
 // A worker hands back its results this often, which keeps feeds, the journal and other sessions
 // moving.
@@ -118,6 +118,13 @@ static struct producer *producer_of(const struct hosted *hosted, const struct cl
     return hosted->writer == client ? hosted->producers : hosted_producer(hosted, client->producer);
 }
 
+void push_accept(struct hosted *hosted, size_t count)
+{
+    hosted->producers->accepted += count;
+    samples_counter.value += count;
+    clock_note_arrival(hosted, count);
+}
+
 // The last step that can fail. It leaves out of `batch` what the producer has sent before.
 static bool accept_batch(struct hosted *hosted, struct client *client, size_t offset,
                          struct batch *batch, struct error *error)
@@ -137,19 +144,17 @@ static bool accept_batch(struct hosted *hosted, struct client *client, size_t of
     batch->skipped = offset == PUSH_NO_OFFSET ? 0 : MIN(accepted - offset, batch->count);
     batch->samples += batch->skipped * layout_sample_width(&hosted->facts.layout);
     batch->count -= batch->skipped;
-    producer->accepted += batch->count;
     if (hosted->writer != client)
         hosted_set_writer(hosted, client);
     client->has_pushed = true;
-    samples_counter.value += batch->count;
     resent_samples_counter.value += batch->skipped;
     if (batch->count)
-        clock_note_arrival(hosted, batch->count);
+        push_accept(hosted, batch->count);
     return true;
 }
 
-static void take_effect(struct hosted *hosted, const struct client *client, const double *samples,
-                        size_t count, struct yield *yield)
+void push_take_effect(struct hosted *hosted, const struct client *client, const double *samples,
+                      size_t count, struct yield *yield)
 {
     if (!count)
         return;
@@ -160,16 +165,22 @@ static void take_effect(struct hosted *hosted, const struct client *client, cons
     hosted_absorb(hosted, yield);
 }
 
+struct push_progress push_progress(const struct hosted *hosted, const struct client *client)
+{
+    const struct producer *producer = producer_of(hosted, client);
+    uint64_t applied = producer ? producer->applied : 0;
+    return (struct push_progress){hosted->facts.seq, applied,
+                                  producer && hosted->service->journal.store ? producer->durable
+                                                                             : applied};
+}
+
 static void write_progress(const struct hosted *hosted, const struct client *client,
                            struct writer *reply)
 {
-    const struct producer *producer = producer_of(hosted, client);
-    const struct journal *journal = &hosted->service->journal;
-    uint64_t applied = producer ? producer->applied : 0;
-    push_write_progress(reply, hosted->facts.seq, applied,
-                        producer && journal->store ? producer->durable : applied);
+    struct push_progress progress = push_progress(hosted, client);
+    push_write_progress(reply, &progress);
     if (hosted->journal.has_hole)
-        writer_text(reply, "storage", journal->failure.text);
+        writer_text(reply, "storage", hosted->service->journal.failure.text);
 }
 
 static void write_reply(const struct hosted *hosted, const struct client *client,
@@ -201,7 +212,7 @@ static bool end_slice(struct push_task *push)
     struct task *task = &push->task;
     const struct session_sink *sink = &task->yield.sink;
     size_t row_bytes = layout_result_width(&task->hosted->facts.layout) * sizeof(double);
-    take_effect(task->hosted, task->client, slice_samples(push), push->slice, &task->yield);
+    push_take_effect(task->hosted, task->client, slice_samples(push), push->slice, &task->yield);
     push->done += push->slice;
     if (push->slice == push->batch.count) {
         write_reply(task->hosted, task->client, &push->batch, sink->results, sink->count,
@@ -324,15 +335,15 @@ static bool push_now(struct call *call, struct hosted *hosted,
         return false;
     client_spend(call->client, (double)batch.count * hosted->facts.sample_ns);
     yield_push(yield, hosted->core, batch.samples, batch.count);
-    take_effect(hosted, call->client, batch.samples, batch.count, yield);
+    push_take_effect(hosted, call->client, batch.samples, batch.count, yield);
     write_reply(hosted, call->client, &batch, yield->sink.results, yield->sink.count, call->reply);
     journal_consider_snapshot(hosted);
     return true;
 }
 
-static bool push_to(struct call *call, const struct push_parameters *parameters, size_t width)
+static bool push_to(struct call *call, struct hosted *hosted,
+                    const struct push_parameters *parameters, size_t width)
 {
-    struct hosted *hosted = hosted_find(call->service, parameters->session, call->error);
     struct batch batch = {.wants_results = parameters->results,
                           .packed = parameters->samples->type == MSGPACK_OBJECT_BIN};
     if (!hosted || !may_write(hosted, call->client, call->error) ||
@@ -349,21 +360,20 @@ static bool push(struct call *call)
 {
     struct push_parameters parameters = {.offset = PUSH_NO_OFFSET};
     return schema_read(push_fields, call->parameters, &parameters, "", call->error) &&
-           push_to(call, &parameters, 0);
+           push_to(call, hosted_find(call->service, parameters.session, call->error), &parameters,
+                   0);
 }
 
-static void push_directly(struct client *client, uint64_t tag,
-                          const struct push_parameters *parameters, size_t width)
+struct hosted *push_directly(struct client *client, uint64_t tag,
+                             const struct push_parameters *parameters, size_t width)
 {
     struct error error;
     struct call call = call_begin(client, tag, &error);
-    call_end(&call, call_require(&call, ACCESS_WRITE) && push_to(&call, parameters, width));
-}
-
-void client_push_message(struct client *client, const struct push_message *message)
-{
-    push_directly(client, message->wants_reply ? message->id : CLIENT_NO_REPLY,
-                  &message->parameters, 0);
+    struct hosted *hosted = call_require(&call, ACCESS_WRITE)
+                                ? hosted_find(call.service, parameters->session, &error)
+                                : NULL;
+    call_end(&call, push_to(&call, hosted, parameters, width));
+    return hosted && hosted->writer == client ? hosted : NULL;
 }
 
 void client_push(struct client *client, uint64_t tag, const char *session, const double *samples,

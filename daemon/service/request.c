@@ -124,6 +124,11 @@ static bool dispatch(struct call *call, const char *method, size_t length)
     return verb ? command_run(call, verb) : refuse_method(method, length, call->error);
 }
 
+void call_count(size_t requests)
+{
+    requests_counter.value += requests;
+}
+
 struct call call_begin(struct client *client, uint64_t tag, struct error *error)
 {
     struct writer *reply = &client->service->reply;

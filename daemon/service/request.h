@@ -27,6 +27,8 @@ extern const struct request push_requests[], session_requests[], status_requests
     free_run_requests[];
 
 struct call call_begin(struct client *client, uint64_t tag, struct error *error);
+// Counts requests that are made without call_begin.
+void call_count(size_t requests);
 // Answers, unless a task will.
 void call_end(const struct call *call, bool succeeded);
 

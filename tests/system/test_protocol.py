@@ -76,6 +76,29 @@ def test_results_do_not_depend_on_batching_or_form(client, settings):
     assert client.counter("worker_jobs") > 0
 
 
+@pytest.mark.parametrize("settings", [SISO, {**SISO, "counter": "n"}], ids=["plain", "stamped"])
+def test_single_samples_sent_together_are_answered_as_if_sent_apart(new_daemon, settings):
+    rng, requests, offset = random.Random(3), [], 0
+    for n, row in enumerate(plant_rows(600)):
+        stamp = [n + rng.choice([0] * 20 + [1, -1])] if "counter" in settings else []
+        proper = {"session": "s", "samples": pack([stamp + row]), "offset": offset}
+        odd = [{"offset": offset + 1}, {"offset": 0}, {"samples": b"short"}, {"session": "t"}]
+        params = {**proper, **rng.choice([{}] * 40 + odd + [{"results": True}])}
+        offset += all(params[key] == value for key, value in proper.items())
+        requests.append(msgpack.packb([0, 1000 + n, "push", [params]]))
+    outcomes = []
+    for size in (1, len(requests)):
+        client = new_daemon({"state": "none", "reorder_wait_s": 999}).start().connect()
+        client.call("hello", producer="p")
+        client.call("open", session="s", settings=settings)
+        for at in range(0, len(requests), size):
+            client.socket.sendall(b"".join(requests[at:at + size]))
+            while len(client.replies) < at + size:
+                client.receive()
+        outcomes.append((client.call("model", session="s"), client.replies))
+    assert outcomes[0] == outcomes[1]
+
+
 def test_a_push_needs_no_reply_and_a_failed_one_is_reported(client):
     client.call("open", session="s", settings=SISO)
     client.notify("push", session="s", samples=[1, 2])

@@ -14,15 +14,17 @@ enum { IN_FLIGHT = 64, MESSAGES = 1 << 18, ROUNDS = 3, TRIPS = 30000, TRIPS_AT_O
 
 static char scratch[1 << 16];
 
-// A server, with BED_ROWS requests of one size. Its replies all have one size too, so that the
-// client does the same work for each server.
+// A server, with BED_ROWS requests of one size.
 struct target {
     pid_t pid;
     int socket;
+    const char *start; // of each reply
+    size_t start_size, next;
+    char tail[8];
     struct writer requests;
-    size_t reply_size, next;
-    size_t stray_bytes;
 };
+
+#define STARTING(literal) .start = (literal), .start_size = sizeof(literal) - 1
 
 static void free_target(struct target *target)
 {
@@ -40,29 +42,26 @@ static void send_requests(struct target *target, size_t count)
     }
 }
 
+// Counts where replies start, which costs the client as little for one server as for another. The
+// last bytes are kept, since a start can be cut in two.
 static size_t receive_replies(struct target *target)
 {
-    ssize_t size = recv(target->socket, scratch, sizeof scratch, 0);
-    bed_require(size > 0, "a peer hung up");
-    size_t bytes = target->stray_bytes + (size_t)size;
-    target->stray_bytes = bytes % target->reply_size;
-    return bytes / target->reply_size;
+    size_t count = 0, kept = target->start_size - 1;
+    memcpy(scratch, target->tail, kept);
+    ssize_t size = recv(target->socket, scratch + kept, sizeof scratch - kept, 0);
+    bed_require(size > 0, "a server hung up");
+    const char *end = scratch + kept + size;
+    for (const char *at = scratch; (at = memchr(at, *target->start, end - kept - at)); at++)
+        count += memcmp(at, target->start, target->start_size) == 0;
+    memcpy(target->tail, end - kept, kept);
+    return count;
 }
 
 static struct target aim_at_daemon(const struct bed *bed, const char *session, bool wants_results)
 {
-    struct target target = {bed->pid, bed_dial_daemon(bed)};
-    struct writer first = {0};
-    struct wire_input input = {0};
+    struct target target = {bed->pid, bed_dial_daemon(bed), STARTING("\x94\x01\xce\0\0\0\x01\xc0")};
     for (size_t i = 0; i < BED_ROWS; i++)
         bed_write_push(&target.requests, session, i, wants_results);
-    bed_write_push(&first, session, BED_ROWS - 1, wants_results);
-    bed_send(target.socket, first.buffer.data, first.buffer.size);
-    while (!bed_receive_replies(target.socket, &input))
-        continue;
-    target.reply_size = input.end;
-    writer_free(&first);
-    wire_input_free(&input);
     return target;
 }
 
@@ -117,7 +116,7 @@ static struct rate time_redis(void)
     char port[8];
     close(listen_on_loopback(&address));
     snprintf(port, sizeof port, "%u", address_port(&address));
-    struct target redis = {bed_fork(), .reply_size = strlen(":1\r\n")};
+    struct target redis = {bed_fork(), STARTING(":1\r\n")};
     if (!redis.pid) {
         execlp("redis-server", "redis-server", "--bind", "127.0.0.1", "--port", port, "--save", "",
                "--logfile", "/dev/null", NULL);
@@ -155,7 +154,7 @@ static void time_pipeline(const char *label, const char *settings, struct rate r
     struct target daemon = aim_at_daemon(&bed, "s", false);
     struct rate rate = pipeline(&daemon);
     bed_require(bed_counter(&bed, "missed_predictions") == 0 &&
-                    bed_counter(&bed, "samples") == ROUNDS * MESSAGES + 1,
+                    bed_counter(&bed, "samples") == ROUNDS * MESSAGES,
                 "samples or results were lost");
     printf("  %-30s %12.0f %12.0f %9.2fx\n", label, rate.per_s, rate.cpu_ns,
            rate.per_s / redis.per_s);
@@ -181,7 +180,7 @@ static struct target start_echo(void)
 {
     struct address address;
     int listener = listen_on_loopback(&address);
-    struct target target = {.socket = bed_dial(&address)};
+    struct target target = {.socket = bed_dial(&address), STARTING("\xa4push\x91")};
     if (!(target.pid = bed_fork())) {
         uv_tcp_t tcp;
         uv_tcp_init(uv_default_loop(), &tcp);
@@ -193,7 +192,6 @@ static struct target start_echo(void)
     close(listener);
     for (size_t i = 0; i < BED_ROWS; i++)
         bed_write_push(&target.requests, "s", i, true);
-    target.reply_size = target.requests.buffer.size / BED_ROWS;
     return target;
 }
 
