@@ -4,52 +4,18 @@
 #include <sys/param.h>
 
 #include "daemon/service/counter.h"
-#include "proto/wire.h"
 
 enum {
     STRANGER_BYTES = 4096, // a message, before a token
     MOST_VALUES = 1 << 21,
     REPLY_BYTES = MEBIBYTE, // unread, beyond the feeds' share
     KEPT_BYTES = 256 << 10,
-    KEEPALIVE_S = 30,
-    LINGER_MS = 2000,
+    MOST_LINGERING = 64,
 };
 
 GAUGE(connections, "RPC connections that are open")
-COUNTER(refused_connections, "Connections refused by limits.connections")
 COUNTER(refused_messages, "Messages past a limit of size, values or nesting")
 COUNTER(malformed_messages, "Messages that were not MessagePack-RPC")
-COUNTER(idle_timeouts, "Connections closed by limits.idle_s")
-COUNTER(half_sent_timeouts, "Connections closed by limits.half_sent_s")
-
-enum phase {
-    PHASE_SERVING,
-    PHASE_FINISHING, // it has sent all it will, and is owed its replies
-    PHASE_REFUSED,   // it has been told why, and what it still sends is thrown away
-    PHASE_CLOSED,
-};
-
-struct connection {
-    union {
-        uv_handle_t handle;
-        uv_stream_t stream;
-        uv_pipe_t pipe;
-        uv_tcp_t tcp;
-    } socket;
-    struct connections *all;
-    struct service *service;
-    struct client *client;
-    enum phase phase;
-    bool is_reading, is_parent;
-    struct wire_input input;
-    struct writer output;
-    msgpack_sbuffer sending; // with the kernel, unless its size is 0
-    uv_write_t write;
-    uv_shutdown_t shutdown;
-    size_t charged;
-    uint64_t opened_ms, heard_ms, partial_since_ms;
-    LIST_ENTRY(connection) link;
-};
 
 static uint64_t now_ms(const struct connection *connection)
 {
@@ -74,7 +40,7 @@ static void leave_service(struct connection *connection)
     connections_counter.value = --connection->all->count;
 }
 
-static void close_connection(struct connection *connection)
+void connection_close(struct connection *connection)
 {
     if (connection->phase == PHASE_CLOSED)
         return;
@@ -82,6 +48,7 @@ static void close_connection(struct connection *connection)
     leave_service(connection);
     service_charge(connection->service, &connection->charged, 0);
     LIST_REMOVE(connection, link);
+    connection->all->sockets--;
     if (connection->is_parent)
         uv_stop(connection->socket.handle.loop);
     uv_close(&connection->socket.handle, on_closed);
@@ -113,7 +80,7 @@ static void on_written(uv_write_t *write, int status)
     struct connection *connection = write->handle->data;
     shrink(&connection->sending);
     if (status < 0 || connection->phase == PHASE_CLOSED) {
-        close_connection(connection);
+        connection_close(connection);
         return;
     }
     if (connection->client)
@@ -121,11 +88,11 @@ static void on_written(uv_write_t *write, int status)
     attend(connection);
 }
 
-static void send_output(struct connection *connection)
+void connection_send(struct connection *connection)
 {
     msgpack_sbuffer *output = &connection->output.buffer;
     if (connection->output.failed)
-        close_connection(connection);
+        connection_close(connection);
     if (!output->size || connection->sending.size || connection->phase == PHASE_CLOSED)
         return;
     uv_buf_t bytes = {output->data, output->size};
@@ -141,7 +108,7 @@ static void send_output(struct connection *connection)
         *output = spare;
         if ((sent < 0 && sent != UV_EAGAIN) ||
             uv_write(&connection->write, &connection->socket.stream, &bytes, 1, on_written)) {
-            close_connection(connection);
+            connection_close(connection);
             return;
         }
     }
@@ -203,7 +170,7 @@ static void set_reading(struct connection *connection, bool is_reading)
 }
 
 // Closing with input unread would reset the connection, and the reason could be lost.
-static void refuse(struct connection *connection, const struct error *error)
+void connection_refuse(struct connection *connection, const struct error *error)
 {
     log_debug("closing a connection: %s", error->text);
     leave_service(connection);
@@ -213,6 +180,8 @@ static void refuse(struct connection *connection, const struct error *error)
     connection->heard_ms = now_ms(connection);
     set_reading(connection, true);
     attend(connection);
+    if (connection->all->sockets > connection->all->count + MOST_LINGERING)
+        connection_close(connection);
 }
 
 static void refuse_message(struct connection *connection, uint64_t tag, const char *text)
@@ -222,7 +191,7 @@ static void refuse_message(struct connection *connection, uint64_t tag, const ch
     malformed_messages_counter.value++;
     // Text such as an HTTP request decodes as a stream of numbers, and would draw an error each.
     if (tag == CLIENT_NO_REPLY)
-        refuse(connection, &error);
+        connection_refuse(connection, &error);
     else
         on_reply(connection, tag, &error, NULL, 0);
 }
@@ -284,7 +253,7 @@ static bool handle_input(struct connection *connection)
                                      MOST_VALUES};
         size_t most = is_stranger ? STRANGER_BYTES : feed_limit(connection) + REPLY_BYTES;
         if (backlog(connection) > most)
-            send_output(connection);
+            connection_send(connection);
         if (!connection->client || backlog(connection) > most ||
             client_is_congested(connection->client))
             return false;
@@ -307,7 +276,7 @@ static bool handle_input(struct connection *connection)
             malformed_messages_counter.value += error.code == ERROR_MALFORMED;
             if (is_stranger && error.code == ERROR_LIMIT)
                 error_prepend(&error, "until hello has presented a token");
-            refuse(connection, &error);
+            connection_refuse(connection, &error);
         }
     }
     return connection->phase == PHASE_REFUSED;
@@ -317,11 +286,11 @@ static void attend(void *context)
 {
     struct connection *connection = context;
     bool wants_input = handle_input(connection);
-    send_output(connection);
+    connection_send(connection);
     set_reading(connection, wants_input);
     if (connection->phase == PHASE_FINISHING && !backlog(connection) &&
         !client_is_waiting(connection->client))
-        close_connection(connection);
+        connection_close(connection);
     else if (connection->phase == PHASE_REFUSED && !backlog(connection))
         uv_shutdown(&connection->shutdown, &connection->socket.stream, NULL);
 }
@@ -343,15 +312,15 @@ static void on_read(uv_stream_t *stream, ssize_t size, const uv_buf_t *buffer)
         connection->phase = PHASE_FINISHING;
         attend(connection);
     } else if (size < 0) {
-        close_connection(connection);
+        connection_close(connection);
     } else if (size > 0 && connection->phase == PHASE_SERVING) {
         connection->input.end += (size_t)size;
         attend(connection);
     }
 }
 
-static struct connection *create(struct connections *connections, struct service *service,
-                                 uv_handle_type type)
+struct connection *connection_new(struct connections *connections, struct service *service,
+                                  uv_handle_type type)
 {
     struct connection *connection = calloc(1, sizeof *connection);
     if (!connection)
@@ -365,10 +334,11 @@ static struct connection *create(struct connections *connections, struct service
     connection->service = service;
     connection->opened_ms = connection->heard_ms = now_ms(connection);
     LIST_INSERT_HEAD(&connections->list, connection, link);
+    connections->sockets++;
     return connection;
 }
 
-static bool join_service(struct connection *connection, struct error *error)
+bool connection_serve(struct connection *connection, struct error *error)
 {
     static const struct client_calls calls = {on_reply, on_notice, room, attend};
     connection->client =
@@ -379,114 +349,4 @@ static bool join_service(struct connection *connection, struct error *error)
     connections_counter.value = ++connection->all->count;
     set_reading(connection, true);
     return true;
-}
-
-// Connections with no token must not be able to keep out those with one.
-static bool make_room(struct connections *connections, size_t limit, struct error *error)
-{
-    if (connections->count < limit)
-        return true;
-    refused_connections_counter.value++;
-    error_record(error, ERROR_LIMIT, NULL,
-                 "there are %zu connections already; close some, or raise limits.connections",
-                 limit);
-    struct connection *each, *oldest = NULL;
-    LIST_FOREACH (each, &connections->list, link)
-        if (each->client && client_access(each->client) == ACCESS_NONE)
-            oldest = each;
-    if (oldest) {
-        refuse(oldest, error);
-        close_connection(oldest);
-    }
-    return oldest;
-}
-
-void connection_accept(struct connections *connections, struct service *service,
-                       uv_stream_t *listener)
-{
-    struct connection *connection = create(connections, service, listener->type);
-    if (!connection) {
-        // libuv would never listen again after a connection that is not accepted.
-        log_error("out of memory for a connection; stopping");
-        uv_stop(listener->loop);
-        return;
-    }
-    struct error error;
-    if (uv_accept(listener, &connection->socket.stream)) {
-        close_connection(connection);
-        return;
-    }
-    if (listener->type == UV_TCP) {
-        uv_tcp_nodelay(&connection->socket.tcp, 1);
-        uv_tcp_keepalive(&connection->socket.tcp, 1, KEEPALIVE_S);
-    }
-    if (!make_room(connections, service_config(service)->limits.connections, &error) ||
-        !join_service(connection, &error)) {
-        refuse(connection, &error);
-        close_connection(connection);
-    }
-}
-
-bool connection_adopt(struct connections *connections, struct service *service, int descriptor,
-                      struct error *error)
-{
-    struct connection *connection = create(connections, service, UV_NAMED_PIPE);
-    if (!connection)
-        return error_no_memory(error);
-    connection->is_parent = true;
-    uv_pipe_open(&connection->socket.pipe, descriptor);
-    return join_service(connection, error);
-}
-
-static bool has_passed(const struct connection *connection, uint64_t since_ms, double limit_s)
-{
-    return since_ms && (double)(now_ms(connection) - since_ms) > limit_s * 1e3;
-}
-
-static void expire(struct connection *connection)
-{
-    const struct config *config = service_config(connection->service);
-    const struct client *client = connection->client;
-    double half_sent_s = config->limits.half_sent_s, idle_s = config->limits.idle_s;
-    struct error error;
-    if (connection->phase == PHASE_REFUSED) {
-        if (now_ms(connection) - connection->heard_ms > LINGER_MS)
-            close_connection(connection);
-        return;
-    }
-    if (client_access(client) == ACCESS_NONE &&
-        has_passed(connection, connection->opened_ms, half_sent_s)) {
-        half_sent_timeouts_counter.value++;
-        error_record(&error, ERROR_DENIED, NULL, "no valid token was presented in time");
-    } else if (has_passed(connection, connection->partial_since_ms, half_sent_s)) {
-        half_sent_timeouts_counter.value++;
-        error_record(&error, ERROR_LIMIT, NULL,
-                     "a message stayed unfinished for %g s (limits.half_sent_s)", half_sent_s);
-    } else if (has_passed(connection, connection->heard_ms, idle_s) && !client_is_waiting(client) &&
-               (!client_is_engaged(client) || connection->phase == PHASE_FINISHING)) {
-        idle_timeouts_counter.value++;
-        error_record(&error, ERROR_LIMIT, NULL, "the connection was idle for %g s (limits.idle_s)",
-                     idle_s);
-    } else {
-        return;
-    }
-    refuse(connection, &error);
-}
-
-void connections_expire(struct connections *connections)
-{
-    for (struct connection *each = LIST_FIRST(&connections->list), *next; each; each = next) {
-        next = LIST_NEXT(each, link);
-        if (!each->is_parent)
-            expire(each);
-    }
-}
-
-void connections_close(struct connections *connections)
-{
-    for (struct connection *each; (each = LIST_FIRST(&connections->list));) {
-        each->is_parent = false;
-        send_output(each);
-        close_connection(each);
-    }
 }

@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "daemon/net/connection.h"
+#include "daemon/net/connections.h"
 #include "daemon/net/listener.h"
 #include "daemon/net/module.h"
 

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "daemon/configure.h"
-#include "daemon/net/connection.h"
+#include "daemon/net/connections.h"
 #include "daemon/net/module.h"
 #include "proto/wire.h"
 #include "tests/fuzz/fuzz.h"
