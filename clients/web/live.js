@@ -10,7 +10,28 @@ const SPAN_LABELS = [["300"], ["1k"], ["10k"], ["100k"], ["1M"]];
 /** The daemon works past results out again, so few are asked for. */
 const MOST_PAST_RESULTS = 10000;
 const EVENTS_KEPT = 200;
+const ERRORS_KEPT = 1000;
 const QUIET_MS = 2000;
+
+/**
+ * The earlier history up to where the later one starts, with a break where neither reaches.
+ * @param {Errors} earlier
+ * @param {Errors} later
+ * @returns {Errors}
+ */
+function joinErrors(earlier, later) {
+    const end = earlier.seq.filter((seq) => !(seq >= later.seq[0])).length;
+    const start = Math.max(0, end - ERRORS_KEPT);
+    const gap = end > 0 && end === earlier.seq.length ? [earlier.seq[end - 1]] : [];
+    return {
+        seq: [...earlier.seq.slice(start, end), ...gap, ...later.seq],
+        rmse: later.rmse.map((values, output) => [
+            ...(earlier.rmse[output] ?? []).slice(start, end),
+            ...gap.map(() => null),
+            ...values,
+        ]),
+    };
+}
 
 export class LiveSession {
     /**
@@ -26,6 +47,8 @@ export class LiveSession {
         this.spans = element("div", "spans");
         this.span = 0;
         this.testedAt = 0;
+        /** @type {Errors} From before the present feed. */
+        this.earlierErrors = { seq: [], rmse: [] };
         this.feed = new AbortController();
         /** @type {SessionView | undefined} */
         this.view = undefined;
@@ -38,48 +61,61 @@ export class LiveSession {
      * @param {() => void} connected
      */
     async follow(signal, connected) {
-        const { api, session } = this;
-        signal.onabort = () => this.feed.abort();
-        while (!signal.aborted) {
-            this.feed = new AbortController();
-            /** @type {[Status, {events: SessionEvent[]}]} */
-            const [status, { events }] = await Promise.all([
-                api.call("status", { session }),
-                api.call("events", { session }),
-            ]);
-            // At first, a second's samples at least, so that the eye can follow them.
-            this.span ||= SPANS.find((span) => span >= (status.rate ?? 0) * 0.9) ?? 1e6;
-            signal.throwIfAborted();
-            const query = {
-                session,
-                span: String(this.span),
-                points: String(Math.max(300, Math.min(2000, Math.round(innerWidth * 0.7)))),
-                from: String(Math.max(0, status.seq - MOST_PAST_RESULTS)),
-                interval_ms: "500",
-            };
-            const { feed } = this;
-            this.pollWhileQuiet(feed.signal);
-            await api
-                .follow(query, feed.signal, (kind, data) => {
-                    if (kind === "layout") {
-                        this.start(data, status, events);
-                        connected();
-                    }
-                    this.receive(kind, data);
-                })
-                .finally(() => feed.abort());
+        const polling = new AbortController();
+        // A browser allows six connections, so tabs that nobody sees must not each hold one.
+        signal.onabort = document.onvisibilitychange = () => this.feed.abort();
+        this.pollWhileQuiet(polling.signal);
+        try {
+            while (!signal.aborted) {
+                this.feed = new AbortController();
+                await (document.hidden
+                    ? rest(QUIET_MS, this.feed.signal)
+                    : this.subscribe(this.feed.signal, connected));
+            }
+        } finally {
+            polling.abort();
         }
     }
 
     /**
+     * @param {AbortSignal} signal
+     * @param {() => void} connected
+     */
+    async subscribe(signal, connected) {
+        const { api, session } = this;
+        /** @type {[Status, {events: SessionEvent[]}]} */
+        const [status, { events }] = await Promise.all([
+            api.call("status", { session }),
+            api.call("events", { session }),
+        ]);
+        // At first, a second's samples at least, so that the eye can follow them.
+        this.span ||= SPANS.find((span) => span >= (status.rate ?? 0) * 0.9) ?? 1e6;
+        const query = {
+            session,
+            span: String(this.span),
+            points: String(Math.max(300, Math.min(2000, Math.round(innerWidth * 0.7)))),
+            from: String(Math.max(0, status.seq - MOST_PAST_RESULTS)),
+            interval_ms: "500",
+        };
+        await api.follow(query, signal, (kind, data) => {
+            if (kind === "layout") {
+                this.start(data, status, events);
+                connected();
+            }
+            this.receive(kind, data);
+        });
+    }
+
+    /**
      * The feed says nothing of a session that gets no samples, yet its rate and silence move on.
+     * A hidden tab has no feed, and still shows the verdict in its title.
      * @param {AbortSignal} signal
      */
     async pollWhileQuiet(signal) {
         while (!signal.aborted) {
             await rest(QUIET_MS / 2, signal);
             const { session, testedAt } = this;
-            const quiet = performance.now() - testedAt > QUIET_MS && !document.hidden;
+            const quiet = performance.now() - testedAt > QUIET_MS && !signal.aborted;
             const status = quiet && (await this.api.call("status", { session }).catch(() => null));
             if (status && !signal.aborted && testedAt === this.testedAt) {
                 this.receive("tests", { status });
@@ -102,7 +138,8 @@ export class LiveSession {
             fill(this.root, this.view.root);
         }
         this.trace = new Trace(layout, this.span);
-        Object.assign(this.view ?? {}, { events, errors: { seq: [], rmse: [] } });
+        this.earlierErrors = this.view?.errors ?? this.earlierErrors;
+        Object.assign(this.view ?? {}, { events });
         this.setPaused(false);
         this.receive("tests", { status });
     }
@@ -138,7 +175,7 @@ export class LiveSession {
         if (kind === "envelope") {
             this.trace?.add(data);
         } else if (kind === "errors") {
-            view.errors = data;
+            view.errors = joinErrors(this.earlierErrors, data);
         } else if (kind === "tests") {
             view.status = data.status;
             this.testedAt = performance.now();

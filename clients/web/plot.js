@@ -20,6 +20,12 @@ import { formatCount, formatNumber } from "./words.js";
 const MARGIN = { right: 10, top: 6, bottom: 20 };
 
 /**
+ * Paths are in whole tenths of a pixel, which become text several times faster than fractions.
+ * @param {number} pixels
+ */
+const fine = (pixels) => Math.round(pixels * 10);
+
+/**
  * Round values from `low` to `high`, about `wanted` of them.
  * @param {number} low
  * @param {number} high
@@ -99,13 +105,13 @@ function valueTicks([low, high], wanted, log) {
  */
 function outline({ x, low = [], high, form }, across, up) {
     /** @type {(values: Value[], i: number) => string} */
-    const at = (values, i) => `${across(x[i]).toFixed(1)} ${up(values[i] ?? 0).toFixed(1)}`;
+    const at = (values, i) => `${fine(across(x[i]))} ${fine(up(values[i] ?? 0))}`;
     if (form === "stems") {
-        return x.map((_, i) => `M${at(low, i)}V${up(0).toFixed(1)}`).join("");
+        return x.map((_, i) => `M${at(low, i)}V${fine(up(0))}`).join("");
     }
     if (form) {
-        const length = form === "marks" ? 7 : 9999;
-        return x.map((place) => `M${across(place).toFixed(1)} 0v${length}`).join("");
+        const length = fine(form === "marks" ? 7 : 9999);
+        return x.map((place) => `M${fine(across(place))} 0v${length}`).join("");
     }
     let path = "";
     for (let i = 0; i < x.length; i++) {
@@ -119,6 +125,21 @@ function outline({ x, low = [], high, form }, across, up) {
         }
     }
     return path;
+}
+
+/**
+ * A long one is squeezed into its room, since a signal may sit on a large offset.
+ * @param {number} value
+ * @param {number} y
+ * @param {number} room
+ */
+function valueLabel(value, y, room) {
+    const text = formatNumber(value, "", 12);
+    const squeezed = text.length * 7 > room && {
+        textLength: room,
+        lengthAdjust: "spacingAndGlyphs",
+    };
+    return shape("text", { class: "y", x: -7, y, ...squeezed }, text);
 }
 
 export class Plot {
@@ -184,9 +205,7 @@ export class Plot {
                 "g",
                 { transform: `translate(${this.left} ${MARGIN.top})` },
                 shape("path", { class: "grid", d: grid }),
-                ...ys.map((y) =>
-                    shape("text", { class: "y", x: -7, y: up(y) }, formatNumber(y, "", 12)),
-                ),
+                ...ys.map((y) => valueLabel(y, up(y), this.left)),
                 ...xs
                     .filter((x) => !bare && across(x) < width - 3 * formatCount(x).length + 10)
                     .map((x) =>
@@ -203,6 +222,7 @@ export class Plot {
                         shape("path", {
                             class: `${layer.name} ${layer.form ?? (layer.high ? "area" : "line")}`,
                             d: outline(layer, across, up),
+                            transform: "scale(0.1)",
                         }),
                     ),
                 ),

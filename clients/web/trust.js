@@ -8,6 +8,9 @@ const HEADLINES = {
     undecided: "Model not proven",
 };
 
+const FREE_RUN_NOTE =
+    "The tests judge errors one step ahead. For simulation, go by the free run's fit.";
+
 /** @type {Record<string, string>} */
 const STATE_CAUTIONS = {
     poorly_excited: "The rig is barely moving, so the model learns nothing new.",
@@ -111,6 +114,7 @@ export function trustPanel(status, name, outside, freeRun) {
             "reasons",
             element("h2", {}, HEADLINES[output.verdict], several && ` for ${name}`),
             element("p", {}, grounds(output)),
+            freeRun && output.verdict === "inadequate" && element("p", {}, FREE_RUN_NOTE),
             element(
                 "ul",
                 {},

@@ -1,7 +1,8 @@
 // Numbers, states and verdicts as people read them.
 import { element, shape } from "./dom.js";
 
-export const UNKNOWN = "–";
+const UNKNOWN = "–";
+const GROUPED = new Intl.NumberFormat("en-US");
 
 /**
  * @param {Value | undefined} value
@@ -11,16 +12,15 @@ export function formatNumber(value, unit = "", digits = 3) {
     if (value === null || value === undefined) {
         return UNKNOWN;
     }
-    const size = Math.abs(value);
     const rounded = Number(value.toPrecision(digits));
-    const plain = size === 0 || (size >= 1e-4 && size < 10 ** Math.max(digits, 6));
-    const text = plain ? String(rounded) : rounded.toExponential().replace("+", "");
+    const [plain, scientific] = [String(rounded), rounded.toExponential()];
+    const text = (plain.length > scientific.length + 2 ? scientific : plain).replace("+", "");
     return `${text.replace(/^-/, "−")} ${unit}`.trim();
 }
 
 /** @param {number} count */
 export function formatCount(count) {
-    return Math.round(count).toLocaleString("en-US");
+    return GROUPED.format(Math.round(count) || 0);
 }
 
 /**

@@ -1,5 +1,9 @@
 """The dashboard and the report, in a real browser."""
 
+import json
+import math
+import re
+
 import pytest
 
 from browser import Browser
@@ -133,6 +137,20 @@ def test_the_page_says_when_narxd_is_away_and_comes_back_by_itself(browser, daem
     browser.wait_for("h1", "rig")
 
 
+def test_a_hidden_tab_gives_up_its_connection_and_catches_up(browser, client, ctl):
+    first = browser.driver.current_window_handle
+    browser.driver.get(ctl("dashboard", "rig").stdout)
+    wait_until(lambda: client.counter("subscriptions") == 1)
+    browser.driver.switch_to.new_window("tab")
+    # Having something to send is what shows narxd that the reader has gone.
+    wait_until(lambda: client.call("push", session="rig", samples=[0.5, 0.5])
+               and not client.counter("subscriptions"))
+    client.call("push", session="rig", samples=plant_rows(300))
+    browser.driver.close()
+    browser.driver.switch_to.window(first)
+    wait_until(lambda: browser.points("path.measured") == 300)
+
+
 def test_a_report_shows_the_same_views_with_no_daemon(browser, tmp_path):
     ctl = Narxctl(tmp_path)
     name = ctl.write("<u>run.csv", plant_rows(5000), header="<!--<script>,</script><u>")
@@ -159,3 +177,20 @@ def test_a_fits_report_adds_the_free_run_on_the_test_record(browser, tmp_path):
     shown = float(browser.texts(".comparison tbody tr:first-child b")[-1].rstrip("%"))
     assert shown == pytest.approx(100 * tried["test"]["outputs"]["y"]["simulation"]["fit"], abs=0.1)
     assert browser.texts("h1") == ["test.csv"] and browser.faults() == []
+
+
+@pytest.mark.parametrize("count", [20, 2049, 9001])
+def test_a_reports_points_cover_each_row_once(tmp_path, count):
+    ctl = Narxctl(tmp_path)
+    ctl("identify", ctl.write("run.csv", plant_rows(count, seed=count)), *SPEC,
+        "--report", "report.html", "--out", "out.csv")
+    data = json.loads(re.search(rb'id="report">(.*?)</script>', ctl.bytes("report.html"))[1])
+    rows, whole, errors = ctl.read("out.csv"), data["whole"], data["errors"]
+    runs = [[float(row["y"]) for row in rows[first:first + whole["step"]]]
+            for first in range(0, count, whole["step"])]
+    assert [low[4] for low in whole["low"]] == list(map(min, runs))
+    assert [high[4] for high in whole.get("high", whole["low"])] == list(map(max, runs))
+    assert errors["seq"]
+    for before, last, rmse in zip([-1] + errors["seq"], errors["seq"], errors["rmse"][0]):
+        known = [float(row["y_resid"]) for row in rows[before + 1:last + 1] if row["y_resid"]]
+        assert rmse == pytest.approx(math.hypot(*known) / math.sqrt(len(known)))

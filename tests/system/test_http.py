@@ -119,7 +119,7 @@ def test_a_connection_is_one_writer_and_a_producer_resends_on_any(daemon, web):
     assert other.call("push", named, session="rig", samples=rows[:20], offset=0)["skipped"] == 10
     web.call("push", named, session="rig", samples=rows[20:], offset=20)
     assert other.call("sync", named, session="rig") == {"seq": 30, "offset": 30, "durable": 30}
-    with pytest.raises(Refused, match="producer"):
+    with pytest.raises(Refused, match="Narx-Producer"):
         web.call("push", {"Narx-Producer": "x" * 99}, session="rig", samples=rows)
 
 

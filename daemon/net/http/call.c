@@ -72,6 +72,8 @@ bool call_open_client(struct http_peer *peer)
 {
     static const struct client_calls calls = {on_reply, on_notice, on_room, on_attend};
     client_close(peer->client);
+    *peer->producer = '\0';
+    peer->is_replaced = false;
     peer->client = client_open(peer->server->service, &calls, peer, ACCESS_NONE);
     return peer->client;
 }
@@ -120,17 +122,21 @@ static void render(struct exchange *exchange)
     msgpack_unpacked_destroy(&tree);
 }
 
-// A producer's newest client takes over as writer. With a new one for each push, a producer may
-// use any of its connections, and a proxy may share them among producers.
+// A producer's newest client takes over as writer, so a connection gets a new one whenever the
+// producer comes to it. A pool of connections may then serve one producer, and a proxy's may serve
+// many.
 static bool introduce(struct exchange *exchange, const char *producer)
 {
-    struct http_peer *peer = exchange->peer;
-    if (!wire_is_text(producer, strlen(producer)))
-        return error_set(&exchange->error, ERROR_MALFORMED, "Narx-Producer is not UTF-8");
+    struct http_peer *peer = exchange->peer, *other;
+    if (strlen(producer) >= sizeof peer->producer || !wire_is_text(producer, strlen(producer)))
+        return error_set(&exchange->error, ERROR_INVALID,
+                         "Narx-Producer must be up to %d bytes of UTF-8", WIRE_PRODUCER_SIZE - 1);
     if (!call_open_client(peer))
         return error_no_memory(&exchange->error);
     if (!guard_token(exchange))
         return false;
+    LIST_FOREACH (other, &peer->server->peers, link)
+        other->is_replaced |= *producer && strcmp(other->producer, producer) == 0;
     struct writer hello = {0};
     writer_map(&hello, NULL);
     writer_text(&hello, "producer", producer);
@@ -138,15 +144,19 @@ static bool introduce(struct exchange *exchange, const char *producer)
     exchange->awaits_reply = true; // which comes only if this fails, and is then the answer
     client_request(peer->client, CLIENT_NO_REPLY, "hello", &hello);
     writer_free(&hello);
+    snprintf(peer->producer, sizeof peer->producer, "%s", producer);
+    peer->is_replaced = exchange->has_reply;
     return true;
 }
 
 static void make_as_producer(struct exchange *exchange)
 {
-    const char *producer = peer_header(exchange->peer, "Narx-Producer");
-    bool needs_name = producer && (strcmp(exchange->method, "push") == 0 ||
-                                   !client_is_engaged(exchange->peer->client));
-    if (!needs_name || introduce(exchange, producer))
+    const struct http_peer *peer = exchange->peer;
+    const char *producer = peer_header(peer, "Narx-Producer");
+    bool matters = strcmp(exchange->method, "push") == 0 || strcmp(exchange->method, "sync") == 0;
+    producer = producer ? producer : "";
+    if (!matters || (!peer->is_replaced && strcmp(peer->producer, producer) == 0) ||
+        introduce(exchange, producer))
         call_make(exchange);
     else
         resume(exchange);

@@ -5,6 +5,7 @@
 #include <sys/queue.h>
 
 #include "daemon/service/client.h"
+#include "proto/wire.h"
 
 struct http_server {
     struct service *service;
@@ -23,9 +24,11 @@ struct http_peer {
     struct http_server *server;
     struct MHD_Connection *connection;
     struct client *client;
-    struct exchange *exchange; // the request under way, or NULL
-    uint64_t deadline_ms;      // when it is closed, unless suspended
-    bool is_surplus;           // past the limit, and accepted only to be told so
+    char producer[WIRE_PRODUCER_SIZE]; // that the client was opened for
+    bool is_replaced;                  // the producer has used another connection since
+    struct exchange *exchange;         // the request under way, or NULL
+    uint64_t deadline_ms;              // when it is closed, unless suspended
+    bool is_surplus;                   // past the limit, and accepted only to be told so
     bool is_suspended;
 };
 

@@ -1,0 +1,121 @@
+"""Pushes over HTTP beside the same over RPC, a plot's feed, and a scrape of many sessions."""
+
+import json
+import re
+import socket
+import tempfile
+import threading
+import time
+from pathlib import Path
+
+import msgpack
+
+from harness import SISO, Daemon, pack, plant_rows
+from web import HTTP, Web
+
+SECONDS = 0.5
+ROWS = plant_rows(30_000)
+
+
+def cpu_ns(daemon):
+    tasks = Path(f"/proc/{daemon.process.pid}/task").iterdir()
+    return sum(int((task / "schedstat").read_text().split()[0]) for task in tasks)
+
+
+def repeat(daemon, work):
+    """Wall time and the daemon's CPU time for one call, in microseconds."""
+    work()
+    count, start, cpu = 0, time.perf_counter(), cpu_ns(daemon)
+    while (elapsed := time.perf_counter() - start) < SECONDS:
+        work()
+        count += 1
+    return elapsed / count * 1e6, (cpu_ns(daemon) - cpu) / count / 1e3
+
+
+def time_http(daemon, query, body, kind):
+    """The request is made ready beforehand, so that the client costs little."""
+    web = Web(daemon)
+    request = (f"POST /api/push?session=rig{query} HTTP/1.1\r\nHost: {web.address}\r\n"
+               f"Authorization: Bearer {web.token}\r\nContent-Type: application/{kind}\r\n"
+               f"Content-Length: {len(body)}\r\n\r\n").encode() + body
+
+    def push():
+        link.sendall(request)
+        head, _, start = link.recv(4096).partition(b"\r\n\r\n")
+        assert head.startswith(b"HTTP/1.1 200"), start
+        unread = int(re.search(rb"Content-Length: (\d+)", head)[1]) - len(start)
+        while unread:
+            unread -= len(link.recv(min(unread, 1 << 20)))
+
+    with web.raw_socket() as link:
+        link.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        return repeat(daemon, push)
+
+
+def time_rpc(daemon, samples, results):
+    client = daemon.connect_tcp(daemon.tokens()["write"])
+    parameters = {"session": "rig", "samples": samples, "results": results}
+    request = msgpack.packb([0, 1, "push", [parameters]])
+    figures = repeat(daemon, lambda: (client.socket.sendall(request), client.reply(1)))
+    client.call("release", session="rig")
+    return figures
+
+
+def time_pushes(daemon):
+    print("One push at a time to a default session, in us a sample: wall time (narxd's CPU time)")
+    print(f"{'samples':>8} {'results':>8} {'HTTP, JSON':>18} {'HTTP, packed':>18} {'RPC':>18}")
+    for count in (1, 100, len(ROWS)):
+        for results in (False, True):
+            rows, query = ROWS[:count], "&results" * results
+            figures = [time_http(daemon, query, json.dumps({"samples": rows}).encode(), "json"),
+                       time_http(daemon, query, pack(rows), "octet-stream"),
+                       time_rpc(daemon, pack(rows), results)]
+            cells = [f"{wall / count:.2f} ({cpu / count:.2f})" for wall, cpu in figures]
+            print(f"{count:8} {'yes' if results else 'no':>8}", *(f"{cell:>18}" for cell in cells))
+
+
+def time_feeds(daemon):
+    for label, query in (("every result", {}), ("a dashboard's plot", {"span": 100_000})):
+        web = Web(daemon)
+        stream = web.feed(session="rig", topics="predictions", **query).response
+
+        def read(stream=stream):
+            while stream.fp.read1(1 << 20):
+                pass
+
+        reader = threading.Thread(target=read)
+        reader.start()
+        _, cpu = time_rpc(daemon, pack(ROWS), False)
+        web.link.sock.shutdown(socket.SHUT_RDWR)
+        reader.join()
+        print(f"With a feed of {label}: {cpu / len(ROWS):.2f} us of CPU a sample")
+
+
+def time_scrape(daemon, sessions=10_000):
+    client, web = daemon.connect(), Web(daemon)
+    for number in range(sessions):
+        client.notify("open", session=f"small-{number}", settings=SISO)
+    assert client.call("health")["sessions"] > sessions
+    for number in range(sessions):
+        client.notify("push", session=f"small-{number}", samples=pack(ROWS[:100]))
+    client.call("sync", session=f"small-{sessions - 1}")
+    for path in ("/metrics", "/api/list"):
+        size = len(web.send("GET", path).body)
+        wall, cpu = repeat(daemon, lambda path=path: web.send("GET", path))
+        print(f"{path} of {sessions} sessions: {size / 1e6:.1f} MB in {wall / 1e3:.0f} ms "
+              f"({cpu / 1e3:.0f} ms of CPU)")
+
+
+def main():
+    with tempfile.TemporaryDirectory(prefix="narxd-") as folder:
+        daemon = Daemon(folder, {**HTTP, "listen": "127.0.0.1:0", "sessions": {"rig": SISO}})
+        try:
+            for part in (time_pushes, time_feeds, time_scrape):
+                part(daemon.start())
+                daemon.stop()
+        finally:
+            daemon.close()
+
+
+if __name__ == "__main__":
+    main()
