@@ -282,3 +282,27 @@ def test_the_examples_on_the_pages_run(daemon, web, tmp_path):
     assert web.call("status", session="spare")["samples"] == 2
     for setting in web.call("describe")["configuration"]:
         assert not setting["name"].startswith("web.") or f"`{setting['name']}`" in pages
+
+
+def test_clients_that_leave_at_any_moment_leave_nothing_behind(daemon, client, web):
+    rng, body = random.Random(7), json.dumps({"session": "rig", "samples": plant_rows(2000)})
+    head = f"HTTP/1.1\r\nAuthorization: Bearer {web.token}\r\n"
+    requests = [f"POST /api/push?results {head}Content-Length: {len(body)}\r\n\r\n{body}",
+                f"GET /feed?session=rig&span=500&from=0&interval_ms=20 {head}\r\n",
+                f"GET /metrics {head}\r\nGET /api/status?session=rig {head}\r\n"]
+
+    def visit():
+        with web.raw_socket() as link:
+            request = rng.choice(requests).encode()
+            link.sendall(request[:rng.choice([None, None, rng.randrange(len(request))])])
+            link.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER,
+                            struct.pack("ii", rng.randrange(2), 0))
+
+    for _ in range(60):
+        visit()
+    wait_until(lambda: client.call("reset", session="rig")
+               and client.counter("http_connections") == client.counter("subscriptions") == 0)
+    assert web.call("push", session="rig", samples=[0, 0])["seq"] % 2000 == 1
+    for _ in range(10):
+        visit()
+    daemon.stop()  # with requests under way
