@@ -128,6 +128,8 @@ static void put_sizes(const struct c_file *out)
     put_constant(out, "tanh", value_is_text(value_get(out->model, "activation"), "tanh"));
     put_constant(out, "bypass",
                  out->has_nodes ? value_is_true(value_get(out->model, "bypass")) : !polynomial);
+    put_constant(out, "constant",
+                 out->has_nodes && value_is_true(value_get(out->model, "constant")));
     put(out, "};\n\n");
     if (layers) {
         put(out, "static const int @_hidden[] = {");

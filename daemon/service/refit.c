@@ -11,7 +11,7 @@
 #include "daemon/service/task.h"
 
 // Predictions wait while the history is copied, so a refit takes no more than this of it.
-enum { LIVE_ROWS = 100000, LIVE_NICENESS = 19, WORKING_BYTES = 32 * MEBIBYTE };
+enum { LIVE_ROWS = 100000, LIVE_NICENESS = 10, WORKING_BYTES = 32 * MEBIBYTE };
 
 // A refit must cut the error to this share of the present model's.
 static const double WINNING_RATIO = 0.99;

@@ -20,7 +20,7 @@ def commands(ctl):
     return names
 
 
-@pytest.mark.parametrize("page", ["quickstart", "narxctl", "files"])
+@pytest.mark.parametrize("page", ["quickstart", "narxctl", "files", "fitting", "model"])
 def test_a_pages_examples_run_in_order(ctl, page):
     blocks = re.findall(r"^```sh\n(.*?)^```", (ROOT / f"docs/{page}.md").read_text(), re.M | re.S)
     assert blocks

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Mapping
 from typing import Any, cast
 
 import numpy as np
 
 from .channel import Channel
-from .link import Link, Map
+from .link import Link, Map, NarxError
 from .rows import Results, Samples, join_results, result_type, sample_rows
 from .stream import Stream
 
@@ -139,6 +140,18 @@ class Session:
 
     def adopt(self, model: Map) -> None:
         self.call("adopt", model=model)
+
+    def fit(self, adopt: bool = True) -> Map:
+        """Fit the session's history, and wait for the report. It is adopted only if it wins."""
+        self.call("fit", adopt=adopt)
+        start = time.monotonic()
+        while (status := self.call("fit_status"))["running"]:
+            time.sleep(min(0.05, 2e-4 + (time.monotonic() - start) / 50))
+        report: Map = status.get("last", {"error": {"code": "cancelled",
+                                                    "message": "narxd restarted during the fit"}})
+        if "error" in report:
+            raise NarxError(**report["error"])
+        return report
 
     def freeze(self) -> None:
         self.call("freeze")

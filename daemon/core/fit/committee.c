@@ -6,7 +6,11 @@
 
 #include "daemon/core/fit/excerpt.h"
 
-enum { INVENTED_PER_MEASURED = 8, MOST_INVENTED = 6000, STUDENTS = 4, STUDENT_ITERATIONS = 60 };
+enum { INVENTED_PER_MEASURED = 15, MOST_INVENTED = 6000 };
+// Runs are short, so that there are many starts from measured rows to learn from.
+enum { SHORTEST_RUN = 100, LONGEST_RUN = 1000 };
+enum { STUDENTS = 4, STUDENT_ITERATIONS = 60, STUDENT_MORE_NODES = 3 };
+static const double STUDENT_REGULARIZATION = 2;
 
 // The members' free runs, one after another. An output that a member did not reach is NaN.
 static double *run_members(struct fitter *fitter, const struct member *members, size_t count,
@@ -72,9 +76,9 @@ static void teach(struct fitter *fitter, struct member *student, bool grow,
     struct freedom open = recipe_freedom(fitter->task, student->recipe.family);
     struct recipe recipe = student->recipe;
     if (open.regularization)
-        recipe.regularization = fmin(recipe.regularization, 3);
+        recipe.regularization = fmin(recipe.regularization, STUDENT_REGULARIZATION);
     student->recipe = recipe;
-    recipe.size += 3;
+    recipe.size += STUDENT_MORE_NODES;
     if (!grow || !open.size || !open.nodes || !recipe_is_allowed(fitter, &recipe)) {
         student->fold = NO_FOLD;
         member_train(fitter, student, training);
@@ -97,8 +101,9 @@ void committee_distill(struct fitter *fitter, struct member *members, size_t cou
     struct arena arena = {0};
     size_t stride = record->stride,
            invented = MIN(INVENTED_PER_MEASURED * record->count, MOST_INVENTED);
+    size_t run = MIN(MAX(SHORTEST_RUN, (size_t)(2 * fitter->memory)), LONGEST_RUN);
     struct record shuffled = record_shuffle(record, &fitter->task->lags, invented, fitter->reach,
-                                            &fitter->random, &arena);
+                                            run, &fitter->random, &arena);
     double *runs = arena.failed ? NULL : run_members(fitter, members, count, &shuffled, &arena);
     double *rows = arena_doubles(&arena, (invented + 1 + record->count) * stride);
     double *scratch = arena_doubles(&arena, count);

@@ -6,7 +6,7 @@
 
 enum {
     EXCERPT_STRETCHES = 8,
-    SHUFFLED_RUN = 512,
+
     JUMP_CHOICES = 8,
     LONGEST_SHUFFLED_STRETCH = 128
 };
@@ -107,11 +107,11 @@ struct record record_excerpt(const struct record *record, const struct lags *lag
 // Of some random rows, the one whose inputs are most like those at `from`, so that a smooth input
 // stays smooth.
 static size_t jump(const struct record *record, const struct lags *lags, size_t from,
-                   size_t choices, struct random *random)
+                   struct random *random)
 {
     size_t nearest = from;
     double least = INFINITY;
-    for (; choices > 0; choices--) {
+    for (size_t i = 0; i < JUMP_CHOICES; i++) {
         size_t row = random_bits(random) % record->count, input = from % MAX(lags->inputs, 1);
         double distance = fabs(record_row(record, row)[input] - record_row(record, from)[input]);
         if (!(distance >= least)) {
@@ -123,18 +123,19 @@ static size_t jump(const struct record *record, const struct lags *lags, size_t 
 }
 
 struct record record_shuffle(const struct record *record, const struct lags *lags, size_t rows,
-                             size_t lead, struct random *random, struct arena *arena)
+                             size_t lead, size_t length, struct random *random, struct arena *arena)
 {
-    size_t stride = record->stride, run = lead + MIN(SHUFFLED_RUN, record->count);
+    size_t stride = record->stride, run = lead + length;
     size_t stretch = MIN(LONGEST_SHUFFLED_STRETCH, record->count / 8 + 1), source = 0;
     double *copy = arena_doubles(arena, rows * stride);
     for (size_t t = 0; copy && t < rows; t++) {
         double *row = copy + t * stride;
         size_t age = t % (run + 1);
-        bool jumps = age == 0 || (age > lead && random_bits(random) % stretch == 0);
         source = (source + 1) % record->count;
-        if (jumps)
-            source = jump(record, lags, source, age ? JUMP_CHOICES : 1, random);
+        if (age == 0)
+            source = random_bits(random) % (record->count - lead);
+        else if (age >= lead && (source == 0 || random_bits(random) % stretch == 0))
+            source = jump(record, lags, source ? source : record->count - 1, random);
         fill_missing(row, stride);
         size_t known = age == run ? 0 : lags->inputs + (age < lead ? lags->outputs : 0);
         memcpy(row, record_row(record, source), known * sizeof *row);

@@ -21,6 +21,8 @@ struct record record_excerpt(const struct record *record, const struct lags *lag
                              struct arena *arena);
 
 // Inputs like the record's that it never held: its own stretches, in random order. Each run starts
-// with `lead` measured rows and has no outputs after them. Check the arena for failure.
+// with `lead` measured rows and goes on for `length` rows with no outputs. Check the arena for
+// failure.
 struct record record_shuffle(const struct record *record, const struct lags *lags, size_t rows,
-                             size_t lead, struct random *random, struct arena *arena);
+                             size_t lead, size_t length, struct random *random,
+                             struct arena *arena);

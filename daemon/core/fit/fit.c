@@ -11,9 +11,10 @@
 static const double SEARCH_SHARE = 0.45, SHORT_SEARCH_SHARE = 0.6, STEP_SHARE = 0.18;
 
 // A committee leaves out members this many times worse than its best.
-static const double OUTVOTED = 1.6;
+static const double OUTVOTED = 1.8;
 
-enum { LEAST_VOTERS = 6, MOST_VOTERS = 24, HEAT_SIZE = 4, HEAT_ROWS = 24000, AUTO_RESTARTS = 3 };
+enum { LEAST_VOTERS = 6, MOST_VOTERS = 24, MOST_ALIKE = 6 };
+enum { HEAT_SIZE = 4, HEAT_ROWS = 24000, AUTO_RESTARTS = 3 };
 enum { VOTER_ITERATIONS = 40, HEAT_ITERATIONS = 100, FINAL_ITERATIONS = 500 };
 
 // Each way of deciding leaves the winner as the first member.
@@ -46,17 +47,32 @@ static void keep_first(struct contest *contest, size_t count)
         member_free(&contest->members[--contest->count]);
 }
 
+// Models with the same lags share their faults, so only a few of them may vote.
+static size_t choose_voters(struct contest *contest)
+{
+    struct member *members = contest->members;
+    double worst = OUTVOTED * members[contest->fitter.folds - 1].score;
+    size_t voters = 1;
+    for (size_t m = 1; m < contest->count; m++) {
+        struct member member = members[m];
+        size_t alike = 0;
+        for (size_t v = 0; v < voters && contest->fitter.task->choose_lags; v++)
+            alike += lags_equal(&members[v].recipe.lags, &member.recipe.lags);
+        if (voters < MOST_VOTERS && alike < MOST_ALIKE && member.score < worst)
+            members[voters++] = member;
+        else
+            member_free(&member);
+    }
+    return contest->count = voters;
+}
+
 // A short record: every good model has a say.
 static void decide_by_committee(struct contest *contest)
 {
     struct fitter *fitter = &contest->fitter;
     struct member *members = contest->members;
     enter_trials(contest, SEARCH_KEPT);
-    size_t good = 1;
-    while (good < MIN(contest->count, MOST_VOTERS) &&
-           members[good].score < OUTVOTED * members[fitter->folds - 1].score)
-        good++;
-    keep_first(contest, good);
+    size_t good = choose_voters(contest);
     double work = step_work(fitter) / LEAST_VOTERS / 2;
     for (size_t turn = good; turn < LEAST_VOTERS && !fitter_halted(fitter); turn++) {
         struct member *member = &members[contest->count++];

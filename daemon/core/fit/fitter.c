@@ -32,8 +32,10 @@ static void choose_folds(struct fitter *fitter)
     if (holdout * (rows - (double)fitter->reach) < 1)
         return;
     fitter->most_folds = (int)fmin(1 / holdout, FOLD_LIMIT);
-    fitter->folds = (int)fmax(1, fmin(ROWS_TO_JUDGE / rows / holdout, fitter->most_folds));
-    fitter->is_short = fitter->folds > 1 || fitter->independent_rows < INDEPENDENT_ROWS_TO_JUDGE;
+    fitter->is_short =
+        rows < ROWS_TO_JUDGE / 2.0 || fitter->independent_rows < INDEPENDENT_ROWS_TO_JUDGE;
+    if (fitter->is_short)
+        fitter->folds = (int)fmax(1, fmin(ROWS_TO_JUDGE / rows / holdout, fitter->most_folds));
 }
 
 void fitter_init(struct fitter *fitter, const struct fit_task *task, struct fit_result *result)

@@ -5,13 +5,17 @@
 // With nothing held out, training is brief unless there are ample rows for each parameter.
 enum { BRIEF_ITERATIONS = 30, AMPLE_ITERATIONS = 200, AMPLE_ROWS_EACH = 10 };
 
+static const double POLYNOMIAL_FAVOR = 0.92;
+
 // Raises an error by what the model's size may have gained it by chance. Where the rows are many,
 // a polynomial that is nearly as good wins: it is readable, and follows a law beyond the data.
 static double handicap(const struct fitter *fitter, const struct predictor *model)
 {
     double each_output = (double)model->model.parameters / (double)model->model.outputs;
     double size = pow(1 + each_output / fitter->independent_rows, fitter->folds > 1 ? 0.05 : 0.3);
-    return model->model.shape.family == FAMILY_POLYNOMIAL && !fitter->is_short ? 0.85 * size : size;
+    return model->model.shape.family == FAMILY_POLYNOMIAL && !fitter->is_short
+               ? POLYNOMIAL_FAVOR * size
+               : size;
 }
 
 static void train(struct fitter *fitter, struct member *member, struct training *training)

@@ -10,8 +10,9 @@ enum {
     LARGEST_CHOSEN_MODEL = 700,
     ROWS_PER_PARAMETER = 3
 };
-// Changes to try. On a short record more of them only find what suits its noise.
-enum { CHANGES = 150, CHANGES_IF_SHORT = 20 };
+// Changes to try. On few rows they mostly find what suits the noise, and make the kept models
+// alike, so there they only serve to tell several inputs apart.
+enum { CHANGES = 150, CHANGES_FOR_EACH_MORE_INPUT = 8 };
 
 // A recipe this many times worse than the best on its first folds gets no more.
 static const double HOPELESS = 4;
@@ -34,7 +35,7 @@ static const struct rung {
 // A short record climbs the ladder once with each of these factors on the penalties.
 static const struct restraint {
     double inner, outer;
-} restraints[] = {{1, 1}, {3, 0.15}, {1, 15}, {0.3, 5}};
+} restraints[] = {{1, 1}, {3, 0.15}, {1, 15}, {0.3, 5}, {0.1, 15}};
 
 enum {
     RUNGS = sizeof ladder / sizeof *ladder,
@@ -82,6 +83,12 @@ static void free_trial(struct trial *trial)
 // Sorts in the trial that follows the kept ones.
 static void keep(struct search *search)
 {
+    // Different lags often lead to the same terms, and one such polynomial is enough.
+    struct trial *trial = &search->best[search->count];
+    for (size_t i = 0; i < search->count && trial->members[0].recipe.family == FAMILY_POLYNOMIAL;
+         i++)
+        if (fabs(trial->score / search->best[i].score - 1) < 1e-4)
+            trial->score = INFINITY;
     for (size_t at = search->count++; at > 0 && search->best[at].score < search->best[at - 1].score;
          at--) {
         struct trial better = search->best[at];
@@ -155,7 +162,10 @@ static bool is_worth_trying(const struct search *search, const struct fitter *fi
 static void try_changes(struct search *search, struct fitter *fitter, double work, double deadline)
 {
     const struct fit_task *task = fitter->task;
-    double changes = (fitter->is_short ? CHANGES_IF_SHORT : CHANGES) * task->settings.effort;
+    size_t more_inputs = MAX(task->lags.inputs, 1) - 1;
+    double changes =
+        (double)(fitter->folds > 1 ? CHANGES_FOR_EACH_MORE_INPUT * more_inputs : CHANGES) *
+        task->settings.effort;
     uint64_t seed = 0;
     bool repeat = false;
     for (size_t i = 0;

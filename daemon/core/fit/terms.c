@@ -145,6 +145,64 @@ static void choose(struct selection *selection, size_t most, struct meter *meter
     selection->chosen[0] |= count == 0;
 }
 
+// Narrows each channel's lags to those that the terms use, and lists the regressors that are left.
+static struct lags narrow_lags(const struct predictor *full, const struct terms *terms, bool *kept)
+{
+    struct lags lags = full->lags;
+    for (const struct term *term = terms->list; term < terms->list + terms->count; term++)
+        for (size_t f = 0; f < term->degree; f++)
+            kept[term->factors[f]] = true;
+    for (size_t channel = 0; channel < lags_channels(&lags); channel++) {
+        struct lag_range *range = &lags.of[channel];
+        size_t first = 0, end = range->count;
+        while (end > 0 && !kept[end - 1])
+            end--;
+        while (channel < lags.inputs && first < end && !kept[first])
+            first++;
+        memset(kept + first, true, end - first);
+        kept += range->count;
+        *range = (struct lag_range){range->first + first, end - first};
+    }
+    return lags;
+}
+
+// The same diagonal scaling, for a model with only the chosen terms.
+static struct predictor *make_sparse(struct predictor *full, struct model_shape *shape,
+                                     bool may_narrow)
+{
+    size_t regressors = full->model.regressors, outputs = full->model.outputs;
+    bool kept[REGRESSOR_LIMIT] = {0};
+    uint16_t place[REGRESSOR_LIMIT] = {0};
+    struct lags lags = narrow_lags(full, &shape->terms, kept);
+    if (!may_narrow || lags_regressors(&lags) == 0) {
+        lags = full->lags;
+        memset(kept, true, sizeof kept);
+    }
+    for (size_t i = 1; i < regressors; i++)
+        place[i] = place[i - 1] + kept[i - 1];
+    for (struct term *term = shape->terms.list; term < shape->terms.list + shape->terms.count;
+         term++)
+        for (size_t f = 0; f < term->degree; f++)
+            term->factors[f] = place[term->factors[f]];
+    struct predictor *sparse = predictor_create(&lags, shape, full->model.kernel);
+    if (!sparse)
+        return NULL;
+    const struct scaling *from = &full->scaling;
+    struct scaling *to = &sparse->scaling;
+    size_t width = regressors + outputs, left = sparse->model.regressors, narrow = left + outputs;
+    to->identity = from->identity;
+    for (size_t i = 0; i < regressors; i++)
+        if (kept[i]) {
+            to->center[place[i]] = from->center[i];
+            to->matrix[place[i] * (narrow + 1)] = from->matrix[i * (width + 1)];
+        }
+    for (size_t o = 0; o < outputs; o++) {
+        to->matrix[left * narrow + left + o] = from->matrix[regressors * width + regressors + o];
+        to->gain[o] = from->gain[o];
+    }
+    return sparse;
+}
+
 struct predictor *terms_select(struct fitter *fitter, struct predictor *full, size_t most)
 {
     const struct model *model = &full->model;
@@ -164,15 +222,7 @@ struct predictor *terms_select(struct fitter *fitter, struct predictor *full, si
         for (size_t term = 0; term < terms; term++)
             if (selection.chosen[term])
                 shape.terms.list[shape.terms.count++] = polynomial_terms(model)[term];
-        sparse = predictor_create(&full->lags, &shape, model->kernel);
-    }
-    if (sparse) {
-        size_t width = model->regressors + model->outputs;
-        sparse->scaling.identity = full->scaling.identity;
-        memcpy(sparse->scaling.center, full->scaling.center, model->regressors * sizeof(double));
-        memcpy(sparse->scaling.matrix, full->scaling.matrix,
-               (model->regressors + 1) * width * sizeof(double));
-        memcpy(sparse->scaling.gain, full->scaling.gain, model->outputs * sizeof(double));
+        sparse = make_sparse(full, &shape, fitter->task->choose_lags);
     }
     fitter->arena.failed |= !sparse;
     predictor_free(full);

@@ -17,7 +17,7 @@ static size_t count(const struct model_shape *shape, size_t regressors, size_t o
 {
     size_t rules = shape->hidden.nodes[0];
     return 2 * rules * regressors +
-           readout_count(rules * (regressors + 1), shape->bypass, regressors, outputs);
+           readout_count(shape, rules * (regressors + 1), regressors, outputs);
 }
 
 static void prepare(struct model *model, struct arena *arena)
@@ -27,8 +27,7 @@ static void prepare(struct model *model, struct arena *arena)
     if (!fuzzy)
         return;
     readout_describe_nodes(model, rules, 2 * model->regressors, model->regressors);
-    fuzzy->readout =
-        readout_prepare(model, rules * (model->regressors + 1), model->shape.bypass, arena);
+    fuzzy->readout = readout_prepare(model, rules * (model->regressors + 1), arena);
     fuzzy->rules = rules;
     fuzzy->shares = arena_doubles(arena, rules);
     fuzzy->pull = arena_doubles(arena, rules);

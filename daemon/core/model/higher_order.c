@@ -20,7 +20,7 @@ static size_t count(const struct model_shape *shape, size_t regressors, size_t o
 {
     size_t nodes = shape->hidden.nodes[0];
     return nodes * (count_inputs(regressors) + 1) +
-           readout_count(nodes, shape->bypass, regressors, outputs);
+           readout_count(shape, nodes, regressors, outputs);
 }
 
 static void prepare(struct model *model, struct arena *arena)
@@ -31,7 +31,7 @@ static void prepare(struct model *model, struct arena *arena)
         return;
     net->inputs = count_inputs(model->regressors);
     readout_describe_nodes(model, nodes, net->inputs + 1, 1);
-    net->readout = readout_prepare(model, nodes, model->shape.bypass, arena);
+    net->readout = readout_prepare(model, nodes, arena);
     net->expanded = arena_doubles(arena, net->inputs);
     net->slopes = arena_doubles(arena, nodes);
 }

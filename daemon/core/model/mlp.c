@@ -14,7 +14,7 @@ struct network {
     struct layer layers[SHAPE_LAYER_LIMIT];
     size_t top_nodes, first_top_weight;
     size_t output_weights; // for each output
-    bool bypass;
+    bool bypass, constant;
 };
 
 static struct network lay_out(const struct model_shape *shape, size_t regressors)
@@ -28,7 +28,8 @@ static struct network lay_out(const struct model_shape *shape, size_t regressors
         net.layers[l] = (struct layer){inputs, net.top_nodes, net.first_top_weight};
         net.first_top_weight += (inputs + 1) * net.top_nodes;
     }
-    net.output_weights = net.top_nodes + (net.bypass ? regressors + 1 : 0);
+    net.constant = net.bypass || shape->constant;
+    net.output_weights = net.top_nodes + (net.bypass ? regressors : 0) + net.constant;
     return net;
 }
 
@@ -62,7 +63,7 @@ static void prepare(struct model *model, struct arena *arena)
                 (struct parameter){.node = model->nodes,
                                    .listed = at,
                                    .role = i < net->top_nodes ? PARAMETER_OUTER : PARAMETER_LINEAR,
-                                   .threshold = i == net->top_nodes + model->regressors};
+                                   .threshold = net->constant && i + 1 == net->output_weights};
 }
 
 // With a bypass the nodes start almost silent, so the model is linear until the data bend it.
@@ -98,6 +99,8 @@ static void predict(struct model *model, const double *weights, const double *x,
         y[o] = kernel->dot(top, below, net->top_nodes);
         if (net->bypass)
             y[o] += kernel->dot(linear, x, model->regressors) + linear[model->regressors];
+        else if (net->constant)
+            y[o] += *linear;
     }
 }
 
@@ -159,10 +162,10 @@ static void differentiate(struct model *model, const double *weights, const doub
     double *top = by_weights + net->first_top_weight;
     for (size_t o = 0; o < model->outputs; o++, top += net->output_weights) {
         kernel->scale(top, seed[o], top_values, net->top_nodes);
-        if (net->bypass) {
+        if (net->bypass)
             kernel->scale(top + net->top_nodes, seed[o], x, model->regressors);
-            top[net->top_nodes + model->regressors] = seed[o];
-        }
+        if (net->constant)
+            top[net->output_weights - 1] = seed[o];
     }
     if (by_x)
         differentiate_by_x(model, weights, seed, by_x);

@@ -17,7 +17,7 @@ static size_t count_terms(const struct model_shape *shape, size_t regressors)
 
 static size_t count(const struct model_shape *shape, size_t regressors, size_t outputs)
 {
-    return readout_count(count_terms(shape, regressors), false, regressors, outputs);
+    return readout_count(shape, count_terms(shape, regressors), regressors, outputs);
 }
 
 void polynomial_next_term(struct term *term, size_t regressors)
@@ -39,7 +39,7 @@ static void prepare(struct model *model, struct arena *arena)
     struct term *list = arena_take(arena, terms, sizeof *list), next = {0};
     if (!polynomial || !list)
         return;
-    *polynomial = (struct polynomial){readout_prepare(model, terms, false, arena), list};
+    *polynomial = (struct polynomial){readout_prepare(model, terms, arena), list};
     for (size_t i = 0; i < terms; i++) {
         list[i] = model->shape.terms.count ? model->shape.terms.list[i] : next;
         polynomial_next_term(&next, model->regressors);

@@ -14,7 +14,7 @@ struct rbf {
 static size_t count(const struct model_shape *shape, size_t regressors, size_t outputs)
 {
     size_t nodes = shape->hidden.nodes[0];
-    return nodes * (regressors + 1) + readout_count(nodes, shape->bypass, regressors, outputs);
+    return nodes * (regressors + 1) + readout_count(shape, nodes, regressors, outputs);
 }
 
 static void prepare(struct model *model, struct arena *arena)
@@ -24,7 +24,7 @@ static void prepare(struct model *model, struct arena *arena)
     if (!rbf)
         return;
     readout_describe_nodes(model, nodes, model->regressors + 1, 1);
-    rbf->readout = readout_prepare(model, nodes, model->shape.bypass, arena);
+    rbf->readout = readout_prepare(model, nodes, arena);
     rbf->distances = arena_doubles(arena, nodes);
 }
 

@@ -2,24 +2,36 @@
 
 #include <string.h>
 
-size_t readout_count(size_t features, bool bypass, size_t regressors, size_t outputs)
+// A polynomial has its constant and its linear part among its terms.
+static struct readout lay_out(const struct model_shape *shape, size_t features, size_t regressors)
 {
-    return outputs * (features + (bypass ? regressors + 1 : 0));
+    struct readout readout = {.features = features,
+                              .bypass = shape_has_nodes(shape) && shape->bypass};
+    readout.constant = readout.bypass || (shape_has_nodes(shape) && shape->constant);
+    readout.width = features + (readout.bypass ? regressors : 0) + readout.constant;
+    return readout;
 }
 
-struct readout readout_prepare(struct model *model, size_t features, bool bypass,
-                               struct arena *arena)
+size_t readout_count(const struct model_shape *shape, size_t features, size_t regressors,
+                     size_t outputs)
 {
-    size_t width = readout_count(features, bypass, model->regressors, 1);
-    struct readout readout = {features, model->parameters - model->outputs * width, width,
-                              arena_doubles(arena, features), arena_doubles(arena, features)};
+    return outputs * lay_out(shape, features, regressors).width;
+}
+
+struct readout readout_prepare(struct model *model, size_t features, struct arena *arena)
+{
+    struct readout readout = lay_out(&model->shape, features, model->regressors);
+    size_t width = readout.width;
+    readout.first_weight = model->parameters - model->outputs * width;
+    readout.values = arena_doubles(arena, features);
+    readout.delta = arena_doubles(arena, features);
     for (size_t at = readout.first_weight; at < model->parameters; model->nodes++)
         for (size_t i = 0; i < width; i++, at++)
             model->about[at] =
                 (struct parameter){.node = model->nodes,
                                    .listed = at,
                                    .role = i < features ? PARAMETER_OUTER : PARAMETER_LINEAR,
-                                   .threshold = i == features + model->regressors};
+                                   .threshold = readout.constant && i + 1 == width};
     return readout;
 }
 
@@ -27,7 +39,7 @@ struct readout readout_prepare(struct model *model, size_t features, bool bypass
 void readout_start(const struct readout *readout, const struct model *model, struct random *random,
                    double *weights)
 {
-    double limit = readout->width > readout->features ? 0.01 : 0.3;
+    double limit = readout->bypass ? 0.01 : 0.3;
     for (size_t i = readout->first_weight; i < model->parameters; i++)
         weights[i] =
             model->about[i].role == PARAMETER_OUTER ? random_uniform(random, -limit, limit) : 0;
@@ -39,9 +51,10 @@ void readout_predict(const struct readout *readout, const struct model *model,
     const double *row = weights + readout->first_weight;
     for (size_t o = 0; o < model->outputs; o++, row += readout->width) {
         y[o] = model->kernel->dot(row, readout->values, readout->features);
-        if (readout->width > readout->features)
-            y[o] += model->kernel->dot(row + readout->features, x, model->regressors) +
-                    row[readout->width - 1];
+        if (readout->bypass)
+            y[o] += model->kernel->dot(row + readout->features, x, model->regressors);
+        if (readout->constant)
+            y[o] += row[readout->width - 1];
     }
 }
 
@@ -51,17 +64,17 @@ void readout_differentiate(const struct readout *readout, const struct model *mo
 {
     const struct kernel *kernel = model->kernel;
     size_t features = readout->features;
-    bool bypass = readout->width > features;
+    bool bypass = readout->bypass;
     memset(readout->delta, 0, features * sizeof *readout->delta);
     if (by_x)
         memset(by_x, 0, model->regressors * sizeof *by_x);
     for (size_t o = 0; o < model->outputs; o++) {
         size_t at = readout->first_weight + o * readout->width;
         kernel->scale(by_weights + at, seed[o], readout->values, features);
-        if (bypass) {
+        if (bypass)
             kernel->scale(by_weights + at + features, seed[o], x, model->regressors);
+        if (readout->constant)
             by_weights[at + readout->width - 1] = seed[o];
-        }
         if (seed[o] == 0)
             continue;
         kernel->add_scaled(readout->delta, seed[o], weights + at, features);

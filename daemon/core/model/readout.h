@@ -1,20 +1,21 @@
-// The last layer of every family but the mlp. Each output weighs the family's features, then, with
-// a bypass, the regressors and a constant. These weights end the model's parameters.
+// The last layer of every family but the mlp. Each output weighs the family's features, then the
+// regressors and a constant if the shape has them. These weights end the model's parameters.
 #pragma once
 
 #include "daemon/core/model/model.h"
 
 struct readout {
     size_t features, first_weight;
-    size_t width;   // weights for each output
+    size_t width; // weights for each output
+    bool bypass, constant;
     double *values; // the features, which the family fills
     double *delta;  // d(seed' y)/d(features), after readout_differentiate
 };
 
-size_t readout_count(size_t features, bool bypass, size_t regressors, size_t outputs);
+size_t readout_count(const struct model_shape *shape, size_t features, size_t regressors,
+                     size_t outputs);
 // Describes the readout's parameters as one node for each output, after the model's other nodes.
-struct readout readout_prepare(struct model *model, size_t features, bool bypass,
-                               struct arena *arena);
+struct readout readout_prepare(struct model *model, size_t features, struct arena *arena);
 void readout_start(const struct readout *readout, const struct model *model, struct random *random,
                    double *weights);
 void readout_predict(const struct readout *readout, const struct model *model,

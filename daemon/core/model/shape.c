@@ -142,6 +142,8 @@ const struct field model_fields[] = {
      .initial = ACTIVATION_TANH, .help = "The function of a hidden node"},
     {"bypass", FIELD_FLAG, AT(shape.bypass), .initial = true,
      .help = "Adds a linear path and a constant to each output"},
+    {"constant", FIELD_FLAG, AT(shape.constant),
+     .help = "Gives each output a constant even without the bypass"},
     {"degree", FIELD_INTEGER, AT(shape.degree), .min = 1, .max = SHAPE_DEGREE_LIMIT, .initial = 3,
      .help = "The most factors in a term of a polynomial"},
     {"terms", FIELD_CUSTOM, AT(shape.terms), .read = read_terms, .write = write_terms,

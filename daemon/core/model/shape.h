@@ -40,7 +40,7 @@ struct model_shape {
     bool any_family; // an mlp, for which a batch fit may put a polynomial
     struct hidden_layers hidden;
     enum activation activation;
-    bool bypass;
+    bool bypass, constant; // a bypass has its own constant
     size_t degree;
     struct terms terms;
 };

@@ -6,6 +6,7 @@
 #include "daemon/core/fit/measure.h"
 #include "daemon/core/model/document.h"
 #include "daemon/core/model/equation.h"
+#include "daemon/core/session/history.h"
 #include "daemon/core/session/source.h"
 
 enum { ROWS_PER_UNSEEN = 5 };
@@ -34,6 +35,19 @@ void batch_free(struct batch *batch)
     fit_source_free(&batch->source);
     predictor_free(batch->result.predictor);
     free(batch);
+}
+
+// Where a session doubts a value, its history has a stand-in and no residual. A fit must not take
+// that for a measurement.
+static void forget_stand_ins(struct fit_source *source)
+{
+    const struct record *record = &source->record;
+    size_t outputs = source->channels.outputs;
+    for (size_t t = 0; t < record->count; t++) {
+        double *row = (double *)record_row(record, t), *y = row + source->channels.inputs;
+        for (size_t o = 0; o < outputs && !history_is_instructive(row, record->stride); o++)
+            y[o] = isnan(y[outputs + o]) ? NAN : y[o];
+    }
 }
 
 static struct fit_task plan(struct batch *batch, const struct batch_request *request)
@@ -103,6 +117,7 @@ static bool write_report(struct batch *batch, const struct fit_task *task, struc
 bool batch_fit(struct batch *batch, const struct batch_request *request, struct writer *report,
                struct error *error)
 {
+    forget_stand_ins(&batch->source);
     struct fit_task task = plan(batch, request);
     return fit_run(&task, &batch->result, error) &&
            (write_report(batch, &task, report) || error_no_memory(error));
@@ -121,6 +136,7 @@ size_t batch_unseen_rows(const struct batch *batch)
 bool batch_compare(struct batch *batch, double *ratio, struct error *error)
 {
     *ratio = NAN;
+    forget_stand_ins(&batch->source);
     return !batch->source.current ||
            fit_compare(batch->result.predictor, batch->source.current, &batch->source.record,
                        batch->result.objective, ratio) ||
