@@ -4,11 +4,12 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <sys/param.h>
 
 #include "proto/record/parts.h"
 #include "proto/table/names.h"
 
-enum { BATCH_BYTES = 64 << 10 };
+enum { BATCH_BYTES = 64 << 10, GAP_BURST = 128, SAMPLES_A_GAP = 128, SHORT_GAP = 64 };
 
 static bool take_line(void *context, const struct line *line, struct error *error)
 {
@@ -29,8 +30,9 @@ static bool start(struct decoder *decoder, const msgpack_object *layout, struct 
     decoder->stamped = value_is_true(value_get(layout, "stamped"));
     // Nobody knows what the rig sent while nothing listened.
     decoder->interrupted = decoder->started = value_number(value_get(layout, "seq")) > 0;
-    if (!decoder->width)
-        return error_set(error, ERROR_INVALID, "the session has no fields");
+    if (!decoder->width || decoder->width > CHANNEL_LIMIT + 1)
+        return error_set(error, ERROR_INVALID, "the session's layout has %zu fields",
+                         decoder->width);
     if (!record_fields_for_samples(&decoder->settings, columns, &decoder->fields, error))
         return false;
     decoder->capacity = BATCH_BYTES / sizeof(double) / decoder->width + 1;
@@ -89,30 +91,47 @@ double *decoder_row(struct decoder *decoder)
     return row;
 }
 
-// A gap waits for the sample after it, so that a flood of bad records makes only one.
+static void count_row(struct decoder *decoder)
+{
+    decoder->gap_debt -= decoder->gap_debt > 0;
+    if (++decoder->count == decoder->capacity)
+        hand_over(decoder);
+}
+
+// A gap waits for the sample after it, so that a run of bad records makes only one. Each costs the
+// daemon a stored command, so where short ones come thick and fast, missing samples stand in.
 static void mark_gap(struct decoder *decoder)
 {
-    const double *row = decoder->rows + decoder->count * decoder->width;
-    if (decoder->started && !decoder->stamped) {
+    double row[CHANNEL_LIMIT + 1];
+    size_t bytes = decoder->width * sizeof *row;
+    memcpy(row, decoder->rows + decoder->count * decoder->width, bytes);
+    if (decoder->interrupted || decoder->lost > SHORT_GAP ||
+        decoder->gap_debt < (size_t)GAP_BURST * SAMPLES_A_GAP) {
         hand_over(decoder);
-        memmove(decoder->rows, row, decoder->width * sizeof *row);
         decoder->handler.gap(decoder->handler.context, decoder->interrupted ? 0 : decoder->lost);
+        decoder->gap_debt =
+            MIN(decoder->gap_debt, (size_t)GAP_BURST * SAMPLES_A_GAP) + SAMPLES_A_GAP;
+    } else {
+        for (uint64_t i = 0; i < decoder->lost; i++) {
+            decoder_row(decoder);
+            count_row(decoder);
+        }
     }
-    decoder->lost = 0;
-    decoder->interrupted = false;
+    memcpy(decoder_row(decoder), row, bytes);
 }
 
 void decoder_keep(struct decoder *decoder)
 {
-    if (decoder->lost || decoder->interrupted)
+    if ((decoder->lost || decoder->interrupted) && decoder->started && !decoder->stamped)
         mark_gap(decoder);
+    decoder->lost = 0;
+    decoder->interrupted = false;
     decoder->started = true;
     double *row = decoder->rows + decoder->count * decoder->width;
     for (size_t i = 0; !isnan(decoder->missing) && i < decoder->width; i++)
         if (row[i] == decoder->missing || row[i] == (float)decoder->missing)
             row[i] = NAN;
-    if (++decoder->count == decoder->capacity)
-        hand_over(decoder);
+    count_row(decoder);
 }
 
 void decoder_bad(struct decoder *decoder, uint64_t lost, const char *format, ...)

@@ -18,6 +18,7 @@ struct decoder {
     double *rows; // not yet handed over
     size_t count, capacity;
     uint64_t lost; // since the last sample
+    size_t gap_debt;
     bool interrupted;
     bool started; // the session has had a sample, so there can be a gap
 };

@@ -7,6 +7,8 @@
 
 // The table holds text back, in case it is a preamble. After this much, the user is told.
 enum { PATIENCE_LINES = 4, PATIENCE_MS = 1000 };
+// Seeking a layout is slow, so text that has none is sampled: after a few refusals, once a rest.
+enum { PREAMBLE_BYTES = 32 << 10, FREE_REFUSALS = 4, REST_MS = 200 };
 
 struct text {
     struct table_options options;
@@ -14,7 +16,9 @@ struct text {
     struct table *table;
     bool flowing, mid_line;
     uint64_t held; // lines given to a table that is not flowing yet
-    uint64_t warn_ms;
+    uint64_t held_bytes, warn_ms;
+    uint64_t refusals, rested_ms;
+    struct error refusal;
     uint64_t blanks; // rows of NaN that the table will put in place of bad lines
 };
 
@@ -83,7 +87,7 @@ static void drop_table(struct text *text)
     table_free(text->table);
     text->table = NULL;
     text->flowing = false;
-    text->held = text->blanks = text->warn_ms = 0;
+    text->held = text->held_bytes = text->blanks = text->warn_ms = 0;
 }
 
 static void stop(struct decoder *decoder)
@@ -100,26 +104,46 @@ static void give_up(struct decoder *decoder, const struct error *error)
     for (uint64_t i = 0; i == 0 || i < text->held; i++)
         decoder_bad(decoder, 1, "%s", error->text);
     drop_table(text);
+    text->refusal = *error;
+    text->refusals++;
     // The rows below a refused header must not pass for rows in the order of the fields.
     if (strstr(error->text, "is named") || strstr(error->text, "could be column"))
         text->options.order = TABLE_BY_NAME;
 }
 
-static bool push(struct decoder *decoder, const char *bytes, size_t size)
+// Line by line, so that the layout does not depend on how the bytes arrive.
+static bool seek_layout(struct decoder *decoder, struct span piece, struct error *error)
 {
     struct text *text = decoder->state;
     const struct table_handler handler = {begin, take_row, take_gap, take_notice, decoder};
+    if (!text->table && !(text->table = table_new(&text->options, &handler)))
+        return error_no_memory(error);
+    text->held += !text->mid_line;
+    text->held_bytes += piece.length;
+    if (!table_push(text->table, piece.text, piece.length, error) ||
+        (!text->mid_line && !table_idle(text->table, error)))
+        return false;
+    if (text->flowing || text->mid_line || text->held < PATIENCE_LINES ||
+        text->held_bytes < PREAMBLE_BYTES)
+        return true;
+    return error_set(error, ERROR_LIMIT, "%d bytes held no row of %zu numbers", PREAMBLE_BYTES,
+                     decoder->fields.count);
+}
+
+static bool push(struct decoder *decoder, const char *bytes, size_t size)
+{
+    struct text *text = decoder->state;
     struct error error;
-    // Line by line at first, so that the layout does not depend on how the bytes arrive.
     for (size_t piece = 0; size; bytes += piece, size -= piece) {
         const char *feed = text->flowing ? NULL : memchr(bytes, '\n', size);
         piece = feed ? (size_t)(feed + 1 - bytes) : size;
-        if (!text->table && !(text->table = table_new(&text->options, &handler)))
-            return false;
-        text->held += feed != NULL;
+        bool resting = text->refusals >= FREE_REFUSALS || (text->mid_line && !text->table);
         text->mid_line = bytes[piece - 1] != '\n' && bytes[piece - 1] != '\r';
-        if (!table_push(text->table, bytes, piece, &error) ||
-            (!text->mid_line && !table_idle(text->table, &error)))
+        if (resting && feed)
+            decoder_bad(decoder, 1, "%s", text->refusal.text);
+        else if (!resting &&
+                 !(text->flowing ? table_push(text->table, bytes, piece, &error)
+                                 : seek_layout(decoder, (struct span){bytes, piece}, &error)))
             give_up(decoder, &error);
     }
     return true;
@@ -130,13 +154,18 @@ static void message(struct decoder *decoder, const char *bytes, size_t size)
     const struct text *text = decoder->state;
     // Senders in C often include the string's terminator.
     size -= size && !bytes[size - 1];
-    if (!push(decoder, bytes, size) || (text->mid_line && !push(decoder, "\n", 1)))
-        decoder_bad(decoder, 1, "out of memory");
+    push(decoder, bytes, size);
+    if (text->mid_line)
+        push(decoder, "\n", 1);
 }
 
 static bool flush(struct decoder *decoder, uint64_t now_ms)
 {
     struct text *text = decoder->state;
+    if (text->refusals >= FREE_REFUSALS && now_ms < text->rested_ms)
+        return true;
+    text->refusals -= text->refusals >= FREE_REFUSALS;
+    text->rested_ms = now_ms == UINT64_MAX ? 0 : now_ms + REST_MS;
     if (text->flowing || text->held < PATIENCE_LINES || text->warn_ms == UINT64_MAX)
         return false;
     text->warn_ms = text->warn_ms ? text->warn_ms : now_ms + PATIENCE_MS;
@@ -157,6 +186,7 @@ static void end(struct decoder *decoder, enum decoder_ending ending)
     else if (cut)
         decoder_bad(decoder, 1, "the last line was cut off");
     text->mid_line = false;
+    text->refusals = 0;
     text->options.order = TABLE_ALWAYS_ORDER;
     drop_table(text);
 }

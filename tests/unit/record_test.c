@@ -232,6 +232,31 @@ START_TEST(rows_below_a_refused_header_stay_refused)
 }
 END_TEST
 
+START_TEST(text_with_no_layout_is_counted_and_the_port_recovers)
+{
+    struct rig rig;
+    ck_assert(rig_open(&rig, TEXT));
+    for (int i = 0; i < 5000; i++)
+        push(&rig, "1,2,3\n", 1);
+    push(&rig, "4,", 1000);
+    push(&rig, "5,6\n7,8\n", 1000);
+    rig_close(&rig);
+    ck_assert_str_eq(rig.seen, "7,8 ");
+    ck_assert_uint_eq(rig.bad, 5001);
+}
+END_TEST
+
+START_TEST(in_a_flood_of_gaps_missing_samples_stand_in)
+{
+    struct rig rig;
+    ck_assert(rig_open(&rig, JSON));
+    for (int i = 0; i < 200; i++)
+        push(&rig, "bad\n[1,2]\n", 1);
+    rig_close(&rig);
+    ck_assert(strstr(rig.seen, "1,2 gap1 1,2 gap1") && strstr(rig.seen, "1,2 nan,nan 1,2 nan,nan"));
+}
+END_TEST
+
 START_TEST(influx_waits_for_missing_fields_and_follows_a_clock_set_back)
 {
     struct rig rig;
@@ -297,4 +322,6 @@ TEST_SUITE(record, records_read_the_same_however_they_are_split,
            a_broken_stream_drops_its_last_line_and_leaves_a_gap,
            rows_below_a_refused_header_stay_refused,
            influx_waits_for_missing_fields_and_follows_a_clock_set_back,
-           wrong_settings_name_the_cause, integers_are_written_as_near_as_they_fit)
+           text_with_no_layout_is_counted_and_the_port_recovers,
+           in_a_flood_of_gaps_missing_samples_stand_in, wrong_settings_name_the_cause,
+           integers_are_written_as_near_as_they_fit)
