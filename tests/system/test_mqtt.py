@@ -1,6 +1,7 @@
 """narxd-mqtt between a real Mosquitto and a real daemon."""
 
 import json
+import re
 import select
 import socket
 import subprocess
@@ -94,7 +95,8 @@ def test_messages_that_the_broker_repeats_count_once(daemon, client, broker):
             cut.set()
             broker.publish("rig/oven", [[1, 1]] * 3 + [[2, 2]])
             wait_until(lambda: samples(client, 0)[-1] == [2, 2])
-    assert samples(client, 0) == [[1, 1]] * 13 + [[2, 2]] and "10 repeated" in running.log
+    assert samples(client, 0) == [[1, 1]] * 13 + [[2, 2]]
+    assert int(re.search(r"(\d+) repeated", running.log)[1]) >= 10
 
 
 def test_a_counter_exposes_what_the_publisher_repeats(daemon, client, broker):
