@@ -1,5 +1,5 @@
 # Each benchmark adds its target to BENCHMARKS. They run one at a time, to have the machine.
-.PHONY: bench bench-step soak
+.PHONY: bench bench-step soak alarms
 
 bench: packages-bench
 	@$(MAKE) all
@@ -17,9 +17,9 @@ BENCHMARKS := bench-step $(BENCHMARKS)
 bench-step: $(BUILD)/bench-step
 	@$(BUILD)/bench-step
 
-$(BUILD)/soak: $(call objects,tests/bench/soak.c tests/scenario/rig.c) $(CORE) $(PROTO)
+$(BUILD)/soak $(BUILD)/alarms: $(BUILD)/%: $(call objects,tests/bench/%.c tests/scenario/rig.c) $(CORE) $(PROTO)
 	$(call say,LINK)
 	@$(LINK) $^ $(CORE_LIBS) $(PROTO_LIBS) -o $@
 
-soak: $(BUILD)/soak
-	@$(BUILD)/soak
+soak alarms: %: $(BUILD)/%
+	@$<

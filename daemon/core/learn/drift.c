@@ -4,17 +4,17 @@
 #include <string.h>
 
 // A walk's variance for each sample at a gain of 1, as a share of the noise.
-static const double INNER_WALK = 1e-6;
-static const double OUTER_WALK = 3e-4;
-static const double LINEAR_WALK = 5e-5;
-static const double CONSTANT_WALK = 4e-5;
+static const double INNER_WALK = 7e-7;
+static const double OUTER_WALK = 5e-4;
+static const double LINEAR_WALK = 7e-5;
+static const double CONSTANT_WALK = 3e-5;
 // And as a share of the parameter's own variance.
-static const double RELATIVE_WALK = 6e-5;
+static const double RELATIVE_WALK = 5e-5;
 
 static const double LEAST_GAIN = 0.03;
-static const double MOST_GAIN = 9000;
-static const double HASTY_GAIN = 100;
-static const double ADAPTATION = 0.055;
+static const double MOST_GAIN = 8000;
+static const double HASTY_GAIN = 50;
+static const double ADAPTATION = 0.08;
 static const double PULL_TO_ONE = 0.03;
 static const double TREND_FADE = 0.003;
 static const double POWER_FADE = 0.08;

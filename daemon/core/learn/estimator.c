@@ -5,12 +5,15 @@
 #include <string.h>
 #include <sys/param.h>
 
-static const double BASE_NOISE_SAMPLES = 100;
+static const double BASE_NOISE_SAMPLES = 100; // that the linear base's error counts for
 // How unsure a model that was fitted elsewhere is, as a share of a new one.
 static const double FITTED_DOUBT = 1e-4;
-static const double STRAIGHT_DOUBT = 0.003;
+static const double STRAIGHT_DOUBT = 0.005;
 static const double LARGEST_NOISE_STEP = 25; // times the running variance
+// A prediction is doubtful once the weights add this share of the noise to its variance.
 static const double TRUSTED_SPREAD = 0.5;
+static const double FAR_NOVELTY = 8;
+// The residuals' variance overstates the noise, since it holds the model's own error too.
 static const double NOISE_WEIGHT = 0.7;
 static const double LEAST_NOISE = 1e-12;
 // The noise model's filter stays stable while its coefficients sum to less than this in size.
@@ -174,6 +177,10 @@ bool estimator_predict(struct estimator *estimator, const double *row, size_t st
         return false;
     }
     predictor_evaluate(predictor, estimator->predicted);
+    if (!predictor->scaling.identity)
+        estimator->novelty =
+            predictor->model.kernel->dot(predictor->x, predictor->x, predictor->model.regressors) /
+            (double)predictor->model.regressors;
     for (size_t o = 0; o < outputs; o++) {
         estimator->broken |= !isfinite(estimator->predicted[o]);
         estimator->residuals[o] = 0;
@@ -238,12 +245,18 @@ void estimator_observe(struct estimator *estimator, size_t output, double measur
         track_noise(estimator, output, scaled_residual(estimator, output, measured));
 }
 
+// Far from where it was scaled the model bends in ways that its gradient does not show, and a full
+// correction would overshoot.
+static double present_noise(const struct estimator *estimator, size_t output)
+{
+    double noise = NOISE_WEIGHT * estimator->noise[output].variance + DBL_MIN;
+    return estimator->novelty > FAR_NOVELTY ? noise + estimator->rpe.spread : noise;
+}
+
 void estimator_correct(struct estimator *estimator, size_t output, double measured)
 {
     double residual = scaled_residual(estimator, output, measured);
-    double noise = estimator->settings->guards
-                       ? NOISE_WEIGHT * estimator->noise[output].variance + DBL_MIN
-                       : 1;
+    double noise = estimator->settings->guards ? present_noise(estimator, output) : 1;
     if (!uses_backprop(estimator))
         rpe_correct(&estimator->rpe, gradient_at(estimator, 0, output), residual, noise,
                     estimator->predictor->weights);
@@ -340,6 +353,7 @@ void estimator_archive(struct estimator *estimator, const struct archive *archiv
         ARCHIVE_ARRAY(archive, estimator, gradients,
                       estimator->depth * model->outputs * estimator->stride);
     archive_bounded(archive, "newest", &estimator->newest, estimator->depth - 1);
+    ARCHIVE(archive, estimator, novelty);
     ARCHIVE(archive, estimator, learnt);
     ARCHIVE(archive, estimator, broken);
 }

@@ -30,6 +30,7 @@ struct estimator {
     // A ring of each output's gradient, for this sample and as far back as the noise model reaches.
     double *gradients, *by_raw;
     size_t depth, newest;
+    double novelty; // the mean square of the last scaled regressors; 1 where they were scaled
     uint64_t learnt;
     bool corrected;
     bool broken; // a prediction or the covariance is no longer sound

@@ -4,13 +4,13 @@
 #include <string.h>
 
 // Starting variances, for regressors and a target of unit variance.
-static const double INNER_VARIANCE = 0.4;
+static const double INNER_VARIANCE = 0.5;
 static const double OUTER_VARIANCE = 1;
-static const double LINEAR_VARIANCE = 10;
+static const double LINEAR_VARIANCE = 5;
 static const double CEILING = 4; // times the starting variance
 
 // Beyond this many deviations a residual's pull grows no further (Huber's rule).
-static const double ROBUST_DEVIATIONS = 3;
+static const double ROBUST_DEVIATIONS = 3.5;
 // No one sample may shrink a variance by more than rounding can bear.
 static const double LEAST_NOISE_SHARE = 1e-9;
 // Added to the diagonal, to outweigh the rounding errors that forgetting would amplify.

@@ -76,7 +76,10 @@ struct session {
     bool frozen, recovering, after_gap;
     bool fitted; // the model in use came from outside, so its lags and shape are kept
 
-    // Not state: the verdicts in the last brief status, and the row that they were for.
+    // Not state: what the model in use takes.
+    size_t parameters, bytes;
+    double step_ns;
+    // Nor are the verdicts in the last brief status, and the row that they were for.
     enum verdict *listed_verdicts;
     uint64_t listed_row;
 };
@@ -116,9 +119,8 @@ void session_note_gap(struct session *session, double lost);
 void session_step(struct session *session, double stamp, const double *values);
 
 // supervise.c
-// After each row: recovery, relearning, the state, and the periodic verdict. `predicted` says
-// whether the model in use has just been evaluated on that row.
-void session_supervise(struct session *session, bool predicted);
+// After each row: recovery, relearning, the state, and the periodic verdict.
+void session_supervise(struct session *session);
 void session_update_state(struct session *session);
 struct evidence session_evidence(const struct session *session);
 

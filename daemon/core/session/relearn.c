@@ -22,10 +22,10 @@ static const double NOVELTY_FADE = 1.0 / 64;
 
 static const double BLUR = 1e-11;
 static const double GENTLEST_NODE = 0.2;
-static const double NODE_VARIETY = 7;
+static const double NODE_VARIETY = 6;
 static const double THRESHOLD_REACH = 1.2;
 static const double WORSE_THAN_LINEAR = 1.1;
-static const double LATER_PASS_DOUBT = 0.5;
+static const double LATER_PASS_DOUBT = 0.7;
 // Rows are replayed for about this long for each live sample.
 static const double REPLAY_NS = 25000;
 static const double FEWEST_REPLAYED = 8;
@@ -67,10 +67,8 @@ void relearn_rest(struct relearn *relearn)
     relearn->knows_more = true;
 }
 
-static bool is_stale(struct relearn *relearn, const struct predictor *in_use)
+static bool is_stale(struct relearn *relearn, double novelty)
 {
-    size_t count = in_use->model.regressors;
-    double novelty = relearn->kernel->dot(in_use->x, in_use->x, count) / (double)count;
     relearn->novelty +=
         NOVELTY_FADE * ((novelty < MOST_NOVELTY ? novelty : MOST_NOVELTY) - relearn->novelty);
     return relearn->novelty > STALE_NOVELTY;
@@ -84,7 +82,7 @@ bool relearn_is_due(struct relearn *relearn, const struct history *history,
     for (size_t c = 0; c < screen->inputs + screen->outputs; c++)
         if (screen->channels[c].high - screen->channels[c].low > OUTGROWN * relearn->widths[c])
             relearn_restart(relearn);
-    if (in_use && is_stale(relearn, in_use->predictor) &&
+    if (in_use && is_stale(relearn, in_use->novelty) &&
         history->total > relearn->first + (uint64_t)2 * LESSON_ROWS)
         relearn->due = 0;
     return ++relearn->age >= relearn->due && !relearn->challenger;
@@ -237,7 +235,8 @@ static bool has_won(const struct relearn *relearn)
     // The limits keep one output that is fitted almost exactly from outvoting the rest.
     for (size_t o = 0; o < outputs; o++)
         if (relearn->widths[relearn->spec->layout.inputs + o] > 0)
-            log_ratio += fmax(-1, fmin(1, log(relearn->losses[outputs + o] / relearn->losses[o] / margin)));
+            log_ratio +=
+                fmax(-1, fmin(1, log(relearn->losses[outputs + o] / relearn->losses[o] / margin)));
     return log_ratio <= 0;
 }
 

@@ -33,6 +33,17 @@ bool session_check_bytes(const struct session *session, const struct lags *lags,
                      (double)bytes / 1e6, (double)session->limits.bytes / 1e6);
 }
 
+static void measure_model(struct session *session)
+{
+    const struct settings *settings = &session->spec.settings;
+    const struct lags *lags = session_lags(session);
+    const struct model_shape *shape = session_shape(session);
+    session->parameters = model_count_parameters(shape, lags_regressors(lags), lags->outputs);
+    session->bytes = session_bytes(&session->spec, lags, shape);
+    session->step_ns = estimator_step_ns(&settings->learner, session->parameters, lags->outputs) +
+                       (double)(settings->ahead * (50 + session->parameters));
+}
+
 bool session_install(struct session *session, struct estimator *estimator)
 {
     struct ahead ahead = {0};
@@ -45,6 +56,7 @@ bool session_install(struct session *session, struct estimator *estimator)
     arena_free(&session->ahead.arena);
     session->estimator = estimator;
     session->ahead = ahead;
+    measure_model(session);
     for (size_t o = 0; o < session->spec.layout.outputs; o++)
         session->outputs[o].own_error = 0;
     return true;
@@ -173,11 +185,7 @@ struct session_facts session_facts(const struct session *session)
 {
     const struct spec *spec = &session->spec;
     const struct settings *settings = &spec->settings;
-    const struct lags *lags = session_lags(session);
-    const struct model_shape *shape = session_shape(session);
-    size_t parameters = model_count_parameters(shape, lags_regressors(lags), lags->outputs);
-    double step_ns = estimator_step_ns(&settings->learner, parameters, lags->outputs) +
-                     (double)(settings->ahead * (50 + parameters));
+    double step_ns = session->step_ns;
     if (session->relearn.challenger || !session->estimator)
         step_ns += relearn_step_ns(&session->relearn, step_ns);
     return (struct session_facts){.layout = spec->layout,
@@ -189,8 +197,8 @@ struct session_facts session_facts(const struct session *session)
                                   .seq = session->seq,
                                   .samples = session->samples,
                                   .state = session->state,
-                                  .parameters = parameters,
-                                  .bytes = session_bytes(spec, lags, shape),
+                                  .parameters = session->parameters,
+                                  .bytes = session->bytes,
                                   .sample_ns = 20 + step_ns / (double)settings->decimate,
                                   .refit_every = settings->fit.every};
 }

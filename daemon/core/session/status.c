@@ -17,11 +17,20 @@ static void write_counts(const struct session *session, struct writer *writer)
         const char *name;
         uint64_t count;
     } counts[] = {
-        {"learnt", own->learnt}, {"missing", own->missing}, {"spikes", session->screen.spikes},
-        {"idle", own->idle}, {"out_of_range", own->out_of_range}, {"gaps", own->gaps},
-        {"lost", own->lost}, {"duplicates", order->duplicates}, {"reordered", order->reordered},
-        {"late", order->late + session->order.has_stray}, {"wraps", order->wraps}, {"restarts", order->restarts},
-        {"uneven", order->uneven}, {"recoveries", own->recoveries},
+        {"learnt", own->learnt},
+        {"missing", own->missing},
+        {"spikes", session->screen.spikes},
+        {"idle", own->idle},
+        {"out_of_range", own->out_of_range},
+        {"gaps", own->gaps},
+        {"lost", own->lost},
+        {"duplicates", order->duplicates},
+        {"reordered", order->reordered},
+        {"late", order->late + session->order.has_stray},
+        {"wraps", order->wraps},
+        {"restarts", order->restarts},
+        {"uneven", order->uneven},
+        {"recoveries", own->recoveries},
         {"plant_changes", own->plant_changes},
     };
     writer_map(writer, "counts");
@@ -87,8 +96,8 @@ static void write_reference(const struct session *session, size_t output, struct
     writer_end(writer);
 }
 
-static void write_figures(const struct session *session, size_t output, const struct figures *figures,
-                          struct writer *writer)
+static void write_figures(const struct session *session, size_t output,
+                          const struct figures *figures, struct writer *writer)
 {
     writer_integer(writer, "window", (int64_t)figures->count);
     write_fit(NULL, figures->rmse, figures->spread, writer);
@@ -114,7 +123,8 @@ static bool compare(struct comparison *found, const struct evidence *evidence, s
     const struct record *window = &evidence->window;
     struct predictor *linear = figures_linear_model(window, evidence->predictor);
     bool done = linear && figures_ahead(found->linear, linear, window, 1, SIZE_MAX, arena) &&
-                figures_ahead(found->linear_ahead, linear, window, evidence->horizon, AHEAD_STARTS, arena) &&
+                figures_ahead(found->linear_ahead, linear, window, evidence->horizon, AHEAD_STARTS,
+                              arena) &&
                 figures_ahead(found->ahead, evidence->predictor, window, evidence->horizon,
                               AHEAD_STARTS, arena);
     predictor_free(linear);
@@ -193,13 +203,14 @@ static enum verdict overall_verdict(const struct session *session)
     return overall;
 }
 
-void session_write_status(struct session *session, enum session_detail detail, struct writer *writer)
+void session_write_status(struct session *session, enum session_detail detail,
+                          struct writer *writer)
 {
     double period = session_result_period(session);
     writer_integer(writer, "samples", (int64_t)session->samples);
     writer_integer(writer, "seq", (int64_t)session->seq);
     writer_text(writer, "state", result_state_names[session->state]);
-    writer_integer(writer, "parameters", (int64_t)session_facts(session).parameters);
+    writer_integer(writer, "parameters", (int64_t)session->parameters);
     writer_number(writer, "period", period > 0 ? period : NAN);
     struct model_shape shape = *session_shape(session);
     shape.any_family = false; // `auto` is an mlp until a fit chooses otherwise

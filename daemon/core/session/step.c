@@ -6,6 +6,10 @@
 // Beyond this a value is taken as missing, since its fourth power would overflow in the tests.
 static const double LARGEST_VALUE = 1e60;
 
+// A prediction whose variance passes this many times that of the output's recent steps is drawn
+// toward the last value.
+static const double PLAUSIBLE_STEP = 8;
+
 // What is known of the sample in hand.
 struct step {
     double *row, *result;
@@ -89,10 +93,10 @@ static double cautious_prediction(const struct session *session, size_t output, 
         estimator->predicted[output] - watch_discount(&session->watches[output], doubt);
     const struct channel_screen *channel =
         &session->screen.channels[session->spec.layout.inputs + output];
-    double width = channel->high - channel->low;
-    if (!(variance > width * width))
+    double plausible = PLAUSIBLE_STEP * session->outputs[output].last_value_error;
+    if (!(variance > plausible) || isnan(channel->last))
         return predicted;
-    return channel->last + (predicted - channel->last) * width * width / variance;
+    return channel->last + (predicted - channel->last) * plausible / variance;
 }
 
 static void take_output(struct session *session, struct step *step, size_t output)
@@ -184,7 +188,7 @@ void session_step(struct session *session, double stamp, const double *values)
         step.flags |= RESULT_OUT_OF_RANGE;
         session->counts.out_of_range++;
     }
-    session_supervise(session, step.estimator != NULL);
+    session_supervise(session);
     step.result[RESULT_STATE] = session->state;
     step.result[RESULT_FLAGS] = step.flags;
     session->seq++;

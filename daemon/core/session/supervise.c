@@ -89,9 +89,9 @@ static void announce_lags(struct session *session)
     session_emit(session, EVENT_LAGS, -1, "the lags are now %s", text);
 }
 
-static void relearn(struct session *session, const struct estimator *step_estimator)
+static void relearn(struct session *session)
 {
-    if (relearn_is_due(&session->relearn, &session->history, &session->screen, step_estimator))
+    if (relearn_is_due(&session->relearn, &session->history, &session->screen, session->estimator))
         challenge(session);
     if (!session->relearn.challenger)
         return;
@@ -209,7 +209,7 @@ static void check_verdicts(struct session *session)
     }
 }
 
-void session_supervise(struct session *session, bool predicted)
+void session_supervise(struct session *session)
 {
     bool guarded = session->spec.settings.learner.guards;
     if (session->estimator && !session->frozen &&
@@ -218,7 +218,7 @@ void session_supervise(struct session *session, bool predicted)
     if (session->estimator && session->frozen)
         session->estimator->broken = false; // it was only this sample's prediction
     if (guarded && !session->frozen)
-        relearn(session, predicted ? session->estimator : NULL);
+        relearn(session);
     session_update_state(session);
     session->counts.idle += session->state == RESULT_POORLY_EXCITED;
     if (session->history.total >= session->next_check)

@@ -51,13 +51,13 @@ bool watch_for_change(struct watch *watch, double residual, bool holding)
     double square = residual * residual;
     bool armed = watch->seen >= FEWEST_FOR_LEVEL && watch->level > 0;
     if (armed) {
-        double size = square / watch->level;
+        double size = square * (1 / watch->level);
         double excess = watch->excess + (size < MOST_EXCESS ? size : MOST_EXCESS) - ALLOWANCE;
         watch->excess = excess > 0 ? excess : 0;
     }
     if (!armed || !holding) {
         watch->seen += watch->seen < LEVEL_MEMORY;
-        watch->level += (square - watch->level) / watch->seen;
+        watch->level += (square - watch->level) * (1 / watch->seen);
     }
     if (watch->excess < ALARM)
         return false;
