@@ -56,14 +56,14 @@ void connection_close(struct connection *connection)
 
 static size_t backlog(const struct connection *connection)
 {
-    return connection->output.buffer.size + connection->sending.size;
+    return connection->output.buffer.size + connection->sending.size + connection->large_bytes;
 }
 
 static void charge(struct connection *connection)
 {
     service_charge(connection->service, &connection->charged,
                    connection->input.capacity + connection->output.buffer.alloc +
-                       connection->sending.alloc);
+                       connection->sending.alloc + connection->large_bytes);
 }
 
 static void shrink(msgpack_sbuffer *buffer)
@@ -75,17 +75,23 @@ static void shrink(msgpack_sbuffer *buffer)
 
 static void attend(void *context);
 
-static void on_written(uv_write_t *write, int status)
+static void carry_on(struct connection *connection, int status)
 {
-    struct connection *connection = write->handle->data;
-    shrink(&connection->sending);
     if (status < 0 || connection->phase == PHASE_CLOSED) {
         connection_close(connection);
         return;
     }
+    charge(connection);
     if (connection->client)
         client_has_room(connection->client);
     attend(connection);
+}
+
+static void on_written(uv_write_t *write, int status)
+{
+    struct connection *connection = write->handle->data;
+    shrink(&connection->sending);
+    carry_on(connection, status);
 }
 
 void connection_send(struct connection *connection)
@@ -130,6 +136,44 @@ static void on_reply(void *context, uint64_t tag, const struct error *error, con
     }
     if (output->buffer.alloc != capacity)
         charge(context);
+}
+
+struct large_write {
+    uv_write_t write;
+    msgpack_sbuffer before, result;
+};
+
+static void on_large_written(uv_write_t *write, int status)
+{
+    struct large_write *large = (struct large_write *)write;
+    struct connection *connection = write->handle->data;
+    connection->large_bytes -= large->before.size + large->result.size;
+    if (connection->phase != PHASE_CLOSED) // or else the service may be gone
+        service_discard(connection->service, &large->result);
+    msgpack_sbuffer_destroy(&large->result);
+    msgpack_sbuffer_destroy(&large->before);
+    free(large);
+    carry_on(connection, status);
+}
+
+static void on_large_reply(void *context, uint64_t tag, msgpack_sbuffer *result)
+{
+    struct connection *connection = context;
+    struct writer *output = &connection->output;
+    struct large_write *large = malloc(sizeof *large);
+    wire_begin_reply(output, (uint32_t)tag, NULL);
+    uv_buf_t parts[] = {{output->buffer.data, output->buffer.size}, {result->data, result->size}};
+    if (!large || output->failed ||
+        uv_write(&large->write, &connection->socket.stream, parts, 2, on_large_written)) {
+        free(large);
+        output->failed = true;
+        return;
+    }
+    large->before = output->buffer;
+    large->result = *result;
+    connection->large_bytes += output->buffer.size + result->size;
+    output->buffer = *result = (msgpack_sbuffer){0};
+    charge(connection);
 }
 
 static void on_notice(void *context, const struct notice *notice)
@@ -340,7 +384,7 @@ struct connection *connection_new(struct connections *connections, struct servic
 
 bool connection_serve(struct connection *connection, struct error *error)
 {
-    static const struct client_calls calls = {on_reply, on_notice, room, attend};
+    static const struct client_calls calls = {on_reply, on_notice, room, attend, on_large_reply};
     connection->client =
         client_open(connection->service, &calls, connection,
                     connection->socket.handle.type == UV_TCP ? ACCESS_NONE : ACCESS_LOCAL);

@@ -34,6 +34,7 @@ struct connection {
     struct wire_input input;
     struct writer output;
     msgpack_sbuffer sending; // with the kernel, unless its size is 0
+    size_t large_bytes;      // of large replies that are with the kernel too
     uv_write_t write;
     uv_shutdown_t shutdown;
     size_t charged;

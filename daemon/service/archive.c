@@ -261,45 +261,61 @@ static const struct field import_fields[] = {
     {0},
 };
 
-static bool read_export(struct hosted *hosted, const msgpack_object *data,
-                        const struct session_limits *limits, struct error *error)
+struct import {
+    struct task task;
+    struct hosted *hosted;
+    size_t size;
+    char data[];
+};
+
+static void read_export(struct task *task)
 {
+    struct import *import = (struct import *)task;
     msgpack_zone *zone = msgpack_zone_new(MSGPACK_ZONE_CHUNK_SIZE);
-    const msgpack_object *file =
-        data->type == MSGPACK_OBJECT_BIN
-            ? wire_decode(data->via.bin.ptr, data->via.bin.size, 64, zone, error)
-            : NULL;
+    const msgpack_object *file = wire_decode(import->data, import->size, 64, zone, &task->error);
     const msgpack_object *snapshot = value_get(file, "snapshot");
-    bool read = value_is_text(value_get(file, "format"), EXPORT_FORMAT) &&
-                value_is_type(snapshot, MSGPACK_OBJECT_BIN) &&
-                value_number(value_get(file, "crc32")) ==
-                    (double)checksum(snapshot->via.bin.ptr, snapshot->via.bin.size);
-    read = read ? snapshot_restore(hosted, snapshot->via.bin.ptr, snapshot->via.bin.size, limits,
-                                   error)
-                : error_set(error, ERROR_INVALID, "it is damaged, or is not an exported session");
+    if (value_is_text(value_get(file, "format"), EXPORT_FORMAT) &&
+        value_is_type(snapshot, MSGPACK_OBJECT_BIN) &&
+        value_number(value_get(file, "crc32")) ==
+            (double)checksum(snapshot->via.bin.ptr, snapshot->via.bin.size))
+        snapshot_restore(import->hosted, snapshot->via.bin.ptr, snapshot->via.bin.size,
+                         &task->limits, &task->error);
+    else if (task->error.code != ERROR_MEMORY)
+        error_record(&task->error, ERROR_INVALID, NULL,
+                     "it is damaged, or is not an exported session");
     msgpack_zone_free(zone);
-    return read || error_within(error, "cannot import the data");
 }
 
+static void end_import(struct task *task)
+{
+    struct hosted *hosted = ((struct import *)task)->hosted;
+    if (!task->error.code) {
+        lifecycle_admit(task, hosted);
+        return;
+    }
+    error_prepend(&task->error, "cannot import the data");
+    hosted_release(hosted);
+    task_finish(task);
+}
+
+// Its client is held back meanwhile, so that a next request for the session finds it.
 static bool import_session(struct call *call)
 {
     struct import_parameters parameters;
     const char *name = parameters.named.session;
     if (!call_read(call, &parameters) || !hosted_check_name(name, "session", call->error))
         return false;
-    if (hosted_find(call->service, name, NULL))
-        return error_set(call->error, ERROR_EXISTS,
-                         "the session %s exists; delete it, or choose another name", name);
-    struct session_limits limits = service_session_limits(call->service->config);
-    struct hosted *hosted = hosted_new(name);
-    if (!hosted)
-        return error_no_memory(call->error);
-    if (!read_export(hosted, parameters.data, &limits, call->error)) {
-        hosted_release(hosted);
+    size_t size = parameters.data->type == MSGPACK_OBJECT_BIN ? parameters.data->via.bin.size : 0;
+    struct import *import = task_for_call(call, NULL, sizeof *import + size, CLIENT_TASK_BYTES);
+    if (!import)
         return false;
-    }
-    return lifecycle_admit(call->service, hosted, call->error) &&
-           lifecycle_answer(call, hosted, true);
+    if ((import->size = size))
+        memcpy(import->data, parameters.data->via.bin.ptr, size);
+    if ((import->hosted = hosted_new(name)) || error_no_memory(&import->task.error))
+        task_work(&import->task, read_export, TASK_COSTLY, end_import);
+    else
+        task_finish(&import->task);
+    return true;
 }
 
 const struct request archive_requests[] = {

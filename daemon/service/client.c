@@ -8,7 +8,7 @@
 #include "daemon/service/feed.h"
 #include "daemon/service/request.h"
 
-enum { TURN_NS = 200000, MOST_TASKS = 256, MOST_TASK_BYTES = 4 * MEBIBYTE };
+enum { TURN_NS = 200000, MOST_TASKS = 256 };
 
 COUNTER(request_errors, "Requests that were refused or failed")
 COUNTER(disk_waits, "Times that a producer was held back for the disk")
@@ -102,7 +102,7 @@ void clients_disk_caught_up(struct service *service)
 }
 
 void client_answer(struct client *client, uint64_t tag, const struct error *error,
-                   const struct writer *reply)
+                   struct writer *reply)
 {
     static const struct error no_memory = {
         ERROR_MEMORY, .text = "out of memory for the reply; the request itself took effect"};
@@ -111,7 +111,9 @@ void client_answer(struct client *client, uint64_t tag, const struct error *erro
     if (!error && reply->failed)
         error = &no_memory;
     request_errors_counter.value += error != NULL;
-    if (client->calls->reply)
+    if (!error && reply->buffer.size > MEBIBYTE && client->calls->large_reply)
+        client->calls->large_reply(client->context, tag, &reply->buffer);
+    else if (client->calls->reply)
         client->calls->reply(client->context, tag, error, error ? NULL : reply->buffer.data,
                              error ? 0 : reply->buffer.size);
     client_wake(client);
@@ -125,7 +127,7 @@ void client_spend(struct client *client, double ns)
 
 bool client_is_congested(struct client *client)
 {
-    if (client->tasks >= MOST_TASKS || client->task_bytes >= MOST_TASK_BYTES ||
+    if (client->tasks >= MOST_TASKS || client->task_bytes >= CLIENT_TASK_BYTES ||
         (client->tasks && !service_spare_memory(client->service)))
         return true;
     if (client->has_pushed && journal_is_behind(client->service)) {

@@ -48,6 +48,8 @@ struct client_calls {
     // Comes once before the loop sleeps, after replies or notices, or when the client may no longer
     // be congested. This is the time to write what was queued, and to read on.
     void (*attend)(void *context);
+    // Takes the place of `reply` for a result that is slow to copy. It may keep the bytes.
+    void (*large_reply)(void *context, uint64_t tag, msgpack_sbuffer *result);
 };
 
 // The tag of a request that wants no reply unless it fails.

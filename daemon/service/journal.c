@@ -190,7 +190,7 @@ static void free_record(struct service *service, struct record *record)
 {
     tally(service, record, -(ptrdiff_t)record->data.size);
     hosted_release(record->owner);
-    msgpack_sbuffer_destroy(&record->data);
+    service_discard(service, &record->data);
     free(record);
 }
 

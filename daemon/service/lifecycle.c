@@ -7,6 +7,8 @@
 #include "daemon/service/feed.h"
 #include "daemon/service/status.h"
 
+enum { OPEN_NS = 100000 };
+
 COUNTER(refused_sessions, "Sessions refused by limits.sessions")
 COUNTER(refused_models, "Sessions refused because their model was past a limit")
 
@@ -80,7 +82,10 @@ static bool check_same(const struct hosted *existing, const struct hosted *wante
 static bool list(struct service *service, struct hosted *hosted, struct error *error)
 {
     size_t limit = service->config->limits.sessions;
-    if (service->session_count >= limit) {
+    if (hosted_find(service, hosted->name, NULL)) {
+        error_record(error, ERROR_EXISTS, NULL,
+                     "the session %s exists; delete it, or choose another name", hosted->name);
+    } else if (service->session_count >= limit) {
         refused_sessions_counter.value++;
         error_record(error, ERROR_LIMIT, NULL,
                      "there are %zu sessions already; delete some, or raise limits.sessions",
@@ -100,26 +105,24 @@ static void launch(struct hosted *hosted)
     journal_take_snapshot(hosted);
 }
 
-bool lifecycle_admit(struct service *service, struct hosted *hosted, struct error *error)
+static void write_reply(const struct hosted *hosted, bool created, struct writer *reply)
 {
-    if (!list(service, hosted, error))
-        return false;
-    launch(hosted);
-    return true;
-}
-
-bool lifecycle_answer(struct call *call, struct hosted *hosted, bool created)
-{
-    struct task *task = created ? task_for_call(call, hosted, sizeof *task, 0) : NULL;
-    struct writer *reply = task ? &task->reply : call->reply;
     writer_text(reply, "session", hosted->name);
     writer_flag(reply, "created", created);
     status_write_layout(hosted, reply);
-    // Opening is slow beside a push, and the client's turn must end accordingly.
-    client_spend(call->client, (double)hosted->facts.bytes);
-    if (task)
-        task_enqueue(task, journal_finish_when_stored);
-    return task || !created;
+}
+
+void lifecycle_admit(struct task *task, struct hosted *hosted)
+{
+    if (!list(task->service, hosted, &task->error)) {
+        task_finish(task);
+        return;
+    }
+    launch(hosted);
+    task->hosted = hosted_retain(hosted);
+    write_reply(hosted, true, &task->reply);
+    client_spend(task->client, OPEN_NS);
+    task_enqueue(task, journal_finish_when_stored);
 }
 
 struct open_parameters {
@@ -142,20 +145,22 @@ static bool open_session(struct call *call)
     const char *name = parameters.named.session;
     struct hosted *existing =
         hosted_find(call->service, name, parameters.settings ? NULL : call->error);
-    if (!parameters.settings)
-        return existing && lifecycle_answer(call, existing, false);
     struct hosted *wanted =
-        call_require(call, ACCESS_WRITE)
+        parameters.settings && call_require(call, ACCESS_WRITE)
             ? build(name, parameters.settings, call->service->config, call->error)
             : NULL;
-    if (!wanted)
+    if (parameters.settings ? !wanted : !existing)
         return false;
-    if (!existing)
-        return lifecycle_admit(call->service, wanted, call->error) &&
-               lifecycle_answer(call, wanted, true);
-    bool same = check_same(existing, wanted, call->error);
+    struct task *task = existing ? NULL : task_for_call(call, NULL, sizeof *task, 0);
+    if (task) {
+        lifecycle_admit(task, wanted);
+        return true;
+    }
+    bool attaches = existing && (!wanted || check_same(existing, wanted, call->error));
+    if (attaches)
+        write_reply(existing, false, call->reply);
     hosted_release(wanted);
-    return same && lifecycle_answer(call, existing, false);
+    return attaches;
 }
 
 // At once, so that the name is free for the next request. Tasks under way keep the rest alive.

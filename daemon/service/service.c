@@ -88,6 +88,27 @@ bool service_has_memory(struct service *service, size_t bytes, struct error *err
                      bytes, service_spare_memory(service));
 }
 
+static void free_data(uv_work_t *job)
+{
+    free(job->data);
+}
+
+static void free_job(uv_work_t *job, int status)
+{
+    (void)status;
+    free(job);
+}
+
+void service_discard(struct service *service, msgpack_sbuffer *buffer)
+{
+    uv_work_t *job = buffer->alloc > MEBIBYTE ? malloc(sizeof *job) : NULL;
+    if (job) {
+        job->data = msgpack_sbuffer_release(buffer);
+        uv_queue_work(service->loop, job, free_data, free_job);
+    }
+    free(msgpack_sbuffer_release(buffer));
+}
+
 static void keep_awake(uv_idle_t *idle)
 {
     (void)idle;

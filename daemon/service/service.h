@@ -34,5 +34,7 @@ void service_set_address(struct service *service, enum served served, const char
 void service_charge(struct service *service, size_t *charged, size_t bytes);
 // Whether `bytes` more would fit. A refusal is counted.
 bool service_has_memory(struct service *service, size_t bytes, struct error *error);
+// Frees the buffer and leaves it empty. A large one takes milliseconds, so a worker does it.
+void service_discard(struct service *service, msgpack_sbuffer *buffer);
 // How many more bytes would fit.
 size_t service_spare_memory(const struct service *service);

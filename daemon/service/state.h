@@ -9,6 +9,9 @@
 #include "daemon/service/journal.h"
 #include "proto/wire.h"
 
+// With this much under way, a client is congested.
+enum { CLIENT_TASK_BYTES = 4 * MEBIBYTE };
+
 struct client {
     struct service *service;
     const struct client_calls *calls;
@@ -82,7 +85,7 @@ struct service {
 // Has `attend` called before the loop sleeps.
 void client_wake(struct client *client);
 void client_answer(struct client *client, uint64_t tag, const struct error *error,
-                   const struct writer *reply);
+                   struct writer *reply);
 // Counts time that the loop has spent for it.
 void client_spend(struct client *client, double ns);
 void client_end_task(struct client *client, size_t bytes);

@@ -144,7 +144,7 @@ void task_finish(struct task *task)
     service_charge(task->service, &task->charged, 0);
     task->service->tasks--;
     hosted_release(task->hosted);
-    writer_free(&task->reply);
+    service_discard(task->service, &task->reply.buffer);
     yield_free(&task->yield);
     free(task);
 }

@@ -92,7 +92,8 @@ def test_an_exported_session_goes_on_elsewhere_and_a_damaged_one_is_refused(new_
     other = new_daemon({"state": "none"}).start().connect()
     for bad in (data[:-1], data[:-99] + bytes([data[-99] ^ 1]) + data[-98:], b"u,y\n", "text"):
         assert "damaged" in other.refusal("import", session="copy", data=bad).message
-    assert other.call("import", session="copy", data=data)["seq"] == 3000
+    other.send("import", session="copy", data=data)
+    assert other.call("status", session="copy")["seq"] == 3000
     assert other.refusal("import", session="copy", data=data).code == "exists"
     assert push(other, "copy", ROWS[3000:]) == push(client, "s", ROWS[3000:])
 
