@@ -10,6 +10,7 @@
 #include "tests/fuzz/fuzz.h"
 
 static const char SETTINGS[] =
+    "http: 127.0.0.1:0\n"
     "limits: {message_bytes: 65536, sessions: 4, parameters: 80, memory_bytes: 33554432,\n"
     "         subscriptions: 4, feed_bytes: 65536, checkpoints: 2}\n"
     "sessions: {oven: {inputs: [u], outputs: [y], lags: {na: 1, nb: 1}}}\n";

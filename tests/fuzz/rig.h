@@ -1,4 +1,4 @@
-// A running service for one fuzz input, with no listener.
+// A running service for one fuzz input.
 #pragma once
 
 #include "daemon/service/service.h"

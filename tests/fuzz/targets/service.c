@@ -2,7 +2,9 @@
 //     #    a configuration file, which is checked and never started
 //     -    YAML: a list of {METHOD: PARAMETERS}, each of which must be answered. The value PLANT
 //          stands for packed samples, and a first step `stored` turns the store on
+//     A-Z  HTTP requests (see http.h)
 //     any other starts the raw bytes of a connection
+#include <ctype.h>
 #include <math.h>
 #include <unistd.h>
 
@@ -11,6 +13,7 @@
 #include "daemon/net/module.h"
 #include "proto/wire.h"
 #include "tests/fuzz/fuzz.h"
+#include "tests/fuzz/http.h"
 #include "tests/fuzz/rig.h"
 
 enum { MOST_REQUESTS = 24, PLANT_ROWS = 100, RAW_TURNS = 8 };
@@ -29,7 +32,8 @@ struct peer {
 
 static void check_configuration(const uint8_t *data, size_t size)
 {
-    static const struct module *const modules[] = {&rpc_module, &port_module, &forward_module};
+    static const struct module *const modules[] = {&rpc_module, &port_module, &forward_module,
+                                                   &http_module};
     struct error error = {0};
     struct config *config = rig_configure(data, size, &error);
     if (config)
@@ -149,6 +153,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct yaml *script = *text == '-' ? yaml_from_text(text, "input", &(struct error){0}) : NULL;
     if (*text == '#')
         check_configuration(data, size);
+    else if (isupper((unsigned char)*text))
+        http_talk(text);
     else if (script)
         talk(yaml_root(script), NULL, 0);
     else if (*text != '-')
