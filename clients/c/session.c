@@ -273,7 +273,9 @@ static bool pump(struct narx_session *session, size_t in_flight)
 // An empty push makes us the writer, and tells how many of our samples the daemon has.
 static const msgpack_object *claim(struct narx_session *session)
 {
-    writer_bin(link_begin(session->narx, "push", session->name), "samples", NULL, 0);
+    struct writer *push = link_begin(session->narx, "push", session->name);
+    writer_bin(push, "samples", NULL, 0);
+    writer_flag(push, "results", wants_results(session));
     return link_call(session->narx);
 }
 

@@ -1,7 +1,7 @@
 // The core's verbs as requests.
 #include <string.h>
 
-#include "daemon/service/task.h"
+#include "daemon/service/push.h"
 
 // A verb that names no amount of work costs about as much as touching the session.
 static const double BYTE_NS = 0.5;
@@ -44,18 +44,28 @@ static void run_verb(struct task *task)
     msgpack_unpacked_destroy(&tree);
 }
 
+static void pass_on_results(struct task *task)
+{
+    struct hosted *hosted = task->hosted;
+    const struct session_sink *sink = &task->yield.sink;
+    size_t bytes = sink->count * layout_result_width(&hosted->facts.layout) * sizeof(double);
+    bool is_writer = task->client == hosted->writer;
+    if (bytes && !is_writer && hosted->writer && hosted->writer_wants_results &&
+        msgpack_sbuffer_write(&hosted->owed, (const char *)sink->results, bytes))
+        log_warning("out of memory: the writer of %s will miss some results", hosted->name);
+    if (bytes || (is_writer && hosted->owed.size))
+        push_write_results(hosted, task->client, sink->results, sink->count, true, &task->reply);
+}
+
 static void end_verb(struct task *task)
 {
     struct command *command = (struct command *)task;
-    const struct session_sink *sink = &task->yield.sink;
     if (task->error.code || !command->verb->changes) {
         task_finish(task);
         return;
     }
     command_record(task, command->verb, &command->parameters);
-    if (sink->count)
-        wire_write_rows(&task->reply, "results", sink->results, sink->count,
-                        layout_result_width(&task->hosted->facts.layout), true);
+    pass_on_results(task);
     journal_finish_when_stored(task);
 }
 

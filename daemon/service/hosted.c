@@ -46,6 +46,7 @@ void hosted_release(struct hosted *hosted)
     writer_free(&hosted->settings);
     writer_free(&hosted->layout);
     writer_free(&hosted->brief);
+    msgpack_sbuffer_destroy(&hosted->owed);
     free(hosted->producers);
     free(hosted);
 }
@@ -156,6 +157,7 @@ void hosted_set_writer(struct hosted *hosted, struct client *client)
     if (client)
         client->claims++;
     hosted->writer = client;
+    hosted->owed.size = 0;
 }
 
 struct producer *hosted_producer(const struct hosted *hosted, const char *id)

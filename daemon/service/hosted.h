@@ -36,6 +36,8 @@ struct hosted {
     bool is_advancing;
 
     struct client *writer;
+    bool writer_wants_results;
+    msgpack_sbuffer owed;       // results of the writer's samples that somebody else let through
     struct producer *producers; // the latest first
     size_t producer_count;
 

@@ -139,7 +139,7 @@ static bool accept_batch(struct hosted *hosted, struct client *client, size_t of
                          " samples from this producer; resend from there",
                          offset, hosted->name, accepted);
     if ((!producer || producer != hosted->producers) &&
-        !(producer = hosted_add_producer(hosted, client->producer)))
+        !hosted_add_producer(hosted, client->producer))
         return error_no_memory(error);
     batch->skipped = offset == PUSH_NO_OFFSET ? 0 : MIN(accepted - offset, batch->count);
     batch->samples += batch->skipped * layout_sample_width(&hosted->facts.layout);
@@ -147,6 +147,7 @@ static bool accept_batch(struct hosted *hosted, struct client *client, size_t of
     if (hosted->writer != client)
         hosted_set_writer(hosted, client);
     client->has_pushed = true;
+    hosted->writer_wants_results = batch->wants_results;
     resent_samples_counter.value += batch->skipped;
     if (batch->count)
         push_accept(hosted, batch->count);
@@ -183,16 +184,32 @@ static void write_progress(const struct hosted *hosted, const struct client *cli
         writer_text(reply, "storage", hosted->service->journal.failure.text);
 }
 
-static void write_reply(const struct hosted *hosted, const struct client *client,
+void push_write_results(struct hosted *hosted, const struct client *client, const double *results,
+                        size_t count, bool packed, struct writer *reply)
+{
+    size_t width = layout_result_width(&hosted->facts.layout), row_bytes = width * sizeof *results;
+    msgpack_sbuffer *owed = &hosted->owed;
+    if (owed->size && client == hosted->writer) {
+        if (count && msgpack_sbuffer_write(owed, (const char *)results, count * row_bytes))
+            reply->failed = true;
+        results = (const double *)owed->data;
+        count = owed->size / row_bytes;
+        owed->size = 0;
+    }
+    wire_write_rows(reply, "results", results, count, width, packed);
+}
+
+static void write_reply(struct hosted *hosted, const struct client *client,
                         const struct batch *batch, const double *results, size_t count,
                         struct writer *reply)
 {
     write_progress(hosted, client, reply);
     if (batch->skipped)
         writer_integer(reply, "skipped", (int64_t)batch->skipped);
-    if (batch->wants_results)
-        wire_write_rows(reply, "results", results, count,
-                        layout_result_width(&hosted->facts.layout), batch->packed);
+    if (!batch->wants_results)
+        hosted->owed.size = 0;
+    else
+        push_write_results(hosted, client, results, count, batch->packed, reply);
 }
 
 static const double *slice_samples(const struct push_task *push)

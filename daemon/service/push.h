@@ -14,3 +14,6 @@ void push_accept(struct hosted *hosted, size_t count);
 void push_take_effect(struct hosted *hosted, const struct client *client, const double *samples,
                       size_t count, struct yield *yield);
 struct push_progress push_progress(const struct hosted *hosted, const struct client *client);
+// Adds `results` to the open map, after any that this client is owed as the writer.
+void push_write_results(struct hosted *hosted, const struct client *client, const double *results,
+                        size_t count, bool packed, struct writer *reply);

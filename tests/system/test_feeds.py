@@ -123,6 +123,8 @@ def test_samples_do_not_wait_for_ever_for_a_late_one(new_daemon):
     client = daemon.connect()
     client.call("open", session="s", settings={**SISO, "counter": "n"})
     rows = [[n, *row] for n, row in enumerate(plant_rows(50)) if n != 48]
-    assert client.call("push", session="s", samples=rows)["seq"] == 48
+    assert client.call("push", session="s", samples=rows, results=True)["seq"] == 48
     wait_until(lambda: client.call("status", session="s")["seq"] == 49)
     assert client.call("journal", session="s")["entries"][-1]["verb"] == "flush"
+    later = client.call("push", session="s", samples=[50, 0, 0], results=True)["results"]
+    assert [row[3] for row in later] == [49, 50]
