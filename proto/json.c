@@ -111,7 +111,7 @@ struct printer {
 
 static void put(struct printer *printer, const char *bytes, size_t size)
 {
-    printer->failed |= msgpack_sbuffer_write(&printer->text, bytes, size) != 0;
+    printer->failed |= size && msgpack_sbuffer_write(&printer->text, bytes, size) != 0;
 }
 
 static void put_text(struct printer *printer, const char *text)
