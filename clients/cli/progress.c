@@ -13,11 +13,18 @@ static const double first_draw_s = 0.3, redraw_s = 0.1;
 static double next_draw_s;
 static bool drawn;
 
+// A job in the background would scribble over the prompt.
+static bool is_in_front(void)
+{
+    pid_t front = tcgetpgrp(STDERR_FILENO);
+    return isatty(STDERR_FILENO) && (front <= 0 || front == getpgrp());
+}
+
 void progress_show(double share, const char *format, ...)
 {
     double now_s = pace_now_s();
     if (next_draw_s == 0)
-        next_draw_s = isatty(STDERR_FILENO) ? now_s + first_draw_s : INFINITY;
+        next_draw_s = is_in_front() ? now_s + first_draw_s : INFINITY;
     if (now_s < next_draw_s)
         return;
     next_draw_s = now_s + redraw_s;

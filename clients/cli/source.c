@@ -155,6 +155,7 @@ static bool read_input(struct reading *reading, struct input *input,
         .missing = argument_text(arguments, "missing"),
         .cut_start = input->serial,
         .cut_end = input->serial,
+        .patient = true,
         .option_prefix = "--",
     };
     struct table *table = table_new(

@@ -43,8 +43,9 @@ printf '$ narxctl watch engine --every 97\n'
 narxctl watch engine --every 97 --from 0 &
 watcher=$!
 trap : INT
+# Through cat, so that no progress line mixes with the feed.
 narxctl simulate engine --samples $((seconds * rate)) |
-    narxctl feed engine - --rate "$rate" >/dev/null || [ $? = 130 ]
+    narxctl feed engine - --rate "$rate" 2>&1 >/dev/null | cat >&2 || [ $? = 130 ]
 kill "$watcher" 2>/dev/null || true
 wait "$watcher" || true
 

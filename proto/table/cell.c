@@ -13,7 +13,8 @@ enum { LONGEST_CELL = 128 };
 static bool is_among(struct span text, const char *const *words)
 {
     for (; *words; words++)
-        if (strlen(*words) == text.length && strncasecmp(*words, text.text, text.length) == 0)
+        if ((**words | ' ') == (*text.text | ' ') && strlen(*words) == text.length &&
+            strncasecmp(*words, text.text, text.length) == 0)
             return true;
     return false;
 }
@@ -41,7 +42,7 @@ static bool is_missing(struct span text)
         return true;
     if (!take(&text, "-"))
         take(&text, "+");
-    return is_among(text, marks);
+    return text.length > 0 && text.length <= strlen("infinity") && is_among(text, marks);
 }
 
 // The digits of a number and the marks among them, before any exponent.
@@ -159,7 +160,7 @@ struct cell cell_read(struct span text, char mark)
     struct cell cell = {.kind = CELL_NUMBER};
     if (text.length == 0 || text.length > LONGEST_CELL)
         return (struct cell){text.length ? CELL_TEXT : CELL_EMPTY, NAN};
-    if (read_number(text, mark, &cell))
+    if (!isalpha((unsigned char)*text.text) && read_number(text, mark, &cell))
         return cell;
     if (is_missing(text))
         return (struct cell){CELL_MISSING, NAN};

@@ -35,13 +35,21 @@ static bool ends_date(char letter)
     return letter == '\0' || letter == ' ' || letter == 'T' || letter == '_';
 }
 
+// Spares most text the trial of each format. The shortest date is like 1/2/24.
+static bool may_be_date(const char *text)
+{
+    size_t first = strcspn(text, "-/. ");
+    return first <= strlen("September") && text[first] && strpbrk(text + first + 1, "-/. ");
+}
+
 // Returns what follows the date, or NULL if the text starts with none.
 static const char *read_date(struct moment_reader *reader, const char *text)
 {
     size_t known = strlen(reader->date);
     if (known && strncmp(text, reader->date, known) == 0 && ends_date(text[known]))
         return text + known;
-    for (size_t i = 0; i < sizeof formats / sizeof *formats; i++) {
+    for (size_t i = 0, count = may_be_date(text) ? sizeof formats / sizeof *formats : 0; i < count;
+         i++) {
         if (formats[i].order && reader->dates && formats[i].order != reader->dates)
             continue;
         struct tm date = {0};

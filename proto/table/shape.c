@@ -107,6 +107,10 @@ static size_t find_names(const struct window *window, char separator)
         if ((count > 1 || separator == SPLIT_BLANKS) &&
             has_names(window->options, window->cells, count))
             return i;
+        if (separator == SPLIT_BLANKS &&
+            (count = split_cells(line, SPLIT_WIDE_BLANKS, window->cells)) > 1 &&
+            has_names(window->options, window->cells, count))
+            return i;
     }
     return NO_LINE;
 }
@@ -287,20 +291,23 @@ static bool is_heading(struct fit fit)
     return fit.words && !fit.values;
 }
 
-// Settings above the header, such as "2,1000", can look like rows.
-static size_t skip_numeric_preamble(const struct window *window, const struct shape *shape)
+// Settings above the header can look like rows: a few like "2,1000", and any number like "Gain,10"
+// if the rows start with text too.
+static size_t skip_settings(const struct window *window, const struct shape *shape)
 {
-    for (size_t i = 0; i + 1 < MIN(window->count, LONGEST_NUMERIC_PREAMBLE + 2); i++) {
+    size_t most = shape->kinds[0] == CELL_TEXT ? shape->rows : LONGEST_NUMERIC_PREAMBLE;
+    for (size_t i = 0, rows = 0; i + 1 < shape->body_end && rows <= most; i++) {
         struct fit fit = fit_line(window, shape, i);
-        if (is_heading(fit))
-            return fit.sized && fit.words > 1 && i + 1 < shape->body_end ? i : 0;
+        if (is_heading(fit) && fit.sized && fit.words > (shape->kinds[0] != CELL_TEXT))
+            return i;
+        rows += is_clean(fit);
     }
     return 0;
 }
 
 static size_t find_first_row(const struct window *window, const struct shape *shape, size_t body)
 {
-    size_t top = shape->named != NO_LINE ? shape->named + 1 : skip_numeric_preamble(window, shape);
+    size_t top = shape->named != NO_LINE ? shape->named + 1 : skip_settings(window, shape);
     size_t first = top;
     while (first < shape->body_end && !is_clean(fit_line(window, shape, first)))
         first++;

@@ -12,12 +12,14 @@ const char *const table_dates_names[] = {"auto", "day-first", "month-first", NUL
 
 enum {
     FIRST_LOOK_LINES = 256, // then at each doubling
-    FIRST_LOOK_BYTES = 1 << 20,
+
     WINDOW_LINES = 16384,
-    WINDOW_BYTES = 8 << 20,
+    WINDOW_BYTES = 4 << 20,
+    STREAM_WINDOW_BYTES = 32 << 10, // so that noise on a port cannot hold up its loop
     ENOUGH_ROWS = 100,    // to be sure that they are the data, when more can be had at once
     ENOUGH_LIVE_ROWS = 8, // to be sure that a refusal is not just the preamble's doing
     CHEAP_LOOK_BYTES = 4096,
+    CHEAP_LOOK_LINES = 128,
     QUOTED_LINES = 4, // that one header may take up
 };
 
@@ -33,7 +35,7 @@ struct table {
 
     // The lines held until the layout is known. Their texts are in `bytes`, a blank apart.
     msgpack_sbuffer held, bytes;
-    size_t next_look_lines, next_look_bytes, idle_look_bytes;
+    size_t window_bytes, next_look_lines, idle_look_bytes;
 };
 
 static bool take_line(void *context, const struct line *line, struct error *error);
@@ -47,7 +49,7 @@ struct table *table_new(const struct table_options *options, const struct table_
     table->handler = *handler;
     table->lines = (struct lines){take_line, table};
     table->next_look_lines = FIRST_LOOK_LINES;
-    table->next_look_bytes = FIRST_LOOK_BYTES;
+    table->window_bytes = options->patient ? WINDOW_BYTES : STREAM_WINDOW_BYTES;
     table->layout.columns = calloc(options->count, sizeof *table->layout.columns);
     table->layout.formats = calloc(options->count, sizeof *table->layout.formats);
     struct rows *rows = &table->rows;
@@ -174,11 +176,10 @@ static bool hold_line(struct table *table, const struct line *line, struct error
         msgpack_sbuffer_write(&table->bytes, line->text.text, line->text.length) != 0 ||
         msgpack_sbuffer_write(&table->bytes, " ", 1) != 0)
         return error_no_memory(error);
-    if (count_held(table) < table->next_look_lines && table->bytes.size < table->next_look_bytes)
+    bool full = count_held(table) >= WINDOW_LINES || table->bytes.size >= table->window_bytes;
+    if (!full && count_held(table) < table->next_look_lines)
         return true;
     table->next_look_lines *= 2;
-    table->next_look_bytes *= 2;
-    bool full = count_held(table) >= WINDOW_LINES || table->bytes.size >= WINDOW_BYTES;
     return look_for_layout(table, full ? LOOK_LAST : LOOK_MORE_READY, error);
 }
 
@@ -208,7 +209,8 @@ bool table_idle(struct table *table, struct error *error)
     if (table->flowing || size <= table->idle_look_bytes)
         return true;
     // Looking after every line of an endless preamble would take quadratic time.
-    table->idle_look_bytes = size + (size > CHEAP_LOOK_BYTES ? size / 8 : 0);
+    bool cheap = size <= CHEAP_LOOK_BYTES && count_held(table) <= CHEAP_LOOK_LINES;
+    table->idle_look_bytes = size + (cheap ? 0 : size / 8);
     return look_for_layout(table, LOOK_IDLE, error);
 }
 

@@ -36,6 +36,7 @@ struct table_options {
     const char *missing;       // one more mark for a missing value, such as "-9999"
     bool cut_start;            // reading may begin in the middle of a line, as on a serial device
     bool cut_end;              // and end in the middle of one
+    bool patient;              // look for the data in the first 4 MiB, not 32 KiB
     const char *option_prefix; // before "decimal" and "dates" in messages, such as "--"
 };
 

@@ -134,6 +134,7 @@ START_TEST(finds_the_header_and_units)
            {"Trace,u,y\nSize,2,2\nOffset,0,0\n,1,2\n,3,4\n", "u+y", "P2 P3 1,2 3,4 "},
            {"stamp u y\n2024-01-02 10:00:00 1 2\n", "u+y", "1,2 "},
            {"rig state by u y\nA run me 1 2\n", "u+y", "1,2 "},
+           {"Gain,2,5\nRange,0,9\nrig,u,y\nA,1,2\nA,3,4\n", "2+3", "P1 P2 1,2 3,4 "},
            {"in,out\nu,y\n1,2\n", "u+y", "P1 1,2 "},
            {"2,1000\nu,y\n1,2\n3,4\n", "1+2", "P1 1,2 3,4 "},
            {"t,u\nScale,10\n0,1\n", "u", "P2 1 "},
