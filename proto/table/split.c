@@ -16,7 +16,7 @@ static const char *closing_quote(const char *at, const char *end)
 static const char *cell_end(const char *at, const char *end, char separator)
 {
     if (separator != SPLIT_BLANKS && separator != SPLIT_WIDE_BLANKS) {
-        const char *found = memchr(at, separator, (size_t)(end - at));
+        const char *found = at < end ? memchr(at, separator, (size_t)(end - at)) : NULL;
         return found ? found : end;
     }
     for (; at < end; at++)

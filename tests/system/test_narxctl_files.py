@@ -7,7 +7,7 @@ import pytest
 from narxctl import Narxctl
 
 NAMES = ["Speed", "Oil temp", "CH1", "p_in", "Flow"]
-PREAMBLES = ["Logger 3000 v2.1", "Date{s}2024-01-31", "Rate{s}100", "Gain{s}2{s}10{s}5", "", "=====",
+PREAMBLES = ["Logger v2.1", "Date{s}2024-01-31", "Rate{s}100", "Gain{s}2{s}10{s}5", "", "=====",
              "Operator: A. N. Other", "# channels: 3", "Range{s}-10{s}10", "Serial no. 123456"]
 FOOTERS = ["End of data", "Mean{s}1{s}2{s}3", "", "# done", "{s}{s}", "Stopped at 13:05:09"]
 STAMPS = [lambda t: f"{t}", lambda t: f"2024-01-31T13:{t // 60:02}:{t % 60:02}",
