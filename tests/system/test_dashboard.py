@@ -142,9 +142,7 @@ def test_a_hidden_tab_gives_up_its_connection_and_catches_up(browser, client, ct
     browser.driver.get(ctl("dashboard", "rig").stdout)
     wait_until(lambda: client.counter("subscriptions") == 1)
     browser.driver.switch_to.new_window("tab")
-    # Having something to send is what shows narxd that the reader has gone.
-    wait_until(lambda: client.call("push", session="rig", samples=[0.5, 0.5])
-               and not client.counter("subscriptions"))
+    wait_until(lambda: client.counter("subscriptions") == 0)
     client.call("push", session="rig", samples=plant_rows(300))
     browser.driver.close()
     browser.driver.switch_to.window(first)

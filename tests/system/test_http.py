@@ -300,8 +300,12 @@ def test_clients_that_leave_at_any_moment_leave_nothing_behind(daemon, client, w
 
     for _ in range(60):
         visit()
-    wait_until(lambda: client.call("reset", session="rig")
-               and client.counter("http_connections") == client.counter("subscriptions") == 0)
+    with web.raw_socket() as last:  # accepted after the others, and only half closed
+        last.sendall(f"GET /api/list {head}\r\n".encode())
+        last.shutdown(socket.SHUT_WR)
+        assert last.makefile("rb").read().endswith(b"}]}")
+    wait_until(lambda: client.counter("http_connections") == client.counter("subscriptions") == 0)
+    assert client.counter("expired_http_connections") == 0
     assert web.call("push", session="rig", samples=[0, 0])["seq"] % 2000 == 1
     for _ in range(10):
         visit()

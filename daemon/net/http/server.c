@@ -1,5 +1,6 @@
 #include "daemon/net/http/server.h"
 
+#include <errno.h>
 #include <netinet/tcp.h>
 #include <string.h>
 
@@ -9,7 +10,8 @@
 #include "daemon/net/module.h"
 #include "daemon/service/counter.h"
 
-enum { TICK_MS = 50, SURPLUS_PEERS = 16, CONNECTION_BYTES = 64 << 10, HANDLE_COUNT = 3 };
+enum { TICK_MS = 50, HANG_UP_TICKS = 5 };
+enum { SURPLUS_PEERS = 16, CONNECTION_BYTES = 64 << 10, HANDLE_COUNT = 3 };
 
 static const double SURPLUS_S = 2;
 
@@ -70,11 +72,27 @@ void peer_resume(struct http_peer *peer)
     uv_idle_start(&peer->server->idle, on_idle);
 }
 
+// libmicrohttpd does not watch a suspended connection, and misses a hang-up that arrives together
+// with the last bytes. Shutting our side down raises that event again.
+static void notice_hang_up(struct http_peer *peer)
+{
+    ssize_t waiting = recv(peer_socket(peer), &(char){0}, 1, MSG_PEEK | MSG_DONTWAIT);
+    if (waiting > 0 || (waiting < 0 && errno == EAGAIN))
+        return;
+    shutdown(peer_socket(peer), SHUT_RD);
+    if (peer->exchange && peer->exchange->stream)
+        stream_end(peer->exchange->stream);
+}
+
 // libmicrohttpd's own time-out starts again with every byte, so a trickle would outlast it.
 static void on_tick(uv_timer_t *timer)
 {
+    struct http_server *server = timer->data;
     struct http_peer *peer;
-    LIST_FOREACH (peer, &((struct http_server *)timer->data)->peers, link) {
+    server->ticks++;
+    LIST_FOREACH (peer, &server->peers, link) {
+        if (server->ticks % HANG_UP_TICKS == 0)
+            notice_hang_up(peer);
         if (peer->exchange && peer->exchange->stream)
             stream_tick(peer->exchange->stream);
         if (!peer->is_suspended && uv_now(timer->loop) >= peer->deadline_ms) {

@@ -13,7 +13,7 @@ struct http_server {
     uv_poll_t poll;
     uv_idle_t idle; // active while libmicrohttpd has work that no socket will announce
     uv_timer_t timer;
-    size_t closed_handles;
+    size_t ticks, closed_handles;
     LIST_HEAD(, http_peer) peers;
     size_t peer_count;
 };

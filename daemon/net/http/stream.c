@@ -68,6 +68,12 @@ void stream_attend(struct stream *stream)
         peer_resume(stream->peer);
 }
 
+void stream_end(struct stream *stream)
+{
+    stream->has_ended = true;
+    peer_resume(stream->peer);
+}
+
 static void set_text(struct stream *stream, int size)
 {
     stream->has_ended |= size < 0;
@@ -76,7 +82,7 @@ static void set_text(struct stream *stream, int size)
     stream->text_sent = 0;
 }
 
-// Heartbeats tell the client that we are there, and us that it has gone.
+// Heartbeats tell the client and any proxy that we are there.
 void stream_tick(struct stream *stream)
 {
     client_has_room(stream->peer->client);

@@ -6,6 +6,8 @@
 
 // Serves /feed.
 void stream_start(struct exchange *exchange);
+// Ends the response, after which the exchange closes the stream.
+void stream_end(struct stream *stream);
 void stream_close(struct stream *stream);
 
 // The client's calls.
