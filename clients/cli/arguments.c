@@ -109,6 +109,13 @@ static bool check_written(const struct arguments *arguments, const struct argume
     if (strcmp(written->value, "-") == 0 && argument_text(arguments, "json"))
         return usage_error(error, "--%s - and --json cannot share standard output",
                            written->option->name);
+    if (strcmp(written->value, "-") == 0 && strcmp(written->option->name, "report") == 0)
+        return usage_error(error, "--report needs a file's name, such as report.html");
+    for (const struct argument *other = arguments->given; other < written; other++)
+        if (other->option->kind == OPTION_WRITES && other->option != written->option &&
+            strcmp(other->value, written->value) == 0)
+            return usage_error(error, "--%s and --%s cannot both write %s", other->option->name,
+                               written->option->name, written->value);
     struct stat file;
     if (stat(written->value, &file) != 0 || !S_ISREG(file.st_mode))
         return true;

@@ -192,3 +192,10 @@ def test_a_reports_points_cover_each_row_once(tmp_path, count):
     for before, last, rmse in zip([-1] + errors["seq"], errors["seq"], errors["rmse"][0]):
         known = [float(row["y_resid"]) for row in rows[before + 1:last + 1] if row["y_resid"]]
         assert rmse == pytest.approx(math.hypot(*known) / math.sqrt(len(known)))
+
+
+def test_a_report_shares_its_place_with_no_other_output(tmp_path):
+    ctl = Narxctl(tmp_path)
+    words = ["identify", ctl.write("run.csv", plant_rows(50)), *SPEC, "--report"]
+    assert "both write" in ctl(*words, "same", "--out", "same", status=2).stderr
+    assert "file's name" in ctl(*words, "-", status=2).stderr
