@@ -4,7 +4,7 @@ INCLUDES += $(patsubst -I%,-isystem %,$(shell pkg-config --cflags openblas))
 
 # One source, compiled once for each instruction set.
 KERNEL_SOURCE := daemon/core/kernel/vectorized.c
-KERNEL_SETS := $(if $(filter x86_64%,$(shell $(CC) -dumpmachine)),baseline avx2 avx512,neon)
+KERNEL_SETS := $(if $(filter x86_64%,$(shell $(CC) -dumpmachine 2>/dev/null || uname -m)),baseline avx2 avx512,neon)
 KERNEL_FLAGS_avx2 := -mavx2 -mfma
 KERNEL_FLAGS_avx512 := -mavx512f -mavx512dq -mavx512vl -mfma
 KERNEL_OBJECTS := $(KERNEL_SETS:%=$(BUILD)/obj/kernel/%.o)

@@ -66,7 +66,7 @@ static void time_detection(const char *label, const char *event, double gain, do
         run_free(&run);
     }
     qsort(delays, (size_t)noticed, sizeof *delays, ascending);
-    printf("%-26s %-14s %3d of %d %13d %13d\n", label, event, noticed, CHANGES,
+    printf("%-28s %-14s %3d of %d %13d %13d\n", label, event, noticed, CHANGES,
            noticed ? delays[noticed / 2] : 0, noticed ? delays[noticed * 9 / 10] : 0);
 }
 
@@ -77,11 +77,12 @@ int main(void)
     count_false_alarms("white", DRIVE_WHITE);
     count_false_alarms("slow", DRIVE_SLOW);
     count_false_alarms("two levels", DRIVE_BINARY);
-    printf("\n%-26s %-14s %10s %13s %13s\n", "Change", "event", "noticed", "median delay",
+    printf("\n%-28s %-14s %10s %13s %13s\n", "Change", "event", "noticed", "median delay",
            "90th centile");
     time_detection("noise doubles", "plant_changed", 1, 2, 0);
     time_detection("input gain doubles", "plant_changed", 2, 1, 0);
     time_detection("input gain rises by half", "plant_changed", 1.5, 1, 0);
+    time_detection("input gain rises by a third", "plant_changed", 4.0 / 3, 1, 0);
     time_detection("noise becomes correlated", "verdict", 1, 1, 0.5);
     return EXIT_SUCCESS;
 }

@@ -40,8 +40,8 @@ START_TEST(written_settings_survive_a_snapshot)
     static const char *const cases[] = {
         "{inputs: u, outputs: y, units: {y: rpm}, time: t}",
         "{outputs: [y], preset: textbook, lags: {na: 1}, model: {hidden: 1, weights: [1, 2, 3]}}",
-        "{outputs: [y], from: {format: narxd-model, version: 1, outputs: [y], lags: {na: 1}, "
-        "model: {family: linear, weights: [0.5, 0]}}}",
+        ("{outputs: [y], from: {format: narxd-model, version: 1, outputs: [y], lags: {na: 1}, "
+         "model: {family: linear, weights: [0.5, 0]}}}"),
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         struct run run = run_start(cases[i], 0);

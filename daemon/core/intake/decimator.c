@@ -7,7 +7,8 @@
 enum { PERIODS = 16 };
 static const double CUTOFF = 0.4;
 
-// The filter would smear a spike beyond recognition, so a lone value this many ranges out goes first.
+// The filter would smear a spike beyond recognition, so a lone value this many ranges out goes
+// first.
 static const double SPIKE_RANGES = 2;
 
 static size_t filter_length(size_t factor)
@@ -27,7 +28,8 @@ static void design(double *taps, size_t length, size_t factor)
         double offset = (double)i - (double)(length - 1) / 2;
         double angle = 2 * M_PI * CUTOFF * offset / (double)factor;
         double turn = 2 * M_PI * offset / (double)(length - 1);
-        taps[i] = (offset == 0 ? 1 : sin(angle) / angle) * (0.42 + 0.5 * cos(turn) + 0.08 * cos(2 * turn));
+        taps[i] = (offset == 0 ? 1 : sin(angle) / angle) *
+                  (0.42 + 0.5 * cos(turn) + 0.08 * cos(2 * turn));
         sum += taps[i];
     }
     for (size_t i = 0; i < length; i++)
@@ -96,9 +98,10 @@ const double *decimator_take(struct decimator *decimator, const double *values)
     decimator->due = decimator->factor;
     for (size_t c = 0; c < decimator->channels; c++) {
         const double *oldest = decimator->rings + 2 * c * decimator->length + decimator->place;
-        decimator->output[c] = decimator->states[c].spoilt > 0
-                                   ? NAN
-                                   : decimator->kernel->dot(decimator->taps, oldest, decimator->length);
+        decimator->output[c] =
+            decimator->states[c].spoilt > 0
+                ? NAN
+                : decimator->kernel->dot(decimator->taps, oldest, decimator->length);
     }
     return decimator->output;
 }

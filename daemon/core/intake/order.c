@@ -77,7 +77,8 @@ static void learn_step(struct order *order, double step)
 {
     order->steps[order->step_count++ % ORDER_STEPS] = step;
     size_t count = order->step_count < ORDER_STEPS ? order->step_count : ORDER_STEPS;
-    if (count < FEWEST_STEPS || (order->step_count > ORDER_STEPS && order->step_count % STEP_INTERVAL))
+    if (count < FEWEST_STEPS ||
+        (order->step_count > ORDER_STEPS && order->step_count % STEP_INTERVAL))
         return;
     double sorted[ORDER_STEPS];
     memcpy(sorted, order->steps, sizeof sorted);
@@ -127,7 +128,8 @@ static void hold(struct order *order, const double *sample)
         return;
     }
     order->counts.reordered += place < order->held_count;
-    memmove(held_at(order, place + 1), held_at(order, place), (order->held_count++ - place) * bytes);
+    memmove(held_at(order, place + 1), held_at(order, place),
+            (order->held_count++ - place) * bytes);
     memcpy(held_at(order, place), sample, bytes);
     release(order, order->held_count > order->window);
 }
@@ -204,7 +206,8 @@ void order_take(struct order *order, const double *sample)
         notice_wrap(order, sample[0]);
     double steps = distance(order, sample[0], order->last);
     // A coarse clock gives several samples one time. Once it has, equal samples are no repeats.
-    bool shares_time = steps == 0 && !order->is_counter && (order->coarse || !is_repeat(order, sample));
+    bool shares_time =
+        steps == 0 && !order->is_counter && (order->coarse || !is_repeat(order, sample));
     order->coarse |= shares_time;
     if (steps <= 0 && !shares_time) {
         take_backward(order, sample);

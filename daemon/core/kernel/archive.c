@@ -17,7 +17,8 @@ void archive_require(const struct archive *archive, const char *key, bool sound)
 {
     if (archive_loading(archive) && !archive_failed(archive) && !sound)
         error_record(archive->error, ERROR_INVALID, NULL,
-                     "the snapshot is damaged: \"%s\" is missing or does not fit its settings", key);
+                     "the snapshot is damaged: \"%s\" is missing or does not fit its settings",
+                     key);
 }
 
 void archive_doubles(const struct archive *archive, const char *key, double *numbers, size_t count)

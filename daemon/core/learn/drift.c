@@ -40,6 +40,7 @@ bool drift_init(struct drift *drift, const struct model *model, struct arena *ar
     drift->group_start = arena_take(arena, drift->group_count + 1, sizeof *drift->group_start);
     drift->groups = arena_take(arena, drift->group_count, sizeof *drift->groups);
     drift->trend = arena_doubles(arena, model->parameters);
+    drift->travel = arena_doubles(arena, model->parameters);
     if (arena->failed)
         return false;
     for (size_t i = 0, group = 0; i <= model->parameters; i++)
@@ -51,6 +52,12 @@ bool drift_init(struct drift *drift, const struct model *model, struct arena *ar
 void drift_reset(struct drift *drift)
 {
     memset(drift->trend, 0, drift->model->parameters * sizeof *drift->trend);
+    memset(drift->travel, 0, drift->model->parameters * sizeof *drift->travel);
+}
+
+double drift_travelled(const struct drift *drift, const double *psi)
+{
+    return drift->model->kernel->dot(psi, drift->travel, drift->model->parameters);
 }
 
 void drift_observe(struct drift *drift, const struct covariance *covariance, const double *psi,
@@ -72,7 +79,9 @@ void drift_observe(struct drift *drift, const struct covariance *covariance, con
         foreseen += share;
     }
     kernel->add_scaled(drift->trend, covariance->scale * (innovation - foreseen) * weight,
-                       covariance->direction, drift->model->parameters);
+                       covariance->direction, kernel_padded(drift->model->parameters));
+    kernel->add_scaled(drift->travel, covariance->scale * innovation * weight,
+                       covariance->direction, kernel_padded(drift->model->parameters));
 }
 
 static void adjust(struct drift_group *group, double samples)
@@ -113,6 +122,7 @@ void drift_apply(struct drift *drift, struct covariance *covariance, const doubl
         }
     }
     model->kernel->scale(drift->trend, 1 - TREND_FADE * samples, drift->trend, model->parameters);
+    model->kernel->scale(drift->travel, 1 - TREND_FADE * samples, drift->travel, model->parameters);
 }
 
 void drift_hasten(struct drift *drift)
@@ -125,4 +135,5 @@ void drift_archive(struct drift *drift, const struct archive *archive)
 {
     ARCHIVE_ARRAY(archive, drift, groups, drift->group_count);
     ARCHIVE_ARRAY(archive, drift, trend, drift->model->parameters);
+    ARCHIVE_ARRAY(archive, drift, travel, drift->model->parameters);
 }

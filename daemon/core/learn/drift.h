@@ -19,13 +19,16 @@ struct drift {
     size_t group_count;
     size_t *group_start; // then the number of parameters
     struct drift_group *groups;
-    double *trend; // the recent steps of each parameter
+    double *trend;  // by parameter: where a faster learner would be, as seen from this one
+    double *travel; // by parameter: how far it has come in the last few hundred samples
 };
 
 // False if the arena ran out of memory.
 bool drift_init(struct drift *drift, const struct model *model, struct arena *arena);
 void drift_reset(struct drift *drift);
 
+// How much higher the prediction with this gradient is for the recent travel.
+double drift_travelled(const struct drift *drift, const double *psi);
 // Notes one update, whose gain is covariance->direction * covariance->scale / total.
 void drift_observe(struct drift *drift, const struct covariance *covariance, const double *psi,
                    double innovation, double total, double noise);

@@ -216,6 +216,14 @@ double estimator_doubt(const struct estimator *estimator, size_t output)
            predictor->scaling.gain[output];
 }
 
+double estimator_recently_learnt(const struct estimator *estimator, size_t output)
+{
+    if (uses_backprop(estimator) || !estimator->settings->forgetting.automatic)
+        return 0;
+    return estimator->predictor->scaling.gain[output] *
+           drift_travelled(&estimator->rpe.drift, gradient_at(estimator, 0, output));
+}
+
 static double scaled_residual(const struct estimator *estimator, size_t output, double measured)
 {
     // The division does not wait for the prediction.

@@ -64,6 +64,8 @@ double estimator_variance(struct estimator *estimator, size_t output);
 // Once the variance is known: how much of the prediction's distance from the linear base rests on
 // weights that the samples so far say little about. It is 0 wherever the model has been often.
 double estimator_doubt(const struct estimator *estimator, size_t output);
+// How much of the prediction comes of what was learnt in the last few hundred samples.
+double estimator_recently_learnt(const struct estimator *estimator, size_t output);
 void estimator_correct(struct estimator *estimator, size_t output, double measured);
 // In place of estimator_correct: learns nothing, but completes a young estimate of the noise.
 void estimator_observe(struct estimator *estimator, size_t output, double measured);

@@ -130,8 +130,6 @@ struct learner_settings learner_settings_default(void)
 
 struct learner_settings learner_settings_textbook(void)
 {
-    return (struct learner_settings){.forgetting = TEXTBOOK_FORGETTING,
-                                     .p0 = 100,
-                                     .rate = {0.1, 0.1},
-                                     .momentum = {0.8, 0.8}};
+    return (struct learner_settings){
+        .forgetting = TEXTBOOK_FORGETTING, .p0 = 100, .rate = {0.1, 0.1}, .momentum = {0.8, 0.8}};
 }

@@ -17,7 +17,8 @@ static void differentiate(struct predictor *predictor, double *predicted, double
 
 // Each output's coefficients, summed over the lags of each channel. A channel is a column, stored
 // as LAPACK stores them. The outputs' columns are negated and added to the identity.
-static void sum_over_lags(const struct predictor *predictor, const double *coefficients, double *sums)
+static void sum_over_lags(const struct predictor *predictor, const double *coefficients,
+                          double *sums)
 {
     size_t inputs = predictor->lags.inputs, outputs = predictor->lags.outputs;
     memset(sums, 0, (inputs + outputs) * outputs * sizeof *sums);
@@ -60,7 +61,8 @@ static bool find_poles(struct dynamics *dynamics, const struct predictor *predic
             companion[i * count + i - 1] = 1;
         else
             memcpy(companion + i * count,
-                   dynamics->coefficients + (tap.channel - inputs) * predictor->model.regressors + first,
+                   dynamics->coefficients + (tap.channel - inputs) * predictor->model.regressors +
+                       first,
                    count * sizeof *companion);
     }
     if (!eigen_general(companion, count, dynamics->real, dynamics->imaginary, arena))

@@ -14,7 +14,8 @@ struct ahead {
 };
 
 // False if memory runs out.
-bool ahead_init(struct ahead *ahead, size_t steps, const struct predictor *predictor, size_t stride);
+bool ahead_init(struct ahead *ahead, size_t steps, const struct predictor *predictor,
+                size_t stride);
 // Predicts the newest row's outputs. Call it once for each row, before learning from it.
 void ahead_predict(struct ahead *ahead, struct predictor *predictor, const struct history *history,
                    double *predicted);

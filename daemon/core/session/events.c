@@ -23,7 +23,8 @@ static const struct {
     [EVENT_COMMAND] = {"command"},
 };
 
-void session_emit(struct session *session, enum event_kind kind, int output, const char *format, ...)
+void session_emit(struct session *session, enum event_kind kind, int output, const char *format,
+                  ...)
 {
     if ((double)session->seq < session->quiet_until[kind])
         return;

@@ -67,11 +67,12 @@ static size_t given_rows(const msgpack_object *inputs, size_t width)
     return nested || width == 0 ? value_count(inputs) : value_doubles_count(inputs) / width;
 }
 
-static bool read_inputs(struct forecast *forecast, const msgpack_object *inputs, struct arena *arena,
-                        struct error *error)
+static bool read_inputs(struct forecast *forecast, const msgpack_object *inputs,
+                        struct arena *arena, struct error *error)
 {
     size_t width = forecast->predictor->lags.inputs, rows = given_rows(inputs, width);
-    if (!inputs || (rows == 0 && value_is_type(inputs, MSGPACK_OBJECT_ARRAY) && !value_count(inputs)))
+    if (!inputs ||
+        (rows == 0 && value_is_type(inputs, MSGPACK_OBJECT_ARRAY) && !value_count(inputs)))
         return true;
     double *values = arena_doubles(arena, rows * width);
     if (!values)
@@ -115,8 +116,10 @@ static void spread_noise(struct forecast *forecast, double *disturbed)
 static bool is_locally_unstable(const struct forecast *forecast, size_t step, struct arena *arena)
 {
     struct dynamics dynamics;
-    return !predictor_gather(forecast->predictor, forecast->run + step * forecast->stride, forecast->stride) ||
-           !dynamics_measure(&dynamics, forecast->predictor, arena) || dynamics.radius > UNSTABLE_RADIUS;
+    return !predictor_gather(forecast->predictor, forecast->run + step * forecast->stride,
+                             forecast->stride) ||
+           !dynamics_measure(&dynamics, forecast->predictor, arena) ||
+           dynamics.radius > UNSTABLE_RADIUS;
 }
 
 static void judge(struct forecast *forecast, struct arena *arena)
@@ -127,7 +130,8 @@ static void judge(struct forecast *forecast, struct arena *arena)
         for (size_t c = 0; c < screen->inputs + screen->outputs; c++) {
             double value = forecast->run[t * forecast->stride + c];
             bool input = c < screen->inputs;
-            bool outside = screen_is_outside(&screen->channels[c], value, input ? SCREEN_MARGIN : RUNAWAY);
+            bool outside =
+                screen_is_outside(&screen->channels[c], value, input ? SCREEN_MARGIN : RUNAWAY);
             *(input ? &forecast->out_of_range : &runaway) |= outside;
             forecast->unstable |= isnan(value) && !input;
         }

@@ -1,5 +1,6 @@
 // The latest rows of a session, side by side in memory. Lags, tests, relearning and fits all read
-// from here. A row is laid out as record.h says, and ends with a mark: 1 if it is fit to learn from.
+// from here. A row is laid out as record.h says, and ends with a mark: 1 if it is fit to learn
+// from.
 #pragma once
 
 #include "daemon/core/kernel/archive.h"

@@ -20,7 +20,8 @@ void session_note_gap(struct session *session, double lost)
     session->after_gap = true;
     if (isfinite(lost)) {
         session->counts.gaps++;
-        session->counts.lost = MIN(session->counts.lost + (uint64_t)fmin(lost, 1e15), (uint64_t)1e18);
+        session->counts.lost =
+            MIN(session->counts.lost + (uint64_t)fmin(lost, 1e15), (uint64_t)1e18);
         session_emit(session, EVENT_GAP, -1, "%.0f samples are missing (%llu gaps so far)", lost,
                      (unsigned long long)session->counts.gaps);
     }
@@ -44,10 +45,11 @@ static void report_uneven(struct session *session)
         return;
     uint64_t uneven = session->order.counts.uneven - session->uneven_counted;
     if (uneven > MOST_UNEVEN)
-        session_emit(session, EVENT_UNEVEN, -1,
-                     "sampling is uneven: %llu of the last %d intervals were over 20%% off, and the "
-                     "model takes them all to be equal",
-                     (unsigned long long)uneven, UNEVEN_INTERVAL);
+        session_emit(
+            session, EVENT_UNEVEN, -1,
+            "sampling is uneven: %llu of the last %d intervals were over 20%% off, and the "
+            "model takes them all to be equal",
+            (unsigned long long)uneven, UNEVEN_INTERVAL);
     session->uneven_checked = session->samples;
     session->uneven_counted = session->order.counts.uneven;
 }

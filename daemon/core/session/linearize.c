@@ -26,12 +26,15 @@ static bool move_to(struct session *session, const msgpack_object *at, double *p
     for (size_t i = 0, channel = 0; i < at->via.map.size; i++) {
         if (!channel_find(&at->via.map.ptr[i].key, channels->names,
                           channels->inputs + channels->outputs, "at", &channel, error) ||
-            !schema_read_value(&number, &at->via.map.ptr[i].val, &point[channel], "a value in at", error))
+            !schema_read_value(&number, &at->via.map.ptr[i].val, &point[channel], "a value in at",
+                               error))
             return false;
         given[channel] = true;
     }
-    return dynamics_find_rest(session->estimator->predictor, point, given + channels->inputs, arena) ||
-           error_at(error, at, "the model does not come to rest there; give the outputs' values too");
+    return dynamics_find_rest(session->estimator->predictor, point, given + channels->inputs,
+                              arena) ||
+           error_at(error, at,
+                    "the model does not come to rest there; give the outputs' values too");
 }
 
 static void write_poles(const struct dynamics *dynamics, double period, struct writer *reply)
@@ -61,8 +64,8 @@ static void write_poles(const struct dynamics *dynamics, double period, struct w
     writer_end(reply);
 }
 
-static void write_output(const struct session *session, const struct dynamics *dynamics, size_t output,
-                         struct writer *reply)
+static void write_output(const struct session *session, const struct dynamics *dynamics,
+                         size_t output, struct writer *reply)
 {
     const struct predictor *predictor = session->estimator->predictor;
     const struct channel_names *channels = &session->spec.channels;
@@ -97,7 +100,8 @@ static bool linearize(struct session *session, const msgpack_object *at, struct 
     for (size_t c = 0; c < count; c++)
         point[c] = session->screen.channels[c].last;
     const double *next = session_copy_lags(session, 1, arena, error);
-    if (!next || !(at ? move_to(session, at, point, arena, error) : session_gather_present(session, next, error)))
+    if (!next || !(at ? move_to(session, at, point, arena, error)
+                      : session_gather_present(session, next, error)))
         return false;
     struct dynamics dynamics;
     if (!dynamics_measure(&dynamics, session->estimator->predictor, arena))

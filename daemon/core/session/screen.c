@@ -35,7 +35,8 @@ void screen_interrupt(struct screen *screen)
 void screen_reset(struct screen *screen)
 {
     for (size_t c = 0; c < screen->inputs + screen->outputs; c++)
-        screen->channels[c] = (struct channel_screen){INFINITY, -INFINITY, INFINITY, -INFINITY, NAN};
+        screen->channels[c] =
+            (struct channel_screen){INFINITY, -INFINITY, INFINITY, -INFINITY, NAN};
     screen->seen = screen->tainted = screen->outside = 0;
     screen_interrupt(screen);
 }
@@ -176,7 +177,8 @@ static bool last_was_spike(const struct channel_screen *channel, double measured
 // A sensor that fails often repeats one absurd code, which no length of time makes true.
 static bool is_stuck(const struct channel_screen *channel, double value)
 {
-    return value == channel->suspects[0] && is_absurd(channel, value) && channel->run < LONGEST_STUCK;
+    return value == channel->suspects[0] && is_absurd(channel, value) &&
+           channel->run < LONGEST_STUCK;
 }
 
 enum screening screen_output(struct screen *screen, struct history *history, size_t output,
@@ -275,7 +277,8 @@ static void scrub_channel(struct screen *screen, struct history *history, size_t
 
 void screen_scrub(struct screen *screen, struct history *history)
 {
-    for (size_t c = 0; history_count(history) <= SCRUBBED_ROWS && c < screen->inputs + screen->outputs; c++)
+    for (size_t c = 0;
+         history_count(history) <= SCRUBBED_ROWS && c < screen->inputs + screen->outputs; c++)
         scrub_channel(screen, history, c);
 }
 

@@ -60,6 +60,9 @@ static void watch_residual(struct session *session, size_t output, double residu
     // A model is expected to err where it has not been, and an idle rig shows less than its usual.
     bool judged = session->frozen || (!session->screen.outside && !session->warm_up);
     bool holding = session->frozen || excitation_is_idle(&session->excitation);
+    // The learner soon hides a change, so the watch is on the model as it was a while ago.
+    if (!holding)
+        residual += estimator_recently_learnt(session->estimator, output);
     if (!judged || !watch_for_change(watch, residual, holding))
         return;
     session->counts.plant_changes++;

@@ -92,7 +92,8 @@ static void add_curve(const struct bench *bench, enum test test, size_t input,
 {
     const struct kernel *kernel = bench->kernel;
     bool all_lags = test_has_input(test) && test != TEST_EEU;
-    size_t negative = all_lags && bench->two_sided ? bench->reach : 0, length = bench->window->count;
+    size_t negative = all_lags && bench->two_sided ? bench->reach : 0,
+           length = bench->window->count;
     long shift = test == TEST_EEU;
     struct curve *curve = &bench->found->curves[bench->found->count++];
     *curve = (struct curve){.test = test,

@@ -55,8 +55,8 @@ struct predictor *figures_linear_model(const struct record *window, const struct
     struct lags lags = model->lags;
     for (size_t channel = lags.inputs + lags.outputs; channel < lags_channels(&lags); channel++)
         lags.of[channel].count = 0;
-    struct predictor *linear =
-        predictor_create(&lags, &(struct model_shape){.family = FAMILY_LINEAR}, model->model.kernel);
+    struct predictor *linear = predictor_create(
+        &lags, &(struct model_shape){.family = FAMILY_LINEAR}, model->model.kernel);
     struct arena arena = {0};
     struct moments moments;
     if (linear && !(moments_measure(&moments, linear, window, NULL, &arena) &&
@@ -66,6 +66,21 @@ struct predictor *figures_linear_model(const struct record *window, const struct
     }
     arena_free(&arena);
     return linear;
+}
+
+// A row with no residual at all holds a stand-in for a spike, or follows one.
+static bool is_sound(const struct record *window, const struct lags *lags, size_t first,
+                     size_t count)
+{
+    for (size_t t = first; t < first + count; t++) {
+        const double *measured = record_row(window, t) + lags->inputs;
+        size_t o = 0;
+        while (o < lags->outputs && !isnan(measured[o]) && isnan(measured[lags->outputs + o]))
+            o++;
+        if (o == lags->outputs)
+            return false;
+    }
+    return true;
 }
 
 bool figures_ahead(struct figures *by_output, struct predictor *predictor,
@@ -80,6 +95,8 @@ bool figures_ahead(struct figures *by_output, struct predictor *predictor,
     // An odd interval does not lock on to the usual test signals.
     size_t interval = (window->count / starts) | 1;
     for (size_t t = 0; t + length <= window->count; t += interval) {
+        if (!is_sound(window, lags, t + lead, steps))
+            continue;
         memcpy(run, record_row(window, t), length * window->stride * sizeof *run);
         predictor_run(predictor, run + lead * window->stride, steps, window->stride);
         const double *measured = record_row(window, t + length - 1) + lags->inputs;

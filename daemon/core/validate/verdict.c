@@ -54,7 +54,8 @@ static void advise_on_input(struct judgement *judgement, const struct evidence *
         advise(judgement, "the error's size follows %s at lag %zu: unless the noise does too, %s",
                input, lag, cure);
     } else if (lags_include(&predictor->lags, curve->input, lag)) {
-        advise(judgement, "the effect of %s at lag %zu is not fully captured: %s", input, lag, cure);
+        advise(judgement, "the effect of %s at lag %zu is not fully captured: %s", input, lag,
+               cure);
     } else {
         advise(judgement, "add input lag %zu of %s", lag, input);
         note_lack(judgement, curve->input, lag);
@@ -91,7 +92,8 @@ static bool advise_on_failures(struct judgement *judgement, const struct evidenc
     double advised = INFINITY, worst_of_all = 0;
     for (size_t round = 0; round < ADVICE_LIMIT; round++) {
         const struct curve *worst = NULL;
-        for (const struct curve *curve = curves; curve < curves + judgement->correlations.count; curve++)
+        for (const struct curve *curve = curves; curve < curves + judgement->correlations.count;
+             curve++)
             if (curve->worst_share < advised && (!worst || curve->worst_share > worst->worst_share))
                 worst = curve;
         // A gross failure makes other tests fail by its side effects.

@@ -11,6 +11,9 @@ static const double MOST_CALIBRATION = 100;
 static const double ALLOWANCE = 2.2;
 static const double MOST_EXCESS = 10;
 static const double ALARM = 70;
+// On a plant whose errors come in bursts, the sum must also stand well above its earlier peaks.
+static const double PEAK_MARGIN = 2;
+static const double PEAK_FADE = 2e-5;
 static const double LEVEL_MEMORY = 2000;
 static const double FEWEST_FOR_LEVEL = 300;
 
@@ -59,7 +62,14 @@ bool watch_for_change(struct watch *watch, double residual, bool holding)
         watch->seen += watch->seen < LEVEL_MEMORY;
         watch->level += (square - watch->level) * (1 / watch->seen);
     }
-    if (watch->excess < ALARM)
+    watch->peak = watch->excess > watch->peak ? watch->excess : watch->peak;
+    watch->usual_peak -= watch->usual_peak > 1 ? PEAK_FADE * watch->usual_peak : 0;
+    bool alarm = watch->excess >= ALARM && watch->excess >= PEAK_MARGIN * watch->usual_peak;
+    if (alarm || watch->excess == 0) {
+        watch->usual_peak = watch->peak > watch->usual_peak ? watch->peak : watch->usual_peak;
+        watch->peak = 0;
+    }
+    if (!alarm)
         return false;
     watch_forget_level(watch);
     return true;

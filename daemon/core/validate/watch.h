@@ -12,6 +12,8 @@ struct watch {
     double seen;             // residuals behind that level
     double refuted, doubted; // recent doubtful parts of predictions: those proved wrong, and all
     double excess;           // the cumulative sum that raises the alarm
+    double peak;             // of that sum since it was last zero
+    double usual_peak;       // the highest earlier one, fading
 };
 
 struct watch watch_start(void);
