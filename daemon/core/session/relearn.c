@@ -67,6 +67,15 @@ void relearn_rest(struct relearn *relearn)
     relearn->knows_more = true;
 }
 
+// The nodes that suited the old plant can be a poor start for the new one.
+void relearn_hasten(struct relearn *relearn)
+{
+    if (relearn->age <= LESSON_ROWS)
+        return;
+    relearn->age = LESSON_ROWS;
+    relearn->due = 2 * relearn->age;
+}
+
 static bool is_stale(struct relearn *relearn, double novelty)
 {
     relearn->novelty +=

@@ -34,6 +34,9 @@ void relearn_restart(struct relearn *relearn);
 // The same, for a model that needs no early help.
 void relearn_rest(struct relearn *relearn);
 
+// After a change in the plant, brings the next challengers forward.
+void relearn_hasten(struct relearn *relearn);
+
 // Counts the newest row. True if a challenger should start. Here and below, `in_use` may be NULL.
 bool relearn_is_due(struct relearn *relearn, const struct history *history,
                     const struct screen *screen, const struct estimator *in_use);

@@ -70,8 +70,10 @@ static void watch_residual(struct session *session, size_t output, double residu
         session, EVENT_PLANT_CHANGED, (int)output,
         "the errors have risen well above their usual %.3g: the plant or its noise has changed",
         sqrt(watch->level));
-    if (!session->frozen)
-        estimator_hasten(session->estimator);
+    if (session->frozen)
+        return;
+    estimator_hasten(session->estimator);
+    relearn_hasten(&session->relearn);
 }
 
 // Returns whether the output's value may be learnt from.
