@@ -14,7 +14,7 @@ struct text {
     struct table_options options;
     const char **names;
     struct table *table;
-    bool flowing, mid_line;
+    bool flowing, mid_line, after_return;
     uint64_t held; // lines given to a table that is not flowing yet
     uint64_t held_bytes, warn_ms;
     uint64_t refusals, rested_ms;
@@ -130,16 +130,28 @@ static bool seek_layout(struct decoder *decoder, struct span piece, struct error
                      decoder->fields.count);
 }
 
+// Up to and including the first CR or LF.
+static size_t line_length(const char *bytes, size_t size)
+{
+    size_t length = 1;
+    while (length < size && bytes[length - 1] != '\n' && bytes[length - 1] != '\r')
+        length++;
+    return length;
+}
+
 static bool push(struct decoder *decoder, const char *bytes, size_t size)
 {
     struct text *text = decoder->state;
     struct error error;
     for (size_t piece = 0; size; bytes += piece, size -= piece) {
-        const char *feed = text->flowing ? NULL : memchr(bytes, '\n', size);
-        piece = feed ? (size_t)(feed + 1 - bytes) : size;
+        piece = text->flowing ? size : line_length(bytes, size);
+        bool second_half = !text->flowing && text->after_return && *bytes == '\n';
         bool resting = text->refusals >= FREE_REFUSALS || (text->mid_line && !text->table);
-        text->mid_line = bytes[piece - 1] != '\n' && bytes[piece - 1] != '\r';
-        if (resting && feed)
+        text->after_return = bytes[piece - 1] == '\r';
+        text->mid_line = bytes[piece - 1] != '\n' && !text->after_return;
+        if (second_half)
+            continue;
+        if (resting && !text->mid_line)
             decoder_bad(decoder, 1, "%s", text->refusal.text);
         else if (!resting &&
                  !(text->flowing ? table_push(text->table, bytes, piece, &error)
@@ -185,7 +197,7 @@ static void end(struct decoder *decoder, enum decoder_ending ending)
         give_up(decoder, &error);
     else if (cut)
         decoder_bad(decoder, 1, "the last line was cut off");
-    text->mid_line = false;
+    text->mid_line = text->after_return = false;
     text->refusals = 0;
     text->options.order = TABLE_ALWAYS_ORDER;
     drop_table(text);
