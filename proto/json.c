@@ -9,7 +9,7 @@
 #include "proto/number.h"
 #include "proto/wire.h"
 
-enum { DEPTH_LIMIT = 16 };
+enum { DEPTH_LIMIT = 16, FIRST_BYTES = 512 };
 
 struct builder {
     msgpack_zone *zone;
@@ -111,7 +111,7 @@ struct printer {
 
 static void put(struct printer *printer, const char *bytes, size_t size)
 {
-    printer->failed |= size && msgpack_sbuffer_write(&printer->text, bytes, size) != 0;
+    printer->failed |= msgpack_sbuffer_write(&printer->text, bytes, size) != 0;
 }
 
 static void put_text(struct printer *printer, const char *text)
@@ -229,7 +229,10 @@ static void put_value(struct printer *printer, const msgpack_object *value)
 
 char *json_from_value(const msgpack_object *value, enum json_style style)
 {
-    struct printer printer = {.indents = style == JSON_INDENTED};
+    struct printer printer = {{.data = malloc(FIRST_BYTES), .alloc = FIRST_BYTES},
+                              .indents = style == JSON_INDENTED};
+    if (!printer.text.data)
+        return NULL;
     put_value(&printer, value);
     put(&printer, "", 1);
     if (!printer.failed)
