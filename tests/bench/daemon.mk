@@ -5,6 +5,8 @@ $(BUILD)/bench-daemon: $(call objects,$(call sources,tests/bench/daemon) daemon/
 	$(call say,LINK)
 	@$(LINK) $^ $(DAEMON_LIBS) $(CORE_LIBS) $(PROTO_LIBS) -o $@
 
+# PARTS=recovery times 10,000 sessions, which takes about a minute and 2 GB each of memory and disk.
+PARTS ?= messages throughput store
 BENCHMARKS += bench-daemon
 bench-daemon: $(BUILD)/bench-daemon $(BUILD)/narxd
-	@$(BUILD)/bench-daemon $(BUILD)/narxd $(PART)
+	@$(BUILD)/bench-daemon $(BUILD)/narxd $(PARTS)

@@ -62,3 +62,4 @@ void bed_write_push(struct writer *writer, const char *session, size_t row, bool
 void bench_messages(void);
 void bench_throughput(void);
 void bench_store(void);
+void bench_recovery(void);

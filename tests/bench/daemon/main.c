@@ -1,4 +1,4 @@
-// The whole daemon, with its store on, beside its peers: bench-daemon NARXD [PART]
+// The whole daemon, with its store on, beside its peers: bench-daemon NARXD PART...
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -7,17 +7,18 @@
 
 int main(int count, char **arguments)
 {
-    static const struct {
-        const char *name;
-        void (*run)(void);
-    } parts[] = {
-        {"messages", bench_messages}, {"throughput", bench_throughput}, {"store", bench_store}};
+    static const char *const names[] = {"messages", "throughput", "store", "recovery"};
+    static void (*const parts[])(void) = {bench_messages, bench_throughput, bench_store,
+                                          bench_recovery};
     static char narxd[PATH_MAX];
-    bed_require(count > 1 && realpath(arguments[1], narxd),
-                "usage: bench-daemon NARXD [messages|throughput|store]");
+    bed_require(count > 2 && realpath(arguments[1], narxd), "usage: bench-daemon NARXD PART...");
     bed_init(narxd);
-    for (size_t i = 0; i < sizeof parts / sizeof *parts; i++)
-        if (count == 2 || strcmp(arguments[2], parts[i].name) == 0)
-            parts[i].run();
+    for (int i = 2; i < count; i++) {
+        size_t part = 0;
+        while (strcmp(arguments[i], names[part]) != 0)
+            bed_require(++part < sizeof names / sizeof *names,
+                        "the parts are messages, throughput, store and recovery");
+        parts[part]();
+    }
     return EXIT_SUCCESS;
 }

@@ -82,25 +82,28 @@ static void feed_all(const struct bed *bed, const struct writer *settings, size_
     wire_input_free(&input);
 }
 
-static void time_recovery(struct bed *bed)
+void bench_recovery(void)
 {
+    struct bed bed;
     struct error error;
     struct yaml *yaml = yaml_from_text(BED_DEFAULT, "settings", &error);
     struct writer settings = {0};
     writer_value(&settings, NULL, yaml_root(yaml));
-    feed_all(bed, &settings, WARM_UP);
-    double peak_mb = bed_proc(bed->pid, "status", "VmHWM:") / 1024;
-    double start = bed_now_s(), clean_s = bed_restart(bed, SIGTERM);
-    printf(
-        "  10,000 default sessions: %.0f MB at peak, %.0f MB counted; stop %.1f s, start %.1f s\n",
-        peak_mb, bed_counter(bed, "memory_bytes") / (1 << 20), bed_now_s() - start - clean_s,
-        clean_s);
-    feed_all(bed, NULL, TAIL);
-    printf("  the same after kill -9, with %d samples each to replay: start %.1f s\n", TAIL,
-           bed_restart(bed, SIGKILL));
-    bed_require(bed_counter(bed, "sessions") >= SESSIONS, "sessions were lost");
+    bed_start(&bed);
+    feed_all(&bed, &settings, WARM_UP);
+    printf("10,000 default sessions: %.0f MiB at peak\n",
+           bed_proc(bed.pid, "status", "VmHWM:") / 1024);
+    double start = bed_now_s(), start_s = bed_restart(&bed, SIGTERM);
+    printf("  a clean stop takes %.1f s, and the start after it %.1f s (%.1f s of CPU)\n",
+           bed_now_s() - start - start_s, start_s, bed_cpu_s(bed.pid));
+    feed_all(&bed, NULL, TAIL);
+    start_s = bed_restart(&bed, SIGKILL);
+    printf("  after kill -9, with %d samples each to replay, %.1f s (%.1f s of CPU)\n", TAIL,
+           start_s, bed_cpu_s(bed.pid));
+    bed_require(bed_counter(&bed, "sessions") == SESSIONS, "sessions were lost");
     writer_free(&settings);
     yaml_free(yaml);
+    bed_stop(&bed);
 }
 
 void bench_store(void)
@@ -110,6 +113,5 @@ void bench_store(void)
     puts("Store");
     time_durability(&bed);
     time_traffic(&bed);
-    time_recovery(&bed);
     bed_stop(&bed);
 }
