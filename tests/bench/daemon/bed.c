@@ -16,6 +16,7 @@
 enum { PATIENCE_S = 600 };
 
 static const char *program;
+static char folder_in_use[sizeof((struct bed *)0)->folder];
 static double samples[BED_ROWS * BED_WIDTH];
 
 void bed_init(const char *narxd)
@@ -31,11 +32,23 @@ void bed_init(const char *narxd)
     }
 }
 
+static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk)
+{
+    (void)status, (void)type, (void)walk;
+    return remove(path);
+}
+
+static void remove_folder(void)
+{
+    nftw(folder_in_use, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+}
+
 void bed_require(bool condition, const char *what)
 {
     if (condition)
         return;
     fprintf(stderr, "bench-daemon: %s\n", what);
+    remove_folder();
     exit(EXIT_FAILURE);
 }
 
@@ -145,6 +158,7 @@ void bed_start(struct bed *bed)
     // /var/tmp is on a disk, where /tmp may be in memory.
     *bed = (struct bed){.folder = "/var/tmp/narxd-bench-XXXXXX"};
     bed_require(mkdtemp(bed->folder), "cannot make a folder");
+    memcpy(folder_in_use, bed->folder, sizeof folder_in_use);
     snprintf(bed->socket, sizeof bed->socket, "%s/narxd.sock", bed->folder);
     launch(bed);
 }
@@ -158,17 +172,11 @@ double bed_restart(struct bed *bed, int signal)
     return bed_now_s() - start;
 }
 
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk)
-{
-    (void)status, (void)type, (void)walk;
-    return remove(path);
-}
-
 void bed_stop(struct bed *bed)
 {
     narx_free(bed->narx);
     bed_end(bed->pid, SIGKILL);
-    nftw(bed->folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+    remove_folder();
 }
 
 struct narx_session *bed_open(struct narx *narx, const char *name, const char *settings)
