@@ -78,7 +78,8 @@ void client_request(struct client *client, uint64_t tag, const char *method,
 void client_push(struct client *client, uint64_t tag, const char *session, const double *samples,
                  size_t count, size_t width, bool wants_results);
 // Makes the packed pushes that the MessagePack-RPC bytes start with, each with its id as the tag.
-// Returns how many bytes it took, which is 0 if they start with anything else.
+// Returns how many bytes it took, which is 0 if they start with anything else. The client must
+// have a `reply` call.
 size_t client_push_messages(struct client *client, const char *bytes, size_t size);
 
 // Whether it has used its share of this turn of the loop, has much work waiting, or is ahead of

@@ -3,11 +3,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <systemd/sd-daemon.h>
 
 #include "daemon/service/counter.h"
 #include "daemon/service/snapshot.h"
 
-enum { COMMIT_MS = 30, COMMIT_BYTES = 2 * MEBIBYTE, ENTRY_BYTES = 80 };
+enum { COMMIT_MS = 30, COMMIT_BYTES = 2 * MEBIBYTE, ENTRY_BYTES = 80, SNAPSHOTS_AT_ONCE = 16 };
 // A snapshot is taken when the entries after the last are this many times its size, this old, or
 // would take this long to replay.
 enum { TAIL_PER_SNAPSHOT = 16, TAIL_MS = 3600 * 1000 };
@@ -385,7 +386,7 @@ static void mend_holes(struct service *service, size_t most)
 
 void journal_each_second(struct service *service)
 {
-    size_t most = 16;
+    size_t most = SNAPSHOTS_AT_ONCE;
     for (size_t i = 0; most && i < service->session_count; i++) {
         struct hosted *hosted = service->sessions[i];
         if (hosted->journal.tail_bytes && is_journalled(hosted) && has_room_for_snapshot(service) &&
@@ -441,8 +442,10 @@ bool journal_close(struct service *service)
         struct hosted *hosted = service->sessions[i];
         if (hosted->journal.tail_bytes || hosted->journal.has_hole)
             journal_take_snapshot(hosted);
-        if (!has_room_for_snapshot(service) || service->tasks > 64)
+        if (!has_room_for_snapshot(service) || service->tasks > SNAPSHOTS_AT_ONCE) {
+            sd_notify(0, "EXTEND_TIMEOUT_USEC=120000000");
             drain(service);
+        }
     }
     drain(service);
     if (journal->store)
