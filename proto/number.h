@@ -4,10 +4,11 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-// Reads a whole text of the form -12.5e3, with `mark` as its decimal mark, correctly rounded.
+// Reads a whole text of the form -12.5e3, with `mark` as its decimal mark, correctly rounded. One
+// beyond the range of a double is refused.
 bool number_parse(const char *text, size_t length, char mark, double *number);
 
-// Room that number_format may write to, which is more than it uses.
+// Room for number_format.
 enum { NUMBER_TEXT_SIZE = 48 };
 
 // Writes the shortest text that reads back as the same finite number, with no terminator. Returns

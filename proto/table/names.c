@@ -1,37 +1,60 @@
 #include "proto/table/names.h"
 
+#include <ctype.h>
+#include <locale.h>
+#include <pthread.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <wchar.h>
+#include <wctype.h>
 
 enum match { MATCH_NONE, MATCH_WITHOUT_UNIT, MATCH_ANY_CASE, MATCH_EXACT };
-enum { NOT_UTF8 = 0xfffd };
+enum { NO_BREAK_SPACE = 0xa0, NOT_UTF8 = 0xfffd };
+
+// The program's own locale may be any, and names are UTF-8 whatever it is.
+static locale_t utf8;
+
+static void load_utf8(void)
+{
+    utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
+}
+
+struct character {
+    uint32_t code, small;
+};
+
+// Decodes a character beyond ASCII, and returns its size.
+static size_t decode(struct span text, struct character *character)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, load_utf8);
+    locale_t before = uselocale(utf8);
+    wchar_t code = 0;
+    size_t size = mbrtowc(&code, text.text, text.length, &(mbstate_t){0});
+    bool printable = size <= text.length && iswprint((wint_t)code);
+    *character = printable ? (struct character){(uint32_t)code, towlower((wint_t)code)}
+                           : (struct character){NOT_UTF8, NOT_UTF8};
+    uselocale(before);
+    return printable ? size : 1;
+}
 
 // Takes one character off the front. Any run of blanks counts as one, as does a doubled quote.
-static uint32_t take_character(struct span *text)
+static struct character take_character(struct span *text)
 {
     const unsigned char *at = (const unsigned char *)text->text;
-    uint32_t code = at[0];
+    struct character character = {*at, (uint32_t)tolower(*at)};
     size_t size = 1;
-    if (code <= ' ' || code == 0x7f) {
-        for (code = ' '; size < text->length && at[size] <= ' ';)
-            size++;
-    } else if (code == '"') {
+    if (*at >= 0x80)
+        size = decode(*text, &character);
+    else if (*at == '"')
         size += text->length > 1 && at[1] == '"';
-    } else if (code >= 0x80) {
-        static const uint32_t least[] = {0, UINT32_MAX, 0xa0, 0x800, 0x10000};
-        size_t wanted = code >= 0xf8 || code < 0xc0 ? 1 : code >= 0xf0 ? 4 : code >= 0xe0 ? 3 : 2;
-        for (code &= 0x7fU >> wanted; size < wanted && size < text->length && at[size] >> 6 == 2;)
-            code = code << 6 | (at[size++] & 0x3fU);
-        if (size < wanted || code < least[wanted] || code > 0x10ffff ||
-            code >> 11 == 0xd800 >> 11) {
-            code = NOT_UTF8;
-            size = 1;
-        }
-    }
+    bool blank = *at <= ' ' || *at == 0x7f || character.code == NO_BREAK_SPACE;
+    while (blank && size < text->length && at[size] <= ' ')
+        size++;
     *text = span_between(text->text + size, span_end(*text));
-    return code == 0xa0 ? ' ' : code;
+    return blank ? (struct character){' ', ' '} : character;
 }
 
 const char *name_clean(struct span text, char *copy, size_t size)
@@ -39,7 +62,7 @@ const char *name_clean(struct span text, char *copy, size_t size)
     char *at = copy;
     for (text = span_trim(text); text.length > 0;) {
         const char *start = text.text;
-        uint32_t code = take_character(&text);
+        uint32_t code = take_character(&text).code;
         if ((size_t)(at - copy) + 4 + sizeof "…" > size && text.length > 0) {
             at = stpcpy(at, "…");
             break;
@@ -55,14 +78,6 @@ const char *name_clean(struct span text, char *copy, size_t size)
     return copy;
 }
 
-// Latin, Greek and Cyrillic capitals lie 32 below their small letters.
-static uint32_t fold_case(uint32_t code)
-{
-    bool capital = (code >= 'A' && code <= 'Z') || (code >= 0xc0 && code <= 0xde) ||
-                   (code >= 0x391 && code <= 0x3a9) || (code >= 0x410 && code <= 0x42f);
-    return capital ? code + 32 : code;
-}
-
 // What follows a name before its unit: "T (K)", "T [K]", "T, K" or "T/K".
 static bool starts_unit(struct span rest)
 {
@@ -74,10 +89,10 @@ static enum match match(struct span typed, struct span name)
 {
     enum match best = MATCH_EXACT;
     while (typed.length > 0 && name.length > 0) {
-        uint32_t ours = take_character(&typed), theirs = take_character(&name);
-        if (ours == theirs)
+        struct character ours = take_character(&typed), theirs = take_character(&name);
+        if (ours.code == theirs.code)
             continue;
-        if (fold_case(ours) != fold_case(theirs) && (theirs != NOT_UTF8 || ours < 0x80))
+        if (ours.small != theirs.small && (theirs.code != NOT_UTF8 || ours.code < 0x80))
             return MATCH_NONE;
         best = MATCH_ANY_CASE;
     }

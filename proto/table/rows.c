@@ -69,7 +69,7 @@ static inline double convert(const struct rows *rows, size_t column, struct span
         !number_parse(text.text, text.length, rows->layout->formats[column].mark, &value))
         value = convert_slowly(rows, column, (struct line){text, line});
     // SCPI instruments write 9.9e37 for infinity and 9.91e37 for NaN.
-    bool overload = fabs(value) >= 9.9e37 && (fabs(value) <= 9.91e37 || isinf(value));
+    bool overload = fabs(value) >= 9.9e37 && fabs(value) <= 9.91e37;
     return value == rows->missing || overload ? NAN : value;
 }
 

@@ -21,6 +21,8 @@ static const char *format(double number)
 static void expect_parse_like_strtod(const char *text)
 {
     double ours = NAN, theirs = strtod(text, NULL);
+    if (isinf(theirs))
+        return;
     if (!number_parse(text, strlen(text), '.', &ours) || ours != theirs ||
         signbit(ours) != signbit(theirs))
         ck_abort_msg("%s was read as %a, not %a", text, ours, theirs);
@@ -60,7 +62,7 @@ START_TEST(reads_like_strtod)
                                         "1e23",
                                         "9007199254740993",
                                         "9007199254740992.5",
-                                        "1e999",
+
                                         "4.9e-324",
                                         "2.2250738585072011e-308",
                                         "1.7976931348623158e308",
@@ -83,8 +85,8 @@ END_TEST
 
 START_TEST(refuses_what_is_no_number)
 {
-    static const char *const texts[] = {"",      "-",   ".",  "1e", "1e+", "e5",
-                                        "1.2.3", "1,5", " 1", "1x", "nan", "1234567:9"};
+    static const char *const texts[] = {"",   "-",  ".",   "1e",  "1e+", "e5",    "1.2.3",    "1,5",
+                                        " 1", "1x", "nan", "inf", "+-1", "1e999", "1234567:9"};
     double number = 0;
     for (size_t i = 0; i < sizeof texts / sizeof *texts; i++)
         ck_assert_msg(!number_parse(texts[i], strlen(texts[i]), '.', &number), "%s", texts[i]);

@@ -140,6 +140,7 @@ START_TEST(finds_the_header_and_units)
            {"t,u\nScale,10\n0,1\n", "u", "P2 1 "},
            {"\"u\n(V)\",y\n1,2\n", "u+y", "[V] 1,2 "},
            {"Au\xdf" "en [\xb0" "C];y\n1;2\n", "außen", "[\ufffdC] 1 "},
+           {"ÖL,x\xed\xa0\x80 (\xf4\x90\x80\x80)\n1,2\n", "öl+2", "[\ufffd\ufffd\ufffd\ufffd] 1,2 "},
            {"T,t\n1,2\n", "t", "2 "},
            {"T (in),T (out)\n1,2\n", "T", "error: \"T\" could be column 1 (\"T (in)\") or column 2"},
            {"u,y\n1,2\n", "z", "error: no column is named \"z\"; the columns are \"u\", \"y\""},
