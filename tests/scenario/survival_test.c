@@ -86,13 +86,21 @@ static void input_spikes(struct scene *scene)
 static void small_spikes(struct scene *scene)
 {
     run_drive(&scene->run, &scene->rig, 500, 1);
-    corrupt(scene, 1, 1.5, 100, 1);
+    corrupt(scene, 1, 1.9, 100, 1);
+    ck_assert_double_lt(run_rmse(&scene->run, 1000), 1.3 * scene->rig.process_noise);
 }
 
 static void stuck_sensor(struct scene *scene)
 {
     steady(scene);
     corrupt(scene, 1, 9999, BEFORE, 2900);
+}
+
+static void no_output_at_first(struct scene *scene)
+{
+    corrupt(scene, 1, NAN, BEFORE, BEFORE);
+    ck_assert_mem_eq(run_find(run_status(&scene->run), "outputs.y.advice.0")->via.str.ptr, "y has no values", 15);
+    run_drive(&scene->run, &scene->rig, 1000, 1);
 }
 
 static void not_numbers(struct scene *scene)
@@ -127,6 +135,7 @@ static const struct scenario {
     {"output spikes", output_spikes, "", 300, PLANT_SATURATED, 1.2},
     {"input spikes", input_spikes, "", 300, PLANT_BILINEAR, 1.2},
     {"small spikes", small_spikes, "", 300, PLANT_MILD, 1.3},
+    {"no output", no_output_at_first, "", 300, PLANT_MILD, 1.3},
     {"stuck", stuck_sensor, "", 300, PLANT_MILD, 1.2},
     {"not numbers", not_numbers, "", 300, PLANT_CUBIC, 1.2},
 };

@@ -147,8 +147,10 @@ void relearn_start(struct relearn *relearn, const struct lags *lags,
     struct record lesson = relearn_lesson(history);
     relearn->challenger = estimator_create(scaled_predictor(relearn, lags, shape, &lesson),
                                            &relearn->spec->settings.learner);
-    if (!relearn->challenger)
+    if (!relearn->challenger) {
+        relearn->due = MIN(relearn->due, relearn->age + LESSON_ROWS / 8);
         return;
+    }
     estimator_configure(relearn->challenger, relearn->rate_share);
     relearn->cursor = relearn->first = history->total - lesson.count;
     relearn->knows_more |= history->total > (uint64_t)2 * LESSON_ROWS;

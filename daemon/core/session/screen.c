@@ -12,7 +12,7 @@ static const double ABSURD = 50;
 static const double SURPRISE = 5;
 static const double MISFIT = 3;
 
-enum { ROWS_FOR_RANGE = 16, LONGEST_STUCK = 10000, SCRUBBED_ROWS = 256 };
+enum { ROWS_FOR_RANGE = 16, SPIKES_TO_EXPECT_MORE = 2, LONGEST_STUCK = 10000, SCRUBBED_ROWS = 256 };
 
 static const double NEVER = 1e9;
 
@@ -27,7 +27,7 @@ void screen_interrupt(struct screen *screen)
     for (size_t c = 0; c < screen->inputs + screen->outputs; c++) {
         screen->channels[c].run = 0;
         screen->channels[c].age = NEVER;
-        screen->channels[c].expected = NAN;
+        screen->channels[c].alternative = NAN;
     }
     screen->has_surprise = false;
 }
@@ -102,13 +102,13 @@ static bool has_lasted(const struct channel_screen *channel)
     return channel->age == 1 && channel->run >= SCREEN_PATIENCE;
 }
 
-static void swap_expected(struct screen *screen, double *last_row)
+static void swap_alternatives(struct screen *screen, double *last_row)
 {
     for (size_t c = screen->inputs; c < screen->inputs + screen->outputs; c++) {
         double measured = last_row[c];
-        if (!isnan(screen->channels[c].expected)) {
-            last_row[c] = screen->channels[c].expected;
-            screen->channels[c].expected = measured;
+        if (!isnan(screen->channels[c].alternative)) {
+            last_row[c] = screen->channels[c].alternative;
+            screen->channels[c].alternative = measured;
         }
     }
 }
@@ -119,9 +119,9 @@ static void predict_in_hindsight(struct screen *screen, struct history *history,
     double predicted[CHANNEL_LIMIT];
     bool known = predictor && history_count(history) > predictor->span + 1;
     if (known) {
-        swap_expected(screen, history_back(history, 1));
+        swap_alternatives(screen, history_back(history, 1));
         known = predictor_gather(predictor, history_back(history, 0), history->stride);
-        swap_expected(screen, history_back(history, 1));
+        swap_alternatives(screen, history_back(history, 1));
     }
     if (known)
         predictor_evaluate(predictor, predicted);
@@ -167,11 +167,37 @@ static bool answers_input(struct screen *screen, struct history *history,
     return answered;
 }
 
-static bool last_was_spike(const struct channel_screen *channel, double measured, double residual,
-                           double variance)
+// Settles the last row's surprise. True if the history held the wrong one of the two.
+static bool reconsider(struct screen *screen, struct history *history, size_t index, double residual,
+                       double variance)
 {
-    return !isnan(channel->expected) && residual * residual > MISFIT * MISFIT * variance &&
-           fabs(measured - channel->hindsight) < fmin(fabs(residual) / 3, MISFIT * sqrt(variance));
+    struct channel_screen *channel = &screen->channels[index];
+    double other = history_back(history, 0)[index] - channel->hindsight, sigma = sqrt(variance);
+    bool replaced = channel->replaced != 0;
+    bool better = fabs(residual) > MISFIT * sigma && fabs(other) < fmin(fabs(residual) / 3, MISFIT * sigma);
+    bool wrong = history_count(history) > 1 && (better || (replaced && fabs(residual) > SURPRISE * sigma));
+    channel->spiky = replaced != wrong ? channel->spiky + 1 : 0;
+    screen->spikes += replaced != wrong;
+    if (wrong) {
+        double *last_row = history_back(history, 1);
+        last_row[index] = channel->alternative;
+        last_row[index + screen->outputs] = NAN;
+        last_row[history->stride - 1] = 0;
+    }
+    channel->alternative = NAN;
+    return wrong;
+}
+
+static enum screening note_surprise(struct screen *screen, struct channel_screen *channel,
+                                    double *value, double predicted)
+{
+    if (isnan(predicted))
+        return SCREENED_SOUND;
+    screen->has_surprise = true;
+    channel->replaced = channel->spiky >= SPIKES_TO_EXPECT_MORE;
+    channel->alternative = channel->replaced ? *value : predicted;
+    *value = channel->replaced ? predicted : *value;
+    return channel->replaced ? SCREENED_SUSPECT : SCREENED_SOUND;
 }
 
 // A sensor that fails often repeats one absurd code, which no length of time makes true.
@@ -187,27 +213,17 @@ enum screening screen_output(struct screen *screen, struct history *history, siz
     size_t index = screen->inputs + output;
     struct channel_screen *channel = &screen->channels[index];
     double *value = &history_back(history, 0)[index], residual = *value - predicted;
-    if (last_was_spike(channel, *value, residual, variance)) {
-        double *last_row = history_back(history, 1);
-        last_row[index] = channel->expected;
-        last_row[index + screen->outputs] = NAN;
-        last_row[history->stride - 1] = 0;
-        channel->expected = NAN;
-        screen->spikes++;
+    if (!isnan(channel->alternative) && reconsider(screen, history, index, residual, variance) &&
+        !is_absurd(channel, *value))
         return SCREENED_MISLED;
-    }
-    channel->expected = NAN;
     // With no prediction, the range alone decides.
     if (residual * residual <= SURPRISE * SURPRISE * variance || isnan(*value))
         return SCREENED_SOUND;
     if (!is_absurd(channel, *value) && answers_input(screen, history, channel, residual, span))
         return SCREENED_MISLED;
     double far = screen->outside || isnan(variance) ? ABSURD : FAR_OUTPUT;
-    if (screen->seen < ROWS_FOR_RANGE || !is_far(channel, *value, far)) {
-        channel->expected = predicted;
-        screen->has_surprise |= !isnan(predicted);
-        return SCREENED_SOUND;
-    }
+    if (screen->seen < ROWS_FOR_RANGE || !is_far(channel, *value, far))
+ return note_surprise(screen, channel, value, predicted);
     if (has_lasted(channel) && !is_stuck(channel, *value)) {
         believe(screen, history, index);
         return SCREENED_MISLED;

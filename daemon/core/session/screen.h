@@ -2,7 +2,8 @@
 //
 // A value far outside the range seen is a suspect: the history gets a stand-in, and nothing is
 // learnt from it. It is put back if it lasts, or if the plant answers it. An output that is merely
-// surprising stays, unless the next sample is better explained without it.
+// surprising stays, unless the next sample is better explained without it. Once that has happened a
+// few times, it is the other way round.
 #pragma once
 
 #include "daemon/core/model/predictor.h"
@@ -21,8 +22,11 @@ struct channel_screen {
     double run;                     // suspects in a row, up to the latest
     double age;                     // rows since the latest suspect
     double suspects[SCREEN_PATIENCE];
-    double expected;  // for a surprising output in the last row: its prediction; otherwise NaN
-    double hindsight; // this row's prediction, had the last output been as expected
+    // After a surprising output, the history holds either it or its prediction. This is the other.
+    double alternative; // or NaN
+    double hindsight;   // this row's prediction from the alternative
+    double replaced;    // 1 if the history holds the prediction
+    double spiky;       // how many surprises in a row have proved to be spikes
 };
 
 struct screen {

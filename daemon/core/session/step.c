@@ -7,7 +7,7 @@
 static const double LARGEST_VALUE = 1e60;
 
 // A prediction whose variance passes this many times that of the output's recent steps is drawn
-// toward the last value.
+// toward the last value, unless the move that it predicts stands out from that variance.
 static const double PLAUSIBLE_STEP = 8;
 
 // What is known of the sample in hand.
@@ -15,7 +15,8 @@ struct step {
     double *row, *result;
     struct estimator *estimator; // NULL unless it has made a prediction
     size_t span;
-    bool guarded, instructive;
+    bool guarded;
+    bool instructive, spoilt; // some output is fit to learn from; some is a suspect
     unsigned flags;
 };
 
@@ -98,10 +99,11 @@ static double cautious_prediction(const struct session *session, size_t output, 
         estimator->predicted[output] - watch_discount(&session->watches[output], doubt);
     const struct channel_screen *channel =
         &session->screen.channels[session->spec.layout.inputs + output];
-    double plausible = PLAUSIBLE_STEP * session->outputs[output].last_value_error;
+    double move = predicted - channel->last;
+ double plausible = PLAUSIBLE_STEP * session->outputs[output].last_value_error + move * move / PLAUSIBLE_STEP;
     if (!(variance > plausible) || isnan(channel->last))
         return predicted;
-    return channel->last + (predicted - channel->last) * plausible / variance;
+    return channel->last + move * plausible / variance;
 }
 
 static void take_output(struct session *session, struct step *step, size_t output)
@@ -130,13 +132,13 @@ static void take_output(struct session *session, struct step *step, size_t outpu
     columns[RESULT_SIGMA] = sqrt(variance);
 
     if (step->guarded ? !vet_output(session, step, output, predicted, variance) : isnan(measured)) {
-        step->instructive &= isnan(measured) && !session->screen.tainted;
+        step->spoilt |= !isnan(measured) || session->screen.tainted;
         return;
     }
     bool misfit = step->guarded && excitation_note_output(&session->excitation, &session->screen,
                                                           output, measured, residual, own_variance);
     bool learn = !session->frozen && (misfit || !excitation_is_idle(&session->excitation));
-    step->instructive &= learn;
+    step->instructive |= learn;
     if (!estimator)
         return;
     step->row[channel + layout->outputs] = residual;
@@ -169,7 +171,7 @@ void session_step(struct session *session, double stamp, const double *values)
                         .result = start_result(session, stamp, values),
                         .span = predictor ? predictor->span : lags_span(&session->spec.lags),
                         .guarded = session->spec.settings.learner.guards,
-                        .instructive = true,
+                        
                         .flags = session->after_gap ? RESULT_AFTER_GAP : 0};
     session->after_gap = false;
     if (step.guarded) {
@@ -185,6 +187,7 @@ void session_step(struct session *session, double stamp, const double *values)
         session->warm_up -= step.estimator->corrected && session->warm_up;
         estimator_finish(step.estimator);
     }
+    step.instructive &= !step.spoilt;
     step.row[session->history.stride - 1] = step.instructive;
     if (session->reference)
         session_follow_reference(session, step.row);

@@ -124,12 +124,29 @@ static bool shows_skill(const struct judgement *judgement, const struct evidence
            beats_trivial_guesses(&ahead[output], AHEAD_SKILL);
 }
 
+// A channel that the model needs and never gets, or NULL.
+static const char *find_empty_channel(const struct evidence *evidence)
+{
+    const struct record *window = &evidence->window;
+    for (size_t c = 0; c < evidence->channels->inputs + evidence->channels->outputs; c++) {
+        size_t t = 0;
+        while (t < window->count && isnan(record_row(window, t)[c]))
+            t++;
+        if (t == window->count && t >= FEWEST_RESIDUALS && (evidence->lags->of[c].count || c >= evidence->channels->inputs))
+            return evidence->channels->names[c];
+    }
+    return NULL;
+}
+
 static enum verdict decide(struct judgement *judgement, const struct evidence *evidence,
                            size_t output, struct arena *arena)
 {
     const struct figures *figures = &judgement->figures;
     const char *name = evidence->channels->names[evidence->channels->inputs + output];
     if (evidence->excuse || figures->count < FEWEST_RESIDUALS) {
+        const char *empty = find_empty_channel(evidence);
+        if (empty)
+            advise(judgement, "%s has no values: check its sensor, or leave it out", empty);
         advise(judgement, "%s", evidence->excuse ? evidence->excuse : "too few residuals to judge");
         return VERDICT_UNDECIDED;
     }

@@ -1,5 +1,7 @@
 #include "daemon/core/validate/watch.h"
 
+#include <math.h>
+
 // Each miss widens the interval 19 times as much as each hit narrows it, so 5% miss.
 static const double WIDEN = 1.0486;
 static const double NARROW = 0.997506;
@@ -18,11 +20,18 @@ static const double LEVEL_MEMORY = 2000;
 static const double FEWEST_FOR_LEVEL = 300;
 
 static const double DOUBT_FADE = 0.05;
-static const double FIRST_DISCOUNT = 0.5;
+static const double FIRST_DISCOUNT = 0.6;
+// On a quiet plant, even a slight discount would be far larger than the error.
+static const double LEAST_DISCOUNT = 0.1;
 
 struct watch watch_start(void)
 {
     return (struct watch){.calibration = 1, .refuted = FIRST_DISCOUNT, .doubted = 1};
+}
+
+double watch_discount(const struct watch *watch, double doubt)
+{
+    return doubt * fmax(0, fmin(1, watch->refuted / watch->doubted - LEAST_DISCOUNT));
 }
 
 void watch_doubt(struct watch *watch, double doubt, double residual)

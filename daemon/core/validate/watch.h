@@ -2,7 +2,6 @@
 // model can be believed on new ground, and whether the plant has changed.
 #pragma once
 
-#include <math.h>
 #include <stdbool.h>
 
 // Holds only doubles, so that it is stored as an array.
@@ -19,10 +18,7 @@ struct watch {
 struct watch watch_start(void);
 
 // What to take off a prediction that has this doubtful part, going by how such parts have fared.
-static inline double watch_discount(const struct watch *watch, double doubt)
-{
-    return doubt == 0 ? 0 : doubt * fmax(0, fmin(1, watch->refuted / watch->doubted));
-}
+double watch_discount(const struct watch *watch, double doubt);
 
 // `residual` is that of the prediction with nothing taken off.
 void watch_doubt(struct watch *watch, double doubt, double residual);
