@@ -1,5 +1,6 @@
 """Pushes over HTTP beside the same over RPC, a plot's feed, and a scrape of many sessions."""
 
+import contextlib
 import json
 import re
 import socket
@@ -80,8 +81,9 @@ def time_feeds(daemon):
         stream = web.feed(session="rig", topics="predictions", **query).response
 
         def read(stream=stream):
-            while stream.fp.read1(1 << 20):
-                pass
+            with contextlib.suppress(ConnectionResetError):  # from the shutdown below
+                while stream.fp.read1(1 << 20):
+                    pass
 
         reader = threading.Thread(target=read)
         reader.start()

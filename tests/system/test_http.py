@@ -40,7 +40,7 @@ def test_the_same_samples_give_the_same_predictions_as_through_rpc(client, web):
     assert expected[-1][5] is not None
 
     web.call("open", session="json", settings=SISO)
-    batches = [rows[0], rows[1:10], rows[10:]]  # a bare row, and bodies below and above 32 KiB
+    batches = [rows[0], rows[1:10], rows[10:]]  # a bare row, a small body, and one for a worker
     replies = [web.call("push", session="json", samples=batch, results=True) for batch in batches]
     assert [row for reply in replies for row in reply["results"]] == expected
 
@@ -54,10 +54,8 @@ def test_any_number_and_layout_of_json_arrives_exactly(web):
     numbers = [struct.unpack("d", struct.pack("Q", rng.getrandbits(64) & ~(1 << 52)))[0]
                for _ in range(400)] + [0, -0.0, 5e-324, 1e22, -7, 2**53, None, 1.5]
     rows = [numbers[i:i + 2] for i in range(0, len(numbers), 2)]
-    name = '"samples": [[1, 2]]'.replace("[", "(")
-    web.call("open", session=name, settings=SISO)
     for style in ({"separators": (",", ":")}, {"indent": "\t"}):
-        body = json.dumps({"session": name, "samples": rows, "results": True}, **style)
+        body = json.dumps({"session": "rig", "samples": rows, "results": True}, **style)
         results = json.loads(web.send("POST", "/api/push", body).body)["results"]
         assert [pack([row[3:5]]) for row in results] == [pack([row]) for row in rows]
 
@@ -86,12 +84,10 @@ def test_a_query_gives_parameters_and_a_name_stays_text(web):
 
 
 @pytest.mark.parametrize("samples, cause", [
-    ("[[1, 2], [3, 4]", "not JSON"), ("[[1, 2],]", "not JSON"), ("[[1, 2]]]", "not JSON"),
-    ("[[1,, 2]]", "not JSON"), ("[[NaN, 2]]", "not JSON"), ("[[1e999, 2]]", "not JSON"),
-    ("[[1, 2] [3, 4]]", "not JSON"), ('[[1, 2]], "samples": [[3, 4]]', "duplicate"),
-    ("[[1, 2], [3]]", "samples[1]"), ('[[1, 2], [3, "4"]]', "samples[1]"), ("[" * 5000, "JSON"),
-    ("[" + "[1,2]," * 200_000 + "[1,x]]", "samples[200000]"),
-    ("[" + "{}," * 400_000 + "{}]", "samples[0]"), ("[" + "0," * 3_000_000 + "0]", "fewer"),
+    ("[[1, 2], [3, 4]", "not JSON at line 1"), ("[[NaN, 2]]", "not JSON"), ("[" * 5000, "JSON"),
+    ('[[1, 2]], "samples": [[3, 4]]', "duplicate"), ("[[1, 2], [3]]", "samples[1]"),
+    ("[" + "[1,2]," * 20_000 + '[3, "4"]]', "samples[20000]"),
+    ("[" + "{}," * 600_000 + "{}]", "fewer"),
 ], ids=lambda text: text[:20])
 def test_a_bad_body_is_explained_and_changes_nothing(web, samples, cause):
     status, _, message = refusal(

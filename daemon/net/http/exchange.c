@@ -7,7 +7,7 @@
 #include "proto/wire.h"
 
 // Going through more would hold up other clients for longer than changing threads takes.
-enum { INLINE_BYTES = 32 << 10 };
+enum { INLINE_BYTES = 8 << 10 };
 
 static const unsigned statuses[ERROR_CODE_COUNT] = {
     [ERROR_MALFORMED] = MHD_HTTP_BAD_REQUEST,
