@@ -251,3 +251,39 @@ void bed_write_push(struct writer *writer, const char *session, size_t row, bool
         writer_flag(writer, "results", true);
     writer_end(writer);
 }
+
+void bed_populate(const struct bed *bed, size_t count)
+{
+    struct narx_session *first = bed_open(bed->narx, "s0", BED_DEFAULT);
+    bed_feed(first, BED_SETTLED, 1000);
+    bed_require(narx_finish(first), narx_error(bed->narx));
+    struct writer out = {0};
+    struct wire_input input = {0};
+    writer_map(&out, NULL);
+    writer_text(&out, "session", "s0");
+    writer_end(&out);
+    const msgpack_object *data = value_get(narx_request(bed->narx, "export", &out), "data");
+    bed_require(data, narx_error(bed->narx));
+    int socket = bed_dial_daemon(bed);
+    for (size_t i = 1; i < count; i++) {
+        char name[24];
+        snprintf(name, sizeof name, "s%zu", i);
+        // A reply waits for the disk, so only a few are asked for.
+        bool waits = i % 100 == 0 || i + 1 == count;
+        writer_clear(&out);
+        if (waits)
+            wire_begin_request(&out, 0, "import");
+        else
+            wire_begin_notification(&out, "import");
+        writer_map(&out, NULL);
+        writer_text(&out, "session", name);
+        writer_value(&out, "data", data);
+        writer_end(&out);
+        bed_send(socket, out.buffer.data, out.buffer.size);
+        while (waits && !bed_receive_replies(socket, &input))
+            continue;
+    }
+    close(socket);
+    writer_free(&out);
+    wire_input_free(&input);
+}

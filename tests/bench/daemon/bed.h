@@ -13,7 +13,7 @@
 #define BED_TEXTBOOK "{" BED_CHANNELS ", preset: textbook, model: {hidden: [5]}}"
 #define BED_NODES(count) "{" BED_CHANNELS ", model: {family: mlp, hidden: [" #count "]}}"
 
-enum { BED_ROWS = 1 << 16, BED_WIDTH = 2 };
+enum { BED_ROWS = 1 << 16, BED_WIDTH = 2, BED_SETTLED = 50000 };
 
 // A narxd with a store in a folder of its own.
 struct bed {
@@ -35,6 +35,9 @@ struct narx *bed_connect(const struct bed *bed);
 struct narx_session *bed_open(struct narx *narx, const char *name, const char *settings);
 // Sends `count` samples, going round the record.
 void bed_feed(struct narx_session *session, size_t count, size_t batch);
+// Makes the sessions s0, s1 and so on, each a copy of a default one that has had BED_SETTLED
+// samples.
+void bed_populate(const struct bed *bed, size_t count);
 double bed_counter(const struct bed *bed, const char *name);
 
 // BED_ROWS samples of a noisy nonlinear plant.

@@ -3,10 +3,9 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "proto/yaml.h"
 #include "tests/bench/daemon/bed.h"
 
-enum { SESSIONS = 10000, WARM_UP = 1200, TAIL = 500, OPENED_AT_ONCE = 100, PACED = 2000 };
+enum { SESSIONS = 10000, TAIL = 200, FED_AT_ONCE = 100, PACED = 2000 };
 
 // A rig at about 1 kHz, whose replies say how much is durable.
 static void time_durability(struct bed *bed)
@@ -49,33 +48,30 @@ static void time_traffic(struct bed *bed)
         100 * snapshots / (snapshots + bed_counter(bed, "journal_bytes")));
 }
 
-// Sends every session `count` samples, opening it first if `settings` is given.
-static void feed_all(const struct bed *bed, const struct writer *settings, size_t count)
+// Sends every session TAIL samples from `row` on, and waits until they are durable.
+static void feed_all(const struct bed *bed, size_t row)
 {
     int socket = bed_dial_daemon(bed);
     struct writer out = {0};
     struct wire_input input = {0};
-    for (size_t i = 0, owed = 0; i < SESSIONS; i++) {
+    for (size_t i = 0; i < SESSIONS; i++) {
         char name[8];
         snprintf(name, sizeof name, "s%zu", i);
-        static const char *const methods[] = {"open", "push", "sync"};
-        for (size_t step = !settings; step < 3; step++, owed++) {
-            wire_begin_request(&out, 0, methods[step]);
+        for (size_t is_sync = 0; is_sync < 2; is_sync++) {
+            wire_begin_request(&out, 0, is_sync ? "sync" : "push");
             writer_map(&out, NULL);
             writer_text(&out, "session", name);
-            if (step == 0)
-                writer_encoded(&out, "settings", settings->buffer.data, settings->buffer.size);
-            if (step == 1)
-                writer_bin(&out, "samples", bed_samples() + (settings ? 0 : WARM_UP * BED_WIDTH),
-                           count * BED_WIDTH * sizeof(double));
+            if (!is_sync)
+                writer_bin(&out, "samples", bed_samples() + row * BED_WIDTH,
+                           sizeof(double) * TAIL * BED_WIDTH);
             writer_end(&out);
         }
-        if ((i + 1) % OPENED_AT_ONCE)
+        if ((i + 1) % FED_AT_ONCE)
             continue;
         bed_send(socket, out.buffer.data, out.buffer.size);
         writer_clear(&out);
-        while (owed)
-            owed -= bed_receive_replies(socket, &input);
+        for (size_t answered = 0; answered / 2 < FED_AT_ONCE;)
+            answered += bed_receive_replies(socket, &input);
     }
     close(socket);
     writer_free(&out);
@@ -85,24 +81,19 @@ static void feed_all(const struct bed *bed, const struct writer *settings, size_
 void bench_recovery(void)
 {
     struct bed bed;
-    struct error error;
-    struct yaml *yaml = yaml_from_text(BED_DEFAULT, "settings", &error);
-    struct writer settings = {0};
-    writer_value(&settings, NULL, yaml_root(yaml));
     bed_start(&bed);
-    feed_all(&bed, &settings, WARM_UP);
+    bed_populate(&bed, SESSIONS);
+    feed_all(&bed, BED_SETTLED);
     printf("10,000 default sessions: %.0f MiB at peak\n",
            bed_proc(bed.pid, "status", "VmHWM:") / 1024);
     double start = bed_now_s(), start_s = bed_restart(&bed, SIGTERM);
     printf("  a clean stop takes %.1f s, and the start after it %.1f s (%.1f s of CPU)\n",
            bed_now_s() - start - start_s, start_s, bed_cpu_s(bed.pid));
-    feed_all(&bed, NULL, TAIL);
+    feed_all(&bed, BED_SETTLED + TAIL);
     start_s = bed_restart(&bed, SIGKILL);
     printf("  after kill -9, with %d samples each to replay, %.1f s (%.1f s of CPU)\n", TAIL,
            start_s, bed_cpu_s(bed.pid));
     bed_require(bed_counter(&bed, "sessions") == SESSIONS, "sessions were lost");
-    writer_free(&settings);
-    yaml_free(yaml);
     bed_stop(&bed);
 }
 

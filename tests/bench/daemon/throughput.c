@@ -91,37 +91,43 @@ static void time_batches(const char *label, const char *settings, size_t subscri
                (double)(rows * subscribers) / seconds / 1e6);
 }
 
-// Each sample is a message of its own, and no session gets two in a row.
-static void time_many_sessions(void)
+// Each sample is a message of its own, and each session gets `burst` of them in turn.
+static void time_turns(const struct bed *bed, const char *label, size_t row, size_t burst)
 {
-    enum { WARM_UP = 4000, TICKS = 2 * RIG_HZ };
-    struct bed bed;
-    bed_start(&bed);
-    char names[MANY][8];
-    for (size_t i = 0; i < MANY; i++) {
-        snprintf(names[i], sizeof names[i], "s%zu", i);
-        struct narx_session *session = bed_open(bed.narx, names[i], BED_DEFAULT);
-        bed_feed(session, WARM_UP + i, WARM_UP + i);
-        bed_require(narx_finish(session), narx_error(bed.narx));
-    }
-    int socket = bed_dial_daemon(&bed);
+    int socket = bed_dial_daemon(bed);
     struct writer pushes = {0};
     struct wire_input input = {0};
-    double start = bed_now_s(), cpu = bed_cpu_s(bed.pid);
-    for (size_t tick = 0, answered = 0; tick <= TICKS; tick++) {
-        writer_clear(&pushes);
-        for (size_t i = 0; tick < TICKS && i < MANY; i++)
-            bed_write_push(&pushes, names[i], WARM_UP + i + tick, false);
+    size_t sent = 0, answered = 0;
+    double start = bed_now_s(), cpu = bed_cpu_s(bed->pid);
+    for (size_t turn = 0; sent < (size_t)MANY * RIG_HZ; turn++) {
+        char name[8];
+        snprintf(name, sizeof name, "s%zu", turn % MANY);
+        for (size_t i = 0; i < burst; i++, sent++)
+            bed_write_push(&pushes, name, row + turn / MANY * burst + i, false);
+        if (sent % MANY)
+            continue;
         bed_send(socket, pushes.buffer.data, pushes.buffer.size);
-        while (answered < tick * MANY)
+        writer_clear(&pushes);
+        while (answered + MANY < sent)
             answered += bed_receive_replies(socket, &input);
     }
-    double rate = TICKS * MANY / (bed_now_s() - start);
-    printf("  %-30s %12.0f %12.0f   %.2fx what %d Hz each needs\n", "1,000 sessions, 1 a message",
-           rate, (bed_cpu_s(bed.pid) - cpu) * 1e9 / (TICKS * MANY), rate / (MANY * RIG_HZ), RIG_HZ);
+    while (answered < sent)
+        answered += bed_receive_replies(socket, &input);
+    double rate = (double)sent / (bed_now_s() - start);
+    printf("  %-30s %12.0f %12.0f   %.2fx what %d Hz each needs\n", label, rate,
+           (bed_cpu_s(bed->pid) - cpu) * 1e9 / (double)sent, rate / (MANY * RIG_HZ), RIG_HZ);
     close(socket);
     writer_free(&pushes);
     wire_input_free(&input);
+}
+
+static void time_many_sessions(void)
+{
+    struct bed bed;
+    bed_start(&bed);
+    bed_populate(&bed, MANY);
+    time_turns(&bed, "1,000 sessions, 1 at a time", BED_SETTLED, 1);
+    time_turns(&bed, "1,000 sessions, 10 at a time", BED_SETTLED + RIG_HZ, 10);
     bed_stop(&bed);
 }
 
