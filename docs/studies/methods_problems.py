@@ -39,7 +39,8 @@ def iris(path: Path) -> Problem:
     rows = np.loadtxt(path, delimiter=",", skiprows=1)
     rows = np.column_stack([rows[:, :4] / 10, rows[:, 4] - rows[:, 4].min() + 1])
     return Problem("iris", 15, *split(rows, IRIS_TEST_EACH, np.random.default_rng(1)),
-                   [2.00e-3, 1.75e-3, 1.92e-5, 9.64e-3, 3.99e-3, 1.20e-3, 1.14e-3, 1.21e-5], True)
+                   [2.00e-3, 1.75e-3, 1.92e-5, 9.64e-3, 3.99e-3, 1.20e-3, 1.14e-3, 1.21e-5], True,
+                   spread=4)
 
 
 def truth_table(bits: int, copies: int, noise: float, seed: int) -> Array:

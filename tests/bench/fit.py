@@ -19,10 +19,10 @@ TARGET = 1.02 * NOISE
 SEEDS = 3
 MOST_ITERATIONS = 400
 # Rows, lags of each channel, and nodes.
-CASES = [(2000, 2, 5), (10000, 5, 10), (20000, 8, 16)]
+CASES = [(2000, 2, 5), (10000, 5, 10), (20000, 6, 14)]
 
 
-class Reached(Exception):
+class Done(Exception):
     pass
 
 
@@ -35,7 +35,7 @@ def record(rows, rng):
     return np.column_stack([u, y])
 
 
-def time_scipy(samples, lags, nodes, weights, method):
+def time_scipy(samples, lags, nodes, weights, method, patience):
     columns = [samples[lags - lag:-lag, channel] for channel in (0, 1)
                for lag in range(1, lags + 1)]
     y = samples[lags:, 1]
@@ -49,8 +49,8 @@ def time_scipy(samples, lags, nodes, weights, method):
 
     def residuals(w):
         errors = hidden(w) @ w[-nodes:] - y
-        if errors @ errors <= TARGET**2 * len(y):
-            raise Reached
+        if errors @ errors <= TARGET**2 * len(y) or time.perf_counter() - start > patience:
+            raise Done
         return errors
 
     def jacobian(w):
@@ -59,7 +59,7 @@ def time_scipy(samples, lags, nodes, weights, method):
         return np.hstack([inner.reshape(len(y), -1), h])
 
     start = time.perf_counter()
-    with contextlib.suppress(Reached):
+    with contextlib.suppress(Done):
         optimize.least_squares(residuals, weights, jacobian, method=method,
                                max_nfev=MOST_ITERATIONS)
         return np.inf
@@ -95,7 +95,8 @@ def main():
                 problem = (record(rows, rng), lags, nodes,
                            rng.uniform(-0.5, 0.5, nodes * (2 * lags + 2)))
                 ours.append(time_narxd(client, *problem))
-                theirs.append(min(time_scipy(*problem, method) for method in ("lm", "trf")))
+                first = time_scipy(*problem, "trf", np.inf)
+                theirs.append(min(first, time_scipy(*problem, "lm", first)))
             mine, peer = np.median(ours), np.median(theirs)
             print(f"{f'{2 * lags}-{nodes}-1':10}{rows:8}{mine:11.3f}{peer:11.3f}"
                   f"{peer / mine:7.1f}x", flush=True)

@@ -74,13 +74,23 @@ static bool keep_report(struct file_fit *fit, const msgpack_object *report, stru
     return fit->report || error_no_memory(error);
 }
 
+// The session only screens the rows for the fit, so with many channels it gets the cheapest
+// learner.
+static bool wants_cheap_learner(const struct spec *spec)
+{
+    return spec->count > 2 && !value_get(&spec->settings, "learner") &&
+           !value_is_text(value_get(value_get(&spec->settings, "fit"), "method"), "online");
+}
+
 static bool train(struct file_fit *fit, struct error *error)
 {
     bool regular, sized = value_get(&fit->spec.settings, "history");
+    bool cheap = wants_cheap_learner(&fit->spec);
     size_t rows = most_rows(fit, &regular);
     if (!regular && !argument_text(fit->arguments, "test"))
         return usage_error(error, "without --test the record is read twice, so it must be a file");
     if ((!sized && !spec_assign(&fit->spec, phrase_format("history=%zu", rows).text, error)) ||
+        (cheap && !spec_assign(&fit->spec, "learner.method=backprop", error)) ||
         !feed_files(fit, (struct feed){.paths = fit->arguments->operands}, error))
         return false;
     const msgpack_object *report = fitting_run(fit->client, fit->session.text, false, error);
@@ -90,7 +100,8 @@ static bool train(struct file_fit *fit, struct error *error)
         print_note("fitted only the last %s; raise the history setting for more",
                    phrase_counted((double)rows, "row").text);
     spec_start_from(&fit->spec, value_get(fit->report, "model"));
-    return close_session(fit, error) && (sized || spec_assign(&fit->spec, "history=null", error));
+    return close_session(fit, error) && (sized || spec_assign(&fit->spec, "history=null", error)) &&
+           (!cheap || spec_assign(&fit->spec, "learner=null", error));
 }
 
 static bool freeze(struct feed *feed, struct narx_session *session, struct error *error)

@@ -81,12 +81,13 @@ static void decide_by_committee(struct contest *contest)
                                                   FIT_LM, .iterations = VOTER_ITERATIONS,
                                                   .tolerance = TOLERANCE_COARSE, .work = work});
         member_polish(fitter, member, FIT_LM, work);
-        if (isinf(member->score))
+        if (!(member->score < OUTVOTED * OUTVOTED * members[0].score))
             keep_first(contest, contest->count - 1);
     }
     fitter->meter.stage = "polishing";
     if (!fitter_halted(fitter))
-        committee_distill(fitter, members, contest->count, step_work(fitter));
+        committee_distill(fitter, members, contest->count,
+                          (fitter->folds > 1 ? 2 : 1) * step_work(fitter));
 }
 
 // The best member learns from all rows, or if that finds it unstable the next does.

@@ -1,6 +1,7 @@
 // A fit's count of its own work, which stands in for a clock, and its line to whoever waits for it.
 #pragma once
 
+#include <math.h>
 #include <stdbool.h>
 
 // Work is counted in about the time that one multiply-add takes in a matrix product.
@@ -9,7 +10,8 @@ enum { WORK_PER_NS = 20 };
 struct meter {
     double spent, budget;
     const char *stage; // in static storage
-    // Called every few milliseconds; false cancels the fit. May be NULL.
+    // Called every few milliseconds; false cancels the fit. The share is NaN past the budget. May
+    // be NULL.
     bool (*report)(void *context, const char *stage, double share_done);
     void *context;
     bool cancelled;
@@ -25,7 +27,7 @@ static inline bool meter_spend(struct meter *meter, double work)
         meter->spent - meter->reported >= work_between_reports) {
         double share = meter->spent / meter->budget;
         meter->reported = meter->spent;
-        meter->cancelled = !meter->report(meter->context, meter->stage, share < 1 ? share : 1);
+        meter->cancelled = !meter->report(meter->context, meter->stage, share < 1 ? share : NAN);
     }
     return !meter->cancelled;
 }

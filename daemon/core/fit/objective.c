@@ -17,18 +17,24 @@ __attribute__((constructor)) static void use_one_blas_thread(void)
     openblas_set_num_threads(1);
 }
 
-static void estimate_work(struct objective *objective)
+static size_t output_depth(const struct lags *lags)
+{
+    size_t depth = 0;
+    for (size_t o = 0; o < lags->outputs; o++)
+        depth = MAX(depth, lags->of[lags->inputs + o].count);
+    return depth;
+}
+
+struct row_work objective_row_work(enum family family, const struct lags *lags, size_t parameters)
 {
     static const double per_parameter[] = {
         [FAMILY_MLP] = 5,  [FAMILY_LINEAR] = 5,       [FAMILY_POLYNOMIAL] = 40,
         [FAMILY_RBF] = 14, [FAMILY_HIGHER_ORDER] = 8, [FAMILY_NEURO_FUZZY] = 14};
-    const struct model *model = &objective->predictor->model;
-    double regressors = (double)model->regressors, outputs = (double)model->outputs;
-    double family = per_parameter[model->shape.family] * (double)model->parameters;
-    objective->pass_work = 1400 + (50 + 3 * regressors) * regressors + family;
-    objective->derivative_work =
-        outputs * (600 + 130 * regressors + 2 * family +
-                   (6 + 3 * (double)objective->depth * outputs) * (double)model->parameters);
+    double regressors = (double)lags_regressors(lags), outputs = (double)lags->outputs;
+    double model = per_parameter[family] * (double)parameters;
+    double feedback = (6 + 3 * (double)output_depth(lags) * outputs) * (double)parameters;
+    return (struct row_work){1400 + (50 + 3 * regressors) * regressors + model,
+                             outputs * (600 + 130 * regressors + 2 * model + feedback)};
 }
 
 bool objective_init(struct objective *objective, struct predictor *predictor,
@@ -39,10 +45,10 @@ bool objective_init(struct objective *objective, struct predictor *predictor,
     *objective = (struct objective){predictor, meter, ranges, .part = WHOLE_RECORD, .segment = 1};
     for (size_t input = 0; input < lags->inputs; input++)
         objective->first_output_tap += lags->of[input].count;
-    for (size_t o = 0; o < model->outputs; o++) {
-        objective->depth = MAX(objective->depth, lags->of[lags->inputs + o].count);
+    for (size_t o = 0; o < model->outputs; o++)
         objective->importance[o] = 1;
-    }
+    objective->depth = output_depth(lags);
+    objective->work = objective_row_work(model->shape.family, lags, model->parameters);
     size_t kept = objective->depth * model->outputs;
     objective->past = arena_doubles(arena, (kept + 1) * model->parameters);
     objective->feedback = arena_doubles(arena, kept);
@@ -50,10 +56,7 @@ bool objective_init(struct objective *objective, struct predictor *predictor,
     objective->sensitivity = arena_doubles(arena, model->outputs * model->parameters);
     objective->block = arena_doubles(arena, BLOCK_ROWS * model->parameters);
     objective->penalty = arena_doubles(arena, model->parameters);
-    if (arena->failed)
-        return false;
-    estimate_work(objective);
-    return true;
+    return !arena->failed;
 }
 
 void objective_regularize(struct objective *objective, double strength, double outer_share)
@@ -198,7 +201,7 @@ static void walk(struct objective *objective, struct pass *pass, size_t first, s
     struct predictor *predictor = objective->predictor;
     const struct record *record = &objective->record;
     size_t outputs = predictor->model.outputs, since_gap = 0;
-    double row_work = objective->pass_work + (pass->gradient ? objective->derivative_work : 0);
+    double row_work = objective->work.pass + (pass->gradient ? objective->work.derivatives : 0);
     pass->age = 0;
     for (size_t t = first - MIN(first, predictor->span); t < end; t++) {
         const double *row = record_row(record, t);
@@ -246,7 +249,7 @@ static double curvature_share(const struct objective *objective)
     const struct model *model = &objective->predictor->model;
     double size = (double)model->parameters, outputs = (double)model->outputs;
     double affordable =
-        (objective->pass_work + objective->derivative_work) / (outputs * size * size / 2);
+        (objective->work.pass + objective->work.derivatives) / (outputs * size * size / 2);
     double needed = CURVATURE_ROWS_EACH * size / ((double)objective->record.count * outputs + 1);
     return objective->thrifty ? fmin(fmax(affordable, needed), 1) : 1;
 }
@@ -272,7 +275,7 @@ double objective_evaluate(struct objective *objective, const double *weights, do
     }
     if (objective->block_rows)
         flush_block(objective, &pass);
-    bool wanted = meter_spend(objective->meter, pass.work + objective->pass_work);
+    bool wanted = meter_spend(objective->meter, pass.work + objective->work.pass);
     return wanted ? total_cost(objective, &pass) : INFINITY;
 }
 

@@ -31,6 +31,13 @@ struct output_range {
     double low, high, floor;
 };
 
+// What one row costs, as the meter counts.
+struct row_work {
+    double pass, derivatives;
+};
+
+struct row_work objective_row_work(enum family family, const struct lags *lags, size_t parameters);
+
 struct objective {
     struct predictor *predictor; // its weights are scratch space
     struct meter *meter;
@@ -49,7 +56,7 @@ struct objective {
     size_t depth, first_output_tap;   // the furthest output lag, and where those regressors start
     double *past, *feedback, *by_raw, *sensitivity, *block;
     size_t block_rows;
-    double pass_work, derivative_work; // for one row
+    struct row_work work;
 };
 
 // Starts on the whole record, one step ahead. False if the arena ran out of memory.

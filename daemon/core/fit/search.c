@@ -143,6 +143,17 @@ static void try_recipe(struct search *search, struct fitter *fitter, const struc
     keep(search);
 }
 
+// Whether a trial at an effort of 1 or more would get through a useful number of iterations.
+static bool is_affordable(const struct fitter *fitter, const struct recipe *recipe,
+                          size_t parameters)
+{
+    struct row_work row = objective_row_work(recipe->family, &recipe->lags, parameters);
+    double iteration = 2 * (double)fitter->sample.count * (row.pass + row.derivatives) +
+                       10 * pow((double)parameters, 3);
+    return recipe->family == FAMILY_POLYNOMIAL ||
+           iteration < fitter->meter.budget / fmin(1, fitter->task->settings.effort) / 300;
+}
+
 static bool is_worth_trying(const struct search *search, const struct fitter *fitter,
                             const struct recipe *recipe)
 {
@@ -153,10 +164,12 @@ static bool is_worth_trying(const struct search *search, const struct fitter *fi
     size_t largest = recipe->family == FAMILY_POLYNOMIAL
                          ? LARGEST_CHOSEN_MODEL
                          : MIN(LARGEST_CHOSEN_MODEL, values / ROWS_PER_PARAMETER);
-    if (search->count)
-        largest = MAX(largest, recipe_parameters(fitter, &search->best[0].members[0].recipe));
-    return recipe_is_allowed(fitter, recipe) &&
-           (!search->count || recipe_parameters(fitter, recipe) <= largest);
+    size_t parameters = recipe_parameters(fitter, recipe);
+    if (!recipe_is_allowed(fitter, recipe))
+        return false;
+    return !search->count ||
+           parameters <= recipe_parameters(fitter, &search->best[0].members[0].recipe) ||
+           (parameters <= largest && is_affordable(fitter, recipe, parameters));
 }
 
 static void try_changes(struct search *search, struct fitter *fitter, double work, double deadline)

@@ -98,6 +98,8 @@ static void lead_up(struct trainer *trainer, double deadline)
          segment = segment == 1 ? FIRST_SEGMENT : segment * SEGMENT_GROWTH) {
         size_t left = (segment == 1 ? 2 : 1) * LEAD_ITERATIONS * trainer->optimizer.method->pace;
         double stage_deadline = meter->spent + (deadline - meter->spent) / 5;
+        if (segment > 1 && meter->spent > deadline && !trainer->training->exact)
+            return;
         begin_stage(trainer, segment);
         while (run_round(trainer, &left, stage_deadline))
             continue;
@@ -110,14 +112,14 @@ static double finish(struct trainer *trainer, double deadline)
     size_t bytes = trainer->optimizer.size * sizeof(double);
     size_t left = training->iterations * (training->exact ? 1 : trainer->optimizer.method->pace);
     begin_stage(trainer, trainer->last_segment);
-    double least = training->from_start ? INFINITY : judge(trainer), error = least;
+    double least = training->from_start ? INFINITY : judge(trainer);
     memcpy(trainer->best, trainer->weights, bytes);
     bool going = true;
     for (size_t idle_rounds = 0; going && idle_rounds < PATIENCE;) {
         going = run_round(trainer, &left, deadline);
         if (going && training->fold == NO_FOLD && !trainer->fitter->probe)
             continue;
-        error = judge(trainer);
+        double error = judge(trainer);
         idle_rounds = error < least ? 0 : idle_rounds + 1;
         if (error < least || isinf(least)) {
             least = error;

@@ -2,8 +2,8 @@
 // (u(t-1) - 1500), which needs fewer terms and fewer digits.
 #include "daemon/core/model/equation.h"
 
+#include <stdarg.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "daemon/core/model/polynomial.h"
@@ -92,40 +92,56 @@ static void expand(const struct predictor *predictor, size_t output, struct sum 
     }
 }
 
-static void print_regressor(FILE *text, const struct predictor *predictor,
+struct text {
+    msgpack_sbuffer buffer;
+    bool failed;
+};
+
+// A piece holds at most one name.
+__attribute__((format(printf, 2, 3))) static void print(struct text *text, const char *format, ...)
+{
+    char piece[2 * CHANNEL_NAME_SIZE];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(piece, sizeof piece, format, arguments);
+    va_end(arguments);
+    text->failed |= msgpack_sbuffer_write(&text->buffer, piece, strlen(piece)) != 0;
+}
+
+static void print_regressor(struct text *text, const struct predictor *predictor,
                             const struct channel_names *channels, size_t regressor)
 {
     struct tap tap = predictor->taps[regressor];
     double center = predictor->scaling.center[regressor];
     bool residual = regressor >= predictor->measured;
-    fprintf(text, "%s%s%s(t", center != 0 ? "(" : "",
-            channels->names[tap.channel - (residual ? channels->outputs : 0)],
-            residual ? "_resid" : "");
+    print(text, "%s%s%s(t", center != 0 ? "(" : "",
+          channels->names[tap.channel - (residual ? channels->outputs : 0)],
+          residual ? "_resid" : "");
     if (tap.lag)
-        fprintf(text, "-%u", tap.lag);
-    fputc(')', text);
+        print(text, "-%u", tap.lag);
+    print(text, ")");
     if (center != 0)
-        fprintf(text, " %c %.10g)", center > 0 ? '-' : '+', fabs(center));
+        print(text, " %c %.10g)", center > 0 ? '-' : '+', fabs(center));
 }
 
-static void print_sum(FILE *text, const struct predictor *predictor,
+static void print_sum(struct text *text, const struct predictor *predictor,
                       const struct channel_names *channels, const struct sum *sum)
 {
     if (sum->count == 0)
-        fputc('0', text);
+        print(text, "0");
     for (size_t i = 0; i < sum->count; i++) {
         const struct term *term = &sum->terms[i];
         if (i)
-            fputs(sum->weights[i] < 0 ? " - " : " + ", text);
-        fprintf(text, "%.7g", i ? fabs(sum->weights[i]) : sum->weights[i]);
+            print(text, sum->weights[i] < 0 ? " - " : " + ");
+        print(text, "%.7g", i ? fabs(sum->weights[i]) : sum->weights[i]);
         for (size_t f = 0, power; f < term->degree; f += power) {
             for (power = 1; f + power < term->degree; power++)
                 if (term->factors[f + power] != term->factors[f])
                     break;
-            fputc('*', text);
+            print(text, "*");
             print_regressor(text, predictor, channels, term->factors[f]);
             if (power > 1)
-                fprintf(text, "^%zu", power);
+                print(text, "^%zu", power);
         }
     }
 }
@@ -138,18 +154,12 @@ static void write_output(const struct predictor *predictor, const struct channel
     expand(predictor, output, &sum);
     if (sum.overflowed)
         return;
-    char *equation = NULL;
-    size_t length = 0;
-    FILE *text = open_memstream(&equation, &length);
-    if (text) {
-        fprintf(text, "%s(t) = ", name);
-        print_sum(text, predictor, channels, &sum);
-    }
-    if (text && fclose(text) == 0)
-        writer_string(writer, name, equation, length);
-    else
-        writer->failed = true;
-    free(equation);
+    struct text text = {0};
+    print(&text, "%s(t) = ", name);
+    print_sum(&text, predictor, channels, &sum);
+    writer_string(writer, name, text.buffer.data, text.buffer.size);
+    writer->failed |= text.failed;
+    msgpack_sbuffer_destroy(&text.buffer);
 }
 
 void equation_write(const struct predictor *predictor, const struct channel_names *channels,

@@ -1,6 +1,7 @@
 #include "daemon/core/session/batch.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "daemon/core/fit/fit.h"
 #include "daemon/core/fit/measure.h"
@@ -9,7 +10,7 @@
 #include "daemon/core/session/history.h"
 #include "daemon/core/session/source.h"
 
-enum { ROWS_PER_UNSEEN = 5 };
+enum { ROWS_PER_UNSEEN = 5, AFFORDABLE_PARAMETERS = 300 };
 
 struct batch {
     struct fit_source source;
@@ -69,7 +70,11 @@ static struct fit_task plan(struct batch *batch, const struct batch_request *req
         return task;
     batch->unseen = task.record.count / ROWS_PER_UNSEEN;
     task.record.count -= batch->unseen;
-    // A running session keeps its family, and is judged by the predictions that it publishes.
+    // A running session keeps its family and its pace, and is judged by the predictions that it
+    // publishes.
+    size_t present =
+        model_count_parameters(&task.shape, lags_regressors(&task.lags), task.lags.outputs);
+    task.most_parameters = MIN(task.most_parameters, MAX(2 * present, AFFORDABLE_PARAMETERS));
     task.shape.any_family = false;
     if (task.settings.objective == GOAL_AUTO)
         task.settings.objective = GOAL_ONE_STEP;
