@@ -230,9 +230,9 @@ static bool find_names(struct spec *spec, struct error *error)
     return true;
 }
 
-void spec_start_from(struct spec *spec, const msgpack_object *document)
+void spec_put(struct spec *spec, const char *key, const msgpack_object *value)
 {
-    *named(spec, &spec->settings, "from") = *document;
+    *named(spec, &spec->settings, key) = value ? *value : (msgpack_object){MSGPACK_OBJECT_NIL};
 }
 
 static bool take_model(struct spec *spec, const char *path, struct error *error)
@@ -243,9 +243,9 @@ static bool take_model(struct spec *spec, const char *path, struct error *error)
     if (!value_get(document, "inputs") || !value_get(document, "outputs"))
         return error_set(error, ERROR_INVALID, "%s is not a model that fit or export wrote as JSON",
                          path);
-    spec_start_from(spec, document);
-    *named(spec, &spec->settings, "inputs") = *value_get(document, "inputs");
-    *named(spec, &spec->settings, "outputs") = *value_get(document, "outputs");
+    spec_put(spec, "from", document);
+    spec_put(spec, "inputs", value_get(document, "inputs"));
+    spec_put(spec, "outputs", value_get(document, "outputs"));
     return true;
 }
 

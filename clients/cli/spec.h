@@ -32,8 +32,8 @@ bool spec_assign(struct spec *spec, const char *assignment, struct error *error)
 // false.
 bool spec_locate(const struct spec *spec, struct error *error);
 
-// Makes a model document, which must outlive the spec, the session's starting point.
-void spec_start_from(struct spec *spec, const msgpack_object *document);
+// Replaces a whole top-level setting, or with NULL removes it. The value must outlive the spec.
+void spec_put(struct spec *spec, const char *key, const msgpack_object *value);
 
 // Takes what a file tells of the columns in `names`: a name for each that was given by position,
 // and units that the settings do not give.

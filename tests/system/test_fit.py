@@ -135,7 +135,8 @@ def test_refusals_name_the_cause(ctl):
 def test_the_result_starts_a_live_session(tmp_path, daemon, client):
     ctl = Narxctl(tmp_path, daemon)
     ctl("fit", ctl.write("run.csv", plant_rows(300)), *NAMES, *QUICK, "--save", "model.json",
-        "--connect", daemon.socket, "--keep", "kept")
+        "--connect", daemon.socket, "--keep", "kept", "--set", "fit.every=200")
+    assert client.call("status", session="kept")["settings"]["fit"]["every"] == 200
     ctl("open", "saved", "--from", "model.json")
     assert [each["session"] for each in client.call("list")["sessions"]] == ["kept", "saved"]
     kept, saved = (client.call("push", session=name, samples=plant_rows(60, 2), results=True)

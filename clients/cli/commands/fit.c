@@ -74,34 +74,39 @@ static bool keep_report(struct file_fit *fit, const msgpack_object *report, stru
     return fit->report || error_no_memory(error);
 }
 
-// The session only screens the rows for the fit, so with many channels it gets the cheapest
-// learner.
-static bool wants_cheap_learner(const struct spec *spec)
+// This session only screens and holds the rows, so with many channels it gets the cheapest learner.
+static bool set_up_holding(struct spec *spec, size_t rows, struct error *error)
 {
-    return spec->count > 2 && !value_get(&spec->settings, "learner") &&
-           !value_is_text(value_get(value_get(&spec->settings, "fit"), "method"), "online");
+    bool cheap = spec->count > 2 && !value_get(&spec->settings, "learner") &&
+                 !value_is_text(value_get(value_get(&spec->settings, "fit"), "method"), "online");
+    return (!value_get(value_get(&spec->settings, "fit"), "every") ||
+            spec_assign(spec, "fit.every=0", error)) &&
+           (!cheap || spec_assign(spec, "learner.method=backprop", error)) &&
+           (value_get(&spec->settings, "history") ||
+            spec_assign(spec, phrase_format("history=%zu", rows).text, error));
 }
 
 static bool train(struct file_fit *fit, struct error *error)
 {
-    bool regular, sized = value_get(&fit->spec.settings, "history");
-    bool cheap = wants_cheap_learner(&fit->spec);
+    static const char *const borrowed[] = {"history", "learner", "fit"};
+    msgpack_object given = fit->spec.settings;
+    bool regular;
     size_t rows = most_rows(fit, &regular);
     if (!regular && !argument_text(fit->arguments, "test"))
         return usage_error(error, "without --test the record is read twice, so it must be a file");
-    if ((!sized && !spec_assign(&fit->spec, phrase_format("history=%zu", rows).text, error)) ||
-        (cheap && !spec_assign(&fit->spec, "learner.method=backprop", error)) ||
+    if (!set_up_holding(&fit->spec, rows, error) ||
         !feed_files(fit, (struct feed){.paths = fit->arguments->operands}, error))
         return false;
     const msgpack_object *report = fitting_run(fit->client, fit->session.text, false, error);
     if (!report || !keep_report(fit, report, error))
         return false;
-    if (!sized && number_in(fit->report, "rows") >= (double)rows)
+    if (!value_get(&given, "history") && number_in(fit->report, "rows") >= (double)rows)
         print_note("fitted only the last %s; raise the history setting for more",
                    phrase_counted((double)rows, "row").text);
-    spec_start_from(&fit->spec, value_get(fit->report, "model"));
-    return close_session(fit, error) && (sized || spec_assign(&fit->spec, "history=null", error)) &&
-           (!cheap || spec_assign(&fit->spec, "learner=null", error));
+    for (size_t i = 0; i < sizeof borrowed / sizeof *borrowed; i++)
+        spec_put(&fit->spec, borrowed[i], value_get(&given, borrowed[i]));
+    spec_put(&fit->spec, "from", value_get(fit->report, "model"));
+    return close_session(fit, error);
 }
 
 static bool freeze(struct feed *feed, struct narx_session *session, struct error *error)
