@@ -6,8 +6,10 @@ LINTERS := $(addprefix lint-,format c structure python shell $(if $(wildcard cli
 lint: packages-lint
 	@$(MAKE) -k $(LINTERS)
 
+# Versions of clang-format disagree on a few lines, so only Debian 12's can fail the check.
+FORMAT_STRICTLY = $(if $(findstring version 14.,$(shell clang-format --version)),--Werror)
 lint-format:
-	@clang-format --dry-run --Werror --ferror-limit=1 $(call project_files,'*.[ch]') || \
+	@clang-format --dry-run $(FORMAT_STRICTLY) --ferror-limit=1 $(call project_files,'*.[ch]') || \
 		{ echo "Run 'make format'."; exit 1; }
 
 format:

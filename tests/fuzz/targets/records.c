@@ -42,11 +42,12 @@ static struct decoder *open_decoder(const struct source *source, struct seen *se
     static struct yaml *layouts;
     struct error error = {0};
     if (!layouts)
-        layouts = yaml_from_text("[{fields: [u, y]}, {fields: [t, u, y], stamped: true}]", "", &error);
+        layouts =
+            yaml_from_text("[{fields: [u, y]}, {fields: [t, u, y], stamped: true}]", "", &error);
     seen->width = 2 + source->stamped;
     struct decoder_handler handler = {note_samples, note_gap, note_bad, seen};
-    struct decoder *decoder =
-        decoder_new(&source->record, value_at(yaml_root(layouts), source->stamped), &handler, &error);
+    struct decoder *decoder = decoder_new(
+        &source->record, value_at(yaml_root(layouts), source->stamped), &handler, &error);
     if (!decoder)
         require_explained(&error);
     return decoder;
