@@ -12,7 +12,7 @@ static const double STRAIGHT_DOUBT = 0.005;
 static const double LARGEST_NOISE_STEP = 25; // times the running variance
 // A prediction is doubtful once the weights add this share of the noise to its variance.
 static const double TRUSTED_SPREAD = 0.5;
-static const double FAR_NOVELTY = 8;
+static const double FAR_NOVELTY = 12; // the regressors' mean square
 // The residuals' variance overstates the noise, since it holds the model's own error too.
 static const double NOISE_WEIGHT = 0.7;
 static const double LEAST_NOISE = 1e-12;
