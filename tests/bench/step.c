@@ -112,6 +112,7 @@ static double peak_multiply_adds_per_ns(void)
     return best;
 }
 
+// The share of peak counts only the 1.5 n^2 multiply-adds that the method needs.
 static bool compare_steps(enum learner_method method, double peak)
 {
     static const size_t sizes[][2] = {{5, 5}, {10, 10}, {20, 20}, {7, 3}, {9, 13}, {14, 17}};

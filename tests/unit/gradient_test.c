@@ -64,6 +64,12 @@ static void check_gradients(struct predictor *predictor, struct random *random)
         for (size_t i = 0; i < model->regressors; i++)
             ck_assert_double_eq_tol(by_raw[i], slope(predictor, &predictor->raw[i], o), 1e-7);
     }
+    if (!model->shortcut)
+        return;
+    double *gradient = arena_doubles(&predictor->arena, model->parameters);
+    ck_assert_double_eq_tol(predictor_shortcut(predictor, gradient), y[0], 1e-13);
+    for (size_t i = 0; i < model->parameters; i++)
+        ck_assert_double_eq_tol(gradient[i], predictor->by_weights[i], 1e-13);
 }
 
 START_TEST(gradients_match_differences)

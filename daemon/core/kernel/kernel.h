@@ -36,9 +36,15 @@ struct kernel {
     void (*layer_gradient)(const double *x, size_t inputs, size_t nodes, const double *slopes,
                            double *delta, double *gradient);
 
-    // step = factor * rate * gradient + momentum * step; weights += step
-    void (*momentum_step)(double *weights, double *step, double factor, const double *gradient,
-                          const double *rate, const double *momentum, size_t count);
+    // Both of those at once, for a layer whose weights are followed by those of one linear output.
+    // Returns that output.
+    double (*network)(const double *weights, const double *x, size_t inputs, size_t nodes,
+                      enum activation activation, double *gradient);
+
+    // earlier = weights + momentum * (weights - earlier) + factor * rate * gradient
+    void (*momentum_step)(double *earlier, const double *weights, double factor,
+                          const double *gradient, const double *rate, const double *momentum,
+                          size_t count);
 
     // One pass over a symmetric matrix, stored as kernel_matrix_index says: product = (matrix -
     // first first' - second second') psi. Returns psi' product. The matrix itself takes the updates

@@ -48,6 +48,13 @@ INLINE vector if_number(vector test, vector chosen)
     return (vector)((vector_bits)(test >= -__builtin_inf()) & (vector_bits)chosen);
 }
 
+// Zero from lane `count` on.
+INLINE vector first_lanes(vector value, size_t count)
+{
+    static const double lanes[] = {0, 1, 2, 3, 4, 5, 6, 7};
+    return (vector)((vector_bits)(load(lanes) < (double)(int)count) & (vector_bits)value);
+}
+
 // NaN passes through.
 INLINE vector clamp(vector value, double limit)
 {

@@ -74,23 +74,12 @@ static void exponential(double *values, size_t count)
     }
 }
 
-INLINE void activate(vector sum, enum activation activation, double *values, double *slopes)
-{
-    if (activation == ACTIVATION_NONE) {
-        store(values, sum);
-        return;
-    }
-    // Past 40 both functions are flat to the last bit, and their slopes would turn denormal.
-    bool is_tanh = activation == ACTIVATION_TANH;
-    struct quotient power = exp_quotient(clamp(is_tanh ? sum + sum : sum, 40));
-    vector value =
-        (is_tanh ? power.above - power.below : power.above) / (power.above + power.below);
-    store(values, value);
-    store(slopes, (is_tanh ? splat(1) : value) - value * value);
-}
-
-// A layer is worked in strips of up to STRIP vectors of nodes, whose sums stay in registers.
+// A layer is worked in strips of up to STRIP vectors of nodes, which stay in registers.
 enum { STRIP = 3, STRIP_NODES = STRIP * WIDTH };
+
+struct strip {
+    vector values[STRIP], slopes[STRIP];
+};
 
 // Calls a function with a constant number of vectors, enough for the nodes that are left.
 #define FOR_STRIP(left, function, ...)                                                             \
@@ -98,8 +87,21 @@ enum { STRIP = 3, STRIP_NODES = STRIP * WIDTH };
      : (left) <= WIDTH + WIDTH ? function(__VA_ARGS__, 2)                                          \
                                : function(__VA_ARGS__, STRIP))
 
-INLINE void layer_strip(const double *weights, const double *x, size_t inputs, size_t nodes,
-                        enum activation activation, double *values, double *slopes, size_t vectors)
+INLINE void activate(struct strip *strip, bool is_tanh, size_t vectors)
+{
+    UNROLLED (size_t v = 0; v < vectors; v++) {
+        // Past 40 both functions are flat to the last bit, and their slopes would turn denormal.
+        vector sum = strip->values[v];
+        struct quotient power = exp_quotient(clamp(is_tanh ? sum + sum : sum, 40));
+        vector value =
+            (is_tanh ? power.above - power.below : power.above) / (power.above + power.below);
+        strip->values[v] = value;
+        strip->slopes[v] = (is_tanh ? splat(1) : value) - value * value;
+    }
+}
+
+INLINE void forward(struct strip *strip, const double *weights, const double *x, size_t inputs,
+                    size_t nodes, enum activation activation, size_t vectors)
 {
     vector even[STRIP], odd[STRIP];
     UNROLLED (size_t v = 0; v < vectors; v++) {
@@ -112,7 +114,41 @@ INLINE void layer_strip(const double *weights, const double *x, size_t inputs, s
             odd[v] += x[i + 1] * load(weights + (i + 1) * nodes + v * WIDTH);
         }
     UNROLLED (size_t v = 0; v < vectors; v++)
-        activate(even[v] + odd[v], activation, values + v * WIDTH, slopes + v * WIDTH);
+        strip->values[v] = strip->slopes[v] = even[v] + odd[v];
+    if (activation == ACTIVATION_TANH)
+        activate(strip, true, vectors);
+    else if (activation == ACTIVATION_SIGMOID)
+        activate(strip, false, vectors);
+}
+
+// A row's last vector spills into the next row. Going through the strips backward, and the rows
+// forward, writes over each spill.
+#define FOR_STRIPS_BACKWARD(first, nodes)                                                          \
+    for (size_t first = ((nodes)-1) / STRIP_NODES * STRIP_NODES; first < (nodes);                  \
+         first -= STRIP_NODES)
+
+INLINE void backward(const vector *delta, const double *x, size_t inputs, size_t nodes,
+                     double *gradient, size_t vectors)
+{
+    for (size_t i = 0; i < inputs; i++, gradient += nodes) {
+        vector input = splat(x[i]);
+        UNROLLED (size_t v = 0; v < vectors; v++)
+            store(gradient + v * WIDTH, input * delta[v]);
+    }
+    UNROLLED (size_t v = 0; v < vectors; v++)
+        store(gradient + v * WIDTH, delta[v]);
+}
+
+INLINE void layer_strip(const double *weights, const double *x, size_t inputs, size_t nodes,
+                        enum activation activation, double *values, double *slopes, size_t vectors)
+{
+    struct strip strip;
+    forward(&strip, weights, x, inputs, nodes, activation, vectors);
+    UNROLLED (size_t v = 0; v < vectors; v++) {
+        store(values + v * WIDTH, strip.values[v]);
+        if (activation != ACTIVATION_NONE)
+            store(slopes + v * WIDTH, strip.slopes[v]);
+    }
 }
 
 static void layer(const double *weights, const double *x, size_t inputs, size_t nodes,
@@ -132,34 +168,53 @@ INLINE void gradient_strip(const double *x, size_t inputs, size_t nodes, const d
         sums[v] = load(delta + v * WIDTH) * load(slopes + v * WIDTH);
         store(delta + v * WIDTH, sums[v]);
     }
-    for (size_t i = 0; i < inputs; i++, gradient += nodes) {
-        vector input = splat(x[i]);
-        UNROLLED (size_t v = 0; v < vectors; v++)
-            store(gradient + v * WIDTH, input * sums[v]);
-    }
-    UNROLLED (size_t v = 0; v < vectors; v++)
-        store(gradient + v * WIDTH, sums[v]);
+    backward(sums, x, inputs, nodes, gradient, vectors);
 }
 
-// A row's last vector spills into the next row. Going through the strips backward, and the rows
-// forward, writes over each spill.
 static void layer_gradient(const double *x, size_t inputs, size_t nodes, const double *slopes,
                            double *delta, double *gradient)
 {
-    for (size_t strip = (nodes + STRIP_NODES - 1) / STRIP_NODES; strip-- > 0;) {
-        size_t j = strip * STRIP_NODES;
+    FOR_STRIPS_BACKWARD (j, nodes)
         FOR_STRIP(nodes - j, gradient_strip, x, inputs, nodes, slopes + j, delta + j, gradient + j);
-    }
 }
 
-static void momentum_step(double *weights, double *step, double factor, const double *gradient,
-                          const double *rate, const double *momentum, size_t count)
+INLINE vector network_strip(const double *weights, const double *x, size_t inputs, size_t nodes,
+                            size_t left, enum activation activation, double *gradient,
+                            size_t vectors)
+{
+    size_t top = (inputs + 1) * nodes;
+    struct strip strip;
+    vector delta[STRIP], sum = {0};
+    forward(&strip, weights, x, inputs, nodes, activation, vectors);
+    UNROLLED (size_t v = 0; v < vectors; v++) {
+        vector outer = first_lanes(load(weights + top + v * WIDTH), left - v * WIDTH);
+        delta[v] = outer * strip.slopes[v];
+        sum += outer * strip.values[v];
+    }
+    backward(delta, x, inputs, nodes, gradient, vectors);
+    UNROLLED (size_t v = 0; v < vectors; v++)
+        store(gradient + top + v * WIDTH, strip.values[v]);
+    return sum;
+}
+
+static double network(const double *weights, const double *x, size_t inputs, size_t nodes,
+                      enum activation activation, double *gradient)
+{
+    vector sum = {0};
+    FOR_STRIPS_BACKWARD (j, nodes)
+        sum += FOR_STRIP(nodes - j, network_strip, weights + j, x, inputs, nodes, nodes - j,
+                         activation, gradient + j);
+    return sum_lanes(sum);
+}
+
+static void momentum_step(double *earlier, const double *weights, double factor,
+                          const double *gradient, const double *rate, const double *momentum,
+                          size_t count)
 {
     for (size_t i = 0; i < count; i += WIDTH) {
-        vector change =
-            load(rate + i) * load(gradient + i) * factor + load(momentum + i) * load(step + i);
-        store(step + i, change);
-        store(weights + i, load(weights + i) + change);
+        vector now = load(weights + i);
+        vector coasting = now + load(momentum + i) * (now - load(earlier + i));
+        store(earlier + i, coasting + load(rate + i) * load(gradient + i) * factor);
     }
 }
 
@@ -217,11 +272,12 @@ INLINE void pass_over(double *tile, size_t size, const double *first, const doub
 static double matrix_pass(double *matrix, size_t size, const double *first, const double *second,
                           const double *psi, double *product)
 {
+    size = (size + WIDTH - 1) / WIDTH * WIDTH;
     if (second)
         pass_over(matrix, size, first, second, psi, product, true);
     else
         pass_over(matrix, size, first, first, psi, product, false);
-    return dot(psi, product, (size + WIDTH - 1) / WIDTH * WIDTH);
+    return dot(psi, product, size);
 }
 
 static void correlate(const double *a, const double *b, size_t count, size_t lags, double *sums)
@@ -256,6 +312,7 @@ const struct kernel APPLY(TABLE_OF, KERNEL_SET) = {
     .exp = exponential,
     .layer = layer,
     .layer_gradient = layer_gradient,
+    .network = network,
     .momentum_step = momentum_step,
     .matrix_pass = matrix_pass,
     .correlate = correlate,

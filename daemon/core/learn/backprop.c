@@ -13,7 +13,7 @@ bool backprop_init(struct backprop *backprop, const struct learner_settings *set
     *backprop = (struct backprop){.settings = settings, .model = model};
     backprop->rate = arena_doubles(arena, model->parameters);
     backprop->momentum = arena_doubles(arena, model->parameters);
-    backprop->step = arena_doubles(arena, model->parameters);
+    backprop->earlier = arena_doubles(arena, model->parameters);
     return !arena->failed;
 }
 
@@ -39,10 +39,10 @@ void backprop_configure(struct backprop *backprop, double share)
 
 void backprop_reset(struct backprop *backprop)
 {
-    memset(backprop->step, 0, backprop->model->parameters * sizeof *backprop->step);
+    backprop->moving = false;
 }
 
-void backprop_step(struct backprop *backprop, const double *gradient, double size, double *weights)
+void backprop_step(struct backprop *backprop, const double *gradient, double size, double **weights)
 {
     const struct model *model = backprop->model;
     if (backprop->settings->rate.automatic) {
@@ -50,12 +50,19 @@ void backprop_step(struct backprop *backprop, const double *gradient, double siz
         backprop->usual_power += (power - backprop->usual_power) * POWER_FADE_RATE;
         size = power > 0 ? 2 * size / (power + backprop->usual_power) : 0;
     }
-    model->kernel->momentum_step(weights, backprop->step, size, gradient, backprop->rate,
-                                 backprop->momentum, model->parameters);
+    double *now = *weights, *next = backprop->earlier;
+    if (!backprop->moving)
+        memcpy(next, now, model->parameters * sizeof *next);
+    model->kernel->momentum_step(next, now, size, gradient, backprop->rate, backprop->momentum,
+                                 model->parameters);
+    *weights = next;
+    backprop->earlier = now;
+    backprop->moving = true;
 }
 
 void backprop_archive(struct backprop *backprop, const struct archive *archive)
 {
-    ARCHIVE_ARRAY(archive, backprop, step, backprop->model->parameters);
+    ARCHIVE_ARRAY(archive, backprop, earlier, backprop->model->parameters);
+    ARCHIVE(archive, backprop, moving);
     ARCHIVE(archive, backprop, usual_power);
 }

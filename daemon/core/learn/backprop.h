@@ -8,8 +8,10 @@
 struct backprop {
     const struct learner_settings *settings;
     const struct model *model;
-    double *rate, *momentum, *step; // one for each parameter
-    double usual_power;             // of the gradient, for the automatic rate
+    double *rate, *momentum; // one for each parameter
+    double *earlier;         // the weights before the last step, if `moving`
+    bool moving;
+    double usual_power; // of the gradient, for the automatic rate
 };
 
 // Keeps both pointers. False if the arena ran out of memory.
@@ -20,6 +22,9 @@ void backprop_configure(struct backprop *backprop, double share);
 void backprop_reset(struct backprop *backprop);
 
 // `gradient` is that of the outputs, weighted by their residuals over `size`.
-void backprop_step(struct backprop *backprop, const double *gradient, double size, double *weights);
+// The new weights are written over the earlier ones, which saves storing the step, and the two
+// buffers change places.
+void backprop_step(struct backprop *backprop, const double *gradient, double size,
+                   double **weights);
 
 void backprop_archive(struct backprop *backprop, const struct archive *archive);

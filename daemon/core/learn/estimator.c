@@ -176,7 +176,11 @@ bool estimator_predict(struct estimator *estimator, const double *row, size_t st
         memset(gradient_at(estimator, 0, 0), 0, outputs * estimator->stride * sizeof(double));
         return false;
     }
-    predictor_evaluate(predictor, estimator->predicted);
+    bool has_gradient = predictor->model.shortcut && !has_noise_model;
+    if (has_gradient)
+        estimator->predicted[0] = predictor_shortcut(predictor, estimator->gradients);
+    else
+        predictor_evaluate(predictor, estimator->predicted);
     if (!predictor->scaling.identity)
         estimator->novelty =
             predictor->model.kernel->dot(predictor->x, predictor->x, predictor->model.regressors) /
@@ -184,8 +188,9 @@ bool estimator_predict(struct estimator *estimator, const double *row, size_t st
     for (size_t o = 0; o < outputs; o++) {
         estimator->broken |= !isfinite(estimator->predicted[o]);
         estimator->residuals[o] = 0;
-        if (uses_backprop(estimator) && outputs > 1 && !has_noise_model)
-            continue; // one pass at the end serves every output
+        // For backprop, one pass at the end serves every output.
+        if (has_gradient || (uses_backprop(estimator) && outputs > 1 && !has_noise_model))
+            continue;
         double *psi = gradient_at(estimator, 0, o);
         predictor_differentiate(predictor, o, psi, has_noise_model ? estimator->by_raw : NULL);
         if (has_noise_model)
@@ -291,7 +296,7 @@ static void finish_backprop(struct estimator *estimator)
                                           model->parameters);
         }
     }
-    backprop_step(&estimator->backprop, gradient, size, predictor->weights);
+    backprop_step(&estimator->backprop, gradient, size, &predictor->weights);
 }
 
 void estimator_finish(struct estimator *estimator)

@@ -39,12 +39,44 @@ static size_t count(const struct model_shape *shape, size_t regressors, size_t o
     return net.first_top_weight + outputs * net.output_weights;
 }
 
+// What an output adds beside its nodes, from the weights that follow theirs.
+static inline double linear_part(const struct model *model, const double *weights, const double *x)
+{
+    const struct network *net = model->workspace;
+    if (net->bypass)
+        return model->kernel->dot(weights, x, model->regressors) + weights[model->regressors];
+    return net->constant ? *weights : 0;
+}
+
+static inline void differentiate_linear_part(const struct model *model, double seed,
+                                             const double *x, double *by_weights)
+{
+    const struct network *net = model->workspace;
+    if (net->bypass)
+        model->kernel->scale(by_weights, seed, x, model->regressors);
+    if (net->constant)
+        by_weights[net->output_weights - net->top_nodes - 1] = seed;
+}
+
+static double shortcut(const struct model *model, const double *weights, const double *x,
+                       double *by_weights)
+{
+    const struct network *net = model->workspace;
+    size_t linear = net->first_top_weight + net->top_nodes;
+    double y = linear_part(model, weights + linear, x);
+    y += model->kernel->network(weights, x, model->regressors, net->top_nodes,
+                                model->shape.activation, by_weights);
+    differentiate_linear_part(model, 1, x, by_weights + linear);
+    return y;
+}
+
 static void prepare(struct model *model, struct arena *arena)
 {
     struct network *net = model->workspace = arena_take(arena, 1, sizeof *net);
     if (!net)
         return;
     *net = lay_out(&model->shape, model->regressors);
+    model->shortcut = net->depth == 1 && model->outputs == 1 ? shortcut : NULL;
     for (struct layer *layer = net->layers; layer < net->layers + net->depth; layer++) {
         layer->values = arena_doubles(arena, layer->nodes);
         layer->slopes = arena_doubles(arena, layer->nodes);
@@ -94,14 +126,9 @@ static void predict(struct model *model, const double *weights, const double *x,
         below = layer->values;
     }
     const double *top = weights + net->first_top_weight;
-    for (size_t o = 0; o < model->outputs; o++, top += net->output_weights) {
-        const double *linear = top + net->top_nodes;
-        y[o] = kernel->dot(top, below, net->top_nodes);
-        if (net->bypass)
-            y[o] += kernel->dot(linear, x, model->regressors) + linear[model->regressors];
-        else if (net->constant)
-            y[o] += *linear;
-    }
+    for (size_t o = 0; o < model->outputs; o++, top += net->output_weights)
+        y[o] =
+            kernel->dot(top, below, net->top_nodes) + linear_part(model, top + net->top_nodes, x);
 }
 
 // sum = the seed's blend of each output's `length` weights from `first` on.
@@ -162,10 +189,7 @@ static void differentiate(struct model *model, const double *weights, const doub
     double *top = by_weights + net->first_top_weight;
     for (size_t o = 0; o < model->outputs; o++, top += net->output_weights) {
         kernel->scale(top, seed[o], top_values, net->top_nodes);
-        if (net->bypass)
-            kernel->scale(top + net->top_nodes, seed[o], x, model->regressors);
-        if (net->constant)
-            top[net->output_weights - 1] = seed[o];
+        differentiate_linear_part(model, seed[o], x, top + net->top_nodes);
     }
     if (by_x)
         differentiate_by_x(model, weights, seed, by_x);

@@ -28,7 +28,11 @@ struct model {
     const struct kernel *kernel;
     size_t regressors, outputs, parameters, nodes;
     struct parameter *about; // one for each parameter
-    void *workspace;         // the family's
+    // A quicker way to a lone output and its gradient, which `prepare` may offer. It leaves nothing
+    // for `differentiate`.
+    double (*shortcut)(const struct model *model, const double *weights, const double *x,
+                       double *by_weights);
+    void *workspace; // the family's
 };
 
 // Weights, gradients and `x` are arena buffers, or have the same room past their ends.

@@ -92,14 +92,29 @@ void predictor_scale(struct predictor *predictor)
                              NULL);
 }
 
+static double in_own_units(const struct predictor *predictor, size_t output)
+{
+    if (predictor->scaling.identity)
+        return predictor->scaled[output];
+    double base = predictor->x[predictor->model.regressors + output];
+    return base + predictor->scaling.gain[output] * predictor->scaled[output];
+}
+
 void predictor_evaluate(struct predictor *predictor, double *y)
 {
     struct model *model = &predictor->model;
     predictor_scale(predictor);
     model_predict(model, predictor->weights, predictor->x, predictor->scaled);
-    const double *base = predictor->x + model->regressors;
     for (size_t o = 0; o < model->outputs; o++)
-        y[o] = base[o] + predictor->scaling.gain[o] * predictor->scaled[o];
+        y[o] = in_own_units(predictor, o);
+}
+
+double predictor_shortcut(struct predictor *predictor, double *by_weights)
+{
+    const struct model *model = &predictor->model;
+    predictor_scale(predictor);
+    predictor->scaled[0] = model->shortcut(model, predictor->weights, predictor->x, by_weights);
+    return in_own_units(predictor, 0);
 }
 
 void predictor_differentiate(struct predictor *predictor, size_t output, double *by_weights,

@@ -53,6 +53,8 @@ void predictor_evaluate(struct predictor *predictor, double *y);
 // d(y)/d(raw) in the plant's units. `by_weights` may be NULL too.
 void predictor_differentiate(struct predictor *predictor, size_t output, double *by_weights,
                              double *by_raw);
+// Both of those for a model with a shortcut.
+double predictor_shortcut(struct predictor *predictor, double *by_weights);
 // A free run over `count` rows from `row` on: writes each row's outputs from the rows before it,
 // and clears its residuals. An output that cannot be computed is NaN.
 void predictor_run(struct predictor *predictor, double *row, size_t count, size_t stride);
