@@ -4,7 +4,7 @@ $(BUILD)/faults.so: tests/system/faults.c
 
 test-programs: $(BUILD)/faults.so
 
-# The crash and fault tests at full length, which takes some minutes.
+# The crash and fault tests at full length, which can take a quarter of an hour.
 .PHONY: test-crashes
 test-crashes:
 	@NARX_KILLS=200 NARX_FAULT_STEP=1 $(MAKE) test-system PYTEST_FLAGS='-k "test_crashes or test_faults"'

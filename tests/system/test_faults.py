@@ -4,6 +4,7 @@ import ctypes
 import errno
 import mmap
 import os
+import shutil
 import signal
 
 import pytest
@@ -136,3 +137,4 @@ def test_a_failure_at_any_point_loses_nothing_durable(new_faulty, countdown):
         for row in client.call("results", session="s", **{"from": 0})["rows"]:
             assert row[3:5] == ROWS[int(row[0])], nth
         daemon.close()
+        shutil.rmtree(daemon.folder)
