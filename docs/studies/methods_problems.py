@@ -77,7 +77,7 @@ def curve(function: Callable[[Array], Array], high: float, counts: tuple[int, in
 
 
 def cosine() -> Problem:
-    train, test = curve(lambda x: (np.cos(2 * x) + 1) / 3, np.pi, (200, 100))
+    train, test = curve(lambda x: np.asarray((np.cos(2 * x) + 1) / 3), np.pi, (200, 100))
     return Problem("cosine", 2, train, test,
                    [9.83e-6, 7.61e-5, 3.29e-7, 7.30e-6, 4.15e-5, 4.61e-6, 6.71e-6, 8.12e-7])
 

@@ -43,6 +43,7 @@ def ctl(tmp_path):
     return ctl
 
 
+@pytest.mark.unsanitized
 def test_finds_the_delay_and_simulates_through_noise_holes_and_spikes(ctl):
     rows, test = record(delayed, 2500, noise=0.1), record(delayed, 300, 2)
     for t in range(100, 2500, 230):
@@ -61,6 +62,7 @@ def test_finds_the_delay_and_simulates_through_noise_holes_and_spikes(ctl):
     assert (status["samples"], status["state"]) == (300, "frozen")
 
 
+@pytest.mark.unsanitized
 def test_the_test_record_has_no_say_and_a_fit_repeats_exactly(ctl):
     test, runs = plant_rows(70000, 2), []
     for later in (None, 1e6):
@@ -93,6 +95,7 @@ def test_an_equation_gives_the_models_predictions(ctl, model):
         assert value == pytest.approx(float(line["y_pred"]), abs=2e-3)
 
 
+@pytest.mark.unsanitized
 def test_several_inputs_and_outputs(ctl):
     rng, rows, y, z = random.Random(1), [], 0.0, 0.0
     for _ in range(1600):
