@@ -16,8 +16,10 @@ static void send_request(int socket, char *request, const char *token)
 {
     const char *line = strsep(&request, "\n"), *header = request ? strsep(&request, "\n") : "";
     const char *body = request ? request : "";
-    dprintf(socket, "%s HTTP/1.1\r\n%s%sAuthorization: Bearer %s\r\nContent-Length: %zu\r\n\r\n%s",
-            line, header, *header ? "\r\n" : "", token, strlen(body), body);
+    dprintf(socket, "%s HTTP/1.1\r\n%s%s%s", line, header, *header ? "\r\n" : "",
+            strncmp(header, "Host:", 5) == 0 ? "" : "Host: localhost\r\n");
+    dprintf(socket, "Authorization: Bearer %s\r\nContent-Length: %zu\r\n\r\n%s", token,
+            strlen(body), body);
 }
 
 static void run_turns(int socket, uv_loop_t *loop)

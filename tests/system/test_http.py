@@ -282,7 +282,7 @@ def test_the_examples_on_the_pages_run(daemon, web, tmp_path):
 
 def test_clients_that_leave_at_any_moment_leave_nothing_behind(daemon, client, web):
     rng, body = random.Random(7), json.dumps({"session": "rig", "samples": plant_rows(2000)})
-    head = f"HTTP/1.1\r\nAuthorization: Bearer {web.token}\r\n"
+    head = f"HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {web.token}\r\n"
     requests = [f"POST /api/push?results {head}Content-Length: {len(body)}\r\n\r\n{body}",
                 f"GET /feed?session=rig&span=500&from=0&interval_ms=20 {head}\r\n",
                 f"GET /metrics {head}\r\nGET /api/status?session=rig {head}\r\n"]
