@@ -23,3 +23,15 @@ $(BUILD)/soak $(BUILD)/alarms: $(BUILD)/%: $(call objects,tests/bench/%.c tests/
 
 soak alarms: %: $(BUILD)/%
 	@$<
+
+WITH_PACKAGE = PYTHONPATH=clients/python $(PYTHON) -B
+.PHONY: bench-queries bench-vowpal
+
+BENCHMARKS += bench-queries
+bench-queries: $(BUILD)/narxd
+	@$(WITH_PACKAGE) tests/bench/queries.py $<
+
+# VOWPAL names a Python that can import vowpalwabbit, which Debian does not have.
+BENCHMARKS += $(if $(VOWPAL),bench-vowpal)
+bench-vowpal: $(BUILD)/narxd
+	@unshare --net --map-root-user sh -c 'ip link set lo up && $(WITH_PACKAGE) tests/bench/vowpal.py $< $(VOWPAL)'

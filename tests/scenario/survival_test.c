@@ -99,7 +99,8 @@ static void stuck_sensor(struct scene *scene)
 static void no_output_at_first(struct scene *scene)
 {
     corrupt(scene, 1, NAN, BEFORE, BEFORE);
-    ck_assert_mem_eq(run_find(run_status(&scene->run), "outputs.y.advice.0")->via.str.ptr, "y has no values", 15);
+    ck_assert_mem_eq(run_find(run_status(&scene->run), "outputs.y.advice.0")->via.str.ptr,
+                     "y has no values", 15);
     run_drive(&scene->run, &scene->rig, 1000, 1);
 }
 

@@ -83,7 +83,8 @@ START_TEST(a_plant_with_no_noise_is_fitted_closely_and_honestly)
     ck_assert_double_lt(run_rmse(&run, 1000), 1e-3);
     size_t covered = 0;
     for (size_t t = 3000; t < 4000; t++)
-        covered += fabs(run_output(&run, t, RESULT_RESIDUAL)) < 1.96 * run_output(&run, t, RESULT_SIGMA);
+        covered +=
+            fabs(run_output(&run, t, RESULT_RESIDUAL)) < 1.96 * run_output(&run, t, RESULT_SIGMA);
     ck_assert_uint_gt(covered, 920);
     run_free(&run);
 }
@@ -167,5 +168,6 @@ END_TEST
 
 TEST_SUITE(verdict, verdicts_and_advice_name_the_fault,
            a_right_model_is_rarely_doubted_and_its_interval_holds,
-           a_plant_with_no_noise_is_fitted_closely_and_honestly, the_fit_stands_beside_its_baselines, inputs_beyond_the_range_learnt_are_flagged,
+           a_plant_with_no_noise_is_fitted_closely_and_honestly,
+           the_fit_stands_beside_its_baselines, inputs_beyond_the_range_learnt_are_flagged,
            automatic_lags_find_delays_and_orders, a_time_series_is_learnt_and_tested)

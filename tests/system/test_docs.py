@@ -37,7 +37,8 @@ def test_the_textbook_preset_is_as_documented(client):
     channels = {"inputs": ["u"], "outputs": ["y"]}
     client.call("open", session="preset", settings={**channels, "preset": "textbook"})
     client.call("open", session="spelt", settings={**channels, **textbook})
-    preset, spelt = (client.call("status", session=name)["settings"] for name in ("preset", "spelt"))
+    preset, spelt = (client.call("status", session=name)["settings"]
+                     for name in ("preset", "spelt"))
     assert {**preset, "preset": "default"} == spelt
 
 

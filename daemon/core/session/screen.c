@@ -168,14 +168,16 @@ static bool answers_input(struct screen *screen, struct history *history,
 }
 
 // Settles the last row's surprise. True if the history held the wrong one of the two.
-static bool reconsider(struct screen *screen, struct history *history, size_t index, double residual,
-                       double variance)
+static bool reconsider(struct screen *screen, struct history *history, size_t index,
+                       double residual, double variance)
 {
     struct channel_screen *channel = &screen->channels[index];
     double other = history_back(history, 0)[index] - channel->hindsight, sigma = sqrt(variance);
     bool replaced = channel->replaced != 0;
-    bool better = fabs(residual) > MISFIT * sigma && fabs(other) < fmin(fabs(residual) / 3, MISFIT * sigma);
-    bool wrong = history_count(history) > 1 && (better || (replaced && fabs(residual) > SURPRISE * sigma));
+    bool better =
+        fabs(residual) > MISFIT * sigma && fabs(other) < fmin(fabs(residual) / 3, MISFIT * sigma);
+    bool wrong =
+        history_count(history) > 1 && (better || (replaced && fabs(residual) > SURPRISE * sigma));
     channel->spiky = replaced != wrong ? channel->spiky + 1 : 0;
     screen->spikes += replaced != wrong;
     if (wrong) {
@@ -223,7 +225,7 @@ enum screening screen_output(struct screen *screen, struct history *history, siz
         return SCREENED_MISLED;
     double far = screen->outside || isnan(variance) ? ABSURD : FAR_OUTPUT;
     if (screen->seen < ROWS_FOR_RANGE || !is_far(channel, *value, far))
- return note_surprise(screen, channel, value, predicted);
+        return note_surprise(screen, channel, value, predicted);
     if (has_lasted(channel) && !is_stuck(channel, *value)) {
         believe(screen, history, index);
         return SCREENED_MISLED;

@@ -100,7 +100,8 @@ static double cautious_prediction(const struct session *session, size_t output, 
     const struct channel_screen *channel =
         &session->screen.channels[session->spec.layout.inputs + output];
     double move = predicted - channel->last;
- double plausible = PLAUSIBLE_STEP * session->outputs[output].last_value_error + move * move / PLAUSIBLE_STEP;
+    double plausible =
+        PLAUSIBLE_STEP * session->outputs[output].last_value_error + move * move / PLAUSIBLE_STEP;
     if (!(variance > plausible) || isnan(channel->last))
         return predicted;
     return channel->last + move * plausible / variance;
@@ -171,7 +172,7 @@ void session_step(struct session *session, double stamp, const double *values)
                         .result = start_result(session, stamp, values),
                         .span = predictor ? predictor->span : lags_span(&session->spec.lags),
                         .guarded = session->spec.settings.learner.guards,
-                        
+
                         .flags = session->after_gap ? RESULT_AFTER_GAP : 0};
     session->after_gap = false;
     if (step.guarded) {

@@ -132,7 +132,8 @@ static const char *find_empty_channel(const struct evidence *evidence)
         size_t t = 0;
         while (t < window->count && isnan(record_row(window, t)[c]))
             t++;
-        if (t == window->count && t >= FEWEST_RESIDUALS && (evidence->lags->of[c].count || c >= evidence->channels->inputs))
+        if (t == window->count && t >= FEWEST_RESIDUALS &&
+            (evidence->lags->of[c].count || c >= evidence->channels->inputs))
             return evidence->channels->names[c];
     }
     return NULL;
