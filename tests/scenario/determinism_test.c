@@ -88,9 +88,26 @@ START_TEST(a_snapshot_goes_on_under_another_kernel)
 }
 END_TEST
 
+START_TEST(a_snapshot_loads_at_every_sample_of_a_divergence)
+{
+    struct run run = run_start("{" SISO ", preset: textbook, model: {family: linear}, "
+                               "learner: {method: backprop, rate: 100}}",
+                               100);
+    struct rig rig = rig_start(PLANT_LINEAR, 1);
+    for (size_t t = 0; t < 100; t++) {
+        run_drive(&run, &rig, 1, 1e4);
+        run_reload(&run);
+        ck_assert_msg(run.session, "%s", run.error.text);
+    }
+    ck_assert_int_ge(run_event(&run, "diverged", 0), 0);
+    run_free(&run);
+}
+END_TEST
+
 __attribute__((constructor)) static void register_determinism(void)
 {
     TCase *cases = suite_register("determinism", &a_snapshot_goes_on_under_another_kernel, 1);
+    tcase_add_test(cases, a_snapshot_loads_at_every_sample_of_a_divergence);
     tcase_add_loop_test(cases, batches_queries_and_snapshots_change_no_bit, 0,
                         sizeof variants / sizeof *variants);
 }

@@ -58,4 +58,18 @@ START_TEST(written_settings_survive_a_snapshot)
 }
 END_TEST
 
-TEST_SUITE(settings, bad_settings_name_the_cause, written_settings_survive_a_snapshot)
+START_TEST(many_outputs_get_the_parallel_form_unless_told)
+{
+    struct run chosen = run_start("{inputs: [a, b, c, d], outputs: [p, q, r, s, t, u, v, w]}", 0);
+    struct run told = run_start(
+        "{inputs: [a, b, c, d], outputs: [p, q, r, s, t, u, v, w], learner: {method: rpe}}", 0);
+    ck_assert(
+        value_is_text(run_find(run_status(&chosen), "settings.learner.method"), "parallel-rpe"));
+    ck_assert(value_is_text(run_find(run_status(&told), "settings.learner.method"), "rpe"));
+    run_free(&chosen);
+    run_free(&told);
+}
+END_TEST
+
+TEST_SUITE(settings, many_outputs_get_the_parallel_form_unless_told, bad_settings_name_the_cause,
+           written_settings_survive_a_snapshot)

@@ -131,9 +131,19 @@ bool document_check_size(const struct lags *lags, const struct model_shape *shap
                      parameters, most_parameters);
 }
 
-struct predictor *document_read(const msgpack_object *document,
-                                const struct channel_names *channels, size_t most_parameters,
-                                const struct kernel *kernel, struct error *error)
+static bool restore_weights(const msgpack_object *list, struct predictor *predictor,
+                            struct error *error)
+{
+    if (!value_doubles(list, predictor->by_weights, predictor->model.parameters))
+        return document_read_weights(list, predictor, error); // for its message
+    model_place_weights(&predictor->model, predictor->by_weights, predictor->weights);
+    return true;
+}
+
+static struct predictor *read_document(const msgpack_object *document,
+                                       const struct channel_names *channels, size_t most_parameters,
+                                       const struct kernel *kernel, bool restoring,
+                                       struct error *error)
 {
     struct document read = {.model.shape = shape_default()};
     struct lags lags;
@@ -145,10 +155,25 @@ struct predictor *document_read(const msgpack_object *document,
         !document_check_size(&lags, &read.model.shape, most_parameters, error))
         return NULL;
     struct predictor *predictor = predictor_create(&lags, &read.model.shape, kernel);
-    if (predictor ? document_read_weights(read.model.weights, predictor, error) &&
+    if (predictor ? (restoring ? restore_weights : document_read_weights)(read.model.weights,
+                                                                          predictor, error) &&
                         (!read.scaling || read_scaling(read.scaling, predictor, error))
                   : error_no_memory(error))
         return predictor;
     predictor_free(predictor);
     return NULL;
+}
+
+struct predictor *document_read(const msgpack_object *document,
+                                const struct channel_names *channels, size_t most_parameters,
+                                const struct kernel *kernel, struct error *error)
+{
+    return read_document(document, channels, most_parameters, kernel, false, error);
+}
+
+struct predictor *document_restore(const msgpack_object *document,
+                                   const struct channel_names *channels, size_t most_parameters,
+                                   const struct kernel *kernel, struct error *error)
+{
+    return read_document(document, channels, most_parameters, kernel, true, error);
 }

@@ -11,6 +11,11 @@ struct predictor *document_read(const msgpack_object *document,
                                 const struct channel_names *channels, size_t most_parameters,
                                 const struct kernel *kernel, struct error *error);
 
+// The same for a snapshot, which may have caught weights in the act of overflowing.
+struct predictor *document_restore(const msgpack_object *document,
+                                   const struct channel_names *channels, size_t most_parameters,
+                                   const struct kernel *kernel, struct error *error);
+
 // Sets the predictor's weights from a list in the documented order.
 bool document_read_weights(const msgpack_object *list, struct predictor *predictor,
                            struct error *error);

@@ -14,8 +14,8 @@ static struct predictor *archive_predictor(struct session *session, const struct
     }
     if (archive_failed(archive))
         return NULL;
-    predictor = document_read(value_get(archive->map, "model"), channels,
-                              session->limits.parameters, session->kernel, archive->error);
+    predictor = document_restore(value_get(archive->map, "model"), channels,
+                                 session->limits.parameters, session->kernel, archive->error);
     if (predictor &&
         session_check_bytes(session, &predictor->lags, &predictor->model.shape, archive->error))
         return predictor;

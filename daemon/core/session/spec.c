@@ -4,10 +4,11 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "daemon/core/learn/estimator.h"
 #include "daemon/core/model/document.h"
 #include "daemon/core/session/session.h"
 
-enum { COLUMN_NAME_SIZE = CHANNEL_NAME_SIZE + 8 };
+enum { COLUMN_NAME_SIZE = CHANNEL_NAME_SIZE + 8, COSTLY_STEP_NS = 60000 };
 
 // A lone name stands for a list of one.
 static size_t name_count(const msgpack_object *list)
@@ -153,6 +154,19 @@ static bool read_model(struct spec *spec, size_t most_parameters, const struct k
                         : error_no_memory(error);
 }
 
+// The full RPE makes a pass over its whole covariance for each output, which with many of them
+// would fall behind an ordinary rig.
+static void choose_method(struct spec *spec)
+{
+    struct learner_settings *learner = &spec->settings.learner;
+    size_t outputs = spec->layout.outputs;
+    size_t parameters =
+        model_count_parameters(&spec->settings.model.shape, lags_regressors(&spec->lags), outputs);
+    if (learner->guards && outputs > 1 &&
+        estimator_step_ns(learner, parameters, outputs) > COSTLY_STEP_NS)
+        learner->method = LEARNER_PARALLEL_RPE;
+}
+
 bool spec_read(struct spec *spec, const msgpack_object *map, size_t most_parameters,
                const struct kernel *kernel, struct error *error)
 {
@@ -160,6 +174,8 @@ bool spec_read(struct spec *spec, const msgpack_object *map, size_t most_paramet
     bool valid = settings_read(settings, map, error) && read_channels(spec, map, error) &&
                  read_units(spec, error) &&
                  (settings->from ? read_origin : read_model)(spec, most_parameters, kernel, error);
+    if (valid && !value_get(value_get(map, "learner"), "method"))
+        choose_method(spec);
     settings->inputs = settings->outputs = settings->units = NULL;
     settings->lags = settings->from = settings->model.weights = NULL;
     return valid;

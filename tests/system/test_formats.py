@@ -1,0 +1,66 @@
+"""What an earlier release stored must open, whole, in this one.
+
+stored/format-N.db.xz is the database that `make_sessions` left under format N. Never replace one:
+a new format adds its own, which running this file as a program writes.
+"""
+
+import lzma
+import sys
+import tempfile
+from pathlib import Path
+
+import pytest
+from harness import Daemon, plant_rows
+
+STORED = Path(__file__).parent / "stored"
+CHANNELS = {"inputs": ["u"], "outputs": ["y"]}
+SESSIONS = {
+    "default": {"counter": "n", "ahead": 2, "units": {"y": "rpm"}},
+    "filtered": {"decimate": 2, "lags": {"na": 1, "nb": 1, "nc": 1},
+                 "learner": {"method": "parallel-rpe"}},
+    "textbook": {"preset": "textbook", "learner": {"method": "backprop"}},
+}
+LEARNT, MORE = 415, 6
+
+
+def rows_for(name, first, end):
+    rows = plant_rows(end)[first:]
+    return [[first + t, *row] for t, row in enumerate(rows)] if name == "default" else rows
+
+
+def make_sessions(client):
+    """After each checkpoint come a few samples, whose results a rollback must give again."""
+    for name, settings in SESSIONS.items():
+        client.call("open", session=name, settings={**CHANNELS, **settings})
+        client.call("push", session=name, samples=rows_for(name, 0, LEARNT))
+        client.call("reference", session=name)
+        client.call("checkpoint", session=name, name="kept")
+        client.call("push", session=name, samples=rows_for(name, LEARNT, LEARNT + MORE))
+
+
+@pytest.mark.parametrize("database", sorted(STORED.glob("*.db.xz")), ids=lambda path: path.name)
+def test_a_stored_database_opens_whole(new_daemon, database):
+    daemon = new_daemon()
+    daemon.state.mkdir(parents=True, exist_ok=True)
+    (daemon.state / "narxd.db").write_bytes(lzma.decompress(database.read_bytes()))
+    client = daemon.start().connect()
+    for name, settings in SESSIONS.items():
+        opened = client.call("open", session=name, settings={**CHANNELS, **settings})
+        assert not opened["created"]
+        status = client.call("status", session=name)
+        assert status["samples"] == LEARNT + MORE
+        assert status["outputs"]["y"]["fit"] > 0.2 and "reference" in status["outputs"]["y"]
+        weights = client.call("model", session=name)["model"]["model"]["weights"]
+        client.call("rollback", session=name, name="kept")
+        client.call("push", session=name, samples=rows_for(name, LEARNT, LEARNT + MORE))
+        again = client.call("model", session=name)["model"]["model"]["weights"]
+        assert again == pytest.approx(weights, abs=1e-6)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder:
+        maker = Daemon(f"{folder}/narxd").start()
+        make_sessions(maker.connect())
+        maker.stop()
+        with open(STORED / f"format-{sys.argv[1]}.db.xz", "xb") as file:
+            file.write(lzma.compress((maker.state / "narxd.db").read_bytes()))
