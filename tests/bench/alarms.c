@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "daemon/core/kernel/sort.h"
 #include "tests/scenario/rig.h"
 
 enum { WINDOWS = 2000, WINDOW = 1000, CHANGES = 101, BEFORE = 4000, AFTER = 4000 };
@@ -42,15 +43,11 @@ static void count_false_alarms(const char *label, enum drive drive)
     run_free(&run);
 }
 
-static int ascending(const void *a, const void *b)
-{
-    return *(const int *)a - *(const int *)b;
-}
-
 static void time_detection(const char *label, const char *event, double gain, double noise,
                            double memory)
 {
-    int delays[CHANGES], noticed = 0;
+    double delays[CHANGES];
+    int noticed = 0;
     for (int seed = 0; seed < CHANGES; seed++) {
         struct run run = run_start(SETTINGS, BEFORE + AFTER);
         struct rig rig = noisy_rig((uint64_t)seed);
@@ -62,11 +59,11 @@ static void time_detection(const char *label, const char *event, double gain, do
         run_drive(&run, &rig, AFTER - 100, 1);
         int found = run_event(&run, event, changed);
         if (found >= 0)
-            delays[noticed++] = (int)(run.events[found].seq - changed);
+            delays[noticed++] = (double)(run.events[found].seq - changed);
         run_free(&run);
     }
-    qsort(delays, (size_t)noticed, sizeof *delays, ascending);
-    printf("%-28s %-14s %3d of %d %13d %13d\n", label, event, noticed, CHANGES,
+    sort_ascending(delays, (size_t)noticed);
+    printf("%-28s %-14s %3d of %d %13.0f %13.0f\n", label, event, noticed, CHANGES,
            noticed ? delays[noticed / 2] : 0, noticed ? delays[noticed * 9 / 10] : 0);
 }
 

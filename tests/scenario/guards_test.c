@@ -64,6 +64,19 @@ START_TEST(a_spike_teaches_nothing)
 }
 END_TEST
 
+START_TEST(a_stuck_sensor_is_announced_and_not_trusted)
+{
+    struct run run = run_start(SISO "}", 2100);
+    struct rig rig = rig_start(PLANT_MILD, 3);
+    run_drive(&run, &rig, 2000, 1);
+    for (size_t t = 0; t < 100; t++)
+        run_push(&run, (double[]){rig_white(&rig), 9999}, 1);
+    ck_assert_uint_eq(run.events[run_event(&run, "spike", 2000)].seq, 2000);
+    ck_assert(value_is_text(value_get(run_status(&run), "verdict"), "undecided"));
+    run_free(&run);
+}
+END_TEST
+
 START_TEST(a_true_step_is_followed)
 {
     struct run run = run_start(SISO "}", 6000);
@@ -179,7 +192,7 @@ START_TEST(a_missing_value_spoils_only_the_rows_that_use_it)
 END_TEST
 
 TEST_SUITE(guards, units_and_offsets_change_nothing, twin_constant_and_dead_channels_do_no_harm,
-           a_spike_teaches_nothing, a_true_step_is_followed,
-           lone_pulses_that_the_plant_answers_are_learnt,
+           a_spike_teaches_nothing, a_stuck_sensor_is_announced_and_not_trusted,
+           a_true_step_is_followed, lone_pulses_that_the_plant_answers_are_learnt,
            the_covariance_stays_symmetric_positive_and_bounded,
            a_diverged_model_recovers_and_says_so, a_missing_value_spoils_only_the_rows_that_use_it)

@@ -5,6 +5,7 @@
 #include <sys/param.h>
 
 #include "daemon/core/fit/excerpt.h"
+#include "daemon/core/kernel/sort.h"
 
 enum { INVENTED_PER_MEASURED = 15, MOST_INVENTED = 6000 };
 // Runs are short, so that there are many starts from measured rows to learn from.
@@ -30,19 +31,13 @@ static double *run_members(struct fitter *fitter, const struct member *members, 
     return runs;
 }
 
-static int compare(const void *a, const void *b)
-{
-    double left = *(const double *)a, right = *(const double *)b;
-    return (left > right) - (left < right);
-}
-
 // The mean of the middle half, or NaN if any is.
 static double consensus(const double *first, size_t count, size_t stride, double *sorted)
 {
     for (size_t m = 0; m < count; m++)
         if (isnan(sorted[m] = first[m * stride]))
             return NAN;
-    qsort(sorted, count, sizeof *sorted, compare);
+    sort_ascending(sorted, count);
     size_t ignored = (count + 1) / 4;
     double sum = 0;
     for (size_t m = ignored; m < count - ignored; m++)

@@ -1,8 +1,9 @@
 #include "daemon/core/intake/order.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
+
+#include "daemon/core/kernel/sort.h"
 
 // In steps: the next sample lies between the first two, and is uneven if it is off by the third.
 static const double NEAREST = 0.5, FURTHEST = 1.5, UNEVEN = 0.2;
@@ -67,11 +68,6 @@ static void notice_wrap(struct order *order, double stamp)
     }
 }
 
-static int ascending(const void *a, const void *b)
-{
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
 // A counter's step is its least, since losses only lengthen steps. Times jitter both ways.
 static void learn_step(struct order *order, double step)
 {
@@ -82,7 +78,7 @@ static void learn_step(struct order *order, double step)
         return;
     double sorted[ORDER_STEPS];
     memcpy(sorted, order->steps, sizeof sorted);
-    qsort(sorted, count, sizeof *sorted, ascending);
+    sort_ascending(sorted, count);
     double usual = sorted[order->is_counter ? 0 : count / 2];
     bool steady = !order->is_counter && fabs(usual - order->step) < FURTHEST * UNEVEN * order->step;
     order->step = steady ? order->step + (usual - order->step) / 8 : usual;

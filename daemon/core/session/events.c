@@ -21,6 +21,7 @@ static const struct {
     [EVENT_RESTART] = {"restart"},
     [EVENT_UNEVEN] = {"uneven", 100000},
     [EVENT_COMMAND] = {"command"},
+    [EVENT_SPIKE] = {"spike", 10000},
 };
 
 void session_emit(struct session *session, enum event_kind kind, int output, const char *format,

@@ -11,7 +11,7 @@
 #include "daemon/core/validate/verdict.h"
 #include "daemon/core/validate/watch.h"
 
-// Stored by place, so new kinds go last.
+// A snapshot holds one number for each, so a new kind changes its format.
 enum event_kind {
     EVENT_READY,
     EVENT_VERDICT,
@@ -26,6 +26,7 @@ enum event_kind {
     EVENT_RESTART,
     EVENT_UNEVEN,
     EVENT_COMMAND,
+    EVENT_SPIKE,
     EVENT_KIND_COUNT
 };
 
@@ -128,7 +129,8 @@ struct evidence session_evidence(const struct session *session);
 void session_follow_reference(struct session *session, const double *row);
 
 // events.c
-// `output` is a place among the outputs, or -1. Kinds that could flood are sent once in a while.
+// `output` is a place among the outputs, or negative. Kinds that could flood are sent once in a
+// while.
 void session_emit(struct session *session, enum event_kind kind, int output, const char *format,
                   ...) __attribute__((format(printf, 4, 5)));
 

@@ -20,12 +20,13 @@ static const double STALE_NOVELTY = 30;
 static const double MOST_NOVELTY = 100;
 static const double NOVELTY_FADE = 1.0 / 64;
 
-static const double BLUR = 1e-11;
+static const double BLUR = 1e-11; // next to none, so the regressors are fully decorrelated
+// Factors on the starting weights of the first layer.
 static const double GENTLEST_NODE = 0.2;
 static const double NODE_VARIETY = 6;
 static const double THRESHOLD_REACH = 1.2;
-static const double WORSE_THAN_LINEAR = 1.1;
-static const double LATER_PASS_DOUBT = 0.7;
+static const double WORSE_THAN_LINEAR = 1.1; // times the linear base's squared error
+static const double LATER_PASS_DOUBT = 0.7;  // of the starting covariance
 // Rows are replayed for about this long for each live sample.
 static const double REPLAY_NS = 25000;
 static const double FEWEST_REPLAYED = 8;

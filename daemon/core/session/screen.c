@@ -1,7 +1,8 @@
 #include "daemon/core/session/screen.h"
 
 #include <math.h>
-#include <stdlib.h>
+
+#include "daemon/core/kernel/sort.h"
 
 // Distances beyond the range, in widths of that range.
 static const double FAR_OUTPUT = 1;
@@ -256,9 +257,12 @@ bool screen_finish(struct screen *screen, const double *row, bool learnt, size_t
     return outside;
 }
 
-static int ascending(const void *a, const void *b)
+int screen_find_suspect(const struct screen *screen, size_t rows)
 {
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+    for (size_t c = 0; c < screen->inputs + screen->outputs; c++)
+        if (screen->channels[c].age == 1 && screen->channels[c].run >= (double)rows)
+            return (int)c;
+    return -1;
 }
 
 static void scrub_channel(struct screen *screen, struct history *history, size_t index)
@@ -270,7 +274,7 @@ static void scrub_channel(struct screen *screen, struct history *history, size_t
             sorted[count++] = history_back(history, back)[index];
     if (count < ROWS_FOR_RANGE)
         return;
-    qsort(sorted, count, sizeof *sorted, ascending);
+    sort_ascending(sorted, count);
     struct channel_screen bulk = {sorted[SCREEN_PATIENCE], sorted[count - 1 - SCREEN_PATIENCE]};
     // A true change is still going on in the newest row.
     if (is_far(&bulk, history_back(history, 0)[index], ABSURD / 2) ||

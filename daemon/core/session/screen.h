@@ -58,6 +58,9 @@ enum screening screen_output(struct screen *screen, struct history *history, siz
 // Without guards, this is the only call. True if the row was outside the range learnt.
 bool screen_finish(struct screen *screen, const double *row, bool learnt, size_t span);
 
+// The channel whose latest `rows` values have all been suspects, or -1.
+int screen_find_suspect(const struct screen *screen, size_t rows);
+
 // The first samples came before any range was known. This removes lone wild ones in hindsight.
 void screen_scrub(struct screen *screen, struct history *history);
 

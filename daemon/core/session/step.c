@@ -152,6 +152,17 @@ static void take_output(struct session *session, struct step *step, size_t outpu
         estimator_observe(estimator, output, measured);
 }
 
+static void announce_spike(struct session *session)
+{
+    int channel = screen_find_suspect(&session->screen, 1),
+        inputs = (int)session->spec.layout.inputs;
+    if (channel >= 0)
+        session_emit(
+            session, EVENT_SPIKE, channel - inputs,
+            "%s read %g, far outside its range: unless that lasts, it is taken for a sensor fault",
+            session->spec.channels.names[channel], session->screen.channels[channel].suspects[0]);
+}
+
 static double *start_result(struct session *session, double stamp, const double *values)
 {
     const struct row_layout *layout = &session->spec.layout;
@@ -172,7 +183,6 @@ void session_step(struct session *session, double stamp, const double *values)
                         .result = start_result(session, stamp, values),
                         .span = predictor ? predictor->span : lags_span(&session->spec.lags),
                         .guarded = session->spec.settings.learner.guards,
-
                         .flags = session->after_gap ? RESULT_AFTER_GAP : 0};
     session->after_gap = false;
     if (step.guarded) {
@@ -197,6 +207,8 @@ void session_step(struct session *session, double stamp, const double *values)
         step.flags |= RESULT_OUT_OF_RANGE;
         session->counts.out_of_range++;
     }
+    if (step.flags & RESULT_SPIKE)
+        announce_spike(session);
     session_supervise(session);
     step.result[RESULT_STATE] = session->state;
     step.result[RESULT_FLAGS] = step.flags;

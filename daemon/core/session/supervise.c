@@ -12,7 +12,7 @@ static const double ERROR_FADE = 1.0 / 16;
 // A test this far past its limit needs no second look.
 static const double PLAIN_FAILURE = 2;
 
-enum { FIRST_CHECK = 250 };
+enum { FIRST_CHECK = 250, STUCK_ROWS = 20 };
 
 static bool errs_wildly(struct session *session)
 {
@@ -160,6 +160,8 @@ struct evidence session_evidence(const struct session *session)
     if (session->state == RESULT_POORLY_EXCITED && session->estimator && !session->warm_up &&
         session->excitation.quiet < evidence.window.count / 2)
         evidence.excuse = NULL;
+    if (screen_find_suspect(&session->screen, STUCK_ROWS) >= 0)
+        evidence.excuse = "an output is stuck far outside its range: check its sensor";
     return evidence;
 }
 
