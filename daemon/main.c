@@ -1,10 +1,12 @@
 // narxd: start-up, signals, reloading, and telling systemd how things stand.
+#include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <systemd/sd-daemon.h>
+#include <unistd.h>
 
 #include "daemon/configure.h"
 #include "daemon/net/listener.h"
@@ -154,8 +156,17 @@ static bool stop(struct daemon *daemon)
     return stored;
 }
 
-static bool run(struct daemon *daemon)
+static void prepare_process(bool is_private)
 {
+    // Or else the log would go into whatever is opened next, and libuv would abort on closing that.
+    for (int descriptor = STDIN_FILENO; descriptor <= STDERR_FILENO; descriptor++)
+        if (fcntl(descriptor, F_GETFD) < 0)
+            open("/dev/null", O_RDWR);
+    // These would belong to the parent's service.
+    if (is_private) {
+        unsetenv("NOTIFY_SOCKET");
+        unsetenv("CREDENTIALS_DIRECTORY");
+    }
     // Long jobs, such as a backup, must leave a worker for each core.
     char workers[16];
     snprintf(workers, sizeof workers, "%u", uv_available_parallelism() + SPARE_WORKERS);
@@ -163,6 +174,11 @@ static bool run(struct daemon *daemon)
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
     signal(SIGHUP, SIG_IGN); // until recovery is over
+}
+
+static bool run(struct daemon *daemon)
+{
+    prepare_process(daemon->options.is_private);
     log_set_level(daemon->config->log);
     fit_descriptors(daemon->config);
 

@@ -89,7 +89,10 @@ static void find_local_token(const struct address *address, char token[TOKEN_SIZ
         char path[PATH_MAX], exact[ADDRESS_TEXT_SIZE], any[32], any_six[32];
         snprintf(any, sizeof any, "0.0.0.0:%u", address_port(address));
         snprintf(any_six, sizeof any_six, "[::]:%u", address_port(address));
-        const char *const served[] = {address_format(address, exact), any, any_six, NULL};
+        // Beside a daemon on 0.0.0.0, anyone may listen on the same port of [::1].
+        bool is_four = address->socket.ss_family == AF_INET;
+        const char *const served[] = {address_format(address, exact), any_six, is_four ? any : NULL,
+                                      NULL};
         struct narx *local = narx_new();
         if (narx_connect(local, address_port_link(owner, address_port(address), path), NULL)) {
             const msgpack_object *reply = narx_request(local, "tokens", NULL);

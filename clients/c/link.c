@@ -61,8 +61,8 @@ static enum link_outcome route(struct narx *narx, const struct wire_message *mes
         return LINK_FAILED;
     }
     if (is_notification(message))
-        subscriptions_note(narx, value);
-    else if (value_count(value) != 4)
+        return subscriptions_note(narx, value) ? LINK_MESSAGE : LINK_NOTHING;
+    if (value_count(value) != 4)
         return lose(narx, "it does not speak MessagePack-RPC");
     else if (value_number(value_at(value, 1)) >= LINK_PUSH_ID)
         sessions_take_reply(narx, value_at(value, 1)->via.u64 & ~LINK_PUSH_ID, value_at(value, 2),
@@ -77,10 +77,12 @@ enum link_outcome link_receive(struct narx *narx, int timeout_ms, struct wire_me
     while (narx->descriptor >= 0) {
         struct error error;
         enum wire_status status = wire_input_next(&narx->input, &reply_limits, message, &error);
-        if (status != WIRE_PARTIAL)
-            return status == WIRE_WHOLE ? route(narx, message) : lose(narx, error.text);
-        enum link_outcome outcome = fill(narx, timeout_ms);
-        if (outcome != LINK_MESSAGE)
+        if (status == WIRE_REFUSED)
+            return lose(narx, error.text);
+        enum link_outcome outcome =
+            status == WIRE_WHOLE ? route(narx, message) : fill(narx, timeout_ms);
+        bool reads_on = outcome == (status == WIRE_WHOLE ? LINK_NOTHING : LINK_MESSAGE);
+        if (!reads_on)
             return outcome;
     }
     return LINK_FAILED;

@@ -14,6 +14,10 @@ struct subscription {
     struct narx_feed feed; // `from` follows what has arrived
     double number;
     bool resuming;
+    // The highest among its events so far, and among those of earlier connections.
+    struct mark {
+        double seq, time;
+    } latest, heard;
     char pattern[];
 };
 
@@ -44,6 +48,7 @@ static bool subscribe(struct narx *narx, struct subscription *subscription)
     if (feed->resume)
         writer_integer(request, "from", (int64_t)feed->from);
     subscription->resuming = feed->resume;
+    subscription->heard = subscription->latest;
     const msgpack_object *reply = link_call(narx);
     subscription->number = value_number(value_get(reply, "subscription"));
     return reply;
@@ -86,14 +91,26 @@ static const msgpack_object *parameters_of(const msgpack_object *notification)
     return value_at(value_at(notification, 2), 0);
 }
 
-void subscriptions_note(struct narx *narx, const msgpack_object *notification)
+// A resumed feed gives the recent events from its `seq` on, whether or not they came before.
+static bool is_new_event(struct subscription *subscription, const msgpack_object *event)
+{
+    struct mark *latest = &subscription->latest;
+    struct mark mark = {value_number(value_get(event, "seq")),
+                        value_number(value_get(event, "time"))};
+    *latest = (struct mark){MAX(latest->seq, mark.seq), MAX(latest->time, mark.time)};
+    return mark.seq > subscription->heard.seq || mark.time > subscription->heard.time;
+}
+
+bool subscriptions_note(struct narx *narx, const msgpack_object *notification)
 {
     const msgpack_object *map = parameters_of(notification);
     struct subscription *subscription = narx->subscriptions;
     while (subscription && subscription->number != value_number(value_get(map, "subscription")))
         subscription = subscription->next;
     if (!subscription || !value_is_text(value_get(map, "session"), subscription->pattern))
-        return;
+        return true;
+    if (value_is_text(value_at(notification, 1), "events"))
+        return is_new_event(subscription, map);
     bool is_layout = value_is_text(value_at(notification, 1), "layout");
     const msgpack_object *seq = value_get(map, is_layout ? "seq" : "next");
     if (is_layout && subscription->resuming) {
@@ -102,6 +119,7 @@ void subscriptions_note(struct narx *narx, const msgpack_object *notification)
         subscription->feed.resume = true;
         subscription->feed.from = seq->via.u64;
     }
+    return true;
 }
 
 static bool present(struct narx *narx, const msgpack_object *notification,

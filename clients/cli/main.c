@@ -37,7 +37,9 @@ int main(int count, char **words)
     bool done = arguments_parse(count, words, &arguments, &error) && run(&arguments, &error);
     if (done && (fflush(stdout) != 0 || ferror(stdout)))
         done = error_set(&error, ERROR_IO, "cannot write the output: %s", strerror(errno));
-    if (!done && !(pace_interrupted() && error.code == ERROR_CANCELLED))
+    bool expected =
+        pace_interrupted() == SIGPIPE || (pace_interrupted() && error.code == ERROR_CANCELLED);
+    if (!done && !expected)
         print_note("%s", error.text);
     bool misused = !done && error.code == ERROR_MALFORMED;
     if (misused && arguments.command)

@@ -32,6 +32,11 @@ void pace_catch_interrupts(void)
                                .sa_flags = SA_RESETHAND | SA_RESTART};
     sigaction(SIGINT, &action, NULL);
     sigaction(SIGTERM, &action, NULL);
+    // These stay ignored if they were, as under nohup.
+    if (signal(SIGHUP, SIG_IGN) != SIG_IGN)
+        sigaction(SIGHUP, &action, NULL);
+    if (signal(SIGPIPE, SIG_IGN) != SIG_IGN)
+        sigaction(SIGPIPE, &action, NULL);
 }
 
 int pace_interrupted(void)

@@ -7,7 +7,8 @@ import subprocess
 
 import pytest
 
-from harness import BUILD, PATIENCE_S, ROOT, SISO
+from harness import BUILD, PATIENCE_S, ROOT, SISO, plant_rows, wait_until
+from narxctl import SPEC, Narxctl
 
 OVEN = "sessions:\n  oven:\n    inputs: [power]\n    outputs: [heat]\n"
 
@@ -112,3 +113,22 @@ def test_an_inherited_socket_is_served_and_left_in_place(new_daemon):
     assert early.call("health")["healthy"]
     daemon.stop()
     assert os.path.exists(daemon.socket)
+
+
+def test_it_runs_with_its_standard_streams_closed(new_daemon):
+    daemon = new_daemon(prefix=["bash", "-c", 'exec "$@" <&- >&- 2>&-', "-"])
+    daemon.launch()
+    wait_until(daemon.socket.exists, "the socket")
+    daemon.stop()
+
+
+def test_a_private_daemon_leaves_its_parents_service_alone(tmp_path):
+    ctl = Narxctl(tmp_path)
+    (tmp_path / "token").write_text("the parent's own secret")
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM | socket.SOCK_NONBLOCK) as manager:
+        manager.bind("")
+        ctl.env["NOTIFY_SOCKET"] = "@" + manager.getsockname()[1:].decode()
+        ctl.env["CREDENTIALS_DIRECTORY"] = str(tmp_path)
+        ctl("identify", ctl.write("run.csv", plant_rows(200)), *SPEC)
+        with pytest.raises(BlockingIOError):
+            manager.recv(999)

@@ -66,6 +66,22 @@ def test_identify_on_a_shared_daemon_leaves_only_what_is_asked_for(ctl, daemon):
         "kept": 1000, "rig": 0}
 
 
+@pytest.mark.parametrize("number", [signal.SIGPIPE, signal.SIGHUP])
+def test_identify_leaves_no_session_when_its_reader_or_terminal_goes(ctl, daemon, number):
+    ctl.write("long.csv", ROWS * 100)
+    with ctl.start("--connect", daemon.socket, "identify", "long.csv", *SPEC, "--out", "-",
+                   preexec_fn=lambda: signal.signal(number, signal.SIG_DFL)) as process:
+        process.stdout.readline()
+        if number == signal.SIGPIPE:
+            process.stdout.close()
+        else:
+            process.send_signal(number)
+            process.stdout.read()
+        assert process.wait(PATIENCE_S) == -number
+        assert process.stderr.read() == ""
+    assert [each["session"] for each in ctl.json("status")["sessions"]] == ["rig"]
+
+
 def test_rate_paces_the_samples(ctl):
     start = time.monotonic()
     assert ctl.json("feed", "rig", "run.csv", "--rate", 2500)["samples"] == 1000
@@ -145,6 +161,21 @@ def test_watch_for_people_has_rows_verdicts_and_events(fed):
         watcher.send_signal(signal.SIGINT)
         watcher.communicate(timeout=PATIENCE_S)
     assert watcher.returncode == -signal.SIGINT
+
+
+def test_watch_repeats_no_event_after_a_restart(fed, daemon):
+    with fed.start("watch", "rig", "--topics", "events", "--json") as watcher:
+        try:
+            assert "watching" in watcher.stderr.readline()
+            fed("freeze", "rig")
+            first = json.loads(watcher.stdout.readline())
+            daemon.stop()
+            daemon.start()
+            fed("resume", "rig")
+            second = json.loads(watcher.stdout.readline())
+        finally:
+            watcher.terminate()
+    assert second["seq"] == first["seq"] and second["time"] > first["time"]
 
 
 def test_commands_take_effect_at_a_known_sample(fed):

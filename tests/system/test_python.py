@@ -170,6 +170,19 @@ def test_a_feed_resumes_where_it_stopped(daemon, follow):
         assert np.concatenate(follow(feed, 3000)).tobytes() == np.concatenate(parts).tobytes()
 
 
+def test_a_resumed_feed_repeats_no_event(daemon):
+    with narxd.connect(daemon.socket) as client:
+        session = client.open("s", SISO)
+        session.push(ROWS[:100])
+        feed = client.subscribe("s", "events")
+        session.freeze()
+        first = next(feed).data
+        daemon.kill()
+        daemon.start()
+        session.resume()
+        assert next(feed).data["time"] > first["time"]
+
+
 def test_a_pattern_follows_sessions_opened_later(private):
     with private.subscribe("rig-*", ["events"]) as feed:
         private.open("rig-1", SISO)

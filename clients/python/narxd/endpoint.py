@@ -21,8 +21,8 @@ def _runtime_files(name: str) -> list[Path]:
 
 def _local_token(host: str, port: int) -> str | None:
     """Asks whichever local daemon serves this port. The token goes to no other listener."""
-    served = (f"[{host}]:{port}" if ":" in host else f"{host}:{port}",
-              f"0.0.0.0:{port}", f"[::]:{port}")
+    hosts = (f"[{host}]", "[::]") if ":" in host else (host, "0.0.0.0", "[::]")
+    served = [f"{each}:{port}" for each in hosts]
     for path in _runtime_files(f"port-{port}.sock"):
         try:
             tokens = Endpoint(path).dial().call("tokens", {})
