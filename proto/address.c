@@ -90,6 +90,14 @@ static void set_option(int descriptor, int level, int name, int value)
     setsockopt(descriptor, level, name, &value, sizeof value);
 }
 
+void address_tune_tcp(int descriptor)
+{
+    set_option(descriptor, IPPROTO_TCP, TCP_NODELAY, 1);
+    set_option(descriptor, SOL_SOCKET, SO_KEEPALIVE, 1);
+    set_option(descriptor, IPPROTO_TCP, TCP_KEEPIDLE, 10);
+    set_option(descriptor, IPPROTO_TCP, TCP_KEEPINTVL, 2);
+}
+
 int address_connect(const struct address *address, int timeout_ms)
 {
     int descriptor = socket(address->socket.ss_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
@@ -105,13 +113,8 @@ int address_connect(const struct address *address, int timeout_ms)
     }
     timeout = (struct timeval){0};
     setsockopt(descriptor, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof timeout);
-    if (address->socket.ss_family != AF_UNIX) {
-        set_option(descriptor, IPPROTO_TCP, TCP_NODELAY, 1);
-        // Notice within half a minute that the other machine has lost power.
-        set_option(descriptor, SOL_SOCKET, SO_KEEPALIVE, 1);
-        set_option(descriptor, IPPROTO_TCP, TCP_KEEPIDLE, 10);
-        set_option(descriptor, IPPROTO_TCP, TCP_KEEPINTVL, 2);
-    }
+    if (address->socket.ss_family != AF_UNIX)
+        address_tune_tcp(descriptor);
     return descriptor;
 }
 

@@ -24,6 +24,8 @@ unsigned address_port(const struct address *address);
 // Returns `text`.
 const char *address_format(const struct address *address, char text[ADDRESS_TEXT_SIZE]);
 
+// Sends each write at once, and notices within half a minute that the other machine lost power.
+void address_tune_tcp(int descriptor);
 // A blocking stream socket, or -1 with errno set.
 int address_connect(const struct address *address, int timeout_ms);
 

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "clients/c/link.h"
+#include "proto/now.h"
 
 enum { CONNECT_MS = 10000, RECONNECT_MS = 60000, FIRST_PAUSE_MS = 5, LONGEST_PAUSE_MS = 500 };
 
@@ -187,7 +188,7 @@ bool link_recover(struct narx *narx)
         return error_set(&narx->error, ERROR_IO, "not connected; call narx_connect or narx_start");
     if (narx->descriptor >= 0 || narx->child || narx->reconnect_ms == 0)
         return false;
-    int64_t start_ms = link_now_ms();
+    uint64_t start_ms = now_steady_ms();
     for (int pause_ms = FIRST_PAUSE_MS;; pause_ms = MIN(2 * pause_ms, LONGEST_PAUSE_MS)) {
         if (poll(NULL, 0, pause_ms) < 0)
             return false; // a signal, such as Ctrl-C
@@ -196,7 +197,7 @@ bool link_recover(struct narx *narx)
         link_close(narx);
         if (narx->error.code != ERROR_IO && narx->error.code != ERROR_LIMIT)
             return false;
-        if (narx->reconnect_ms > 0 && link_now_ms() - start_ms >= narx->reconnect_ms)
+        if (narx->reconnect_ms > 0 && now_steady_ms() - start_ms >= (uint64_t)narx->reconnect_ms)
             return error_within(&narx->error, "lost the connection, and tried again for %g s",
                                 narx->reconnect_ms / 1e3);
     }

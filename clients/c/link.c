@@ -61,7 +61,7 @@ static enum link_outcome route(struct narx *narx, const struct wire_message *mes
         return LINK_FAILED;
     }
     if (is_notification(message))
-        return subscriptions_note(narx, value) ? LINK_MESSAGE : LINK_NOTHING;
+        return LINK_MESSAGE;
     if (value_count(value) != 4)
         return lose(narx, "it does not speak MessagePack-RPC");
     else if (value_number(value_at(value, 1)) >= LINK_PUSH_ID)
@@ -79,10 +79,13 @@ enum link_outcome link_receive(struct narx *narx, int timeout_ms, struct wire_me
         enum wire_status status = wire_input_next(&narx->input, &reply_limits, message, &error);
         if (status == WIRE_REFUSED)
             return lose(narx, error.text);
-        enum link_outcome outcome =
-            status == WIRE_WHOLE ? route(narx, message) : fill(narx, timeout_ms);
-        bool reads_on = outcome == (status == WIRE_WHOLE ? LINK_NOTHING : LINK_MESSAGE);
-        if (!reads_on)
+        if (status == WIRE_WHOLE && is_notification(message) &&
+            !subscriptions_note(narx, &message->value))
+            continue;
+        if (status == WIRE_WHOLE)
+            return route(narx, message);
+        enum link_outcome outcome = fill(narx, timeout_ms);
+        if (outcome != LINK_MESSAGE)
             return outcome;
     }
     return LINK_FAILED;
@@ -178,11 +181,4 @@ const char *link_json(struct narx *narx, const msgpack_object *value)
     if (!narx->json)
         error_record(&narx->error, ERROR_MEMORY, NULL, "out of memory");
     return narx->json;
-}
-
-int64_t link_now_ms(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * 1000 + now.tv_nsec / 1000000;
 }

@@ -55,7 +55,6 @@ const msgpack_object *link_call(struct narx *narx);
 // Copies packed rows to where they are aligned. Returns NULL without memory.
 const double *link_rows(struct narx *narx, const msgpack_object *packed);
 const char *link_json(struct narx *narx, const msgpack_object *value);
-int64_t link_now_ms(void);
 
 // True if the connection had broken and is now restored, so that the caller should try again.
 bool link_recover(struct narx *narx);

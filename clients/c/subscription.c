@@ -5,6 +5,7 @@
 #include <sys/param.h>
 
 #include "clients/c/link.h"
+#include "proto/now.h"
 
 static const char *const topics[] = {"predictions", "tests", "events", NULL};
 static const char *const kinds[] = {"layout", "predictions", "tests", "events", "missed", NULL};
@@ -143,7 +144,7 @@ static bool present(struct narx *narx, const msgpack_object *notification,
 
 bool narx_next(struct narx *narx, int timeout_ms, struct narx_notice *notice)
 {
-    int64_t deadline_ms = timeout_ms > 0 ? link_now_ms() + timeout_ms : 0;
+    uint64_t deadline_ms = timeout_ms > 0 ? now_steady_ms() + timeout_ms : 0;
     *notice = (struct narx_notice){0};
     while (!notice->kind) {
         if (narx->notices_read < narx->notices.size) {
@@ -156,7 +157,8 @@ bool narx_next(struct narx *narx, int timeout_ms, struct narx_notice *notice)
         }
         narx->notices.size = narx->notices_read = 0;
         struct wire_message message;
-        int wait_ms = timeout_ms > 0 ? (int)MAX(deadline_ms - link_now_ms(), 0) : timeout_ms;
+        int64_t left_ms = timeout_ms > 0 ? (int64_t)(deadline_ms - now_steady_ms()) : 0;
+        int wait_ms = timeout_ms < 0 ? LINK_FOR_EVER : (int)MAX(left_ms, 0);
         enum link_outcome outcome = link_receive(narx, wait_ms, &message);
         if (outcome == LINK_NOTHING)
             return true;

@@ -4,6 +4,8 @@
 #include <signal.h>
 #include <time.h>
 
+#include "proto/now.h"
+
 // After a longer stall, catching up would be a burst.
 static const double most_behind_s = 1;
 // Sleeping between faster samples would cost more than sending them together.
@@ -13,13 +15,6 @@ const struct command_option rate_option[] = {
     {"rate", "HZ", "samples a second (default: as fast as possible)"}, {0}};
 
 static volatile sig_atomic_t interruption;
-
-double pace_now_s(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
-}
 
 static void note_interruption(int number)
 {
@@ -35,6 +30,7 @@ void pace_catch_interrupts(void)
     // These stay ignored if they were, as under nohup.
     if (signal(SIGHUP, SIG_IGN) != SIG_IGN)
         sigaction(SIGHUP, &action, NULL);
+    action.sa_flags = SA_RESTART; // one failed fwrite can raise it twice
     if (signal(SIGPIPE, SIG_IGN) != SIG_IGN)
         sigaction(SIGPIPE, &action, NULL);
 }
@@ -54,7 +50,7 @@ bool pace_is_early(struct pace *pace)
 {
     if (pace->rate_hz == 0)
         return false;
-    double now_s = pace_now_s();
+    double now_s = now_steady_s();
     pace->due_s += 1 / pace->rate_hz;
     if (pace->due_s < now_s - most_behind_s || pace->due_s == 1 / pace->rate_hz)
         pace->due_s = now_s;

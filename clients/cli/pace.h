@@ -7,10 +7,8 @@
 
 extern const struct command_option rate_option[];
 
-double pace_now_s(void);
-
 // From now on SIGINT, SIGTERM, SIGHUP and SIGPIPE only end waits, and the program ends by that
-// signal when the command returns. A second one ends it at once.
+// signal when the command returns. A second Ctrl-C ends it at once.
 void pace_catch_interrupts(void);
 // The signal that came, or 0.
 int pace_interrupted(void);

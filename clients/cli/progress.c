@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "clients/cli/pace.h"
+#include "proto/now.h"
 
 enum { BAR_WIDTH = 24, TEXT_WIDTH = 46 };
 static const double first_draw_s = 0.3, redraw_s = 0.1;
@@ -22,7 +23,7 @@ static bool is_in_front(void)
 
 void progress_show(double share, const char *format, ...)
 {
-    double now_s = pace_now_s();
+    double now_s = now_steady_s();
     if (next_draw_s == 0)
         next_draw_s = is_in_front() ? now_s + first_draw_s : INFINITY;
     if (now_s < next_draw_s)

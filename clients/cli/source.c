@@ -6,6 +6,7 @@
 #include "clients/cli/input.h"
 #include "clients/cli/pace.h"
 #include "clients/cli/print.h"
+#include "proto/now.h"
 
 enum {
     NOTICES_SHOWN = 8,
@@ -83,9 +84,9 @@ static void take_notice(void *context, const struct table_notice *notice)
     if (notice->problem == TABLE_PREAMBLE) {
         if (first)
             reading->first_preamble = phrase;
-    } else if (first || reading->shown < NOTICES_SHOWN || pace_now_s() > reading->next_notice_s) {
+    } else if (first || reading->shown < NOTICES_SHOWN || now_steady_s() > reading->next_notice_s) {
         reading->shown++;
-        reading->next_notice_s = pace_now_s() + notice_interval_s;
+        reading->next_notice_s = now_steady_s() + notice_interval_s;
         if (notice->problem == TABLE_BAD_CELL)
             print_note("%s: %s; taken as missing", reading->name, phrase.text);
         else
@@ -109,7 +110,8 @@ static bool wait_for_input(struct reading *reading, const struct input *input, s
 {
     const struct source *source = reading->source;
     for (int wait_ms = SHORT_PAUSE_MS; !pace_interrupted(); wait_ms = LONG_PAUSE_MS) {
-        if (input->live && pace_now_s() > first_byte_s + first_look_s && !table_idle(table, error))
+        if (input->live && now_steady_s() > first_byte_s + first_look_s &&
+            !table_idle(table, error))
             return false;
         if (input_is_ready(input, wait_ms))
             break;
@@ -123,7 +125,7 @@ static bool pump(struct reading *reading, struct input *input, struct table *tab
                  struct error *error)
 {
     const struct source *source = reading->source;
-    for (double first_byte_s = INFINITY;; first_byte_s = fmin(first_byte_s, pace_now_s())) {
+    for (double first_byte_s = INFINITY;; first_byte_s = fmin(first_byte_s, now_steady_s())) {
         struct span piece;
         if (!wait_for_input(reading, input, table, first_byte_s, error))
             return false;

@@ -7,6 +7,7 @@
 #include <sys/param.h>
 
 #include "clients/mqtt/report.h"
+#include "proto/now.h"
 
 enum { KEEPALIVE_S = 15, FIRST_PAUSE_MS = 100, LONGEST_PAUSE_MS = 5000, STABLE_MS = 5000 };
 enum { BURST = 1024, MOST_UNSENT = 1024, HIGHEST_QOS = 2, REFUSED_QOS = 0x80 };
@@ -103,7 +104,7 @@ static void on_connect(struct mosquitto *client, void *context, int refusal, int
     }
     mosquitto_log_callback_set(client, NULL);
     broker->connected = true;
-    broker->connected_ms = report_now_ms();
+    broker->connected_ms = now_steady_ms();
     broker->resending = session_present & 1;
     broker->unsent = 0;
     broker->unconfirmed = settings->source_count;
@@ -181,11 +182,11 @@ static void lose(struct broker *broker, int status)
            broker->settings->broker, *broker->detail ? broker->detail : mosquitto_strerror(status));
     if (broker->connected)
         broker->handler.interrupted(broker->handler.context);
-    if (broker->connected && report_now_ms() - broker->connected_ms > STABLE_MS)
+    if (broker->connected && now_steady_ms() - broker->connected_ms > STABLE_MS)
         broker->pause_ms = 0;
     broker->dialled = broker->connected = false;
     broker->pause_ms = MIN(MAX(2 * broker->pause_ms, FIRST_PAUSE_MS), LONGEST_PAUSE_MS);
-    broker->retry_ms = report_now_ms() + broker->pause_ms;
+    broker->retry_ms = now_steady_ms() + broker->pause_ms;
 }
 
 static int dial(struct broker *broker)
@@ -199,7 +200,7 @@ static int dial(struct broker *broker)
 
 void broker_serve(struct broker *broker)
 {
-    if (!broker->dialled && report_now_ms() < broker->retry_ms)
+    if (!broker->dialled && now_steady_ms() < broker->retry_ms)
         return;
     int status = broker->dialled ? mosquitto_loop(broker->client, 0, 1) : dial(broker);
     // The library reads one packet a call.

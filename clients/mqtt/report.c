@@ -2,18 +2,12 @@
 
 #include <stdarg.h>
 #include <stdio.h>
-#include <time.h>
 
-uint64_t report_now_ms(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)(now.tv_sec * 1000 + now.tv_nsec / 1000000);
-}
+#include "proto/now.h"
 
 void report(struct throttle *throttle, const char *format, ...)
 {
-    if (throttle && !throttle_allows(throttle, report_now_ms()))
+    if (throttle && !throttle_allows(throttle, now_steady_ms()))
         return;
     char line[2048];
     va_list arguments;

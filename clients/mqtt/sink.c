@@ -1,6 +1,6 @@
 #include "clients/mqtt/sink.h"
 
-#include <time.h>
+#include "proto/now.h"
 
 enum { NOTICES_A_TURN = 16 };
 
@@ -37,13 +37,10 @@ bool sink_serve(struct sink *sink, struct error *error)
         struct narx_notice notice;
         if (!narx_next(sink->narx, 0, &notice))
             return fail(sink, error);
-        struct timespec now;
-        clock_gettime(CLOCK_REALTIME, &now);
         sink->more = notice.kind;
-        size_t lost = notice.kind
-                          ? encoder_take(sink->encoder, notice.kind, narx_notice_value(sink->narx),
-                                         now.tv_sec * 1000000 + now.tv_nsec / 1000)
-                          : 0;
+        size_t lost = notice.kind ? encoder_take(sink->encoder, notice.kind,
+                                                 narx_notice_value(sink->narx), now_unix_us())
+                                  : 0;
         if (lost)
             report(&sink->log, "dropped %zu messages of %s while the broker was away or behind",
                    lost, notice.session);

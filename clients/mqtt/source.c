@@ -3,12 +3,14 @@
 #include <inttypes.h>
 #include <mosquitto.h>
 
+#include "proto/now.h"
+
 enum { RETRY_MS = 500 };
 
 static void note_refusal(struct source *source)
 {
     source->refused = true;
-    source->retry_ms = report_now_ms() + RETRY_MS;
+    source->retry_ms = now_steady_ms() + RETRY_MS;
     report(&source->log, "%s takes no samples: %s", source->settings->session,
            narx_error(source->narx));
 }
@@ -74,8 +76,8 @@ void source_take(struct source *source, const char *topic, const char *payload, 
     if (!matches)
         return;
     struct error error;
-    if (source->refused && report_now_ms() >= source->retry_ms && !source_open(source, &error)) {
-        source->retry_ms = report_now_ms() + RETRY_MS;
+    if (source->refused && now_steady_ms() >= source->retry_ms && !source_open(source, &error)) {
+        source->retry_ms = now_steady_ms() + RETRY_MS;
         report(&source->log, "%s takes no samples: %s", source->settings->session, error.text);
     }
     if (source->decoder)
@@ -85,7 +87,7 @@ void source_take(struct source *source, const char *topic, const char *payload, 
 void source_flush(struct source *source)
 {
     if (source->decoder)
-        decoder_flush(source->decoder, report_now_ms());
+        decoder_flush(source->decoder, now_steady_ms());
 }
 
 bool source_close(struct source *source)

@@ -2,7 +2,7 @@
 
 #include "daemon/service/counter.h"
 
-enum { KEEPALIVE_S = 30, LINGER_MS = 2000 };
+enum { LINGER_MS = 2000 };
 
 COUNTER(refused_connections, "Connections refused by limits.connections")
 COUNTER(idle_timeouts, "Connections closed by limits.idle_s")
@@ -41,10 +41,9 @@ void connection_accept(struct connections *connections, struct service *service,
         connection_close(connection);
         return;
     }
-    if (listener->type == UV_TCP) {
-        uv_tcp_nodelay(&connection->socket.tcp, 1);
-        uv_tcp_keepalive(&connection->socket.tcp, 1, KEEPALIVE_S);
-    }
+    uv_os_fd_t descriptor;
+    if (listener->type == UV_TCP && uv_fileno(&connection->socket.handle, &descriptor) == 0)
+        address_tune_tcp(descriptor);
     if (!make_room(connections, service_config(service)->limits.connections, &error) ||
         !connection_serve(connection, &error))
         connection_refuse(connection, &error);

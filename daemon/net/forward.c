@@ -2,13 +2,13 @@
 #include <errno.h>
 #include <string.h>
 #include <sys/param.h>
-#include <time.h>
 
 #include "daemon/net/module.h"
 #include "daemon/net/roster.h"
 #include "daemon/net/watch.h"
 #include "daemon/service/client.h"
 #include "daemon/service/counter.h"
+#include "proto/now.h"
 #include "proto/record/encoder.h"
 #include "proto/throttle.h"
 
@@ -91,15 +91,13 @@ static void lose(struct forward *forward, size_t count, const char *why)
 static void take_notice(void *context, const struct notice *notice)
 {
     struct forward *forward = context;
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
     writer_clear(&forward->notice);
     notice_write(notice, NULL, &forward->notice);
     msgpack_unpacked tree = {0};
     const msgpack_object *map = writer_decode(&forward->notice, &tree);
-    size_t lost = map ? encoder_take(forward->encoder, notice_names[notice->kind], map,
-                                     now.tv_sec * 1000000 + now.tv_nsec / 1000)
-                      : MAX(notice->count, 1);
+    size_t lost =
+        map ? encoder_take(forward->encoder, notice_names[notice->kind], map, now_unix_us())
+            : MAX(notice->count, 1);
     msgpack_unpacked_destroy(&tree);
     lose(forward, lost, "they came faster than they could be sent; set every");
 }
@@ -240,7 +238,7 @@ static void connect_socket(uv_timer_t *timer)
         return;
     }
     if (to->type == SOCK_STREAM)
-        watch_tune_tcp(forward->socket);
+        address_tune_tcp(descriptor);
     watch_want(forward->socket, UV_WRITABLE);
 }
 

@@ -46,13 +46,3 @@ void watch_close(struct watch *watch)
     uv_close((uv_handle_t *)&watch->poll, on_closed);
     close(watch->descriptor);
 }
-
-void watch_tune_tcp(const struct watch *watch)
-{
-    static const int options[][3] = {{IPPROTO_TCP, TCP_NODELAY, 1},
-                                     {SOL_SOCKET, SO_KEEPALIVE, 1},
-                                     {IPPROTO_TCP, TCP_KEEPIDLE, 10},
-                                     {IPPROTO_TCP, TCP_KEEPINTVL, 2}};
-    for (size_t i = 0; i < sizeof options / sizeof *options; i++)
-        setsockopt(watch->descriptor, options[i][0], options[i][1], &options[i][2], sizeof(int));
-}

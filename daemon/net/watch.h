@@ -18,6 +18,3 @@ struct watch *watch_open(uv_loop_t *loop, int descriptor, watch_handler *handler
 void watch_want(struct watch *watch, int events);
 // Closes the descriptor at once, so that its address is free. `watch` may be NULL.
 void watch_close(struct watch *watch);
-
-// Sends each write at once, and notices within half a minute that the other machine lost power.
-void watch_tune_tcp(const struct watch *watch);

@@ -84,7 +84,7 @@ static bool refuse_missing(struct checkpointing *work)
                      work->parameters.named.session, work->parameters.name);
 }
 
-static enum visit count_checkpoint(void *context, const struct record *record)
+static enum visit count_checkpoint(void *context, const struct store_record *record)
 {
     struct checkpointing *work = context;
     work->count++;
@@ -132,7 +132,7 @@ static bool checkpoint(struct call *call)
     return start(call, count_checkpoints, take_checkpoint);
 }
 
-static enum visit write_checkpoint(void *context, const struct record *record)
+static enum visit write_checkpoint(void *context, const struct store_record *record)
 {
     struct writer *reply = context;
     writer_map(reply, NULL);
@@ -158,7 +158,7 @@ static bool checkpoints(struct call *call)
     return start(call, list_checkpoints, task_finish);
 }
 
-static enum visit swap_core(void *context, const struct record *record)
+static enum visit swap_core(void *context, const struct store_record *record)
 {
     struct checkpointing *work = context;
     struct task *task = context;

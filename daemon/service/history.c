@@ -126,7 +126,7 @@ static void start_results(struct task *task)
         end_results(task);
 }
 
-static enum visit write_entry(void *context, const struct record *record)
+static enum visit write_entry(void *context, const struct store_record *record)
 {
     static const char *const kinds[] = {[RECORD_SAMPLES] = "samples",
                                         [RECORD_COMMAND] = "command",

@@ -11,6 +11,7 @@
 #include "daemon/service/counter.h"
 #include "daemon/service/feed.h"
 #include "daemon/service/refit.h"
+#include "proto/now.h"
 #include "proto/suggest.h"
 
 enum { OVERHEAD_BYTES = 16 << 10, MOST_SUGGESTED = 1000 };
@@ -212,7 +213,7 @@ void hosted_absorb(struct hosted *hosted, struct yield *yield)
     take_facts(hosted, &yield->facts);
     hosted->version++;
     for (struct event *event; (event = event_list_take(&yield->events));) {
-        event->time = unix_time_s();
+        event->time = now_unix_s();
         publish(hosted, event);
     }
     if (hosted->facts.held || hosted->test_taps)
@@ -231,6 +232,6 @@ void hosted_announce(struct hosted *hosted, const char *kind, const char *format
     struct event *event = event_new(&(struct session_event){hosted->facts.seq, kind, NULL, text});
     if (!event)
         return;
-    event->time = unix_time_s();
+    event->time = now_unix_s();
     publish(hosted, event);
 }

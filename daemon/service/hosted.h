@@ -47,7 +47,7 @@ struct hosted {
 
     struct hosted_journal {
         int64_t id, last_record;
-        struct record *samples; // the last record, while more can be added to it
+        struct store_record *samples; // the last record, while more can be added to it
         size_t snapshot_bytes, tail_bytes;
         double tail_ns; // the cost of replaying it
         uint64_t tail_since_ms;

@@ -7,6 +7,7 @@
 
 #include "daemon/service/counter.h"
 #include "daemon/service/snapshot.h"
+#include "proto/now.h"
 
 enum { COMMIT_MS = 30, COMMIT_BYTES = 2 * MEBIBYTE, ENTRY_BYTES = 80, SNAPSHOTS_AT_ONCE = 16 };
 // A snapshot is taken when the entries after the last are this many times its size, this old, or
@@ -20,12 +21,12 @@ COUNTER(journal_bytes, "Bytes of samples and commands committed")
 COUNTER(snapshot_bytes, "Bytes of snapshots and checkpoints committed")
 GAUGE(journal_holes, "Sessions whose latest entries could not be stored")
 
-static size_t *tally_of(struct journal *journal, const struct record *record)
+static size_t *tally_of(struct journal *journal, const struct store_record *record)
 {
     return record->kind <= RECORD_COMMAND ? &journal->sample_bytes : &journal->snapshot_bytes;
 }
 
-static void tally(struct service *service, const struct record *record, ptrdiff_t bytes)
+static void tally(struct service *service, const struct store_record *record, ptrdiff_t bytes)
 {
     struct journal *journal = &service->journal;
     *tally_of(journal, record) += bytes;
@@ -60,7 +61,7 @@ static void submit(struct journal *journal)
     journal->is_due = journal->gathered;
     if (journal->submitted || !journal->gathered)
         return;
-    for (const struct record *record = journal->gathered; record; record = record->next) {
+    for (const struct store_record *record = journal->gathered; record; record = record->next) {
         struct hosted *hosted = record->owner;
         hosted->journal.samples = NULL;
         for (size_t i = 0; !hosted->journal.has_hole && i < hosted->producer_count; i++)
@@ -85,30 +86,31 @@ static void hurry(struct journal *journal)
     uv_timer_start(&journal->timer, on_timer, 0, 0);
 }
 
-static void gather(struct journal *journal, struct record *record)
+static void gather(struct journal *journal, struct store_record *record)
 {
     record->next = NULL;
     *journal->end = record;
     journal->end = &record->next;
 }
 
-static struct record *add_record(struct hosted *hosted, enum record_kind kind, const char *label)
+static struct store_record *add_record(struct hosted *hosted, enum record_kind kind,
+                                       const char *label)
 {
     struct journal *journal = &hosted->service->journal;
     struct hosted_journal *own = &hosted->journal;
-    struct record *record = calloc(1, sizeof *record);
+    struct store_record *record = calloc(1, sizeof *record);
     if (!record) {
         lose_for_memory(hosted);
         return NULL;
     }
     if (!own->id)
         own->id = journal->next_id++;
-    *record = (struct record){.owner = hosted_retain(hosted),
-                              .id = own->last_record = journal->next_id++,
-                              .session = own->id,
-                              .kind = kind,
-                              .seq = hosted->facts.seq,
-                              .time = unix_time_s()};
+    *record = (struct store_record){.owner = hosted_retain(hosted),
+                                    .id = own->last_record = journal->next_id++,
+                                    .session = own->id,
+                                    .kind = kind,
+                                    .seq = hosted->facts.seq,
+                                    .time = now_unix_s()};
     memcpy(record->label, label, strlen(label) + 1);
     own->samples = NULL;
     if (kind <= RECORD_COMMAND) {
@@ -138,7 +140,7 @@ void journal_samples(struct hosted *hosted, const char *producer, uint64_t offse
     size_t bytes = count * layout_sample_width(&hosted->facts.layout) * sizeof *samples;
     if (!own->samples || strcmp(own->samples->label, producer) != 0)
         own->samples = add_record(hosted, RECORD_SAMPLES, producer);
-    struct record *record = own->samples;
+    struct store_record *record = own->samples;
     if (!record)
         return;
     if (!buffer_resize(&record->data, record->data.size + bytes)) {
@@ -172,7 +174,7 @@ void journal_add(struct hosted *hosted, enum record_kind kind, const char *label
         lose_for_memory(hosted);
         return;
     }
-    struct record *record = add_record(hosted, kind, label);
+    struct store_record *record = add_record(hosted, kind, label);
     if (!record || !data)
         return;
     record->data = data->buffer;
@@ -187,7 +189,7 @@ void journal_add(struct hosted *hosted, enum record_kind kind, const char *label
     }
 }
 
-static void free_record(struct service *service, struct record *record)
+static void free_record(struct service *service, struct store_record *record)
 {
     tally(service, record, -(ptrdiff_t)record->data.size);
     hosted_release(record->owner);
@@ -195,11 +197,11 @@ static void free_record(struct service *service, struct record *record)
     free(record);
 }
 
-static void settle(struct service *service, struct record *batch)
+static void settle(struct service *service, struct store_record *batch)
 {
     struct journal *journal = &service->journal;
     commits_counter.value++;
-    for (struct record *record; (record = batch);) {
+    for (struct store_record *record; (record = batch);) {
         struct hosted *hosted = record->owner;
         batch = record->next;
         for (size_t i = 0; i < hosted->producer_count; i++)
@@ -217,10 +219,10 @@ static void settle(struct service *service, struct record *batch)
 }
 
 // What was gathered meanwhile builds on what is lost, so it goes too. Deletions are tried again.
-static void give_up(struct service *service, struct record *batch)
+static void give_up(struct service *service, struct store_record *batch)
 {
     struct journal *journal = &service->journal;
-    struct record *lists[] = {batch, journal->gathered};
+    struct store_record *lists[] = {batch, journal->gathered};
     failed_commits_counter.value++;
     journal->gathered = NULL;
     journal->end = &journal->gathered;
@@ -228,7 +230,7 @@ static void give_up(struct service *service, struct record *batch)
     journal->is_due = false;
     journal->settled_id = journal->next_id - 1;
     for (size_t i = 0; i < 2; i++) {
-        for (struct record *record; (record = lists[i]);) {
+        for (struct store_record *record; (record = lists[i]);) {
             struct hosted *hosted = record->owner;
             lists[i] = record->next;
             for (size_t j = 0; j < hosted->producer_count; j++)
@@ -271,7 +273,7 @@ static void on_finished(uv_async_t *async)
     struct error error;
     if (!store_collect(journal->store, &error))
         return;
-    struct record *batch = journal->submitted;
+    struct store_record *batch = journal->submitted;
     bool was_behind = journal_is_behind(service);
     journal->submitted = NULL;
     if (error.code) {

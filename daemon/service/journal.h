@@ -15,8 +15,8 @@
 struct journal {
     struct store *store; // or NULL
     char directory[PATH_MAX];
-    struct record *gathered, **end; // for the next commit
-    struct record *submitted;
+    struct store_record *gathered, **end; // for the next commit
+    struct store_record *submitted;
     int64_t next_id, settled_id; // every record up to `settled_id` is written or given up
     size_t gathered_bytes, sample_bytes, snapshot_bytes, charged;
     bool is_running, is_due;

@@ -17,7 +17,7 @@ void replay_free(struct replay *replay)
     msgpack_sbuffer_destroy(&replay->samples);
 }
 
-static enum visit absorb(struct replay *replay, const struct record *record)
+static enum visit absorb(struct replay *replay, const struct store_record *record)
 {
     struct yield *yield = &replay->yield;
     replay->hosted->facts = yield->facts;
@@ -30,7 +30,7 @@ static enum visit absorb(struct replay *replay, const struct record *record)
                : VISIT_NEXT;
 }
 
-static enum visit replay_samples(struct replay *replay, const struct record *record)
+static enum visit replay_samples(struct replay *replay, const struct store_record *record)
 {
     struct hosted *hosted = replay->hosted;
     struct error *error = replay->reader->error;
@@ -53,7 +53,7 @@ static enum visit replay_samples(struct replay *replay, const struct record *rec
     return next;
 }
 
-static enum visit replay_command(struct replay *replay, const struct record *record)
+static enum visit replay_command(struct replay *replay, const struct store_record *record)
 {
     struct error *error = replay->reader->error;
     const struct session_verb *verb = command_find(record->label, strlen(record->label));
@@ -75,7 +75,7 @@ static enum visit replay_command(struct replay *replay, const struct record *rec
     return ran ? absorb(replay, record) : VISIT_FAILED;
 }
 
-enum visit replay_record(void *context, const struct record *record)
+enum visit replay_record(void *context, const struct store_record *record)
 {
     struct replay *replay = context;
     struct hosted *hosted = replay->hosted;
@@ -105,7 +105,7 @@ struct recovery {
     atomic_bool failed;
 };
 
-static enum visit note_session(void *context, const struct record *record)
+static enum visit note_session(void *context, const struct store_record *record)
 {
     struct recovery *recovery = context;
     struct hosted *hosted = hosted_new(record->label);

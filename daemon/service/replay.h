@@ -16,7 +16,7 @@ struct replay {
 };
 
 // `context` is the replay.
-enum visit replay_record(void *context, const struct record *record);
+enum visit replay_record(void *context, const struct store_record *record);
 void replay_free(struct replay *replay);
 
 // Rebuilds every stored session, on several threads, and adds them to the service.

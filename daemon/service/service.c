@@ -3,7 +3,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/param.h>
-#include <time.h>
 
 #include "daemon/service/access.h"
 #include "daemon/service/clock.h"
@@ -11,18 +10,12 @@
 #include "daemon/service/feed.h"
 #include "daemon/service/lifecycle.h"
 #include "daemon/service/replay.h"
+#include "proto/now.h"
 
 enum { STOP_GRACE_MS = 2000, STOP_TICK_MS = 5, DAY_S = 86400, LEAST_BUFFER = 256 };
 
 GAUGE(memory_bytes, "Memory counted against limits.memory_bytes")
 COUNTER(refused_memory, "Requests refused by limits.memory_bytes")
-
-double unix_time_s(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
-}
 
 void *buffer_resize(msgpack_sbuffer *buffer, size_t size)
 {
@@ -150,7 +143,7 @@ static bool start(struct service *service, struct error *error)
     if (!journal_open(service, error) || (journal->store && !replay_recover(service, error)))
         return false;
     if (journal->store)
-        store_set_retention(journal->store, (struct retention){INT64_MAX, unix_time_s()});
+        store_set_retention(journal->store, (struct retention){INT64_MAX, now_unix_s()});
     journal->is_running = journal->store && store_start(journal->store, error);
     return (journal->is_running || !journal->store) &&
            service_configure(service, service->config, error);

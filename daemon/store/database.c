@@ -175,7 +175,7 @@ bool database_finish(struct database *database, sqlite3_stmt *statement, int64_t
     return step == DATABASE_DONE;
 }
 
-int64_t database_checksum(const struct record *record)
+int64_t database_checksum(const struct store_record *record)
 {
     const uint64_t numbers[] = {record->session, record->kind, record->seq, record->offset};
     uLong sum = crc32_z(0, (const Bytef *)numbers, sizeof numbers);

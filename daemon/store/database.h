@@ -52,4 +52,4 @@ bool database_finish(struct database *database, sqlite3_stmt *statement, int64_t
 bool database_fail(struct database *database);
 bool database_damaged(struct database *database, const char *detail);
 
-int64_t database_checksum(const struct record *record);
+int64_t database_checksum(const struct store_record *record);

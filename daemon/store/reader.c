@@ -13,9 +13,9 @@
 enum column { ID, SESSION, KIND, SEQ, TIME, LABEL, SENT, CHECKSUM, DATA };
 #define ENTRY "SELECT id, session, kind, seq, time, label, sent, checksum, data FROM journal"
 
-static bool read_record(struct database *reader, sqlite3_stmt *row, struct record *record)
+static bool read_record(struct database *reader, sqlite3_stmt *row, struct store_record *record)
 {
-    *record = (struct record){
+    *record = (struct store_record){
         .id = sqlite3_column_int64(row, ID),
         .session = sqlite3_column_int64(row, SESSION),
         .kind = sqlite3_column_int(row, KIND),
@@ -45,7 +45,7 @@ static enum visit visit_rows(struct database *reader, sqlite3_stmt *rows, record
 {
     enum database_step step;
     while ((step = database_step(reader, rows)) == DATABASE_ROW) {
-        struct record record;
+        struct store_record record;
         enum visit next =
             read_record(reader, rows, &record) ? visit(context, &record) : VISIT_FAILED;
         if (next != VISIT_NEXT)

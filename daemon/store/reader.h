@@ -9,7 +9,7 @@ enum visit { VISIT_FAILED, VISIT_STOP, VISIT_NEXT };
 
 // The record is valid during the call, and its data may be unaligned. A visitor that fails fills
 // in the reader's error.
-typedef enum visit record_visitor(void *context, const struct record *record);
+typedef enum visit record_visitor(void *context, const struct store_record *record);
 
 // Visits each session as a record with `session` and `label` alone.
 bool reader_sessions(struct database *reader, record_visitor *visit, void *context);

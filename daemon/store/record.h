@@ -19,8 +19,8 @@ enum record_kind {
 
 enum { RECORD_LABEL_SIZE = 129 };
 
-struct record {
-    struct record *next;
+struct store_record {
+    struct store_record *next;
     void *owner;
     int64_t id; // rises across all sessions
     int64_t session;
@@ -33,7 +33,7 @@ struct record {
     msgpack_sbuffer data;
 };
 
-static inline bool record_is_snapshot(const struct record *record)
+static inline bool record_is_snapshot(const struct store_record *record)
 {
     return record->kind >= RECORD_SNAPSHOT && record->kind <= RECORD_HOLE;
 }

@@ -1,9 +1,9 @@
 #include "daemon/store/retention.h"
 
 #include <sys/param.h>
-#include <time.h>
 
 #include "daemon/store/database.h"
+#include "proto/now.h"
 
 enum { STEP_ENTRIES = 4096, STEP_BYTES = 16 << 20, STEP_RUNS = 256, ENTRY_OVERHEAD = 80 };
 
@@ -94,9 +94,7 @@ static bool purge(struct sweeper *sweeper, struct database *database)
 
 bool sweeper_step(struct sweeper *sweeper, struct database *database, struct retention retention)
 {
-    struct timespec clock;
-    clock_gettime(CLOCK_REALTIME, &clock);
-    double now_s = (double)clock.tv_sec + (double)clock.tv_nsec / 1e9;
+    double now_s = now_unix_s();
     bool due = now_s < sweeper->measured_s || now_s > sweeper->measured_s + MEASURE_EVERY_S;
     if (!due && !sweeper->has_more)
         return true;

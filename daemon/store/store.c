@@ -24,13 +24,13 @@ struct store {
 
     pthread_mutex_t lock; // guards the rest
     pthread_cond_t wake;
-    const struct record *batch;
+    const struct store_record *batch;
     struct retention retention;
     struct error outcome;
     bool has_outcome, closing;
 };
 
-static bool write_snapshot(struct store *store, const struct record *record)
+static bool write_snapshot(struct store *store, const struct store_record *record)
 {
     struct database *database = &store->database;
     int64_t previous;
@@ -43,7 +43,7 @@ static bool write_snapshot(struct store *store, const struct record *record)
                         record->session, record->label, record->id, (int64_t)record->data.size);
 }
 
-static bool write_entry(struct store *store, const struct record *record)
+static bool write_entry(struct store *store, const struct store_record *record)
 {
     struct database *database = &store->database;
     if (!database_run(database, "INSERT INTO journal VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
@@ -58,7 +58,7 @@ static bool write_entry(struct store *store, const struct record *record)
                         record->session);
 }
 
-static bool write_record(struct store *store, const struct record *record)
+static bool write_record(struct store *store, const struct store_record *record)
 {
     struct database *database = &store->database;
     if (record->kind == RECORD_DELETE)
@@ -84,7 +84,7 @@ static bool end_transaction(struct store *store, bool written)
     return false;
 }
 
-static bool write_batch(struct store *store, const struct record *batch)
+static bool write_batch(struct store *store, const struct store_record *batch)
 {
     bool written = database_run(&store->database, "BEGIN IMMEDIATE", "");
     for (; written && batch; batch = batch->next)
@@ -118,7 +118,7 @@ static void *run(void *argument)
             until.tv_sec++;
             pthread_cond_timedwait(&store->wake, &store->lock, &until);
         }
-        const struct record *batch = store->batch;
+        const struct store_record *batch = store->batch;
         struct retention retention = store->retention;
         pthread_mutex_unlock(&store->lock);
         if (batch) {
@@ -213,7 +213,7 @@ void store_set_retention(struct store *store, struct retention retention)
     pthread_mutex_unlock(&store->lock);
 }
 
-void store_submit(struct store *store, const struct record *batch)
+void store_submit(struct store *store, const struct store_record *batch)
 {
     pthread_mutex_lock(&store->lock);
     store->batch = batch;

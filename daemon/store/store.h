@@ -20,6 +20,6 @@ int64_t store_first_free_id(const struct store *store);
 void store_set_retention(struct store *store, struct retention retention);
 
 // One batch at a time. The list stays the caller's, who leaves it alone until it has finished.
-void store_submit(struct store *store, const struct record *batch);
+void store_submit(struct store *store, const struct store_record *batch);
 // Whether the batch has finished. If so, it is wholly on disk, or `error` has a code and none is.
 bool store_collect(struct store *store, struct error *error);

@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import threading
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -213,6 +214,13 @@ def test_tcp_needs_a_token(new_daemon, monkeypatch):
     monkeypatch.setenv("NARX_TOKEN", tokens["write"])
     with narxd.connect() as client:
         assert len(client.open("s", SISO).push(ROWS)) == 3000
+
+
+@pytest.mark.parametrize("host, token", [("127.0.0.1", "secret"), ("::1", None)])
+def test_a_local_token_goes_only_where_its_daemon_listens(monkeypatch, host, token):
+    link = mock.Mock(**{"call.return_value": {"listen": "0.0.0.0:6279", "write": "secret"}})
+    monkeypatch.setattr(narxd.endpoint.Endpoint, "dial", lambda _: link)
+    assert narxd.endpoint._local_token(host, 6279) == token
 
 
 @pytest.mark.unsanitized

@@ -8,6 +8,7 @@
 
 #include "clients/cli/pace.h"
 #include "clients/cli/summary.h"
+#include "proto/now.h"
 #include "proto/result.h"
 #include "proto/wire.h"
 
@@ -261,9 +262,9 @@ static bool follow(struct client *client, struct watch *watch, struct error *err
             return pace_interrupted() || client_failed(client, error);
         if (notice.kind && !take_notice(watch, &notice, narx_notice_value(client->narx), error))
             return false;
-        if (watch->thinned && (pace_now_s() >= next_line_s || watch->left == 0)) {
+        if (watch->thinned && (now_steady_s() >= next_line_s || watch->left == 0)) {
             twalk_r(watch->sessions, visit_waiting, watch);
-            next_line_s = pace_now_s() + line_interval_s;
+            next_line_s = now_steady_s() + line_interval_s;
         }
         if (fflush(stdout) != 0)
             break;

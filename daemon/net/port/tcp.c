@@ -189,7 +189,7 @@ static void accept_caller(struct tcp *tcp)
         refuse_caller(first_caller(tcp, false), "it sent nothing, and others are waiting");
     *caller = (struct caller){tcp, socket, address};
     socket->context = tcp->callers[tcp->count++] = caller;
-    watch_tune_tcp(socket);
+    address_tune_tcp(descriptor);
     read_opening(caller);
 }
 
