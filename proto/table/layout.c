@@ -85,13 +85,15 @@ static bool bind_columns(const struct table_options *options, const struct span 
 size_t layout_pick_pairs(const struct layout *layout, size_t count, struct span line,
                          struct span *values)
 {
-    memset(values, 0, count * sizeof *values);
+    static const char absent[] = "";
+    for (size_t i = 0; i < count; i++)
+        values[i] = (struct span){absent, 0};
     size_t found[2], picked = 0;
     for (struct span label, value; split_pair(&line, &label, &value);)
         for (size_t i = 0; i < count; i++) {
             if (!name_find(layout->columns[i].name, &label, 1, found))
                 continue;
-            if (values[i].text)
+            if (values[i].text != absent)
                 return SIZE_MAX;
             values[i] = value;
             picked++;
