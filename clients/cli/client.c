@@ -73,7 +73,14 @@ const msgpack_object *client_call(struct client *client, const char *method, str
     const msgpack_object *reply = narx_request(client->narx, method, &client->request);
     if (!reply)
         client_failed(client, error);
-    return reply;
+    const msgpack_object *stored = value_get(reply, "stored");
+    if (!stored || value_is_true(stored))
+        return reply;
+    error_record(
+        error, ERROR_STORAGE, NULL,
+        "%s took effect, but the store is failing, so a restart would undo it; see: narxctl status",
+        method);
+    return NULL;
 }
 
 const msgpack_object *client_ask(struct client *client, const char *method, const char *session,

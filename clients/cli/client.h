@@ -20,7 +20,8 @@ bool client_failed(const struct client *client, struct error *error);
 
 // Opens the map of a request's parameters, with `session` in it unless that is NULL.
 struct writer *client_begin(struct client *client, const char *session);
-// Sends what client_begin began. The reply is valid until the next call.
+// Sends what client_begin began. The reply is valid until the next call. A change that did not
+// reach the disk is a failure.
 const msgpack_object *client_call(struct client *client, const char *method, struct error *error);
 // A request with no parameter but `session`.
 const msgpack_object *client_ask(struct client *client, const char *method, const char *session,

@@ -3,15 +3,13 @@
 #include <math.h>
 #include <stdlib.h>
 #include <sys/param.h>
-#include <sys/resource.h>
-#include <unistd.h>
 
 #include "daemon/core/session/batch.h"
 #include "daemon/service/counter.h"
 #include "daemon/service/task.h"
 
 // Predictions wait while the history is copied, so a refit takes no more than this of it.
-enum { LIVE_ROWS = 100000, LIVE_NICENESS = 10, WORKING_BYTES = 32 * MEBIBYTE };
+enum { LIVE_ROWS = 100000, WORKING_BYTES = 32 * MEBIBYTE };
 
 // A refit must cut the error to this share of the present model's.
 static const double WINNING_RATIO = 0.99;
@@ -242,9 +240,7 @@ static bool note_progress(void *context, const char *stage, double share_done)
 static void run_fit(void *context)
 {
     struct job *job = context;
-    pthread_setschedparam(pthread_self(), SCHED_BATCH, &(struct sched_param){0});
-    if (job->is_live)
-        setpriority(PRIO_PROCESS, (id_t)gettid(), LIVE_NICENESS);
+    priority_set(job->task.priority);
     writer_map(&job->report, NULL);
     writer_map(&job->model, NULL);
     if (batch_fit(job->batch, &(struct batch_request){job->is_live, note_progress, job},
@@ -264,6 +260,7 @@ static void start_thread(struct task *task)
         return;
     uv_async_init(task->service->loop, &job->finished, join);
     job->finished.data = job;
+    job->task.priority = job->is_live ? PRIORITY_SPARE_TIME : task_priority(job->task.service);
     if (uv_thread_create(&job->thread, run_fit, job) != 0) {
         error_record(&task->error, ERROR_IO, NULL, "cannot start a thread for the fit");
         uv_close((uv_handle_t *)&job->finished, after_fit);

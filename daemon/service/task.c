@@ -1,6 +1,5 @@
 #include "daemon/service/task.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 
 #include "daemon/service/counter.h"
@@ -76,14 +75,18 @@ void task_let_go(struct task *task)
     }
 }
 
+enum priority task_priority(const struct service *service)
+{
+    return service->config->is_private ? PRIORITY_AWAITED : PRIORITY_BEHIND;
+}
+
 static void run_job(uv_work_t *job)
 {
-    // As a batch thread, a worker that wakes up does not take the loop's core from it.
+    struct task *task = job->data;
     static _Thread_local bool is_set_up;
     if (!is_set_up)
-        pthread_setschedparam(pthread_self(), SCHED_BATCH, &(struct sched_param){0});
+        priority_set(task->priority);
     is_set_up = true;
-    struct task *task = job->data;
     task->work(task);
 }
 
@@ -106,6 +109,7 @@ void task_work(struct task *task, task_step *work, double cost_ns, task_step *ne
     if (task->hosted && task->hosted->holder == task)
         status_remember(task->hosted);
     worker_jobs_counter.value++;
+    task->priority = task_priority(task->service);
     task->work = work;
     task->next = next;
     task->job.data = task;

@@ -4,6 +4,7 @@
 // A kind of task is a struct that begins with `struct task`. Steps run on the loop's thread.
 #pragma once
 
+#include "daemon/service/priority.h"
 #include "daemon/service/request.h"
 #include "daemon/store/reader.h"
 
@@ -26,6 +27,7 @@ struct task {
     size_t bytes, charged;
     int64_t awaited_record;
     uv_work_t job;
+    enum priority priority;
     STAILQ_ENTRY(task) link;
 };
 
@@ -43,6 +45,8 @@ void *task_for_session(struct hosted *hosted, size_t size);
 void task_enqueue(struct task *task, task_step *turn);
 void task_let_go(struct task *task);
 
+// Of work that a client waits for.
+enum priority task_priority(const struct service *service);
 // Runs `work`, on a worker if it is costly, and then `next`. `work` may touch only the task, and
 // the core if the task holds the session.
 void task_work(struct task *task, task_step *work, double cost_ns, task_step *next);

@@ -10,6 +10,7 @@ import signal
 import pytest
 
 from harness import BUILD, PATIENCE_S, SISO, Refused, pack, plant_rows, wait_until
+from narxctl import Narxctl
 
 pytestmark = pytest.mark.unsanitized
 
@@ -138,3 +139,12 @@ def test_a_failure_at_any_point_loses_nothing_durable(new_faulty, countdown):
             assert row[3:5] == ROWS[int(row[0])], nth
         daemon.close()
         shutil.rmtree(daemon.folder)
+
+
+def test_narxctl_says_when_a_change_did_not_reach_the_disk(new_faulty, tmp_path):
+    daemon, client, faults = new_faulty()
+    client.call("open", session="s", settings=SISO)
+    faults.write_errno = errno.ENOSPC
+    assert "restart would undo" in Narxctl(tmp_path, daemon)("delete", "s", status=1).stderr
+    faults.write_errno = 0
+    wait_until(lambda: client.call("health")["healthy"])

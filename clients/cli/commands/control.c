@@ -10,15 +10,11 @@ static bool apply(struct client *client, const char *outcome, struct error *erro
     const msgpack_object *reply = client_call(client, arguments->command->name, error);
     if (!reply)
         return false;
-    if (!argument_text(arguments, "json"))
-        printf("From sample %s on, %s %s.\n", phrase_count(number_in(reply, "seq")).text,
-               arguments->operands[0], outcome);
-    else if (!print_json(reply, error))
-        return false;
-    const msgpack_object *stored = value_get(reply, "stored");
-    return !stored || value_is_true(stored) ||
-           error_set(error, ERROR_STORAGE,
-                     "the store is failing, so a restart would undo this; see: narxctl status");
+    if (argument_text(arguments, "json"))
+        return print_json(reply, error);
+    printf("From sample %s on, %s %s.\n", phrase_count(number_in(reply, "seq")).text,
+           arguments->operands[0], outcome);
+    return true;
 }
 
 static bool run_freeze(struct client *client, const struct arguments *arguments,
