@@ -25,7 +25,11 @@ soak alarms: %: $(BUILD)/%
 	@$<
 
 WITH_PACKAGE = PYTHONPATH=clients/python $(PYTHON) -B
-.PHONY: bench-queries bench-vowpal
+.PHONY: accuracy bench-queries bench-vowpal
+
+# RECORDS names the folder with the public records.
+accuracy: $(BUILD)/narxd
+	@$(WITH_PACKAGE) tests/bench/accuracy.py $< "$(RECORDS)"
 
 BENCHMARKS += bench-queries
 bench-queries: $(BUILD)/narxd

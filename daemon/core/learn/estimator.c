@@ -11,10 +11,8 @@ static const double FITTED_DOUBT = 1e-4;
 static const double STRAIGHT_DOUBT = 0.005;
 static const double LARGEST_NOISE_STEP = 25; // times the running variance
 // A prediction is doubtful once the weights add this share of the noise to its variance.
-static const double TRUSTED_SPREAD = 0.5;
+static const double TRUSTED_SPREAD = 0.3;
 static const double FAR_NOVELTY = 12; // the regressors' mean square
-// The residuals' variance overstates the noise, since it holds the model's own error too.
-static const double NOISE_WEIGHT = 0.7;
 static const double LEAST_NOISE = 1e-12;
 // The noise model's filter stays stable while its coefficients sum to less than this in size.
 static const double MOST_FEEDBACK = 0.98;
@@ -262,7 +260,7 @@ void estimator_observe(struct estimator *estimator, size_t output, double measur
 // correction would overshoot.
 static double present_noise(const struct estimator *estimator, size_t output)
 {
-    double noise = NOISE_WEIGHT * estimator->noise[output].variance + DBL_MIN;
+    double noise = estimator->noise[output].variance + DBL_MIN;
     return estimator->novelty > FAR_NOVELTY ? noise + estimator->rpe.spread : noise;
 }
 
