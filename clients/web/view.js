@@ -7,8 +7,16 @@ import { FLAGS, OUT_OF_RANGE, Trace } from "./trace.js";
 import { trustPanel } from "./trust.js";
 import { formatCount, formatRate, formatTime, spoken, stateChip, verdictMark } from "./words.js";
 
-const ALARMS = ["plant_changed", "diverged", "drift", "silent", "gap", "restart", "uneven",
-    "spike"];
+const ALARMS = [
+    "plant_changed",
+    "diverged",
+    "drift",
+    "silent",
+    "gap",
+    "restart",
+    "uneven",
+    "spike",
+];
 const FAULT_COUNTS = ["missing", "spikes", "gaps", "lost", "duplicates", "late", "restarts"];
 
 /**
