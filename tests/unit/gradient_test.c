@@ -46,7 +46,7 @@ static void scatter(double *values, size_t count, double reach, struct random *r
 static void check_gradients(struct predictor *predictor, struct random *random)
 {
     struct model *model = &predictor->model;
-    double y[MOST_OUTPUTS], *by_raw = arena_doubles(&predictor->arena, model->regressors);
+    double y[MOST_OUTPUTS] = {0}, *by_raw = arena_doubles(&predictor->arena, model->regressors);
     model->family->start(model, random, predictor->weights);
     scatter(predictor->weights, model->parameters, 0.3, random);
     scatter(predictor->raw, model->regressors, 1, random);

@@ -124,8 +124,8 @@ INLINE void forward(struct strip *strip, const double *weights, const double *x,
 // A row's last vector spills into the next row. Going through the strips backward, and the rows
 // forward, writes over each spill.
 #define FOR_STRIPS_BACKWARD(first, nodes)                                                          \
-    for (size_t first = ((nodes)-1) / STRIP_NODES * STRIP_NODES; first < (nodes);                  \
-         first -= STRIP_NODES)
+    for (size_t first = ((nodes)-1) / STRIP_NODES * STRIP_NODES; (first) < (nodes);                \
+         (first) -= STRIP_NODES)
 
 INLINE void backward(const vector *delta, const double *x, size_t inputs, size_t nodes,
                      double *gradient, size_t vectors)
