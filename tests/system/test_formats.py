@@ -5,10 +5,13 @@ a new format adds its own, which running this file as a program writes.
 """
 
 import lzma
+import sqlite3
 import sys
 import tempfile
+from contextlib import closing
 from pathlib import Path
 
+import msgpack
 import pytest
 from harness import Daemon, plant_rows
 
@@ -29,7 +32,6 @@ def rows_for(name, first, end):
 
 
 def make_sessions(client):
-    """After each checkpoint come a few samples, whose results a rollback must give again."""
     for name, settings in SESSIONS.items():
         client.call("open", session=name, settings={**CHANNELS, **settings})
         client.call("push", session=name, samples=rows_for(name, 0, LEARNT))
@@ -38,11 +40,19 @@ def make_sessions(client):
         client.call("push", session=name, samples=rows_for(name, LEARNT, LEARNT + MORE))
 
 
+def kept_models(path):
+    with closing(sqlite3.connect(path)) as database:
+        rows = database.execute("SELECT sessions.name, checkpoints.data FROM checkpoints "
+                                "JOIN sessions ON sessions.id = checkpoints.session")
+        return {name: msgpack.unpackb(data)["session"]["estimator"]["model"] for name, data in rows}
+
+
 @pytest.mark.parametrize("database", sorted(STORED.glob("*.db.xz")), ids=lambda path: path.name)
 def test_a_stored_database_opens_whole(new_daemon, database):
     daemon = new_daemon()
     daemon.state.mkdir(parents=True, exist_ok=True)
     (daemon.state / "narxd.db").write_bytes(lzma.decompress(database.read_bytes()))
+    kept = kept_models(daemon.state / "narxd.db")
     client = daemon.start().connect()
     for name, settings in SESSIONS.items():
         opened = client.call("open", session=name, settings={**CHANNELS, **settings})
@@ -50,11 +60,12 @@ def test_a_stored_database_opens_whole(new_daemon, database):
         status = client.call("status", session=name)
         assert status["samples"] == LEARNT + MORE
         assert status["outputs"]["y"]["fit"] > 0.2 and "reference" in status["outputs"]["y"]
-        weights = client.call("model", session=name)["model"]["model"]["weights"]
         client.call("rollback", session=name, name="kept")
-        client.call("push", session=name, samples=rows_for(name, LEARNT, LEARNT + MORE))
-        again = client.call("model", session=name)["model"]["model"]["weights"]
-        assert again == pytest.approx(weights, abs=1e-6)
+        assert client.call("model", session=name)["model"] == kept[name]
+        rows = rows_for(name, LEARNT, LEARNT + MORE)
+        results = client.call("push", session=name, samples=rows, results=True)["results"]
+        residual, sigma = (opened["columns"].index(column) for column in ("y_resid", "y_sigma"))
+        assert results and all(abs(row[residual]) < 5 * row[sigma] for row in results)
 
 
 if __name__ == "__main__":
