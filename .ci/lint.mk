@@ -29,8 +29,8 @@ $(TIDY_STAMPS): $(BUILD)/obj/tidy/%.ok: %.c .clang-tidy | all
 		-Xclang -analyzer-config -Xclang max-nodes=22500
 	@touch $@
 
-lint-structure: $(CORE)
-	@.ci/check-structure $(CORE)
+lint-structure: $(CORE_ARCHIVE)
+	@.ci/check-structure $(CORE_ARCHIVE)
 
 PYTHON_SOURCES = $(call project_files,'*.py' ':!tests')
 lint-python:

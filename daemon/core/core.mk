@@ -1,6 +1,12 @@
-CORE := $(BUILD)/obj/core.a
-CORE_LIBS = $(call libs,openblas)
-INCLUDES += $(patsubst -I%,-isystem %,$(shell pkg-config --cflags openblas))
+CORE_ARCHIVE := $(BUILD)/obj/core.a
+CORE := $(call objects,daemon/blas.c) $(CORE_ARCHIVE)
+
+# Debian's serial OpenBLAS has no locks, so fits that ran together would corrupt each other. The
+# pthread build is taken, also at run time, whichever of the two the system prefers.
+MULTIARCH := $(shell $(CC) -print-multiarch 2>/dev/null)
+OPENBLAS := $(or $(wildcard /usr/lib/$(MULTIARCH)/openblas-pthread/pkgconfig/openblas.pc),openblas)
+CORE_LIBS = $(call libs,$(OPENBLAS)) -Wl,-rpath,$(shell pkg-config --variable=libdir $(OPENBLAS))
+INCLUDES += $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(OPENBLAS)))
 
 # One source, compiled once for each instruction set.
 KERNEL_SOURCE := daemon/core/kernel/vectorized.c
@@ -14,4 +20,4 @@ $(KERNEL_OBJECTS): $(BUILD)/obj/kernel/%.o: $(KERNEL_SOURCE)
 	@mkdir -p $(@D)
 	@$(COMPILE) -ffp-contract=fast $(KERNEL_FLAGS_$*) -DKERNEL_SET=$* -c $< -o $@
 
-$(CORE): $(KERNEL_OBJECTS) $(call objects,$(filter-out $(KERNEL_SOURCE),$(call sources,daemon/core)))
+$(CORE_ARCHIVE): $(KERNEL_OBJECTS) $(call objects,$(filter-out $(KERNEL_SOURCE),$(call sources,daemon/core)))

@@ -1,8 +1,9 @@
-$(BUILD)/faults.so: tests/system/faults.c
+PRELOADS := $(BUILD)/faults.so $(BUILD)/cores.so
+$(PRELOADS): $(BUILD)/%.so: tests/system/%.c
 	$(call say,CC)
 	@$(CC) $(LANGUAGE) $(WARNINGS) -O2 -fPIC -shared $< -o $@
 
-test-programs: $(BUILD)/faults.so
+test-programs: $(PRELOADS)
 
 # The crash and fault tests at full length, which can take a quarter of an hour.
 .PHONY: test-crashes
