@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <libgen.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -29,23 +28,6 @@ int listener_bind(struct address *address, int type, struct error *error)
     if (descriptor >= 0)
         close(descriptor);
     return -1;
-}
-
-bool make_directories(const char *path, mode_t mode, struct error *error)
-{
-    if (mkdir(path, mode) == 0 || errno == EEXIST)
-        return true;
-    if (errno == ENOENT && make_parent(path, error) && (mkdir(path, mode) == 0 || errno == EEXIST))
-        return true;
-    return error_set(error, ERROR_IO, "cannot make the directory %s: %s", path, strerror(errno));
-}
-
-bool make_parent(const char *path, struct error *error)
-{
-    char copy[PATH_MAX];
-    snprintf(copy, sizeof copy, "%s", path);
-    const char *parent = dirname(copy);
-    return strcmp(parent, path) == 0 || make_directories(parent, 0755, error);
 }
 
 static bool clear_path(const char *path, const struct address *address, struct error *error)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "proto/address.h"
+#include "proto/directory.h"
 
 // `type` is SOCK_STREAM, which also listens, or SOCK_DGRAM. Afterwards `address` has the port that
 // was given, if it asked for 0. Returns -1 on failure.
@@ -13,8 +14,3 @@ int listener_bind_path(const char *path, struct error *error);
 // Takes the next socket that systemd passed under `name`, or returns -1. NULL stands for any name
 // but "http".
 int listener_inherit(const char *name, struct address *address);
-
-// Makes a directory and its parents. Only the last has `mode`.
-bool make_directories(const char *path, mode_t mode, struct error *error);
-// The same for the directory that would hold `path`.
-bool make_parent(const char *path, struct error *error);
