@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "daemon/service/counter.h"
-#include "daemon/service/feed.h"
+#include "daemon/service/feeds/feed.h"
 #include "daemon/service/request.h"
 
 COUNTER(refused_tokens, "Wrong tokens presented")

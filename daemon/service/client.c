@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "daemon/service/counter.h"
-#include "daemon/service/feed.h"
+#include "daemon/service/feeds/feed.h"
 #include "daemon/service/request.h"
 
 enum { TURN_NS = 200000, MOST_TASKS = 256 };

@@ -2,7 +2,7 @@
 
 #include <sys/param.h>
 
-#include "daemon/service/feed.h"
+#include "daemon/service/feeds/feed.h"
 #include "daemon/service/request.h"
 
 enum { TICK_MS = 20, SECOND_MS = 1000 };

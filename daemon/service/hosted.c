@@ -9,8 +9,8 @@
 
 #include "daemon/service/clock.h"
 #include "daemon/service/counter.h"
-#include "daemon/service/feed.h"
-#include "daemon/service/refit.h"
+#include "daemon/service/feeds/feed.h"
+#include "daemon/service/requests/refit.h"
 #include "proto/now.h"
 #include "proto/suggest.h"
 

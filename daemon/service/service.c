@@ -7,9 +7,9 @@
 #include "daemon/service/access.h"
 #include "daemon/service/clock.h"
 #include "daemon/service/counter.h"
-#include "daemon/service/feed.h"
-#include "daemon/service/lifecycle.h"
-#include "daemon/service/replay.h"
+#include "daemon/service/durable/replay.h"
+#include "daemon/service/feeds/feed.h"
+#include "daemon/service/requests/lifecycle.h"
 #include "proto/now.h"
 
 enum { STOP_GRACE_MS = 2000, STOP_TICK_MS = 5, DAY_S = 86400, LEAST_BUFFER = 256 };

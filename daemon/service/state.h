@@ -5,8 +5,8 @@
 #include <sys/queue.h>
 
 #include "daemon/service/client.h"
+#include "daemon/service/durable/journal.h"
 #include "daemon/service/hosted.h"
-#include "daemon/service/journal.h"
 #include "proto/wire.h"
 
 // With this much under way, a client is congested.

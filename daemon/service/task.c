@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "daemon/service/counter.h"
-#include "daemon/service/status.h"
+#include "daemon/service/requests/status.h"
 
 COUNTER(worker_jobs, "Pieces of work that ran on a worker thread")
 

@@ -1,7 +1,7 @@
 // What one call on a core leaves behind, collected on any thread for the loop to take.
 #pragma once
 
-#include "daemon/service/event.h"
+#include "daemon/service/feeds/event.h"
 
 // A zeroed one is ready.
 struct yield {

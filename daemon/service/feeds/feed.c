@@ -1,4 +1,4 @@
-#include "daemon/service/feed.h"
+#include "daemon/service/feeds/feed.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -6,7 +6,7 @@
 
 #include "daemon/service/clock.h"
 #include "daemon/service/counter.h"
-#include "daemon/service/status.h"
+#include "daemon/service/requests/status.h"
 
 enum { NOTICE_BYTES = 256, ROWS_BYTES = 32 << 10, STREAM_PUSHES = 8, STREAM_WAIT_MS = 1 };
 

@@ -1,4 +1,4 @@
-#include "daemon/service/refit.h"
+#include "daemon/service/requests/refit.h"
 
 #include <math.h>
 #include <stdlib.h>

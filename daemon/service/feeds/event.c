@@ -1,4 +1,4 @@
-#include "daemon/service/event.h"
+#include "daemon/service/feeds/event.h"
 
 #include <stdlib.h>
 #include <string.h>

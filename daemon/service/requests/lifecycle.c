@@ -1,11 +1,11 @@
-#include "daemon/service/lifecycle.h"
+#include "daemon/service/requests/lifecycle.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 #include "daemon/service/counter.h"
-#include "daemon/service/feed.h"
-#include "daemon/service/status.h"
+#include "daemon/service/feeds/feed.h"
+#include "daemon/service/requests/status.h"
 
 enum { OPEN_NS = 100000 };
 

@@ -4,8 +4,8 @@
 #include <sys/param.h>
 
 #include "daemon/service/counter.h"
-#include "daemon/service/feed.h"
-#include "daemon/service/history.h"
+#include "daemon/service/feeds/feed.h"
+#include "daemon/service/requests/history.h"
 
 enum { ALL_TOPICS = 1 << NOTICE_PREDICTIONS | 1 << NOTICE_TESTS | 1 << NOTICE_EVENTS };
 enum { TAP_BYTES = 512 }; // with its layout

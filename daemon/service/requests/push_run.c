@@ -1,7 +1,7 @@
 // Pushes of one sample each that follow one another on a connection, taken as if they were one.
 #include <string.h>
 
-#include "daemon/service/push.h"
+#include "daemon/service/requests/push.h"
 
 enum { MOST_PUSHES = 128, MOST_NUMBERS = 2048 };
 

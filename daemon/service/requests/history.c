@@ -1,9 +1,9 @@
-#include "daemon/service/history.h"
+#include "daemon/service/requests/history.h"
 
 #include <string.h>
 #include <sys/param.h>
 
-#include "daemon/service/replay.h"
+#include "daemon/service/durable/replay.h"
 
 enum { PAGE_BYTES = 8 * MEBIBYTE };
 

@@ -4,9 +4,9 @@
 #include <zlib.h>
 
 #include "daemon/service/counter.h"
-#include "daemon/service/lifecycle.h"
-#include "daemon/service/snapshot.h"
-#include "daemon/service/status.h"
+#include "daemon/service/durable/snapshot.h"
+#include "daemon/service/requests/lifecycle.h"
+#include "daemon/service/requests/status.h"
 
 #define EXPORT_FORMAT "narxd-session"
 

@@ -1,4 +1,4 @@
-#include "daemon/service/replay.h"
+#include "daemon/service/durable/replay.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -7,7 +7,7 @@
 #include <systemd/sd-daemon.h>
 
 #include "daemon/service/clock.h"
-#include "daemon/service/snapshot.h"
+#include "daemon/service/durable/snapshot.h"
 
 enum { SAMPLES_AT_ONCE = 256, MOST_THREADS = 16 };
 

@@ -1,4 +1,4 @@
-#include "daemon/service/push.h"
+#include "daemon/service/requests/push.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "daemon/service/status.h"
+#include "daemon/service/requests/status.h"
 
 #include "daemon/service/counter.h"
 

@@ -1,4 +1,4 @@
-#include "daemon/service/snapshot.h"
+#include "daemon/service/durable/snapshot.h"
 
 #include <stdlib.h>
 

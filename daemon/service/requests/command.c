@@ -1,7 +1,7 @@
 // The core's verbs as requests.
 #include <string.h>
 
-#include "daemon/service/push.h"
+#include "daemon/service/requests/push.h"
 
 // A verb that names no amount of work costs about as much as touching the session.
 static const double BYTE_NS = 0.5;

@@ -1,4 +1,4 @@
-#include "daemon/service/journal.h"
+#include "daemon/service/durable/journal.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -6,7 +6,7 @@
 #include <systemd/sd-daemon.h>
 
 #include "daemon/service/counter.h"
-#include "daemon/service/snapshot.h"
+#include "daemon/service/durable/snapshot.h"
 #include "proto/now.h"
 
 enum { COMMIT_MS = 30, COMMIT_BYTES = 2 * MEBIBYTE, ENTRY_BYTES = 80, SNAPSHOTS_AT_ONCE = 16 };
