@@ -12,7 +12,7 @@
 
 # History is dropped when it is past either bound. Models are never dropped.
 #journal:
-#  bytes: 1073741824
+#  bytes: 4294967296
 #  days: 30
 
 # Sessions to open at start. Clients can open others.

@@ -39,7 +39,7 @@ static const struct field limit_fields[] = {
 };
 
 static const struct field journal_fields[] = {
-    {"bytes", FIELD_INTEGER, JOURNAL(bytes), .min = 0x1p16, .max = 0x1p50, .initial = 0x1p30,
+    {"bytes", FIELD_INTEGER, JOURNAL(bytes), .min = 0x1p16, .max = 0x1p50, .initial = 0x1p32,
      .unit = "bytes", .help = "how much history to keep, over all sessions"},
     {"days", FIELD_NUMBER, JOURNAL(days), .min = 0, .max = 1e5, .initial = 30, .unit = "days",
      .help = "how long to keep history"},

@@ -79,9 +79,8 @@ enum link_outcome link_receive(struct narx *narx, int timeout_ms, struct wire_me
         enum wire_status status = wire_input_next(&narx->input, &reply_limits, message, &error);
         if (status == WIRE_REFUSED)
             return lose(narx, error.text);
-        if (status == WIRE_WHOLE && is_notification(message) &&
-            !subscriptions_note(narx, &message->value))
-            continue;
+        if (status == WIRE_WHOLE && is_notification(message))
+            subscriptions_note(narx, &message->value);
         if (status == WIRE_WHOLE)
             return route(narx, message);
         enum link_outcome outcome = fill(narx, timeout_ms);

@@ -66,7 +66,7 @@ void sessions_take_results(struct narx *narx, const msgpack_object *name,
 bool sessions_resume(struct narx *narx);
 void sessions_free(struct narx *narx);
 
-// False for one that has been passed on before.
-bool subscriptions_note(struct narx *narx, const msgpack_object *notification);
+// Keeps track of where each feed must resume.
+void subscriptions_note(struct narx *narx, const msgpack_object *notification);
 bool subscriptions_resume(struct narx *narx);
 void subscriptions_free(struct narx *narx);

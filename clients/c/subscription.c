@@ -15,10 +15,7 @@ struct subscription {
     struct narx_feed feed; // `from` follows what has arrived
     double number;
     bool resuming;
-    // The highest among its events so far, and among those of earlier connections.
-    struct mark {
-        double seq, time;
-    } latest, heard;
+    uint64_t from_event; // how many events with the seq `from` have arrived
     char pattern[];
 };
 
@@ -48,8 +45,9 @@ static bool subscribe(struct narx *narx, struct subscription *subscription)
         writer_integer(request, "interval_ms", feed->interval_ms);
     if (feed->resume)
         writer_integer(request, "from", (int64_t)feed->from);
+    if (feed->resume && subscription->from_event)
+        writer_integer(request, "from_event", (int64_t)subscription->from_event);
     subscription->resuming = feed->resume;
-    subscription->heard = subscription->latest;
     const msgpack_object *reply = link_call(narx);
     subscription->number = value_number(value_get(reply, "subscription"));
     return reply;
@@ -92,35 +90,23 @@ static const msgpack_object *parameters_of(const msgpack_object *notification)
     return value_at(value_at(notification, 2), 0);
 }
 
-// A resumed feed gives the recent events from its `seq` on, whether or not they came before.
-static bool is_new_event(struct subscription *subscription, const msgpack_object *event)
-{
-    struct mark *latest = &subscription->latest;
-    struct mark mark = {value_number(value_get(event, "seq")),
-                        value_number(value_get(event, "time"))};
-    *latest = (struct mark){MAX(latest->seq, mark.seq), MAX(latest->time, mark.time)};
-    return mark.seq > subscription->heard.seq || mark.time > subscription->heard.time;
-}
-
-bool subscriptions_note(struct narx *narx, const msgpack_object *notification)
+void subscriptions_note(struct narx *narx, const msgpack_object *notification)
 {
     const msgpack_object *map = parameters_of(notification);
     struct subscription *subscription = narx->subscriptions;
     while (subscription && subscription->number != value_number(value_get(map, "subscription")))
         subscription = subscription->next;
     if (!subscription || !value_is_text(value_get(map, "session"), subscription->pattern))
-        return true;
-    if (value_is_text(value_at(notification, 1), "events"))
-        return is_new_event(subscription, map);
-    bool is_layout = value_is_text(value_at(notification, 1), "layout");
-    const msgpack_object *seq = value_get(map, is_layout ? "seq" : "next");
-    if (is_layout && subscription->resuming) {
+        return;
+    const msgpack_object *index = value_get(map, "index"), *seq = value_get(map, "seq");
+    seq = seq ? seq : value_get(map, "next");
+    if (subscription->resuming && value_is_text(value_at(notification, 1), "layout")) {
         subscription->resuming = false;
     } else if (value_is_type(seq, MSGPACK_OBJECT_POSITIVE_INTEGER)) {
         subscription->feed.resume = true;
         subscription->feed.from = seq->via.u64;
+        subscription->from_event = value_is_number(index) ? index->via.u64 + 1 : 0;
     }
-    return true;
 }
 
 static bool present(struct narx *narx, const msgpack_object *notification,

@@ -32,6 +32,7 @@
     COMMAND(rollback) \
     COMMAND(export) \
     COMMAND(import) \
+    COMMAND(results) \
     COMMAND(journal) \
     COMMAND(backup) \
     GROUP("Learn more") \

@@ -2,6 +2,7 @@
 
 #include <sys/param.h>
 
+#include "daemon/service/durable/schedule.h"
 #include "daemon/service/feeds/feed.h"
 #include "daemon/service/request.h"
 
@@ -67,7 +68,7 @@ static void on_second(uv_timer_t *timer)
     struct service *service = timer->data;
     for (size_t i = 0; i < service->session_count; i++)
         check_arrivals(service->sessions[i], uv_now(service->loop));
-    journal_each_second(service);
+    schedule_each_second(service);
 }
 
 static void check_held(struct hosted *hosted, uint64_t now_ms)

@@ -200,22 +200,40 @@ bool hosted_restore_producer(struct hosted *hosted, const char *id, uint64_t off
     return true;
 }
 
-static void publish(struct hosted *hosted, struct event *event)
+static void publish(struct hosted *hosted, struct event *event, bool may_repeat)
 {
     log_debug("%s: %s", hosted->name, event->text);
+    event->time = now_unix_s();
+    event_number(&hosted->events, event);
     event_list_add(&hosted->events, event, RECENT_EVENTS);
-    feed_event(hosted, event);
+    journal_event(hosted, event);
+    feed_event(hosted, event, may_repeat);
+}
+
+// Each event goes out before the first result that it applies to, so that one position says how far
+// a subscriber has come in both.
+static void publish_in_order(struct hosted *hosted, struct yield *yield)
+{
+    const double *rows = yield->sink.results;
+    size_t count = yield->sink.count, width = layout_result_width(&hosted->facts.layout);
+    for (struct event *event; (event = event_list_take(&yield->events));) {
+        uint64_t first = count ? (uint64_t)rows[RESULT_SEQ] : 0;
+        size_t before = MIN(count, MAX(event->seq, first) - first);
+        feed_results(hosted, rows, before);
+        rows += before * width;
+        count -= before;
+        publish(hosted, event, true);
+    }
+    feed_results(hosted, rows, count);
 }
 
 void hosted_absorb(struct hosted *hosted, struct yield *yield)
 {
-    feed_results(hosted, yield->sink.results, yield->sink.count);
+    journal_results(hosted, yield->sink.results, yield->sink.count);
+    publish_in_order(hosted, yield);
     take_facts(hosted, &yield->facts);
     hosted->version++;
-    for (struct event *event; (event = event_list_take(&yield->events));) {
-        event->time = now_unix_s();
-        publish(hosted, event);
-    }
+    journal_end_change(hosted->service);
     if (hosted->facts.held || hosted->test_taps)
         clock_watch(hosted);
     if (hosted->facts.refit_every)
@@ -230,8 +248,6 @@ void hosted_announce(struct hosted *hosted, const char *kind, const char *format
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
     struct event *event = event_new(&(struct session_event){hosted->facts.seq, kind, NULL, text});
-    if (!event)
-        return;
-    event->time = now_unix_s();
-    publish(hosted, event);
+    if (event)
+        publish(hosted, event, false);
 }

@@ -13,6 +13,10 @@
 struct service;
 struct client;
 struct task;
+struct database;
+
+typedef void task_step(struct task *task);
+typedef bool task_reading(struct task *task, struct database *reader);
 
 enum { RECENT_EVENTS = 64, RECENT_PRODUCERS = 32 };
 
@@ -47,11 +51,13 @@ struct hosted {
 
     struct hosted_journal {
         int64_t id, last_record;
-        struct store_record *samples; // the last record, while more can be added to it
+        struct store_record *samples, *results; // the last of each, while more can be added
         size_t snapshot_bytes, tail_bytes;
         double tail_ns; // the cost of replaying it
         uint64_t tail_since_ms;
         bool has_hole, is_snapshotting;
+        bool was_stopped; // it comes from a clean stop or a backup, made at `stopped_at`
+        struct feed_position stopped_at;
     } journal;
 
     struct hosted_clock {
@@ -98,7 +104,8 @@ struct producer *hosted_add_producer(struct hosted *hosted, const char *id);
 bool hosted_restore_producer(struct hosted *hosted, const char *id, uint64_t offset,
                              struct error *error);
 
-// Takes on what a call on the core left: its facts, and its results and events for the feeds.
+// Takes on what a call on the core left: its facts, and its results and events, which are
+// stored and fed.
 void hosted_absorb(struct hosted *hosted, struct yield *yield);
 // An event of the daemon's own.
 void hosted_announce(struct hosted *hosted, const char *kind, const char *format, ...)

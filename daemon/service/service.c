@@ -12,24 +12,10 @@
 #include "daemon/service/requests/lifecycle.h"
 #include "proto/now.h"
 
-enum { STOP_GRACE_MS = 2000, STOP_TICK_MS = 5, DAY_S = 86400, LEAST_BUFFER = 256 };
+enum { STOP_GRACE_MS = 2000, STOP_TICK_MS = 5, DAY_S = 86400 };
 
 GAUGE(memory_bytes, "Memory counted against limits.memory_bytes")
 COUNTER(refused_memory, "Requests refused by limits.memory_bytes")
-
-void *buffer_resize(msgpack_sbuffer *buffer, size_t size)
-{
-    if (size > buffer->alloc || !buffer->data) {
-        size_t capacity = MAX(MAX(size, 2 * buffer->alloc), LEAST_BUFFER);
-        char *data = realloc(buffer->data, capacity);
-        if (!data)
-            return NULL;
-        buffer->data = data;
-        buffer->alloc = capacity;
-    }
-    buffer->size = size;
-    return buffer->data;
-}
 
 uv_loop_t *service_loop(const struct service *service)
 {

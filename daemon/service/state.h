@@ -93,5 +93,3 @@ void clients_attend(struct service *service);
 void clients_disk_caught_up(struct service *service);
 
 struct session_limits service_session_limits(const struct config *config);
-// Sets the size, keeping the bytes that it had. Returns NULL if memory ran out.
-void *buffer_resize(msgpack_sbuffer *buffer, size_t size);

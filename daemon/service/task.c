@@ -124,8 +124,7 @@ static void read_store(struct task *task)
     database_close(&reader);
 }
 
-void task_read(struct task *task, bool (*read)(struct task *task, struct database *reader),
-               task_step *next)
+void task_read(struct task *task, task_reading *read, task_step *next)
 {
     task->read = read;
     task_work(task, read_store, TASK_COSTLY, next);

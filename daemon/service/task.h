@@ -8,9 +8,6 @@
 #include "daemon/service/request.h"
 #include "daemon/store/reader.h"
 
-struct task;
-typedef void task_step(struct task *task);
-
 struct task {
     struct service *service;
     struct hosted *hosted; // or NULL
@@ -22,8 +19,8 @@ struct task {
     struct session_limits limits;
     task_step *cleanup; // frees what the kind of task holds
 
-    task_step *work, *next;
-    bool (*read)(struct task *task, struct database *reader);
+    task_step *work, *next, *after_read;
+    task_reading *read;
     size_t bytes, charged;
     int64_t awaited_record;
     uv_work_t job;
@@ -51,8 +48,7 @@ enum priority task_priority(const struct service *service);
 // the core if the task holds the session.
 void task_work(struct task *task, task_step *work, double cost_ns, task_step *next);
 // Runs `read` on a worker, with a reader whose failures go to the task's error.
-void task_read(struct task *task, bool (*read)(struct task *task, struct database *reader),
-               task_step *next);
+void task_read(struct task *task, task_reading *read, task_step *next);
 
 // Answers with the error or the reply, lets go of the session, and frees the task.
 void task_finish(struct task *task);

@@ -1,31 +1,17 @@
 #include "daemon/store/database.h"
 
 #include <assert.h>
+#include <errno.h>
 #include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 #include <zlib.h>
 
-enum { APPLICATION_ID = 0x4e415258, FORMAT = 1, BUSY_MS = 5000 };
+enum { BUSY_MS = 5000 };
 
-// sessions.snapshot is the journal entry that a session starts from, and tail the first after it.
-static const char schema[] =
-    "BEGIN;"
-    "PRAGMA application_id = 0x4e415258;"
-    "PRAGMA user_version = 1;"
-    "CREATE TABLE sessions (id INTEGER PRIMARY KEY, name TEXT NOT NULL,"
-    "  snapshot INTEGER NOT NULL, snapshot_bytes INTEGER NOT NULL, tail INTEGER);"
-    "CREATE TABLE journal (id INTEGER PRIMARY KEY, session INTEGER NOT NULL,"
-    "  kind INTEGER NOT NULL, seq INTEGER NOT NULL, time REAL NOT NULL, label TEXT NOT NULL,"
-    "  sent INTEGER NOT NULL, checksum INTEGER NOT NULL, data BLOB NOT NULL);"
-    "CREATE INDEX entries ON journal (" DATABASE_RUN ", session);"
-    "CREATE INDEX snapshots ON journal (session, seq) WHERE kind >= 3;"
-    "CREATE TABLE checkpoints (session INTEGER NOT NULL, name TEXT NOT NULL,"
-    "  seq INTEGER NOT NULL, time REAL NOT NULL, checksum INTEGER NOT NULL, data BLOB NOT NULL,"
-    "  UNIQUE (session, name));"
-    "CREATE TABLE deleted (session INTEGER PRIMARY KEY);"
-    "COMMIT;";
+// Marks a checksum that covers the id and the time too, as those of format 1 do not.
+static const int64_t WHOLE_CHECKSUM = INT64_C(1) << 32;
 
 static const char *path_of(const struct database *database)
 {
@@ -36,8 +22,13 @@ static const char *path_of(const struct database *database)
 bool database_damaged(struct database *database, const char *detail)
 {
     return error_set(database->error, ERROR_STORAGE,
-                     "%s is damaged (%s) and was left as it is; restore a backup, or move the "
-                     "state directory away to start afresh",
+                     "%s is damaged (%s) and was left as it is; " DATABASE_CURE, path_of(database),
+                     detail);
+}
+
+bool database_entry_damaged(struct database *database, const char *detail)
+{
+    return error_set(database->error, ERROR_STORAGE, "its part of %s is damaged (%s)",
                      path_of(database), detail);
 }
 
@@ -49,41 +40,19 @@ bool database_fail(struct database *database)
         return error_no_memory(database->error);
     if (code == SQLITE_CORRUPT || code == SQLITE_NOTADB)
         return database_damaged(database, cause);
-    if (code == SQLITE_FULL)
-        return error_set(database->error, ERROR_STORAGE,
-                         "the disk that holds %s is full; free some space", path_of(database));
     int number = sqlite3_system_errno(database->handle);
     bool has_number = number && (code == SQLITE_IOERR || code == SQLITE_CANTOPEN);
+    if (code == SQLITE_FULL || (has_number && number == ENOSPC))
+        return error_set(database->error, ERROR_STORAGE,
+                         "the disk that holds %s is full; free some space", path_of(database));
     return error_set(database->error, ERROR_STORAGE, "cannot use %s: %s", path_of(database),
                      has_number ? strerror(number) : cause);
 }
 
-static bool execute(struct database *database, const char *sql)
+bool database_execute(struct database *database, const char *sql)
 {
     return sqlite3_exec(database->handle, sql, NULL, NULL, NULL) == SQLITE_OK ||
            database_fail(database);
-}
-
-static bool prepare_for_writing(struct database *database)
-{
-    int64_t application, format, tables;
-    if (!database_number(database, &application, "PRAGMA application_id", "") ||
-        !database_number(database, &format, "PRAGMA user_version", "") ||
-        !database_number(database, &tables, "SELECT count(*) FROM sqlite_master", ""))
-        return false;
-    if (tables && application != APPLICATION_ID)
-        return error_set(database->error, ERROR_STORAGE,
-                         "%s is another program's database; choose another state directory",
-                         path_of(database));
-    if (format > FORMAT)
-        return error_set(database->error, ERROR_STORAGE,
-                         "%s has format %lld, from a newer narxd, and this one reads format %d; "
-                         "upgrade narxd",
-                         path_of(database), (long long)format, FORMAT);
-    return execute(database, "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
-                             "PRAGMA secure_delete = OFF; PRAGMA temp_store = MEMORY;"
-                             "PRAGMA journal_size_limit = 67108864;") &&
-           (tables || execute(database, schema));
 }
 
 bool database_open(struct database *database, const char *directory, enum database_mode mode,
@@ -92,14 +61,13 @@ bool database_open(struct database *database, const char *directory, enum databa
     *database = (struct database){.error = error};
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s/" DATABASE_FILE, directory);
-    int flags =
-        mode == DATABASE_READ ? SQLITE_OPEN_READONLY : SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE;
+    int flags = mode == DATABASE_READ ? SQLITE_OPEN_READONLY : SQLITE_OPEN_READWRITE;
     if (sqlite3_open_v2(path, &database->handle, flags | SQLITE_OPEN_NOMUTEX, NULL) != SQLITE_OK)
         return database_fail(database);
     sqlite3_busy_timeout(database->handle, BUSY_MS);
     // Closing must not write to a database that has turned out to be damaged or too new.
     sqlite3_db_config(database->handle, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
-    return mode == DATABASE_READ ? execute(database, "BEGIN") : prepare_for_writing(database);
+    return mode == DATABASE_WRITE || database_execute(database, "BEGIN");
 }
 
 void database_close(struct database *database)
@@ -175,12 +143,26 @@ bool database_finish(struct database *database, sqlite3_stmt *statement, int64_t
     return step == DATABASE_DONE;
 }
 
-int64_t database_checksum(const struct store_record *record)
+static int64_t checksum(const struct store_record *record, bool is_whole)
 {
     const uint64_t numbers[] = {record->session, record->kind, record->seq, record->offset};
     uLong sum = crc32_z(0, (const Bytef *)numbers, sizeof numbers);
     sum = crc32_z(sum, (const Bytef *)record->label, strlen(record->label));
     if (record->data.size)
         sum = crc32_z(sum, (const Bytef *)record->data.data, record->data.size);
-    return (int64_t)sum;
+    if (!is_whole)
+        return (int64_t)sum;
+    sum = crc32_z(sum, (const Bytef *)&record->id, sizeof record->id);
+    return (int64_t)crc32_z(sum, (const Bytef *)&record->time, sizeof record->time) |
+           WHOLE_CHECKSUM;
+}
+
+int64_t database_checksum(const struct store_record *record)
+{
+    return checksum(record, true);
+}
+
+bool database_has_checksum(const struct store_record *record, int64_t stored)
+{
+    return checksum(record, stored & WHOLE_CHECKSUM) == stored;
 }

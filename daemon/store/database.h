@@ -1,4 +1,4 @@
-// The SQLite file: its schema, a connection to it, and its failures in plain words.
+// The SQLite file: a connection to it, and its failures in plain words.
 #pragma once
 
 #include <sqlite3.h>
@@ -7,13 +7,14 @@
 #include "proto/error.h"
 
 #define DATABASE_FILE "narxd.db"
+#define DATABASE_CURE "restore a backup, or move the state directory away to start afresh"
 
 // The journal is indexed by session within runs of this many ids, as a power of two. An index by
 // session alone would make each commit rewrite one page for every busy session.
 #define DATABASE_RUN_BITS 12
 #define DATABASE_RUN "id >> 12"
 
-enum { DATABASE_STATEMENTS = 24 };
+enum { DATABASE_STATEMENTS = 48 };
 
 struct database {
     sqlite3 *handle;
@@ -26,11 +27,13 @@ struct database {
 
 enum database_mode { DATABASE_READ, DATABASE_WRITE };
 
-// For writing, it creates a missing database, and leaves alone one that it cannot use. Close it
-// whether or not this succeeds.
+// Close it whether or not this succeeds.
 bool database_open(struct database *database, const char *directory, enum database_mode mode,
                    struct error *error);
 void database_close(struct database *database);
+
+// For statements that run once.
+bool database_execute(struct database *database, const char *sql);
 
 // Prepares `sql`, a literal, once, and binds one argument for each letter of `types`: i int64_t,
 // d double, t text, b const msgpack_sbuffer *. Returns NULL on failure.
@@ -48,8 +51,10 @@ bool database_finish(struct database *database, sqlite3_stmt *statement, int64_t
 #define database_number(database, number, ...)                                                     \
     database_finish(database, database_query(database, __VA_ARGS__), number)
 
-// Both return false.
+// Each returns false. The last is for damage that stays with one session.
 bool database_fail(struct database *database);
 bool database_damaged(struct database *database, const char *detail);
+bool database_entry_damaged(struct database *database, const char *detail);
 
 int64_t database_checksum(const struct store_record *record);
+bool database_has_checksum(const struct store_record *record, int64_t stored);

@@ -9,6 +9,8 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "daemon/store/results.h"
+
 // Every query that gives records has these columns, in this order.
 enum column { ID, SESSION, KIND, SEQ, TIME, LABEL, SENT, CHECKSUM, DATA };
 #define ENTRY "SELECT id, session, kind, seq, time, label, sent, checksum, data FROM journal"
@@ -36,8 +38,8 @@ static bool read_record(struct database *reader, sqlite3_stmt *row, struct store
     // A listing has no kind, and gives a size in place of the data.
     bool has_data = record->data.data || !record->data.size;
     return (!record->kind && !record->id) ||
-           (has_data && sqlite3_column_int64(row, CHECKSUM) == database_checksum(record)) ||
-           database_damaged(reader, "an entry fails its checksum");
+           (has_data && database_has_checksum(record, sqlite3_column_int64(row, CHECKSUM))) ||
+           database_entry_damaged(reader, "an entry fails its checksum");
 }
 
 static enum visit visit_rows(struct database *reader, sqlite3_stmt *rows, record_visitor *visit,
@@ -48,8 +50,10 @@ static enum visit visit_rows(struct database *reader, sqlite3_stmt *rows, record
         struct store_record record;
         enum visit next =
             read_record(reader, rows, &record) ? visit(context, &record) : VISIT_FAILED;
-        if (next != VISIT_NEXT)
+        if (next != VISIT_NEXT) {
+            sqlite3_reset(rows);
             return next;
+        }
     }
     return step == DATABASE_DONE ? VISIT_NEXT : VISIT_FAILED;
 }
@@ -61,22 +65,68 @@ bool reader_sessions(struct database *reader, record_visitor *visit, void *conte
     return visit_rows(reader, rows, visit, context) != VISIT_FAILED;
 }
 
+// Selects a session's entries within one run: ?1 is the run, ?2 the session and ?3 an id to pass.
+#define IN_RUN " INDEXED BY entries WHERE " DATABASE_RUN " = ?1 AND session = ?2 AND id > ?3"
+
+// Retention leaves most runs empty, so each step goes to the next that is not. The query may use
+// `number` as ?4.
+static bool visit_runs(struct database *reader, const char *query, int64_t session, int64_t after,
+                       int64_t number, record_visitor *visit, void *context)
+{
+    enum visit next = VISIT_NEXT;
+    for (int64_t id = MAX(after, session); next == VISIT_NEXT;) {
+        int64_t found;
+        if (!database_number(reader, &found, "SELECT min(id) FROM journal WHERE id > ?", "i", id))
+            return false;
+        if (found <= id)
+            return !found || database_damaged(reader, "its entries are out of order");
+        int64_t run = found >> DATABASE_RUN_BITS;
+        sqlite3_stmt *rows = database_query(reader, query, "iiii", run, session, after, number);
+        next = visit_rows(reader, rows, visit, context);
+        id = found | ((1 << DATABASE_RUN_BITS) - 1);
+    }
+    return next != VISIT_FAILED;
+}
+
 bool reader_entries(struct database *reader, int64_t session, int64_t after, record_visitor *visit,
                     void *context)
 {
-    int64_t last;
-    if (!database_number(reader, &last, "SELECT max(id) FROM journal", ""))
-        return false;
-    enum visit next = VISIT_NEXT;
-    for (int64_t run = MAX(after, session) >> DATABASE_RUN_BITS;
-         next == VISIT_NEXT && run <= last >> DATABASE_RUN_BITS; run++) {
-        sqlite3_stmt *rows = database_query(reader,
-                                            ENTRY " INDEXED BY entries WHERE " DATABASE_RUN
-                                                  " = ? AND session = ? AND id > ? ORDER BY id",
-                                            "iii", run, session, after);
-        next = visit_rows(reader, rows, visit, context);
-    }
-    return next != VISIT_FAILED;
+    return visit_runs(reader, ENTRY IN_RUN " AND kind NOT IN (?4, 49) ORDER BY id", session, after,
+                      RECORD_RESULTS, visit, context);
+}
+
+// A block's summary comes right before the next block's results.
+bool reader_results(struct database *reader, int64_t session, uint64_t from, record_visitor *visit,
+                    void *context)
+{
+    int64_t after;
+    return database_number(reader, &after,
+                           "SELECT id FROM journal INDEXED BY summaries WHERE kind = 49 AND"
+                           " session = ? AND sent = 0 AND seq <= ? ORDER BY seq DESC LIMIT 1",
+                           "ii", session, (int64_t)from - RESULTS_BLOCK) &&
+           visit_runs(reader, ENTRY IN_RUN " AND kind = 48 AND seq + sent > ?4 ORDER BY id",
+                      session, after, (int64_t)from, visit, context);
+}
+
+bool reader_summary(struct database *reader, int64_t session, size_t level, uint64_t from,
+                    record_visitor *visit, void *context)
+{
+    sqlite3_stmt *row = database_query(reader,
+                                       ENTRY " INDEXED BY summaries WHERE kind = 49 AND session = ?"
+                                             " AND sent = ? AND seq >= ? ORDER BY seq LIMIT 1",
+                                       "iii", session, (int64_t)level, (int64_t)from);
+    return visit_rows(reader, row, visit, context) != VISIT_FAILED;
+}
+
+bool reader_events(struct database *reader, int64_t session, const struct event_range *range,
+                   record_visitor *visit, void *context)
+{
+    sqlite3_stmt *rows = database_query(
+        reader,
+        ENTRY " INDEXED BY events WHERE kind = 9 AND session = ? AND seq >= ? AND"
+              " seq < ? AND time >= ? AND time < ? ORDER BY seq, sent",
+        "iiidd", session, (int64_t)range->from, (int64_t)range->to, range->since, range->until);
+    return visit_rows(reader, rows, visit, context) != VISIT_FAILED;
 }
 
 bool reader_latest(struct database *reader, int64_t session, record_visitor *visit, void *context)
@@ -89,18 +139,6 @@ bool reader_latest(struct database *reader, int64_t session, record_visitor *vis
         "i", session);
     return visit_rows(reader, snapshot, visit, context) != VISIT_FAILED &&
            (!tail || reader_entries(reader, session, tail - 1, visit, context));
-}
-
-bool reader_since_seq(struct database *reader, int64_t session, uint64_t seq, record_visitor *visit,
-                      void *context)
-{
-    int64_t id;
-    return database_number(reader, &id,
-                           "SELECT ifnull((SELECT id FROM journal WHERE kind >= 3 AND session = ?1"
-                           " AND seq <= ?2 ORDER BY seq DESC, id DESC), (SELECT id FROM journal"
-                           " WHERE kind >= 3 AND session = ?1 ORDER BY seq, id))",
-                           "ii", session, (int64_t)seq) &&
-           (!id || reader_entries(reader, session, id - 1, visit, context));
 }
 
 bool reader_checkpoints(struct database *reader, int64_t session, const char *name,

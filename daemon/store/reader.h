@@ -17,13 +17,25 @@ bool reader_sessions(struct database *reader, record_visitor *visit, void *conte
 // Visits a session's latest snapshot, then the entries after it.
 bool reader_latest(struct database *reader, int64_t session, record_visitor *visit, void *context);
 
-// The same from the last snapshot at or before `seq`, or else from the oldest that is held.
-bool reader_since_seq(struct database *reader, int64_t session, uint64_t seq, record_visitor *visit,
-                      void *context);
-
-// Visits the entries whose id is above `after`.
+// Visits the entries whose id is above `after`, without results and their summaries.
 bool reader_entries(struct database *reader, int64_t session, int64_t after, record_visitor *visit,
                     void *context);
+
+// Visits the entries that hold results from `from` on.
+bool reader_results(struct database *reader, int64_t session, uint64_t from, record_visitor *visit,
+                    void *context);
+// Visits the first summary of this level that starts at `from` or later.
+bool reader_summary(struct database *reader, int64_t session, size_t level, uint64_t from,
+                    record_visitor *visit, void *context);
+
+// Neither end includes its upper bound.
+struct event_range {
+    uint64_t from, to;
+    double since, until;
+};
+
+bool reader_events(struct database *reader, int64_t session, const struct event_range *range,
+                   record_visitor *visit, void *context);
 
 // Visits the checkpoint called `name`. With NULL it visits all, oldest first, with `data.size` but
 // no bytes.

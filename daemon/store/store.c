@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <math.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,18 +10,24 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "daemon/store/database.h"
+#include "daemon/store/entry.h"
+#include "daemon/store/format.h"
+#include "proto/now.h"
+
+// Summaries may lengthen a commit by this much, or by as long as its records took.
+static const double SUMMARY_S = 0.02;
 
 struct store {
     int directory; // holds the lock
     struct database database;
     struct sweeper sweeper;
+    struct entry_writer writer;
     struct error error;
-    int64_t first_free_id;
+    int64_t format, first_free_id;
     void (*finished)(void *context);
     void *context;
     pthread_t thread;
-    bool started;
+    bool started, was_stopped;
 
     pthread_mutex_t lock; // guards the rest
     pthread_cond_t wake;
@@ -29,52 +36,6 @@ struct store {
     struct error outcome;
     bool has_outcome, closing;
 };
-
-static bool write_snapshot(struct store *store, const struct store_record *record)
-{
-    struct database *database = &store->database;
-    int64_t previous;
-    if (!database_number(database, &previous, "SELECT snapshot FROM sessions WHERE id = ?", "i",
-                         record->session))
-        return false;
-    if (previous)
-        sweeper_unpin(&store->sweeper, previous);
-    return database_run(database, "REPLACE INTO sessions VALUES (?, ?, ?, ?, NULL)", "itii",
-                        record->session, record->label, record->id, (int64_t)record->data.size);
-}
-
-static bool write_entry(struct store *store, const struct store_record *record)
-{
-    struct database *database = &store->database;
-    if (!database_run(database, "INSERT INTO journal VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                      "iiiidtiib", record->id, record->session, (int64_t)record->kind,
-                      (int64_t)record->seq, record->time, record->label, (int64_t)record->offset,
-                      database_checksum(record), &record->data))
-        return false;
-    if (record_is_snapshot(record))
-        return write_snapshot(store, record);
-    return !record->starts_tail ||
-           database_run(database, "UPDATE sessions SET tail = ? WHERE id = ?", "ii", record->id,
-                        record->session);
-}
-
-static bool write_record(struct store *store, const struct store_record *record)
-{
-    struct database *database = &store->database;
-    if (record->kind == RECORD_DELETE)
-        return database_run(database, "DELETE FROM sessions WHERE id = ?", "i", record->session) &&
-               database_run(database, "DELETE FROM checkpoints WHERE session = ?", "i",
-                            record->session) &&
-               database_run(database, "REPLACE INTO deleted VALUES (?)", "i", record->session);
-    if (record->kind != RECORD_CHECKPOINT)
-        return write_entry(store, record);
-    if (!record->data.size)
-        return database_run(database, "DELETE FROM checkpoints WHERE session = ? AND name = ?",
-                            "it", record->session, record->label);
-    return database_run(database, "REPLACE INTO checkpoints VALUES (?, ?, ?, ?, ?, ?)", "itidib",
-                        record->session, record->label, (int64_t)record->seq, record->time,
-                        database_checksum(record), &record->data);
-}
 
 static bool end_transaction(struct store *store, bool written)
 {
@@ -86,22 +47,31 @@ static bool end_transaction(struct store *store, bool written)
 
 static bool write_batch(struct store *store, const struct store_record *batch)
 {
+    double start_s = now_steady_s();
     bool written = database_run(&store->database, "BEGIN IMMEDIATE", "");
     for (; written && batch; batch = batch->next)
-        written = write_record(store, batch);
-    return end_transaction(store, written);
+        written = entry_write(&store->writer, batch);
+    double now_s = now_steady_s();
+    if (end_transaction(store, written && entry_summarise(&store->writer,
+                                                          now_s + MAX(SUMMARY_S, now_s - start_s))))
+        return true;
+    // A crash could yet give their blocks other results.
+    store->writer.summaries.size = 0;
+    return false;
 }
 
-// A failure here loses nothing, and the next batch will report its cause.
-static bool sweep(struct store *store, struct retention retention)
+// A failure here loses nothing, and the next batch will report its cause. Returns whether there is
+// more to do.
+static bool tidy(struct store *store, struct retention retention)
 {
     struct sweeper before = store->sweeper;
     if (!end_transaction(store, database_run(&store->database, "BEGIN", "") &&
+                                    entry_summarise(&store->writer, now_steady_s() + SUMMARY_S) &&
                                     sweeper_step(&store->sweeper, &store->database, retention))) {
         store->sweeper = before;
         store->sweeper.has_more = false;
     }
-    return store->sweeper.has_more;
+    return store->sweeper.has_more || entry_has_summaries(&store->writer);
 }
 
 static void *run(void *argument)
@@ -130,7 +100,7 @@ static void *run(void *argument)
             pthread_mutex_unlock(&store->lock);
             store->finished(store->context);
         }
-        has_more = sweep(store, retention);
+        has_more = tidy(store, retention);
         pthread_mutex_lock(&store->lock);
     }
     pthread_mutex_unlock(&store->lock);
@@ -141,7 +111,9 @@ static bool lock_directory(struct store *store, const char *directory, struct er
 {
     store->directory = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (store->directory >= 0 && flock(store->directory, LOCK_EX | LOCK_NB) == 0)
-        return true;
+        return access(directory, W_OK) == 0 ||
+               error_set(error, ERROR_STORAGE, "cannot write to the state directory %s: %s",
+                         directory, strerror(errno));
     if (errno == EWOULDBLOCK)
         return error_set(error, ERROR_BUSY,
                          "another narxd is using %s; stop it, or choose another state directory",
@@ -159,13 +131,15 @@ struct store *store_open(const char *directory, void (*finished)(void *context),
     }
     store->finished = finished;
     store->context = context;
+    store->writer = (struct entry_writer){&store->database, &store->sweeper};
     pthread_condattr_t attributes;
     pthread_condattr_init(&attributes);
     pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
     pthread_cond_init(&store->wake, &attributes);
     pthread_mutex_init(&store->lock, NULL);
-    if (lock_directory(store, directory, &store->error) &&
-        database_open(&store->database, directory, DATABASE_WRITE, &store->error) &&
+    bool is_locked = lock_directory(store, directory, &store->error);
+    store->was_stopped = faccessat(store->directory, DATABASE_FILE "-wal", F_OK, 0) != 0;
+    if (is_locked && format_open(&store->database, directory, &store->format, &store->error) &&
         database_number(&store->database, &store->first_free_id,
                         "SELECT 1 + max(ifnull((SELECT max(id) FROM journal), 0),"
                         " ifnull((SELECT max(session) FROM deleted), 0))",
@@ -174,6 +148,35 @@ struct store *store_open(const char *directory, void (*finished)(void *context),
     *error = store->error;
     store_close(store);
     return NULL;
+}
+
+bool store_was_stopped(const struct store *store)
+{
+    return store->was_stopped;
+}
+
+bool store_is_outdated(const struct store *store)
+{
+    return store->format < FORMAT_NEWEST;
+}
+
+bool store_upgrade(struct store *store, bool (*fill)(void *context, struct error *error),
+                   void *context, struct error *error)
+{
+    struct database *database = &store->database;
+    database->error = error;
+    bool upgraded = end_transaction(store, database_run(database, "BEGIN IMMEDIATE", "") &&
+                                               format_upgrade(database) && fill(context, error));
+    database->error = &store->error;
+    // The log has grown as large as all that was added.
+    sqlite3_wal_checkpoint_v2(database->handle, NULL, SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL);
+    return upgraded;
+}
+
+bool store_fill(struct store *store, struct store_record *record)
+{
+    record->id = store->first_free_id++;
+    return entry_write(&store->writer, record) && entry_summarise(&store->writer, INFINITY);
 }
 
 bool store_start(struct store *store, struct error *error)
@@ -193,6 +196,7 @@ void store_close(struct store *store)
     pthread_mutex_unlock(&store->lock);
     if (store->started)
         pthread_join(store->thread, NULL);
+    entry_writer_free(&store->writer);
     database_close(&store->database);
     if (store->directory >= 0)
         close(store->directory);

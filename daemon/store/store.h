@@ -11,11 +11,23 @@ struct store;
 // store's thread after each batch.
 struct store *store_open(const char *directory, void (*finished)(void *context), void *context,
                          struct error *error);
-// Starts the thread. Until then nothing that was stored is changed.
+
+// Whether it was closed cleanly or is a backup, rather than left by a crash.
+bool store_was_stopped(const struct store *store);
+// Whether it has an older format, which must be upgraded before the thread starts.
+bool store_is_outdated(const struct store *store);
+// All or nothing. `fill` adds what the older format lacks, with store_fill, whose failures go to
+// the same `error`. Readers see the older format until it has returned.
+bool store_upgrade(struct store *store, bool (*fill)(void *context, struct error *error),
+                   void *context, struct error *error);
+// Gives the record its id.
+bool store_fill(struct store *store, struct store_record *record);
+
+// Starts the thread. Until then nothing that was stored is removed.
 bool store_start(struct store *store, struct error *error);
 void store_close(struct store *store);
 
-// Above every id in use when the store was opened.
+// Above every id in use when the thread started.
 int64_t store_first_free_id(const struct store *store);
 void store_set_retention(struct store *store, struct retention retention);
 

@@ -1,6 +1,7 @@
 // Loaded into narxd with LD_PRELOAD to make writes, syncs and allocations fail on a test's word.
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdlib.h>
@@ -13,7 +14,7 @@
 // Shared with the test through the file $NARX_FAULTS. A countdown fails the call that takes it to
 // 0.
 static struct faults {
-    atomic_long write_errno, syncs_hang, disk_countdown, allocation_countdown;
+    atomic_long write_errno, syncs_hang, disk_countdown, allocation_countdown, kill_countdown;
 } none, *faults = &none;
 
 // NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp,readability-*): glibc's
@@ -55,6 +56,8 @@ void *realloc(void *memory, size_t size)
 
 ssize_t pwrite64(int file, const void *bytes, size_t size, off64_t offset)
 {
+    if (fails(&faults->kill_countdown, 0))
+        raise(SIGKILL);
     int cause = (int)faults->write_errno;
     if (cause)
         errno = cause;

@@ -1,15 +1,14 @@
 """A full, failing or slow disk, and allocations that fail, injected by faults.c."""
 
-import ctypes
 import errno
-import mmap
 import os
 import shutil
 import signal
 
 import pytest
 
-from harness import BUILD, PATIENCE_S, SISO, Refused, pack, plant_rows, wait_until
+from faults import inject
+from harness import PATIENCE_S, SISO, Refused, pack, plant_rows, wait_until
 from narxctl import Narxctl
 
 pytestmark = pytest.mark.unsanitized
@@ -18,20 +17,12 @@ ROWS = plant_rows(1200)
 STEP = int(os.environ.get("NARX_FAULT_STEP", 0))
 
 
-class Faults(ctypes.Structure):
-    _fields_ = [(name, ctypes.c_long) for name in
-                ("write_errno", "syncs_hang", "disk_countdown", "allocation_countdown")]
-
-
 @pytest.fixture
 def new_faulty(new_daemon):
     """Gives a running daemon, a client that is a producer, and the faults to set."""
     def make(config=None):
-        daemon = new_daemon(config, env={"LD_PRELOAD": str(BUILD / "faults.so")})
-        daemon.env["NARX_FAULTS"] = str(daemon.folder / "faults")
-        with open(daemon.env["NARX_FAULTS"], "w+b") as file:
-            file.truncate(ctypes.sizeof(Faults))
-            faults = Faults.from_buffer(mmap.mmap(file.fileno(), 0))
+        daemon = new_daemon(config)
+        faults = inject(daemon)
         client = daemon.start().connect()
         client.call("hello", producer="p")
         return daemon, client, faults

@@ -136,9 +136,10 @@ def test_retention_drops_history_and_never_a_model(new_daemon, journal):
         client.call("open", session=name, settings=LINEAR)
         push(client, name, ROWS[:20])
     client.call("checkpoint", session="busy", name="kept")
+    first = client.call("results", session="busy", count=1)["rows"]
     for _ in range(12):
         client.call("push", session="busy", samples=pack(ROWS))
-    wait_until(lambda: not client.call("results", session="busy", count=1, **{"from": 0})["rows"])
+    wait_until(lambda: client.call("results", session="busy", count=1)["rows"][:1] != first)
     client.call("sync", session="busy")
     before = [client.call("status", session=name)["outputs"] for name in ("quiet", "busy")]
     daemon.kill()
@@ -164,7 +165,7 @@ def flip_a_snapshot_bit(daemon):
     (lambda daemon: overwrite(daemon.state / "narxd.db", 0, b"junk" * 50), "is damaged"),
     (lambda daemon: overwrite(daemon.state / "narxd.db", 4096, b"junk" * 2048), "is damaged"),
     (flip_a_snapshot_bit, "fails its checksum"),
-    (lambda daemon: query(daemon, "PRAGMA user_version = 2"), "newer narxd"),
+    (lambda daemon: query(daemon, "PRAGMA user_version = 3"), "newer narxd"),
     (lambda daemon: query(daemon, "PRAGMA application_id = 7"), "another program"),
 ])
 def test_a_database_that_cannot_be_used_is_explained_and_left_alone(daemon, client, harm, words):

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "clients/cli/range.h"
 #include "clients/cli/spec.h"
 #include "clients/cli/summary.h"
 
@@ -101,32 +102,67 @@ const struct command status_command = {
     .run = run_status,
 };
 
-static bool run_events(struct client *client, const struct arguments *arguments,
-                       struct error *error)
+// Adds the events of every page to the open list.
+static bool gather_events(struct client *client, struct range *range, struct writer *all,
+                          struct error *error)
 {
-    const msgpack_object *reply = client_ask(client, "events", arguments->operands[0], error);
-    if (!reply || argument_text(arguments, "json"))
-        return reply && print_json(reply, error);
-    const msgpack_object *events = value_get(reply, "events");
+    for (;;) {
+        struct writer *request = client_begin(client, client->arguments->operands[0]);
+        if (range->is_given)
+            range_write(range, request);
+        const msgpack_object *page = client_call(client, "events", error);
+        for (size_t i = 0; i < value_count(value_get(page, "events")); i++)
+            writer_value(all, NULL, value_at(value_get(page, "events"), i));
+        if (!value_is_number(value_get(page, "next")))
+            return page;
+        range->from = (size_t)number_in(page, "next");
+    }
+}
+
+static void print_events(const msgpack_object *events)
+{
     if (value_count(events) == 0)
-        puts("There are no recent events.");
+        puts("There are no events.");
     for (size_t i = 0; i < value_count(events); i++) {
         const msgpack_object *event = value_at(events, i);
         printf("%s %11s  %s\n", phrase_time(number_in(event, "time")).text,
                phrase_count(number_in(event, "seq")).text,
                phrase_text(value_get(event, "text")).text);
     }
-    return true;
+}
+
+static bool run_events(struct client *client, const struct arguments *arguments,
+                       struct error *error)
+{
+    struct range range;
+    struct writer all = {0};
+    msgpack_unpacked tree = {0};
+    writer_map(&all, NULL);
+    writer_list(&all, "events");
+    bool done =
+        range_read(arguments, true, &range, error) && gather_events(client, &range, &all, error);
+    writer_end(&all);
+    writer_end(&all);
+    const msgpack_object *reply = done ? writer_decode(&all, &tree) : NULL;
+    if (reply && argument_text(arguments, "json"))
+        done = print_json(reply, error);
+    else if (reply)
+        print_events(value_get(reply, "events"));
+    else
+        done = done && error_no_memory(error);
+    msgpack_unpacked_destroy(&tree);
+    writer_free(&all);
+    return done;
 }
 
 const struct command events_command = {
     .name = "events",
     .operands = "NAME",
-    .summary = "list what has happened to a session lately",
+    .summary = "list what has happened to a session",
     .details = "Lists a session's latest events, such as a change of verdict or of the plant, each "
-               "with its time and sample.",
-    .example = "narxctl events engine",
-    .options = {json_option},
+               "with its time and sample. With a range it lists all that are held in it.",
+    .example = "narxctl events engine\nnarxctl events engine --from 0",
+    .options = {range_options, json_option},
     .run = run_events,
 };
 

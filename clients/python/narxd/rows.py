@@ -39,6 +39,14 @@ def join_results(parts: Sequence[bytes], dtype: np.dtype[np.void]) -> Results:
     return np.frombuffer(bytearray().join(parts), dtype)
 
 
+def with_times(rows: Results, times: bytes) -> Results:
+    names = list(rows.dtype.names or ())
+    timed = np.empty(len(rows), result_type([*names, "received"]))
+    timed[names] = rows
+    timed["received"] = np.frombuffer(times, "<f8")
+    return timed
+
+
 def _doubles(values: Any) -> npt.NDArray[np.float64]:
     if isinstance(values, np.ma.MaskedArray):
         values = np.where(values.mask, np.nan, values.data)

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, cast
 
 import numpy as np
 
 from .channel import Channel
 from .link import Link, Map, NarxError
-from .rows import Results, Samples, join_results, result_type, sample_rows
+from .rows import Results, Samples, join_results, result_type, sample_rows, with_times
 from .stream import Stream
 
 
@@ -107,21 +107,47 @@ class Session:
     def status(self, brief: bool = False) -> Map:
         return self.call("status", brief=brief)
 
-    def events(self) -> list[Map]:
-        return list(self.call("events")["events"])
+    def _pages(self, method: str, parameters: Map) -> Iterator[Map]:
+        while parameters["count"] != 0:
+            page = self.call(method, **parameters)
+            yield page
+            if page.get("next") is None:
+                return
+            left = parameters["count"] and parameters["count"] - len(page["times"]) // 8
+            parameters = {**parameters, "from": page["next"], "count": left}
 
-    def results(self, start: int = 0, count: int | None = None) -> Results:
-        """Past results from the `seq` `start` on, as far as the daemon's journal holds them."""
-        end = self._ask("open")["seq"]
-        end = end if count is None else min(end, start + count)
-        parts = []
-        while start < end:
-            page = {"from": start, "count": end - start, "packed": True}
-            parts.append(self.call("results", **page)["rows"])
-            if not parts[-1]:
-                break
-            start = int(np.frombuffer(parts[-1], self._dtype)["seq"][-1]) + 1
-        return join_results(parts, self._dtype)
+    def events(self, start: int | None = None, *, end: int | None = None,
+               since: float | None = None, until: float | None = None) -> list[Map]:
+        """The latest events, or all that are held in a range of `seq` or of Unix time."""
+        wanted = {"from": start, "to": end, "since": since, "until": until, "count": None}
+        return [event for page in self._pages("events", wanted) for event in page["events"]]
+
+    def results(self, start: int = 0, count: int | None = None, *, end: int | None = None,
+                since: float | None = None, until: float | None = None, clock: str = "received",
+                times: bool = False) -> Results:
+        """Past results as they were delivered, in a range of `seq` or of time.
+
+        `clock` is "received" for the daemon's Unix time, or "stamp" for the rig's own. `times`
+        adds the field `received`.
+        """
+        present = self._ask("open")["seq"]  # or a fast rig could keep the pages coming for ever
+        pages = list(self._pages("results", {
+            "from": start, "to": present if end is None else min(end, present), "count": count,
+            "since": since, "until": until, "clock": clock, "packed": True}))
+        rows = join_results([page["rows"] for page in pages], self._dtype)
+        return with_times(rows, b"".join(page["times"] for page in pages)) if times else rows
+
+    def extremes(self, buckets: int, start: int = 0, *, end: int | None = None,
+                 since: float | None = None, until: float | None = None,
+                 clock: str = "received") -> Map:
+        """The same range reduced to at most `buckets` of `step` results each.
+
+        `low` and `high` hold each column's least and greatest, and `times` when each began.
+        """
+        reply = self.call("results", **{"from": start, "to": end}, since=since, until=until,
+                          clock=clock, buckets=buckets, packed=True)
+        return {"step": reply["step"], "times": np.frombuffer(reply["times"], "<f8"),
+                **{side: join_results([reply[side]], self._dtype) for side in ("low", "high")}}
 
     def forecast(self, inputs: Samples | None = None, steps: int | None = None) -> Map:
         """Runs the model ahead on future inputs, of which the last row is held."""

@@ -30,11 +30,9 @@ class Subscription:
 
     def __init__(self, endpoint: Endpoint, parameters: Map) -> None:
         self._endpoint = endpoint
-        self._parameters = parameters  # "from" follows what has arrived
+        self._parameters = parameters  # "from" and "from_event" follow what has arrived
         self._types: dict[str, np.dtype[np.void]] = {}
         self._closed = self._resuming = False
-        # The highest seq and time among the events so far, and among those of earlier connections.
-        self._latest = self._heard = (-1, 0.0)
         self._waiter: asyncio.Future[None] | None = None
         self._link = self._subscribe(again=False)
 
@@ -44,7 +42,6 @@ class Subscription:
         if again and not link.greeting["store"]:
             self._parameters["from"] = None
         self._resuming = self._parameters["from"] is not None
-        self._heard = self._latest
         link.call("subscribe", self._parameters)
         return link
 
@@ -64,25 +61,18 @@ class Subscription:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _is_repeat(self, event: Map) -> bool:
-        """A resumed feed gives the recent events from its `seq` on, whether or not they came."""
-        seq, when = event["seq"], event["time"]
-        self._latest = (max(seq, self._latest[0]), max(when, self._latest[1]))
-        return bool(seq <= self._heard[0] and when <= self._heard[1])
-
     def _take(self) -> Notice | None:
         """The next notice that has already arrived."""
         while message := self._link.take():
             _, kind, (data,) = message
             session = data["session"]
             named = session == self._parameters["session"]
-            if kind == "events" and named and self._is_repeat(data):
-                continue
-            position = data.get("seq" if kind == "layout" else "next")
+            position = data.get("seq", data.get("next"))
             if kind == "layout" and self._resuming:
                 self._resuming = False
             elif position is not None and named:
                 self._parameters["from"] = position
+                self._parameters["from_event"] = data["index"] + 1 if "index" in data else None
             if kind == "layout":
                 self._types[session] = result_type(data["columns"])
                 continue

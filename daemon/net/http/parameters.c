@@ -5,7 +5,7 @@
 #include "proto/json.h"
 #include "proto/wire.h"
 
-enum { MOST_PARAMETERS = 64, SPARE_PARAMETERS = 2, ZONE_BYTES = 16 << 10 };
+enum { MOST_PARAMETERS = 64, SPARE_PARAMETERS = 3, ZONE_BYTES = 16 << 10 };
 // Three bytes of JSON can take 250 of memory once read.
 enum { MOST_VALUES = 1 << 20 };
 

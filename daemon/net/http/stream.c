@@ -96,12 +96,17 @@ void stream_tick(struct stream *stream)
     stream_attend(stream);
 }
 
+// An event's id is where to resume after it: `from`, and after a dash `from_event` unless it is 0.
 static void format_event(struct stream *stream, const msgpack_object *event)
 {
-    const msgpack_object *next = value_get(value_at(event, 1), "next");
-    char id[32] = "", *data = json_from_value(value_at(event, 1), JSON_ONE_LINE);
+    const msgpack_object *map = value_at(event, 1);
+    const msgpack_object *next = value_get(map, "next"), *index = value_get(map, "index");
+    char id[64] = "", *data = json_from_value(map, JSON_ONE_LINE);
     if (next && stream->is_resumable)
         snprintf(id, sizeof id, "id: %" PRIu64 "\n", next->via.u64);
+    else if (index && stream->is_resumable)
+        snprintf(id, sizeof id, "id: %" PRIu64 "-%" PRIu64 "\n", value_get(map, "seq")->via.u64,
+                 index->via.u64 + 1);
     set_text(stream, data ? asprintf(&stream->text, "event: %.*s\ndata: %s\n%s\n",
                                      VALUE_TEXT(value_at(event, 0)), data, id)
                           : -1);
@@ -175,6 +180,15 @@ static bool names_one_session(const msgpack_object *session)
     return true;
 }
 
+static void resume_after(struct exchange *exchange, const char *id)
+{
+    char *dash;
+    msgpack_object number = {MSGPACK_OBJECT_POSITIVE_INTEGER, .via.u64 = strtoull(id, &dash, 10)};
+    parameters_put(exchange, "from", number);
+    number.via.u64 = *dash == '-' ? strtoull(dash + 1, NULL, 10) : 0;
+    parameters_put(exchange, "from_event", number);
+}
+
 static bool open_stream(struct exchange *exchange)
 {
     struct stream *stream = exchange->stream = calloc(1, sizeof *stream);
@@ -188,9 +202,7 @@ static bool open_stream(struct exchange *exchange)
 
     const char *last = peer_header(exchange->peer, "Last-Event-ID");
     if (last && *last && stream->is_resumable)
-        parameters_put(
-            exchange, "from",
-            (msgpack_object){MSGPACK_OBJECT_POSITIVE_INTEGER, .via.u64 = strtoull(last, NULL, 10)});
+        resume_after(exchange, last);
     return scope_read(&stream->scope, exchange) &&
            (!stream->scope.span || stream->is_resumable ||
             error_set(&exchange->error, ERROR_INVALID, "span needs one session, by its name"));

@@ -219,8 +219,9 @@ static int64_t checksum(const void *bytes, size_t size)
 
 static void write_export(struct task *task)
 {
-    const struct writer *snapshot = &((struct snapshot_task *)task)->bytes;
-    snapshot_end(task);
+    struct writer *snapshot = &((struct snapshot_task *)task)->bytes;
+    snapshot_write_core(task);
+    writer_end(snapshot);
     struct writer file = {.failed = snapshot->failed};
     writer_map(&file, NULL);
     writer_text(&file, "format", EXPORT_FORMAT);
@@ -234,7 +235,8 @@ static void write_export(struct task *task)
 
 static void start_export(struct task *task)
 {
-    snapshot_begin((struct snapshot_task *)task, SNAPSHOT_ALONE);
+    snapshot_begin((struct snapshot_task *)task);
+    snapshot_write_host((struct snapshot_task *)task);
     task_work(task, write_export, TASK_COSTLY, task_finish);
 }
 

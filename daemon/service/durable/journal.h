@@ -1,5 +1,5 @@
-// The loop's side of the store: gathering records into commits, knowing what is durable, taking
-// snapshots, and carrying on when the disk fails. Without a store, all of it does nothing.
+// The loop's side of the store: gathering records into commits, knowing what is durable,
+// and carrying on when the disk fails. Without a store, all of it does nothing.
 //
 // When a commit fails, its sessions have a hole: nothing more of theirs is written until a fresh
 // snapshot has been, which is tried every second.
@@ -18,7 +18,7 @@ struct journal {
     struct store_record *gathered, **end; // for the next commit
     struct store_record *submitted;
     int64_t next_id, settled_id; // every record up to `settled_id` is written or given up
-    size_t gathered_bytes, sample_bytes, snapshot_bytes, charged;
+    size_t gathered_bytes, sample_bytes, result_bytes, snapshot_bytes, charged;
     bool is_running, is_due;
     size_t holes;
     struct error failure; // has a code while the store is failing
@@ -41,13 +41,24 @@ void journal_samples(struct hosted *hosted, const char *producer, uint64_t offse
 void journal_add(struct hosted *hosted, enum record_kind kind, const char *label,
                  struct writer *data);
 
-void journal_take_snapshot(struct hosted *hosted);
-// Takes one if the entries since the last have grown too large or too slow to replay.
-void journal_consider_snapshot(struct hosted *hosted);
-void journal_each_second(struct service *service);
+// These two are for hosted.c.
+void journal_results(struct hosted *hosted, const double *rows, size_t count);
+void journal_event(struct hosted *hosted, const struct event *event);
+// Commits early if much has gathered. Samples must never go without their results.
+void journal_end_change(struct service *service);
+
+// Whether its entries are being stored.
+bool journal_keeps(const struct hosted *hosted);
+// Gives up on its entries until its next snapshot.
+void journal_lose_for_memory(struct hosted *hosted);
+// Commits at the loop's next turn, so that what comes meanwhile shares the commit.
+void journal_hurry(struct journal *journal);
 
 // Runs `next` once the session's records so far are on disk, or with the task's error set.
-void journal_await(struct task *task, void (*next)(struct task *task));
+void journal_await(struct task *task, task_step *next);
+// Runs `read` once they are on disk or given up, and then `next`. The task must not hold the
+// session.
+void journal_read(struct task *task, task_reading *read, task_step *next);
 // For a change that stands even if the disk fails: the reply then says `stored: false`.
 void journal_finish_when_stored(struct task *task);
 

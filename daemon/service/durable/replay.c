@@ -9,7 +9,7 @@
 #include "daemon/service/clock.h"
 #include "daemon/service/durable/snapshot.h"
 
-enum { SAMPLES_AT_ONCE = 256, MOST_THREADS = 16 };
+enum { SAMPLES_AT_ONCE = 1024, MOST_THREADS = 16 };
 
 void replay_free(struct replay *replay)
 {
@@ -17,23 +17,28 @@ void replay_free(struct replay *replay)
     msgpack_sbuffer_destroy(&replay->samples);
 }
 
+// Its events are dropped: those that were delivered are in the journal.
 static enum visit absorb(struct replay *replay, const struct store_record *record)
 {
-    struct yield *yield = &replay->yield;
-    replay->hosted->facts = yield->facts;
-    for (struct event *event; (event = event_list_take(&yield->events));) {
-        event->time = record->time;
+    replay->hosted->facts = replay->yield.facts;
+    return !replay->take_results || replay->take_results(replay, record) ? VISIT_NEXT
+                                                                         : VISIT_FAILED;
+}
+
+static enum visit restore_event(struct replay *replay, const struct store_record *record)
+{
+    struct event *event = event_decode(&record->data);
+    if (event && !event_list_has(&replay->hosted->events, event))
         event_list_add(&replay->hosted->events, event, RECENT_EVENTS);
-    }
-    return replay->take_results
-               ? replay->take_results(replay, yield->sink.results, yield->sink.count)
-               : VISIT_NEXT;
+    else
+        free(event);
+    return VISIT_NEXT;
 }
 
 static enum visit replay_samples(struct replay *replay, const struct store_record *record)
 {
     struct hosted *hosted = replay->hosted;
-    struct error *error = replay->reader->error;
+    struct error *error = replay->error;
     size_t row_bytes = layout_sample_width(&hosted->facts.layout) * sizeof(double);
     size_t count = record->data.size / row_bytes;
     double *aligned = buffer_resize(&replay->samples, SAMPLES_AT_ONCE * row_bytes);
@@ -55,7 +60,7 @@ static enum visit replay_samples(struct replay *replay, const struct store_recor
 
 static enum visit replay_command(struct replay *replay, const struct store_record *record)
 {
-    struct error *error = replay->reader->error;
+    struct error *error = replay->error;
     const struct session_verb *verb = command_find(record->label, strlen(record->label));
     if (!verb) {
         error_record(error, ERROR_STORAGE, NULL,
@@ -79,18 +84,20 @@ enum visit replay_record(void *context, const struct store_record *record)
 {
     struct replay *replay = context;
     struct hosted *hosted = replay->hosted;
-    if (record_is_snapshot(record)) {
+    if (record_is_snapshot(record->kind)) {
         hosted->journal.snapshot_bytes = record->data.size;
         return snapshot_restore(hosted, record->data.data, record->data.size, &replay->limits,
-                                replay->reader->error)
+                                replay->error)
                    ? VISIT_NEXT
                    : VISIT_FAILED;
     }
     if (!hosted->core) {
-        database_damaged(replay->reader, "a snapshot is missing");
+        error_record(replay->error, ERROR_STORAGE, NULL, "its snapshot is missing");
         return VISIT_FAILED;
     }
     hosted->journal.tail_bytes += record->data.size + 1;
+    if (record->kind == RECORD_EVENT)
+        return restore_event(replay, record);
     return (record->kind == RECORD_SAMPLES ? replay_samples : replay_command)(replay, record);
 }
 
@@ -128,7 +135,7 @@ static void *recover_some(void *context)
     struct recovery *recovery = context;
     struct error error;
     struct database reader;
-    struct replay replay = {.limits = recovery->limits, .reader = &reader};
+    struct replay replay = {.limits = recovery->limits, .error = &error};
     bool recovered = database_open(&reader, recovery->directory, DATABASE_READ, &error);
     for (size_t i; recovered && !recovery->failed && (i = recovery->next++) < recovery->count;) {
         struct hosted *hosted = replay.hosted = recovery->sessions[i];
@@ -165,7 +172,12 @@ bool replay_recover(struct service *service, struct error *error)
     uv_update_time(service->loop);
     for (size_t i = 0; i < recovery.count; i++) {
         struct hosted *hosted = recovery.sessions[i];
+        const struct event *last = hosted->events.last;
         hosted->journal.tail_since_ms = uv_now(service->loop);
+        hosted->journal.was_stopped = store_was_stopped(service->journal.store);
+        hosted->journal.stopped_at = last && last->seq == hosted->facts.seq
+                                         ? event_after(last)
+                                         : (struct feed_position){hosted->facts.seq};
         if (recovery.failed || !hosted_add(service, hosted, error)) {
             recovery.failed = true;
             hosted_release(hosted);

@@ -1,4 +1,4 @@
-// Rebuilding a session from its journal, on any thread: for recovery, and for past results.
+// Rebuilding a session from its journal, on any thread.
 #pragma once
 
 #include "daemon/service/state.h"
@@ -8,9 +8,9 @@
 struct replay {
     struct hosted *hosted; // in no service
     struct session_limits limits;
-    struct database *reader;
-    // May be NULL. It is given results a few at a time.
-    enum visit (*take_results)(struct replay *replay, const double *rows, size_t count);
+    struct error *error;
+    // May be NULL. It is called for a few results at a time, which are in `yield`.
+    bool (*take_results)(struct replay *replay, const struct store_record *source);
     struct yield yield;
     msgpack_sbuffer samples;
 };

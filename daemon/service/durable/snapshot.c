@@ -11,17 +11,23 @@ static void free_bytes(struct task *task)
     writer_free(&((struct snapshot_task *)task)->bytes);
 }
 
-void snapshot_begin(struct snapshot_task *snapshot, enum snapshot_scope scope)
+void snapshot_begin(struct snapshot_task *snapshot)
+{
+    snapshot->task.cleanup = free_bytes;
+    writer_map(&snapshot->bytes, NULL);
+    writer_integer(&snapshot->bytes, "version", VERSION);
+}
+
+void snapshot_write_host(struct snapshot_task *snapshot)
 {
     const struct hosted *hosted = snapshot->task.hosted;
     struct writer *bytes = &snapshot->bytes;
-    snapshot->task.cleanup = free_bytes;
-    writer_map(bytes, NULL);
-    writer_integer(bytes, "version", VERSION);
     writer_encoded(bytes, "opened", hosted->settings.buffer.data, hosted->settings.buffer.size);
     event_list_write(&hosted->events, "events", bytes);
+    if (snapshot->scope == SNAPSHOT_ALONE)
+        return;
     writer_list(bytes, "producers");
-    for (size_t i = scope == SNAPSHOT_WITH_PRODUCERS ? hosted->producer_count : 0; i-- > 0;) {
+    for (size_t i = hosted->producer_count; i-- > 0;) {
         writer_map(bytes, NULL);
         writer_text(bytes, "id", hosted->producers[i].id);
         writer_integer(bytes, "offset", (int64_t)hosted->producers[i].applied);
@@ -30,18 +36,27 @@ void snapshot_begin(struct snapshot_task *snapshot, enum snapshot_scope scope)
     writer_end(bytes);
 }
 
-void snapshot_end(struct task *task)
+void snapshot_write_core(struct task *task)
 {
-    struct writer *bytes = &((struct snapshot_task *)task)->bytes;
-    session_save(task->hosted->core, "session", bytes);
-    writer_end(bytes);
+    session_save(task->hosted->core, "session", &((struct snapshot_task *)task)->bytes);
+}
+
+// The daemon's part comes last, since events can happen while a worker has the core.
+static void complete(struct task *task)
+{
+    struct snapshot_task *snapshot = (struct snapshot_task *)task;
+    snapshot_write_host(snapshot);
+    writer_end(&snapshot->bytes);
+    snapshot->next(task);
 }
 
 void snapshot_take(struct snapshot_task *snapshot, enum snapshot_scope scope, task_step *next)
 {
-    snapshot_begin(snapshot, scope);
-    task_work(&snapshot->task, snapshot_end, (double)snapshot->task.hosted->facts.bytes * BYTE_NS,
-              next);
+    snapshot->scope = scope;
+    snapshot->next = next;
+    snapshot_begin(snapshot);
+    task_work(&snapshot->task, snapshot_write_core,
+              (double)snapshot->task.hosted->facts.bytes * BYTE_NS, complete);
 }
 
 static bool restore_producers(struct hosted *hosted, const msgpack_object *list,
@@ -86,6 +101,8 @@ static bool restore(struct hosted *hosted, const msgpack_object *map,
     event_list_clear(&hosted->events);
     for (size_t i = 0; i < value_count(events); i++) {
         struct event *event = event_read(value_at(events, i));
+        if (event && !event->index) // format 1 has none
+            event_number(&hosted->events, event);
         if (event)
             event_list_add(&hosted->events, event, RECENT_EVENTS);
     }

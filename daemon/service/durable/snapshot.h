@@ -3,19 +3,22 @@
 
 #include "daemon/service/task.h"
 
-struct snapshot_task {
-    struct task task;
-    struct writer bytes;
-};
-
 // Producers' offsets mean something only to the daemon that they wrote to.
 enum snapshot_scope { SNAPSHOT_ALONE, SNAPSHOT_WITH_PRODUCERS };
 
+struct snapshot_task {
+    struct task task;
+    struct writer bytes;
+    enum snapshot_scope scope;
+    task_step *next;
+};
+
 // Fills `bytes`, then runs `next`. The task holds the session.
 void snapshot_take(struct snapshot_task *snapshot, enum snapshot_scope scope, task_step *next);
-// The same in two halves: the first on the loop, the second wherever the core is owned.
-void snapshot_begin(struct snapshot_task *snapshot, enum snapshot_scope scope);
-void snapshot_end(struct task *task);
+// The same in parts, after which the map must be ended. The last runs wherever the core is owned.
+void snapshot_begin(struct snapshot_task *snapshot);
+void snapshot_write_host(struct snapshot_task *snapshot);
+void snapshot_write_core(struct task *task);
 
 // Replaces the core, settings, events and producers of a session that is in no service.
 bool snapshot_restore(struct hosted *hosted, const void *bytes, size_t size,

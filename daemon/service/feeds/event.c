@@ -17,15 +17,26 @@ struct event *event_new(const struct session_event *source)
     return event;
 }
 
+static struct event *event_at(const struct session_event *source, uint64_t index, double time)
+{
+    struct event *event = event_new(source);
+    if (event) {
+        event->index = index;
+        event->time = time;
+    }
+    return event;
+}
+
 struct event *event_read(const msgpack_object *map)
 {
     struct stored {
-        size_t seq;
+        size_t seq, index;
         double time;
         char kind[64], output[CHANNEL_NAME_SIZE], text[4096];
     } stored = {0};
     static const struct field fields[] = {
         {"seq", FIELD_INTEGER, FIELD_AT(struct stored, seq), .max = 0x1p53},
+        {"index", FIELD_INTEGER, FIELD_AT(struct stored, index), .max = 0x1p53},
         {"time", FIELD_NUMBER, FIELD_AT(struct stored, time), .max = 0x1p53},
         {"kind", FIELD_TEXT, FIELD_AT(struct stored, kind)},
         {"output", FIELD_TEXT, FIELD_AT(struct stored, output)},
@@ -34,17 +45,30 @@ struct event *event_read(const msgpack_object *map)
     };
     if (!schema_read(fields, map, &stored, "", &(struct error){0}))
         return NULL;
-    struct event *event =
-        event_new(&(struct session_event){stored.seq, stored.kind, stored.output, stored.text});
-    if (event)
-        event->time = stored.time;
+    return event_at(&(struct session_event){stored.seq, stored.kind, stored.output, stored.text},
+                    stored.index, stored.time);
+}
+
+struct event *event_decode(const msgpack_sbuffer *bytes)
+{
+    msgpack_unpacked tree = {0};
+    const msgpack_object *map = writer_decode(&(struct writer){*bytes}, &tree);
+    struct event *event = map ? event_read(map) : NULL;
+    msgpack_unpacked_destroy(&tree);
     return event;
+}
+
+struct event *event_copy(const struct event *event)
+{
+    return event_at(&(struct session_event){event->seq, event->kind, event->output, event->text},
+                    event->index, event->time);
 }
 
 void event_write(const struct event *event, struct writer *writer)
 {
     writer_map(writer, NULL);
     writer_integer(writer, "seq", (int64_t)event->seq);
+    writer_integer(writer, "index", (int64_t)event->index);
     writer_number(writer, "time", event->time);
     writer_text(writer, "kind", event->kind);
     if (*event->output)
@@ -53,6 +77,23 @@ void event_write(const struct event *event, struct writer *writer)
         writer_nil(writer, "output");
     writer_text(writer, "text", event->text);
     writer_end(writer);
+}
+
+void event_number(const struct event_list *list, struct event *event)
+{
+    event->index = 0;
+    for (const struct event *earlier = list->first; earlier; earlier = earlier->next)
+        if (earlier->seq == event->seq)
+            event->index = earlier->index + 1;
+}
+
+bool event_list_has(const struct event_list *list, const struct event *event)
+{
+    for (const struct event *each = list->first; each; each = each->next)
+        if (each->seq == event->seq && each->time == event->time &&
+            strcmp(each->text, event->text) == 0)
+            return true;
+    return false;
 }
 
 void event_list_add(struct event_list *list, struct event *event, size_t most)
@@ -69,7 +110,7 @@ struct event *event_list_take(struct event_list *list)
     struct event *event = list->first;
     if (event) {
         list->first = event->next;
-        list->count--;
+        list->last = --list->count ? list->last : NULL;
     }
     return event;
 }

@@ -32,7 +32,7 @@ void notice_write(const struct notice *notice, const char *key, struct writer *w
     writer_end(writer);
 }
 
-static bool wants(const struct tap *tap, enum notice_kind kind)
+bool feed_wants(const struct tap *tap, enum notice_kind kind)
 {
     return tap->subscription->topics & 1U << kind;
 }
@@ -111,7 +111,7 @@ void client_has_room(struct client *client)
 static uint64_t count_wanted(const struct tap *tap, uint64_t first, uint64_t end)
 {
     uint64_t every = tap->subscription->every;
-    first = MAX(first, tap->from);
+    first = MAX(first, tap->from.seq);
     return end > first ? (end + every - 1) / every - (first + every - 1) / every : 0;
 }
 
@@ -124,7 +124,7 @@ static void send_rows(struct tap *tap, const double *rows, size_t count)
     if (!wanted)
         return;
     size_t bytes = wanted * width * sizeof *rows;
-    rows += ((MAX(first, tap->from) + every - 1) / every * every - first) * width;
+    rows += ((MAX(first, tap->from.seq) + every - 1) / every * every - first) * width;
     if (every > 1) {
         double *thinned = buffer_resize(&tap->hosted->service->thinned, bytes);
         for (size_t i = 0; thinned && i < wanted; i++)
@@ -137,7 +137,7 @@ static void send_rows(struct tap *tap, const double *rows, size_t count)
         miss(tap, wanted, 0);
 }
 
-static void deliver(struct tap *tap, const double *rows, size_t count)
+void feed_send_results(struct tap *tap, const double *rows, size_t count)
 {
     size_t width = layout_result_width(&tap->hosted->facts.layout);
     size_t most = ROWS_BYTES / (width * sizeof *rows) + 1;
@@ -145,15 +145,14 @@ static void deliver(struct tap *tap, const double *rows, size_t count)
         send_rows(tap, rows + done * width, MIN(most, count - done));
 }
 
+// What does not fit shows later as a jump in the numbers.
 static void park(struct tap *tap, const double *rows, size_t count)
 {
     struct service *service = tap->hosted->service;
     size_t bytes = count * layout_result_width(&tap->hosted->facts.layout) * sizeof *rows;
-    uint64_t first = (uint64_t)rows[RESULT_SEQ];
-    if (tap->unparked || tap->parked.size + bytes > service->config->limits.feed_bytes / 2 ||
-        bytes > service_spare_memory(service) ||
-        msgpack_sbuffer_write(&tap->parked, (const char *)rows, bytes))
-        tap->unparked += count_wanted(tap, first, first + count);
+    if (tap->parked.size + bytes <= service->config->limits.feed_bytes / 2 &&
+        bytes <= service_spare_memory(service))
+        msgpack_sbuffer_write(&tap->parked, (const char *)rows, bytes);
     service_charge(service, &tap->charged, sizeof *tap + tap->parked.alloc);
 }
 
@@ -161,8 +160,8 @@ static void distribute(struct hosted *hosted, const double *rows, size_t count)
 {
     struct tap *tap;
     LIST_FOREACH (tap, &hosted->taps, of_session)
-        if (wants(tap, NOTICE_PREDICTIONS))
-            (tap->is_resuming ? park : deliver)(tap, rows, count);
+        if (feed_wants(tap, NOTICE_PREDICTIONS))
+            (tap->is_resuming ? park : feed_send_results)(tap, rows, count);
 }
 
 void feed_flush(struct service *service)
@@ -210,9 +209,9 @@ void feed_results(struct hosted *hosted, const double *rows, size_t count)
     distribute(hosted, rows, count);
 }
 
-static void send_event(struct tap *tap, const struct event *event)
+void feed_send_event(struct tap *tap, const struct event *event)
 {
-    if (!wants(tap, NOTICE_EVENTS))
+    if (!feed_wants(tap, NOTICE_EVENTS))
         return;
     struct writer map = {0};
     event_write(event, &map);
@@ -221,46 +220,38 @@ static void send_event(struct tap *tap, const struct event *event)
     writer_free(&map);
 }
 
-void feed_event(struct hosted *hosted, const struct event *event)
+void feed_event(struct hosted *hosted, const struct event *event, bool may_repeat)
 {
     feed_flush(hosted->service);
     struct tap *tap;
     LIST_FOREACH (tap, &hosted->taps, of_session)
-        if (!tap->is_resuming)
-            send_event(tap, event);
+        if (!tap->is_resuming && !(may_repeat && event_is_before(event, tap->from)))
+            feed_send_event(tap, event);
 }
 
-void feed_resume(struct tap *tap, const double *rows, size_t count, uint64_t end)
+void feed_miss_results(struct tap *tap, uint64_t first, uint64_t end)
 {
-    struct hosted *hosted = tap->hosted;
-    size_t width = layout_result_width(&hosted->facts.layout);
-    uint64_t next = tap->from;
-    feed_flush(hosted->service);
-    // A hole in the journal leaves a jump in the numbers.
-    for (size_t run; count; count -= run, rows += run * width) {
-        uint64_t first = (uint64_t)rows[RESULT_SEQ];
-        for (run = 1; run < count && (uint64_t)rows[run * width + RESULT_SEQ] == first + run;)
-            run++;
-        miss(tap, count_wanted(tap, next, first), 0);
-        deliver(tap, rows, run);
-        next = first + run;
-    }
-    if (wants(tap, NOTICE_PREDICTIONS))
-        miss(tap, count_wanted(tap, next, end), 0);
-    deliver(tap, (const double *)tap->parked.data, tap->parked.size / (width * sizeof *rows));
-    miss(tap, tap->unparked, 0);
-    for (const struct event *event = hosted->events.first; event; event = event->next)
-        if (event->seq >= tap->from)
-            send_event(tap, event);
+    if (feed_wants(tap, NOTICE_PREDICTIONS))
+        miss(tap, count_wanted(tap, first, end), 0);
+}
+
+void feed_miss_events(struct tap *tap, uint64_t count)
+{
+    if (feed_wants(tap, NOTICE_EVENTS))
+        miss(tap, 0, count);
+}
+
+void feed_go_live(struct tap *tap)
+{
     make_way(tap, 0);
     free(msgpack_sbuffer_release(&tap->parked));
-    service_charge(hosted->service, &tap->charged, sizeof *tap);
+    service_charge(tap->hosted->service, &tap->charged, sizeof *tap);
     tap->is_resuming = false;
 }
 
 static bool owes_tests(const struct tap *tap)
 {
-    return wants(tap, NOTICE_TESTS) && tap->tested_version != tap->hosted->version;
+    return feed_wants(tap, NOTICE_TESTS) && tap->tested_version != tap->hosted->version;
 }
 
 static bool tests_are_due(const struct tap *tap)
@@ -325,8 +316,8 @@ struct tap *feed_tap(struct subscription *subscription, struct hosted *hosted)
     LIST_INSERT_HEAD(&hosted->taps, tap, of_session);
     LIST_INSERT_HEAD(&subscription->taps, tap, of_subscription);
     service_charge(hosted->service, &tap->charged, sizeof *tap);
-    hosted->test_taps += wants(tap, NOTICE_TESTS);
-    if (wants(tap, NOTICE_TESTS))
+    hosted->test_taps += feed_wants(tap, NOTICE_TESTS);
+    if (feed_wants(tap, NOTICE_TESTS))
         clock_watch(hosted);
     struct writer map = {0};
     writer_map(&map, NULL);
@@ -341,7 +332,7 @@ struct tap *feed_tap(struct subscription *subscription, struct hosted *hosted)
 
 void feed_untap(struct tap *tap)
 {
-    tap->hosted->test_taps -= wants(tap, NOTICE_TESTS);
+    tap->hosted->test_taps -= feed_wants(tap, NOTICE_TESTS);
     service_charge(tap->hosted->service, &tap->charged, 0);
     LIST_REMOVE(tap, of_session);
     LIST_REMOVE(tap, of_subscription);

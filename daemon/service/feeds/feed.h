@@ -18,13 +18,12 @@ struct subscription {
 struct tap {
     struct subscription *subscription;
     struct hosted *hosted;
-    uint64_t from; // earlier results are not wanted
+    struct feed_position from; // what came earlier is not wanted
     uint64_t missed_predictions, missed_events;
     uint64_t tested_version, tested_ms;
-    // While the past is being worked out again, new results wait here.
+    // While the past is being read, new results wait here.
     bool is_resuming;
     msgpack_sbuffer parked;
-    uint64_t unparked;
     size_t charged;
     LIST_ENTRY(tap) of_session, of_subscription;
 };
@@ -36,15 +35,24 @@ void feed_untap(struct tap *tap);
 void feed_attach(struct hosted *hosted);
 void feed_detach(struct hosted *hosted);
 void feed_unsubscribe_all(struct client *client);
+// NULL if the client has no such subscription.
+struct subscription *feed_subscription(const struct client *client, uint64_t number);
+bool feed_wants(const struct tap *tap, enum notice_kind kind);
 
 // Results wait until feed_flush, so that many small pushes make one notification.
 void feed_results(struct hosted *hosted, const double *rows, size_t count);
 void feed_flush(struct service *service);
 // Flushes, unless a stream of pushes is under way: its results then wait up to a millisecond more.
 void feed_end_turn(struct service *service);
-void feed_event(struct hosted *hosted, const struct event *event);
+// An event that samples raised can be one that a subscriber heard before a crash.
+void feed_event(struct hosted *hosted, const struct event *event, bool may_repeat);
 // Starts on the tests if any are due. Returns whether some are still owed.
 bool feed_send_tests(struct hosted *hosted);
 
-// Sends the results worked out again for a resuming tap, which end before `end`, then goes live.
-void feed_resume(struct tap *tap, const double *rows, size_t count, uint64_t end);
+// For one tap that is resuming. The rows are numbered consecutively.
+void feed_send_results(struct tap *tap, const double *rows, size_t count);
+void feed_send_event(struct tap *tap, const struct event *event);
+// Counts as missed those that it would have been sent.
+void feed_miss_results(struct tap *tap, uint64_t first, uint64_t end);
+void feed_miss_events(struct tap *tap, uint64_t count);
+void feed_go_live(struct tap *tap);

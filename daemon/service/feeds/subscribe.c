@@ -1,11 +1,9 @@
-// Starting, resuming and ending subscriptions.
+// Starting and ending subscriptions.
 #include <stdlib.h>
 #include <string.h>
-#include <sys/param.h>
 
 #include "daemon/service/counter.h"
-#include "daemon/service/feeds/feed.h"
-#include "daemon/service/requests/history.h"
+#include "daemon/service/feeds/resume.h"
 
 enum { ALL_TOPICS = 1 << NOTICE_PREDICTIONS | 1 << NOTICE_TESTS | 1 << NOTICE_EVENTS };
 enum { TAP_BYTES = 512 }; // with its layout
@@ -16,7 +14,7 @@ COUNTER(refused_subscriptions, "Subscriptions refused by limits.subscriptions")
 struct subscribe_parameters {
     struct named named;
     unsigned topics;
-    size_t every, interval_ms, from;
+    size_t every, interval_ms, from, from_event;
     bool packed;
 };
 
@@ -48,6 +46,8 @@ static const struct field subscribe_fields[] = {
      .help = "send rows as one bin"},
     {"from", FIELD_INTEGER, FIELD_AT(struct subscribe_parameters, from), .max = 0x1p53,
      .initial_text = "now", .help = "the seq to resume one session's feed at"},
+    {"from_event", FIELD_INTEGER, FIELD_AT(struct subscribe_parameters, from_event), .max = 0x1p53,
+     .help = "how many events with that seq have come already"},
     {0},
 };
 
@@ -71,54 +71,12 @@ void feed_unsubscribe_all(struct client *client)
     }
 }
 
-static struct subscription *find_subscription(const struct client *client, uint64_t number)
+struct subscription *feed_subscription(const struct client *client, uint64_t number)
 {
     struct subscription *subscription = LIST_FIRST(&client->subscriptions);
     while (subscription && subscription->number != number)
         subscription = LIST_NEXT(subscription, of_client);
     return subscription;
-}
-
-struct resumption {
-    struct history history;
-    uint64_t subscription;
-};
-
-static void end_resumption(struct task *task)
-{
-    const struct resumption *resumption = (struct resumption *)task;
-    const struct history *history = &resumption->history;
-    struct subscription *subscription = find_subscription(task->client, resumption->subscription);
-    struct tap *tap = subscription ? LIST_FIRST(&subscription->taps) : NULL;
-    if (task->error.code && !task->service->stopping)
-        log_warning("a feed of %s cannot resume: %s", task->hosted->name, task->error.text);
-    task->error.code = ERROR_NONE;
-    if (tap && tap->hosted == task->hosted)
-        feed_resume(tap, (const double *)history->rows.data, history->count, history->end);
-    task_finish(task);
-}
-
-// Everything before the session's present `seq` is in the journal already, or on its way there.
-static void resume(const struct call *call, struct tap *tap, uint64_t from)
-{
-    struct hosted *hosted = tap->hosted;
-    size_t bytes = call->service->config->limits.feed_bytes / 2;
-    uint64_t most = bytes / (layout_result_width(&hosted->facts.layout) * sizeof(double));
-    uint64_t end = hosted->facts.seq;
-    tap->from = from;
-    tap->is_resuming = true;
-    struct call quiet = *call;
-    quiet.tag = CLIENT_NO_REPLY;
-    bool replays = from < end && call->service->journal.store &&
-                   tap->subscription->topics & 1 << NOTICE_PREDICTIONS;
-    struct resumption *resumption =
-        replays ? task_for_call(&quiet, hosted, sizeof *resumption, bytes) : NULL;
-    if (!resumption) {
-        feed_resume(tap, NULL, 0, end);
-        return;
-    }
-    resumption->subscription = tap->subscription->number;
-    history_start(&resumption->history, end - MIN(end - from, most), end, end_resumption);
 }
 
 static bool may_subscribe(struct call *call, const char *pattern, bool resumes)
@@ -172,7 +130,7 @@ static bool subscribe(struct call *call)
             continue;
         struct tap *tap = feed_tap(subscription, service->sessions[i]);
         if (tap && resumes)
-            resume(call, tap, parameters.from);
+            resume_start(call, tap, (struct feed_position){parameters.from, parameters.from_event});
         else if (!tap)
             client_answer(call->client, CLIENT_NO_REPLY,
                           &(struct error){ERROR_MEMORY, .text = "out of memory for a feed"}, NULL);
@@ -191,7 +149,7 @@ static bool unsubscribe(struct call *call)
     size_t number;
     if (!call_read(call, &number))
         return false;
-    struct subscription *subscription = find_subscription(call->client, number);
+    struct subscription *subscription = feed_subscription(call->client, number);
     if (!subscription)
         return error_set(call->error, ERROR_NOT_FOUND, "this client has no subscription %zu",
                          number);

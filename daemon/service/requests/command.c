@@ -1,6 +1,7 @@
 // The core's verbs as requests.
 #include <string.h>
 
+#include "daemon/service/durable/schedule.h"
 #include "daemon/service/requests/push.h"
 
 // A verb that names no amount of work costs about as much as touching the session.
@@ -29,7 +30,7 @@ void command_record(struct task *task, const struct session_verb *verb, struct w
 {
     journal_add(task->hosted, RECORD_COMMAND, verb->name, parameters);
     hosted_absorb(task->hosted, &task->yield);
-    journal_consider_snapshot(task->hosted);
+    schedule_consider(task->hosted);
 }
 
 static void run_verb(struct task *task)

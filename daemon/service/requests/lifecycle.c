@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "daemon/service/counter.h"
+#include "daemon/service/durable/schedule.h"
 #include "daemon/service/feeds/feed.h"
 #include "daemon/service/requests/status.h"
 
@@ -102,7 +103,7 @@ static void launch(struct hosted *hosted)
 {
     feed_attach(hosted);
     hosted_announce(hosted, "opened", "the session was opened");
-    journal_take_snapshot(hosted);
+    schedule_snapshot(hosted);
 }
 
 static void write_reply(const struct hosted *hosted, bool created, struct writer *reply)

@@ -6,6 +6,7 @@
 
 #include "daemon/service/clock.h"
 #include "daemon/service/counter.h"
+#include "daemon/service/durable/schedule.h"
 
 // A worker hands back its results this often, which keeps feeds, the journal and other sessions
 // moving.
@@ -254,7 +255,7 @@ static void end_slices(struct task *task)
     for (struct push_task *push = (struct push_task *)task, *joined; push; push = joined) {
         joined = push->joined;
         bool is_complete = end_slice(push);
-        journal_consider_snapshot(push->task.hosted);
+        schedule_consider(push->task.hosted);
         if (!is_complete) {
             take_turn(&push->task);
             return;
@@ -354,7 +355,7 @@ static bool push_now(struct call *call, struct hosted *hosted,
     yield_push(yield, hosted->core, batch.samples, batch.count);
     push_take_effect(hosted, call->client, batch.samples, batch.count, yield);
     write_reply(hosted, call->client, &batch, yield->sink.results, yield->sink.count, call->reply);
-    journal_consider_snapshot(hosted);
+    schedule_consider(hosted);
     return true;
 }
 

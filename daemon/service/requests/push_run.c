@@ -1,6 +1,7 @@
 // Pushes of one sample each that follow one another on a connection, taken as if they were one.
 #include <string.h>
 
+#include "daemon/service/durable/schedule.h"
 #include "daemon/service/requests/push.h"
 
 enum { MOST_PUSHES = 128, MOST_NUMBERS = 2048 };
@@ -64,7 +65,7 @@ static bool apply(const struct run *run, struct client *client)
                                  push_encode_reply(reply, &progress));
     }
     client_wake(client);
-    journal_consider_snapshot(hosted);
+    schedule_consider(hosted);
     return true;
 }
 

@@ -151,21 +151,6 @@ static bool list(struct call *call)
     return true;
 }
 
-static void write_events(struct task *task)
-{
-    event_list_write(&task->hosted->events, "events", &task->reply);
-    task_finish(task);
-}
-
-static bool events(struct call *call)
-{
-    struct hosted *hosted = call_read_session(call, &(struct named){0});
-    struct task *task = hosted ? task_for_call(call, hosted, sizeof *task, 0) : NULL;
-    if (task)
-        task_enqueue(task, write_events);
-    return task;
-}
-
 static bool health(struct call *call)
 {
     const struct service *service = call->service;
@@ -188,7 +173,6 @@ static bool health(struct call *call)
 const struct request status_requests[] = {
     {"status", "Show how a session's model is doing", status_fields, ACCESS_READ, status},
     {"list", "List sessions, each with a brief status", list_fields, ACCESS_READ, list},
-    {"events", "List a session's latest events", named_fields, ACCESS_READ, events},
     {"health", "Say whether the daemon is well, with its counters", NULL, ACCESS_READ, health},
     {0},
 };

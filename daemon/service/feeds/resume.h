@@ -1,0 +1,7 @@
+// Resuming a feed: what it missed comes from the store, in its first order, and then it goes live.
+#pragma once
+
+#include "daemon/service/feeds/feed.h"
+#include "daemon/service/request.h"
+
+void resume_start(const struct call *call, struct tap *tap, struct feed_position from);
