@@ -7,6 +7,9 @@ broker: mqtt://127.0.0.1:1883
 # The service reads the password from /etc/credstore/narxd-mqtt.password.
 #username: narxd
 
+# Messages wait on disk while narxd is away, up to this many bytes.
+#spool_bytes: 1073741824
+
 # Messages such as {"power": 0.7, "temperature": 20.4}
 samples:
   - topic: cell/oven

@@ -3,12 +3,14 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/eventfd.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
-#include "clients/mqtt/sink.h"
-#include "clients/mqtt/source.h"
+#include "clients/mqtt/broker.h"
+#include "clients/mqtt/relay.h"
 
-enum { EXIT_USAGE = 2, EXIT_CONFIGURATION = 78, RETRY_MS = 250, FAREWELL_MS = 2000 };
+enum { EXIT_USAGE = 2, EXIT_CONFIGURATION = 78 };
 
 static const char usage[] =
     "Usage: narxd-mqtt --config FILE [--check]\n"
@@ -20,107 +22,37 @@ static const char usage[] =
     "\n"
     "Example: narxd-mqtt --config /etc/narxd/mqtt.yaml\n";
 
+// The main thread serves the broker, and the relay's serves narxd. The spool and the outbox lie
+// between them.
 struct bridge {
     struct bridge_settings settings;
+    struct spool *spool;
+    struct intake intake;
+    struct outbox outbox;
     struct broker *broker;
-    struct narx *narx; // for all samples
-    struct source sources[ROUTE_LIMIT];
-    struct sink sinks[ROUTE_LIMIT];
+    struct relay *relay;
 };
 
 static volatile sig_atomic_t stopping;
 
-// A signal ends one wait for the daemon. The alarm ends any that follow.
 static void on_signal(int number)
 {
     (void)number;
     stopping = 1;
-    alarm(FAREWELL_MS / 1000);
-}
-
-static void take_message(void *context, const char *topic, const char *payload, size_t size)
-{
-    struct bridge *bridge = context;
-    for (size_t i = 0; i < bridge->settings.source_count; i++)
-        source_take(&bridge->sources[i], topic, payload, size);
-}
-
-static void note_interruption(void *context)
-{
-    struct bridge *bridge = context;
-    for (size_t i = 0; i < bridge->settings.source_count; i++)
-        if (bridge->sources[i].decoder)
-            decoder_interrupt(bridge->sources[i].decoder);
-}
-
-// Waits for the daemon, now and after each lost connection. Meanwhile the broker holds the
-// messages.
-static bool connect_narxd(const struct bridge_settings *settings, struct narx **narx,
-                          struct error *error)
-{
-    if (!(*narx = narx_new()))
-        return error_no_memory(error);
-    narx_set_reconnect_ms(*narx, -1);
-    for (bool told = false; !narx_connect(*narx, *settings->narxd ? settings->narxd : NULL,
-                                          *settings->token ? settings->token : NULL);
-         told = true) {
-        *error = *narx_last_error(*narx);
-        if (error->code != ERROR_IO || stopping)
-            return false;
-        if (!told)
-            report(NULL, "waiting: %s", error->text);
-        poll(NULL, 0, RETRY_MS);
-    }
-    return true;
 }
 
 static bool start(struct bridge *bridge, struct error *error)
 {
     const struct bridge_settings *settings = &bridge->settings;
-    const struct broker_handler handler = {take_message, note_interruption, bridge};
-    if (!(bridge->broker = broker_new(settings, &handler, error)) ||
-        !connect_narxd(settings, &bridge->narx, error))
+    umask(0077);
+    outbox_init(&bridge->outbox, eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
+    if (!(bridge->spool = spool_open(settings->state, settings->client_id, error)))
         return false;
-    for (size_t i = 0; i < settings->source_count; i++) {
-        bridge->sources[i] = (struct source){&settings->sources[i], bridge->narx};
-        if (!source_open(&bridge->sources[i], error))
-            return yaml_locate(settings->file, error);
-    }
-    for (size_t i = 0; i < settings->sink_count; i++) {
-        struct sink *sink = &bridge->sinks[i];
-        *sink = (struct sink){&settings->sinks[i], bridge->broker};
-        if (!connect_narxd(settings, &sink->narx, error) || !sink_open(sink, error))
-            return false;
-    }
-    return true;
-}
-
-static void wait_for_work(const struct bridge *bridge)
-{
-    struct pollfd wanted[ROUTE_LIMIT + 1] = {broker_wanted(bridge->broker)};
-    size_t count = 1;
-    for (size_t i = 0; broker_has_room(bridge->broker) && i < bridge->settings.sink_count; i++) {
-        if (bridge->sinks[i].more)
-            return;
-        wanted[count++] = (struct pollfd){narx_descriptor(bridge->sinks[i].narx), POLLIN};
-    }
-    poll(wanted, count, DECODER_TICK_MS);
-}
-
-static bool serve(struct bridge *bridge, struct error *error)
-{
-    broker_serve(bridge->broker);
-    for (size_t i = 0; !stopping && i < bridge->settings.source_count; i++)
-        source_flush(&bridge->sources[i]);
-    // This takes the replies, and resends the samples if the daemon has restarted.
-    if (!stopping && !narx_next(bridge->narx, 0, &(struct narx_notice){0})) {
-        *error = *narx_last_error(bridge->narx);
-        return false;
-    }
-    for (size_t i = 0; !stopping && i < bridge->settings.sink_count; i++)
-        if (!sink_serve(&bridge->sinks[i], error))
-            return false;
-    return true;
+    spool_begin(bridge->spool);
+    intake_open(&bridge->intake, settings, bridge->spool);
+    spool_commit(bridge->spool);
+    return (bridge->broker = broker_new(&bridge->intake, &bridge->outbox, error)) &&
+           (bridge->relay = relay_start(&bridge->intake, &bridge->outbox, error));
 }
 
 static int run(struct bridge *bridge)
@@ -128,25 +60,28 @@ static int run(struct bridge *bridge)
     const struct sigaction stop = {.sa_handler = on_signal};
     sigaction(SIGTERM, &stop, NULL);
     sigaction(SIGINT, &stop, NULL);
-    sigaction(SIGALRM, &stop, NULL);
     signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
     struct error error;
-    bool started = start(bridge, &error);
-    while (started && !stopping && serve(bridge, &error))
-        wait_for_work(bridge);
+    const struct error *failure = start(bridge, &error) ? NULL : &error;
+    while (!failure && !stopping) {
+        if (broker_serve(bridge->broker))
+            relay_wake(bridge->relay);
+        failure = relay_failure(bridge->relay);
+    }
     int status = EXIT_SUCCESS;
-    if (!stopping) {
-        report(NULL, "%s", error.text);
-        status = !started && error.code == ERROR_INVALID ? EXIT_CONFIGURATION : EXIT_FAILURE;
+    if (failure) {
+        report(NULL, "%s", failure->text);
+        status = failure->code == ERROR_INVALID ? EXIT_CONFIGURATION : EXIT_FAILURE;
     }
     broker_free(bridge->broker);
-    if (bridge->narx)
-        narx_set_reconnect_ms(bridge->narx, FAREWELL_MS);
-    for (size_t i = 0; i < bridge->settings.source_count; i++)
-        status = source_close(&bridge->sources[i]) ? status : EXIT_FAILURE;
-    for (size_t i = 0; i < bridge->settings.sink_count; i++)
-        sink_close(&bridge->sinks[i]);
-    narx_free(bridge->narx);
+    bool has_ended = !bridge->relay || relay_stop(bridge->relay);
+    if (!failure)
+        intake_report(&bridge->intake);
+    if (!has_ended)
+        _exit(status); // as safe as a kill
+    outbox_free(&bridge->outbox);
+    spool_close(bridge->spool);
     return status;
 }
 

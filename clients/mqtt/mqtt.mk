@@ -1,5 +1,5 @@
 $(BUILD)/narxd-mqtt: $(call objects,$(call sources,clients/mqtt)) $(LIBNARX) $(PROTO)
 	$(call say,LINK)
-	@$(LINK) $^ $(call libs,libmosquitto) $(PROTO_LIBS) -o $@
+	@$(LINK) $^ $(call libs,libmosquitto sqlite3) $(PROTO_LIBS) -o $@
 
 all: $(BUILD)/narxd-mqtt

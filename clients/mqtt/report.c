@@ -5,14 +5,15 @@
 
 #include "proto/now.h"
 
-void report(struct throttle *throttle, const char *format, ...)
+bool report(struct throttle *throttle, const char *format, ...)
 {
     if (throttle && !throttle_allows(throttle, now_steady_ms()))
-        return;
+        return false;
     char line[2048];
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(line, sizeof line, format, arguments);
     va_end(arguments);
     fprintf(stderr, "narxd-mqtt: %s\n", line);
+    return true;
 }

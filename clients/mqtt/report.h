@@ -3,6 +3,6 @@
 
 #include "proto/throttle.h"
 
-// With a throttle, a flood of lines is thinned.
-void report(struct throttle *throttle, const char *format, ...)
+// With a throttle, a flood of lines is thinned. Returns whether this one was written.
+bool report(struct throttle *throttle, const char *format, ...)
     __attribute__((format(printf, 2, 3)));

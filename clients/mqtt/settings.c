@@ -23,6 +23,9 @@ static const struct field bridge_fields[] = {
     {"key_file", FIELD_TEXT, AT(key_file), .help = "That certificate's key"},
     {"narxd", FIELD_TEXT, AT(narxd), .help = "The daemon's socket path or HOST:PORT"},
     {"token_file", FIELD_TEXT, AT(token_file), .help = "Holds the daemon's token, for TCP"},
+    {"state", FIELD_TEXT, AT(state), .help = "The directory that holds the spool"},
+    {"spool_bytes", FIELD_INTEGER, AT(spool_bytes), .min = 4096, .max = 0x1p50, .initial = 0x1p30,
+     .unit = "bytes", .help = "Messages that may wait on disk for narxd"},
     {"samples", FIELD_VALUE, AT(samples), .help = "A list of topics that carry samples"},
     {"feeds", FIELD_VALUE, AT(feeds), .help = "A list of feeds to publish"},
     {0},
@@ -221,13 +224,26 @@ static void choose_client_id(struct bridge_settings *settings, const char *path)
     snprintf(settings->client_id, sizeof settings->client_id, "narxd-%s-%08x", host, digest);
 }
 
+// Beside the daemon's directory, which may belong to another user.
+static void choose_state(struct bridge_settings *settings)
+{
+    const char *given = getenv("STATE_DIRECTORY");
+    char daemons[PATH_MAX];
+    if (given && *given)
+        snprintf(settings->state, PATH_MAX, "%.*s", (int)strcspn(given, ":"), given);
+    else
+        snprintf(settings->state, PATH_MAX, "%.4000s-mqtt", address_state_directory(daemons));
+}
+
 bool bridge_settings_load(struct bridge_settings *settings, const char *path, struct error *error)
 {
     *settings = (struct bridge_settings){.file = yaml_from_file(path, error)};
     if (!settings->file)
         return false;
     const msgpack_object *map = yaml_root(settings->file);
+    schema_defaults(bridge_fields, settings);
     choose_client_id(settings, path);
+    choose_state(settings);
     return (schema_read(bridge_fields, map, settings, "", error) &&
             read_broker(settings, map, error) && read_secrets(settings, map, error) &&
             check_files(settings, map, error) && read_routes(settings, map, error)) ||

@@ -29,7 +29,8 @@ struct sink_settings {
 struct bridge_settings {
     char broker[ADDRESS_TEXT_SIZE], client_id[TOKEN_SIZE], username[TOKEN_SIZE];
     char password_file[PATH_MAX], ca_file[PATH_MAX], cert_file[PATH_MAX], key_file[PATH_MAX];
-    char narxd[PATH_MAX], token_file[PATH_MAX];
+    char narxd[PATH_MAX], token_file[PATH_MAX], state[PATH_MAX];
+    size_t spool_bytes;
     const msgpack_object *samples, *feeds;
 
     // Worked out from those.
@@ -45,6 +46,13 @@ struct bridge_settings {
 // Free the settings afterwards, also after a failure.
 bool bridge_settings_load(struct bridge_settings *settings, const char *path, struct error *error);
 void bridge_settings_free(struct bridge_settings *settings);
+
+// What one entry of `samples` may hold in the spool, so that a session in trouble leaves the others
+// their room.
+static inline size_t bridge_spool_share(const struct bridge_settings *settings)
+{
+    return settings->spool_bytes / settings->source_count;
+}
 
 enum { EXPANDED_TOPIC_SIZE = TOPIC_SIZE + WIRE_NAME_SIZE };
 

@@ -2,13 +2,14 @@
 #pragma once
 
 #include "clients/c/narx_value.h"
-#include "clients/mqtt/broker.h"
+#include "clients/mqtt/outbox.h"
 #include "clients/mqtt/report.h"
+#include "clients/mqtt/settings.h"
 
-// Zeroed but for `settings`, `broker` and a `narx` of its own, it is ready to open.
+// Zeroed but for `settings`, `outbox` and a `narx` of its own, it is ready to open.
 struct sink {
     const struct sink_settings *settings;
-    struct broker *broker;
+    struct outbox *outbox;
     struct narx *narx;
     struct encoder *encoder;
     struct throttle log;
@@ -16,6 +17,7 @@ struct sink {
 };
 
 bool sink_open(struct sink *sink, struct error *error);
-// Publishes what has come, while the broker has room. The daemon holds or drops the rest.
-bool sink_serve(struct sink *sink, struct error *error);
+// Publishes what has come, while the outbox has room. The daemon holds or drops the rest. A lost
+// connection is tried once in each call.
+void sink_serve(struct sink *sink);
 void sink_close(struct sink *sink);

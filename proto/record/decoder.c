@@ -228,3 +228,23 @@ bool decoder_flush(struct decoder *decoder, uint64_t now_ms)
     hand_over(decoder);
     return waiting;
 }
+
+void decoder_save(const struct decoder *decoder, struct writer *writer)
+{
+    writer_map(writer, NULL);
+    writer_flag(writer, "started", decoder->started);
+    writer_flag(writer, "interrupted", decoder->interrupted);
+    writer_integer(writer, "lost", (int64_t)decoder->lost);
+    if (decoder->format->save)
+        decoder->format->save(decoder, writer);
+    writer_end(writer);
+}
+
+void decoder_restore(struct decoder *decoder, const msgpack_object *saved)
+{
+    decoder->started |= value_is_true(value_get(saved, "started"));
+    decoder->interrupted = value_is_true(value_get(saved, "interrupted"));
+    decoder->lost = (uint64_t)saved_integer(saved, "lost");
+    if (decoder->format->restore)
+        decoder->format->restore(decoder, saved);
+}

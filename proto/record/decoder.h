@@ -41,3 +41,9 @@ enum { DECODER_TICK_MS = 50 };
 // Hands over the samples that are ready. Call it after each round of input, and every
 // DECODER_TICK_MS while it returns true, for samples that are waiting. UINT64_MAX ends all waiting.
 bool decoder_flush(struct decoder *decoder, uint64_t now_ms);
+
+// Writes one map of what the decoder carries from message to message: a gap that awaits its sample,
+// and samples that await their other fields. Call it after decoder_flush.
+void decoder_save(const struct decoder *decoder, struct writer *writer);
+// Gives that to a new decoder for the same layout, on the same machine.
+void decoder_restore(struct decoder *decoder, const msgpack_object *saved);

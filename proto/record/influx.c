@@ -306,5 +306,19 @@ static bool flush(struct decoder *decoder, uint64_t now_ms)
     return join_flush(&influx->join, now_ms);
 }
 
-const struct format influx_format = {sizeof(struct influx), start, stop, take_line, NULL,
-                                     decoder_message_lines, end,   flush};
+static void save(const struct decoder *decoder, struct writer *writer)
+{
+    const struct influx *influx = decoder->state;
+    writer_integer(writer, "untimed", influx->untimed);
+    join_save(&influx->join, writer);
+}
+
+static void restore(struct decoder *decoder, const msgpack_object *saved)
+{
+    struct influx *influx = decoder->state;
+    influx->untimed = saved_integer(saved, "untimed");
+    join_restore(&influx->join, saved);
+}
+
+const struct format influx_format = {sizeof(struct influx), start, stop,  take_line, NULL,
+                                     decoder_message_lines, end,   flush, save,      restore};

@@ -122,3 +122,28 @@ void join_drain(struct join *join, bool all)
         ready--;
     release(join, ready);
 }
+
+void join_save(const struct join *join, struct writer *writer)
+{
+    if (join->started)
+        writer_integer(writer, "last_time", join->last_time);
+    writer_list(writer, "slots");
+    for (size_t i = 0; i < join->count; i++)
+        writer_bin(writer, NULL, slot_at(join, i), join->slot_size);
+    writer_end(writer);
+}
+
+void join_restore(struct join *join, const msgpack_object *saved)
+{
+    const msgpack_object *slots = value_get(saved, "slots");
+    join->started = value_get(saved, "last_time");
+    join->last_time = saved_integer(saved, "last_time");
+    for (size_t i = 0; i < MIN(value_count(slots), join->capacity); i++) {
+        const msgpack_object *bytes = value_at(slots, i);
+        if (bytes->type != MSGPACK_OBJECT_BIN || bytes->via.bin.size != join->slot_size)
+            continue;
+        struct join_slot *slot = insert(join, join->count);
+        memcpy(slot, bytes->via.bin.ptr, join->slot_size);
+        slot->since_ms = UINT64_MAX;
+    }
+}

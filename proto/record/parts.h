@@ -23,7 +23,7 @@ struct decoder {
     bool started; // the session has had a sample, so there can be a gap
 };
 
-// A format has `line` or else `push`. It may leave out `end` and `flush`.
+// A format has `line` or else `push`. It may leave out `end` and what follows it.
 struct format {
     size_t state_size; // it starts zeroed
     bool (*start)(struct decoder *decoder, struct error *error);
@@ -33,7 +33,16 @@ struct format {
     void (*message)(struct decoder *decoder, const char *bytes, size_t size);
     void (*end)(struct decoder *decoder, enum decoder_ending ending);
     bool (*flush)(struct decoder *decoder, uint64_t now_ms);
+    void (*save)(const struct decoder *decoder, struct writer *writer); // into the open map
+    void (*restore)(struct decoder *decoder, const msgpack_object *saved);
 };
+
+// Exact, unlike value_number, and 0 if absent.
+static inline int64_t saved_integer(const msgpack_object *saved, const char *key)
+{
+    const msgpack_object *value = value_get(saved, key);
+    return value_is_number(value) ? value->via.i64 : 0;
+}
 
 extern const struct format text_format, packed_format, json_format, influx_format;
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+import signal
 import socket
 import subprocess
 import sys
@@ -108,6 +109,10 @@ class Program:
         finally:
             self.process.kill()
 
+    def kill(self):
+        self.process.kill()
+        assert self.process.wait() == -signal.SIGKILL, self.log
+
     def __enter__(self):
         return self
 
@@ -116,13 +121,14 @@ class Program:
 
 
 class Mosquitto(Program):
-    def __init__(self, folder, settings="allow_anonymous true"):
+    def __init__(self, folder, settings="allow_anonymous true", queue=0):
+        """`queue` is how many messages it holds for a client: 0 for all, 1000 as it is shipped."""
         with socket.create_server(("127.0.0.1", 0)) as probe:
             self.port = probe.getsockname()[1]
         self.url, self.options = f"mqtt://127.0.0.1:{self.port}", []
         # As root it would change to a user who cannot read the folder.
         (folder / "mosquitto.conf").write_text(
-            f"user root\nmax_queued_messages 0\nlistener {self.port} 127.0.0.1\n{settings}\n")
+            f"user root\nmax_queued_messages {queue}\nlistener {self.port} 127.0.0.1\n{settings}\n")
         super().__init__(folder / "mosquitto.log", "/usr/sbin/mosquitto", "-c",
                          folder / "mosquitto.conf")
         self.start()
@@ -154,5 +160,6 @@ class Mosquitto(Program):
 def bridge(daemon, url, name="bridge", **settings):
     """narxd-mqtt, not yet launched."""
     path = daemon.folder / f"{name}.yaml"
-    path.write_text(json.dumps({"broker": url, "narxd": str(daemon.socket), **settings}))
+    path.write_text(json.dumps({"broker": url, "narxd": str(daemon.socket),
+                                "state": str(daemon.folder / "spool"), **settings}))
     return Program(daemon.folder / f"{name}.log", BUILD / "narxd-mqtt", "--config", path)

@@ -9,3 +9,10 @@ test-programs: $(PRELOADS)
 .PHONY: test-crashes
 test-crashes:
 	@NARX_KILLS=200 NARX_FAULT_STEP=1 $(MAKE) test-system PYTEST_FLAGS='-k "test_crashes or test_faults"'
+
+# Kills spread over narxd and the MQTT bridge, while a rig publishes.
+KILLS ?= 1000
+.PHONY: test-bridge-kills
+test-bridge-kills:
+	@NARX_KILLS=$(KILLS) $(MAKE) test-system PYTEST_JOBS=0 \
+		SYSTEM_TESTS=tests/system/test_mqtt_losses.py PYTEST_FLAGS='-s -k kills'
