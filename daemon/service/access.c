@@ -132,7 +132,7 @@ static bool hello(struct call *call)
 
 static bool tokens(struct call *call)
 {
-    static const char *const keys[SERVED_COUNT] = {"listen", "http"};
+    static const char *const keys[SERVED_COUNT] = {"listen", "http", "https"};
     const struct service *service = call->service;
     if (!call_read(call, NULL))
         return false;

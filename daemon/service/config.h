@@ -16,6 +16,7 @@ struct web_config {
     const msgpack_object *hosts; // a list of texts in `file`, or NULL
     size_t connections, body_bytes, metrics_outputs;
     double idle_s;
+    char cert_file[PATH_MAX], key_file[PATH_MAX]; // empty for plain HTTP
 };
 
 struct config {

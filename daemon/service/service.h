@@ -25,7 +25,7 @@ const struct config *service_config(const struct service *service);
 // Why the daemon is unhealthy, or NULL.
 const char *service_trouble(const struct service *service);
 
-enum served { SERVED_RPC, SERVED_HTTP, SERVED_COUNT };
+enum served { SERVED_RPC, SERVED_HTTP, SERVED_HTTPS, SERVED_COUNT };
 
 // Tells the `tokens` request which HOST:PORT is really served.
 void service_set_address(struct service *service, enum served served, const char *address);

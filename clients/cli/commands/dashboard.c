@@ -31,12 +31,13 @@ static bool run(struct client *client, const struct arguments *arguments, struct
                error_set(error, ERROR_DENIED,
                          "a link holds a token, which narxd gives out over its Unix socket only; "
                          "run this on the daemon's machine");
-    if (!value_get(tokens, "http"))
+    const char *scheme = value_get(tokens, "https") ? "https" : "http";
+    if (!value_get(tokens, scheme))
         return error_set(error, ERROR_NOT_FOUND,
                          "this narxd serves no HTTP; start it with --http 127.0.0.1:6280, or set "
                          "\"http\" in its configuration");
     // A browser sends what follows "#" to nobody, neither in a request nor as a referrer.
-    printf("http://%s/#token=", reachable(phrase_text(value_get(tokens, "http")).text).text);
+    printf("%s://%s/#token=", scheme, reachable(phrase_text(value_get(tokens, scheme)).text).text);
     const char *kind = argument_text(arguments, "read-only") ? "read" : "write";
     print_escaped(phrase_text(value_get(tokens, kind)).text);
     if (session) {
