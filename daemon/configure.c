@@ -86,6 +86,7 @@ static const char usage[] =
     "  --listen HOST:PORT  also serve RPC over TCP (customarily port 6279)\n"
     "  --http HOST:PORT    serve HTTP and the dashboard (customarily port 6280)\n"
     "  --check             check the settings and exit\n"
+    "  --reload PID        have that narxd read its settings again, and wait until it has\n"
     "  --private           keep nothing, serve the socket on standard input, and exit with it\n"
     "  --help, --version\n"
     "\n"
@@ -94,16 +95,22 @@ static const char usage[] =
 struct options configure_options(int count, char **arguments)
 {
     static const struct option known[] = {
-        {"config", required_argument, NULL, 'c'}, {"socket", required_argument, NULL, 's'},
-        {"state", required_argument, NULL, 'd'},  {"listen", required_argument, NULL, 'l'},
-        {"http", required_argument, NULL, 'w'},   {"check", no_argument, NULL, 'k'},
-        {"private", no_argument, NULL, 'p'},      {"help", no_argument, NULL, 'h'},
-        {"version", no_argument, NULL, 'v'},      {0},
+        {"config", required_argument, NULL, 'c'},
+        {"socket", required_argument, NULL, 's'},
+        {"state", required_argument, NULL, 'd'},
+        {"listen", required_argument, NULL, 'l'},
+        {"http", required_argument, NULL, 'w'},
+        {"check", no_argument, NULL, 'k'},
+        {"private", no_argument, NULL, 'p'},
+        {"help", no_argument, NULL, 'h'},
+        {"version", no_argument, NULL, 'v'},
+        {"reload", required_argument, NULL, 'r'},
+        {0},
     };
-    static const char with_text[] = "csdlw";
+    static const char with_text[] = "csdlwr";
     struct options options = {0};
-    const char **texts[] = {&options.config, &options.socket, &options.state, &options.listen,
-                            &options.http};
+    const char **texts[] = {&options.config, &options.socket, &options.state,
+                            &options.listen, &options.http,   &options.reload};
     int letter;
     while ((letter = getopt_long(count, arguments, "h", known, NULL)) > 0 && letter != '?') {
         if (letter == 'h' || letter == 'v') {

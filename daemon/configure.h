@@ -5,7 +5,7 @@
 
 // NULL for an option that was not given.
 struct options {
-    const char *config, *socket, *state, *listen, *http;
+    const char *config, *socket, *state, *listen, *http, *reload;
     bool check, is_private;
 };
 

@@ -12,10 +12,11 @@
 #include "daemon/net/listener.h"
 #include "daemon/net/module.h"
 #include "daemon/net/port/settings.h"
+#include "daemon/reload.h"
 
 // EX_CONFIG, so that a unit can tell a fault that no restart will cure.
 enum { EXIT_CONFIGURATION = 78 };
-enum { SPARE_DESCRIPTORS = 256, SPARE_WORKERS = 4, SIGNAL_COUNT = 3 };
+enum { SPARE_DESCRIPTORS = 256, SPARE_WORKERS = 4, SIGNAL_COUNT = 2 };
 
 static const struct module *const modules[] = {
     &rpc_module,
@@ -32,6 +33,7 @@ struct daemon {
     struct service *service;
     void *states[MODULE_COUNT];
     uv_signal_t signals[SIGNAL_COUNT];
+    struct reload_listener reloads;
     uv_timer_t watchdog;
     bool was_asked_to_stop;
 };
@@ -71,7 +73,7 @@ static struct config *load_and_check(const struct options *options, struct error
     return NULL;
 }
 
-static void reload(struct daemon *daemon)
+static bool reload(struct daemon *daemon)
 {
     struct error error;
     struct config *config = load_and_check(&daemon->options, &error);
@@ -82,31 +84,42 @@ static void reload(struct daemon *daemon)
     if (!config || !service_configure(daemon->service, config, &error)) {
         log_error("keeping the old settings: %s", error.text);
         configure_free(config);
-        return;
+        return false;
     }
     log_set_level(config->log);
-    for (size_t i = 0; i < MODULE_COUNT; i++)
-        if (modules[i]->reload && !modules[i]->reload(daemon->service, &daemon->states[i], &error))
+    bool applied = true;
+    for (size_t i = 0; i < MODULE_COUNT; i++) {
+        if (modules[i]->reload &&
+            !modules[i]->reload(daemon->service, &daemon->states[i], &error)) {
             log_error("%s", error.text);
+            applied = false;
+        }
+    }
     configure_free(daemon->config);
     daemon->config = config;
     log_info("reloaded the settings");
+    return applied;
+}
+
+static bool on_reload(void *context)
+{
+    struct daemon *daemon = context;
+    if (daemon->was_asked_to_stop)
+        return false;
+    sd_notifyf(0, "RELOADING=1\nMONOTONIC_USEC=%llu", (unsigned long long)uv_hrtime() / 1000);
+    bool applied = reload(daemon);
+    sd_notify(0, "READY=1");
+    return applied;
 }
 
 static void on_signal(uv_signal_t *handle, int number)
 {
     struct daemon *daemon = handle->data;
-    if (daemon->was_asked_to_stop)
+    // Ctrl-C reaches a private daemon too, whose parent may still want an answer.
+    if (daemon->was_asked_to_stop || (number == SIGINT && daemon->options.is_private))
         return;
-    if (number == SIGHUP) {
-        sd_notifyf(0, "RELOADING=1\nMONOTONIC_USEC=%llu", (unsigned long long)uv_hrtime() / 1000);
-        reload(daemon);
-        sd_notify(0, "READY=1");
-    } else if (number == SIGTERM || !daemon->options.is_private) {
-        // Ctrl-C reaches a private daemon too, whose parent may still want an answer.
-        daemon->was_asked_to_stop = true;
-        uv_stop(handle->loop);
-    }
+    daemon->was_asked_to_stop = true;
+    uv_stop(handle->loop);
 }
 
 static void on_watchdog(uv_timer_t *timer)
@@ -123,7 +136,7 @@ static bool start(struct daemon *daemon, uv_loop_t *loop, struct error *error)
     umask(0077);
     if (!(daemon->service = service_open(loop, config, error)))
         return false;
-    static const int numbers[SIGNAL_COUNT] = {SIGTERM, SIGINT, SIGHUP};
+    static const int numbers[SIGNAL_COUNT] = {SIGTERM, SIGINT};
     for (size_t i = 0; i < SIGNAL_COUNT; i++) {
         uv_signal_init(loop, &daemon->signals[i]);
         daemon->signals[i].data = daemon;
@@ -137,13 +150,15 @@ static bool start(struct daemon *daemon, uv_loop_t *loop, struct error *error)
     for (size_t i = 0; i < MODULE_COUNT; i++)
         if (!modules[i]->start(daemon->service, &daemon->states[i], error))
             return configure_locate(config, error);
-    return true;
+    daemon->reloads = (struct reload_listener){on_reload, daemon};
+    return reload_listen(&daemon->reloads, loop, error);
 }
 
 static bool stop(struct daemon *daemon)
 {
     daemon->was_asked_to_stop = true;
     sd_notify(0, "STOPPING=1");
+    reload_stop(&daemon->reloads);
     for (size_t i = MODULE_COUNT; i-- > 0;)
         if (daemon->states[i])
             modules[i]->stop(daemon->states[i]);
@@ -173,7 +188,7 @@ static void prepare_process(bool is_private)
     setenv("UV_THREADPOOL_SIZE", workers, 0);
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
-    signal(SIGHUP, SIG_IGN); // until recovery is over
+    reload_defer();
 }
 
 static bool run(struct daemon *daemon)
@@ -208,6 +223,12 @@ int main(int count, char **arguments)
 {
     struct daemon daemon = {configure_options(count, arguments)};
     struct error error;
+    if (daemon.options.reload) {
+        if (reload_request(daemon.options.reload, &error))
+            return EXIT_SUCCESS;
+        log_error("%s", error.text);
+        return EXIT_FAILURE;
+    }
     daemon.config = load_and_check(&daemon.options, &error);
     if (!daemon.config) {
         log_error("%s", error.text);
