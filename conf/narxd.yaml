@@ -7,6 +7,7 @@
 # Both are off unless given, and need a token even on loopback.
 #listen: 127.0.0.1:6279
 #http: 127.0.0.1:6280
+# For HTTPS, add `web: {cert_file: /etc/narxd/cert.pem, key_file: /etc/narxd/key.pem}`.
 
 #log: info
 

@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 
+from certificates import certify
 from harness import PATIENCE_S, SISO, plant_rows, wait_until
 from mqtt import SOURCE, Tap, start
 from rigs import Mosquitto, after_gaps, bridge, results, samples
@@ -71,16 +72,8 @@ def test_a_session_that_is_deleted_is_opened_again(daemon, client, broker):
         assert samples(client, 1)[0] == [1, 2] and "s takes no samples" in running.log
 
 
-def certify(folder, name, address):
-    subprocess.run(["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt",
-                    "ec_paramgen_curve:prime256v1", "-nodes", "-subj", f"/CN={name}", "-addext",
-                    f"subjectAltName=IP:{address}", "-keyout", folder / f"{name}.key", "-out",
-                    folder / f"{name}.pem"], check=True, capture_output=True)
-    return str(folder / f"{name}.pem"), str(folder / f"{name}.key")
-
-
 def test_tls_and_credentials_are_checked_both_ways(daemon, client, tmp_path):
-    (authority, key), (own, own_key) = (certify(tmp_path, name, "127.0.0.1") for name in "ab")
+    (authority, key), (own, own_key) = (certify(tmp_path, name) for name in "ab")
     subprocess.run(["mosquitto_passwd", "-c", "-b", tmp_path / "users", "cell", "se cret"],
                    check=True)
     for name, word in (("right", "se cret\n"), ("wrong", "guess\n")):
@@ -105,7 +98,7 @@ def test_tls_and_credentials_are_checked_both_ways(daemon, client, tmp_path):
 
 
 def test_tls_by_the_systems_authorities_outlasts_a_restart_of_the_broker(daemon, client, tmp_path):
-    authority, key = certify(tmp_path, "a", "127.0.0.1")
+    authority, key = certify(tmp_path, "a")
     settings = f"certfile {authority}\nkeyfile {key}\nallow_anonymous true"
     with Mosquitto(tmp_path, settings) as broker:
         broker.options = ["--cafile", authority]

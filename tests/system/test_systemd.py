@@ -1,9 +1,11 @@
 """The Debian package and its units, under a real systemd."""
 
 import json
+from pathlib import Path
 
 import pytest
 
+from certificates import certify
 from container import boot
 from harness import BUILD, wait_until
 from test_install import make, run
@@ -82,15 +84,21 @@ def test_reload_takes_a_good_file_and_refuses_a_bad_one(machine):
     pid = machine.show("MainPID")
     machine.write(SETTINGS, OVEN)
     machine.run("systemctl reload narxd")
-    wait_until(lambda: "oven" in machine.run("narxctl status"), "the new session")
+    assert "oven" in machine.run("narxctl status")
+
+    # The file is valid, but its port is taken.
+    port = "{session: oven, listen: 'tcp://127.0.0.1:9001', format: text}"
+    machine.run("systemd-run --unit holder systemd-socket-activate -l 127.0.0.1:9001 true")
+    wait_until(lambda: "9001" in machine.run("ss -ltn"), "the port to be taken")
+    machine.write(SETTINGS, f"{OVEN}ports: [{port}]\n")
+    assert machine.attempt("systemctl reload narxd").returncode
 
     machine.write(SETTINGS, "sesions: {}\n")
     assert machine.attempt("systemctl reload narxd").returncode
-    machine.run(f"kill -HUP {pid}")
     errors = f"journalctl --output cat --priority err _PID={pid}"
     wait_until(lambda: "narxd.yaml:1:1" in machine.run(errors), "the error in the journal")
-    assert "ready" not in machine.run(errors)
-    assert "ready" in machine.run(errors.replace("err", "info"))
+    assert "ready;" not in machine.run(errors)
+    assert "ready;" in machine.run(errors.replace("err", "info"))
     assert machine.show("MainPID") == pid and samples(machine) == 0
 
     assert machine.attempt("systemctl restart narxd").returncode
@@ -108,6 +116,19 @@ def test_tokens_come_from_credentials_on_an_activated_port(machine):
     machine.run(f"{STRANGER} --groups narxd {remote}")
     assert b"token" in machine.attempt(f"{STRANGER} --clear-groups {remote}").stderr
     assert token not in machine.run("journalctl")
+
+
+def test_https_is_served_and_linked_under_the_certificates_name(machine, tmp_path):
+    for source, name in zip(certify(tmp_path, "rig", "DNS:*.example,DNS:rig.example,IP:127.0.0.1"),
+                            ("cert", "key")):
+        machine.run(f"install -m 640 -g narxd /dev/stdin /etc/narxd/{name}.pem",
+                    Path(source).read_bytes())
+    machine.write(SETTINGS, "http: 0.0.0.0:6280\n"
+                  "web: {cert_file: /etc/narxd/cert.pem, key_file: /etc/narxd/key.pem}\n")
+    machine.run("systemctl restart narxd; systemctl reload narxd")
+    assert machine.run("narxctl dashboard").startswith("https://rig.example:6280/#token=")
+    health = machine.run("curl -sS --cacert /etc/narxd/cert.pem https://127.0.0.1:6280/healthz")
+    assert health == "ok"
 
 
 def test_the_bridge_signs_in_with_a_credential_and_reaches_the_socket(machine):

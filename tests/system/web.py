@@ -3,6 +3,7 @@
 import http.client
 import json
 import socket
+import ssl
 from urllib.parse import urlencode
 
 from harness import PATIENCE_S, Refused
@@ -11,12 +12,17 @@ HTTP = {"http": "127.0.0.1:0"}
 
 
 class Web:
-    """One connection, with the daemon's token of this kind."""
+    """One connection, with the daemon's token of this kind. `authority` is for HTTPS."""
 
-    def __init__(self, daemon, kind="write"):
+    def __init__(self, daemon, kind="write", authority=None):
         tokens = daemon.tokens()
-        self.address, self.token = tokens["http"], tokens[kind]
-        self.link = http.client.HTTPConnection(self.address, timeout=PATIENCE_S)
+        self.address, self.token = tokens["https" if authority else "http"], tokens[kind]
+        if authority:
+            self.link = http.client.HTTPSConnection(
+                self.address, timeout=PATIENCE_S,
+                context=ssl.create_default_context(cafile=authority))
+        else:
+            self.link = http.client.HTTPConnection(self.address, timeout=PATIENCE_S)
         daemon.clients.append(self.link)
 
     def begin(self, method, path, body=None, headers=None):

@@ -31,13 +31,15 @@ static bool is_listed(const struct config *config, const char *host)
 }
 
 // A stranger can point a name at this machine, but an address stands for itself.
-static bool is_own_host(const struct config *config, const char *authority)
+static bool is_own_host(const struct http_peer *peer, const char *authority)
 {
+    const struct config *config = peer_config(peer);
     char host[ADDRESS_TEXT_SIZE], own[ADDRESS_TEXT_SIZE];
     struct in6_addr number;
     cut_host(authority, host);
     if (inet_pton(AF_INET, host, &number) || inet_pton(AF_INET6, host, &number) ||
-        strcasecmp(host, "localhost") == 0 || is_listed(config, host))
+        strcasecmp(host, "localhost") == 0 || is_listed(config, host) ||
+        identity_covers(&peer->server->identity, host))
         return true;
     cut_host(config->http, own);
     return strcasecmp(host, own) == 0 ||
@@ -59,7 +61,7 @@ bool guard_site(struct exchange *exchange)
     const struct config *config = peer_config(exchange->peer);
     const char *host = peer_header(exchange->peer, MHD_HTTP_HEADER_HOST);
     const char *origin = peer_header(exchange->peer, MHD_HTTP_HEADER_ORIGIN);
-    if (host && !is_own_host(config, host)) {
+    if (host && !is_own_host(exchange->peer, host)) {
         refused_http_hosts_counter.value++;
         return exchange_refuse(exchange, 0, ERROR_DENIED,
                                "narxd is not served under this host name; use its address, or add "

@@ -4,18 +4,23 @@
 #include <microhttpd.h>
 #include <sys/queue.h>
 
+#include "daemon/net/http/identity.h"
 #include "daemon/service/client.h"
 #include "proto/wire.h"
 
 struct http_server {
     struct service *service;
     struct MHD_Daemon *daemon;
+    int listener; // it belongs to `daemon`
+    struct address address;
+    struct identity identity;
     uv_poll_t poll;
     uv_idle_t idle; // active while libmicrohttpd has work that no socket will announce
     uv_timer_t timer;
     size_t ticks, closed_handles;
-    LIST_HEAD(, http_peer) peers;
+    LIST_HEAD(, http_peer) peers; // newest first
     size_t peer_count;
+    size_t served_count, surplus_count; // without those that are being closed
 };
 
 // One connection. It is one client of the service, and so one writer.
@@ -29,7 +34,7 @@ struct http_peer {
     struct exchange *exchange;         // the request under way, or NULL
     uint64_t deadline_ms;              // when it is closed, unless suspended
     bool is_surplus;                   // past the limit, and accepted only to be told so
-    bool is_suspended;
+    bool is_suspended, is_closing;
 };
 
 // Call it only from one of libmicrohttpd's callbacks. Until resumed, the connection is not closed.

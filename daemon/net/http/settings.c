@@ -26,6 +26,9 @@ static bool read_hosts(const msgpack_object *value, void *member, const char *pa
 const struct field web_fields[] = {
     {"hosts", FIELD_CUSTOM, AT(hosts), .read = read_hosts, .initial_text = "none",
      .help = "a list of further host names under which HTTP is served, such as a proxy's"},
+    {"cert_file", FIELD_TEXT, AT(cert_file),
+     .help = "the certificate for HTTPS, followed by any intermediate ones, in PEM"},
+    {"key_file", FIELD_TEXT, AT(key_file), .help = "that certificate's key, in PEM"},
     {"connections", FIELD_INTEGER, AT(connections), .min = 1, .max = 1e5, .initial = 256,
      .help = "HTTP connections at once"},
     {"body_bytes", FIELD_INTEGER, AT(body_bytes), .min = 4096, .max = 0x1p30, .initial = 0x1p26,
