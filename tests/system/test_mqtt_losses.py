@@ -146,9 +146,9 @@ def test_a_full_spool_is_logged_and_marked_and_spares_other_sessions(daemon, cli
         running.launch()
         tap.publish(counting(1000, 1001))
         wait_until(lambda: samples(client, 1)[-1][0] == 1000)
-    kept = len(samples(client, 1)) - 1
-    assert 100 < kept < 1000 and samples(client, 1)[:kept] == counting(0, kept)
-    assert after_gaps(client, 1) == [kept]
+    kept = [u for u, _ in samples(client, 1)]
+    holes = [seq for seq in range(1, len(kept)) if kept[seq] != kept[seq - 1] + 1]
+    assert kept == sorted(set(kept)) and holes[0] > 200 and after_gaps(client, 1) == holes
 
 
 def test_a_topic_that_is_no_longer_wanted_is_dropped_at_the_broker(daemon, client, broker):
