@@ -1,10 +1,13 @@
 #include "daemon/service/clock.h"
 
+#include <math.h>
 #include <sys/param.h>
 
 #include "daemon/service/durable/schedule.h"
+#include "daemon/service/durable/upkeep.h"
 #include "daemon/service/feeds/feed.h"
 #include "daemon/service/request.h"
+#include "proto/now.h"
 
 enum { TICK_MS = 20, SECOND_MS = 1000 };
 // A rig is late once it has been quiet for this many of its usual gaps.
@@ -21,16 +24,56 @@ static uint64_t silence_ms(const struct hosted *hosted)
     return patience_ms(hosted, hosted->service->config->silence_s, SILENT_GAPS);
 }
 
+double clock_idle_s(const struct hosted *hosted)
+{
+    const struct hosted_clock *clock = &hosted->clock;
+    if (!clock->received && !clock->stored_arrival_s)
+        return NAN;
+    return clock->earlier_s +
+           (double)(uv_now(hosted->service->loop) - clock->arrival_ms) / SECOND_MS;
+}
+
+void clock_write(const struct hosted *hosted, struct writer *snapshot)
+{
+    writer_map(snapshot, "rig");
+    writer_flag(snapshot, "expected", hosted->clock.is_expected);
+    writer_flag(snapshot, "silent", hosted->clock.is_silent);
+    writer_number(snapshot, "arrival", now_unix_s() - clock_idle_s(hosted));
+    writer_integer(snapshot, "gap_ms", (int64_t)hosted->clock.gap_ms);
+    writer_end(snapshot);
+}
+
+void clock_read(struct hosted *hosted, const msgpack_object *snapshot)
+{
+    const msgpack_object *rig = value_get(snapshot, "rig");
+    hosted->clock.is_expected = value_is_true(value_get(rig, "expected"));
+    hosted->clock.is_silent = value_is_true(value_get(rig, "silent"));
+    hosted->clock.stored_arrival_s = fmax(value_number(value_get(rig, "arrival")), 0);
+    hosted->clock.gap_ms = (uint64_t)fmin(fmax(value_number(value_get(rig, "gap_ms")), 0), 0x1p53);
+}
+
+// A rig that was sending gets its usual time to come back, counted from now.
+void clock_restore(struct hosted *hosted)
+{
+    struct hosted_clock *clock = &hosted->clock;
+    clock->arrival_ms = clock->rated_ms = uv_now(hosted->service->loop);
+    clock->earlier_s =
+        clock->stored_arrival_s ? fmax(now_unix_s() - clock->stored_arrival_s, 0) : 0;
+    if (hosted->facts.held)
+        clock_watch(hosted);
+}
+
 void clock_note_arrival(struct hosted *hosted, size_t count)
 {
     struct hosted_clock *clock = &hosted->clock;
     uint64_t now_ms = uv_now(hosted->service->loop), gap_ms = now_ms - clock->arrival_ms;
     clock->received += count;
-    if (clock->is_expected && !gap_ms)
+    if (clock->is_expected && !gap_ms && !clock->stored_arrival_s)
         return;
     if (clock->is_silent)
         hosted_announce(hosted, "resumed", "samples are arriving again after %.1f s",
-                        (double)gap_ms / SECOND_MS);
+                        clock_idle_s(hosted));
+    clock->stored_arrival_s = clock->earlier_s = 0;
     // The usual gap follows the longest of late. One outage raises it only so far.
     if (clock->is_expected)
         clock->gap_ms = MAX(MIN(gap_ms, 2 * silence_ms(hosted)), clock->gap_ms * 9 / 10);
@@ -56,8 +99,7 @@ static void check_arrivals(struct hosted *hosted, uint64_t now_ms)
     if (clock->is_expected && !clock->is_silent && !hosted->holder &&
         now_ms - clock->arrival_ms > silence_ms(hosted)) {
         clock->is_silent = true;
-        hosted_announce(hosted, "silent", "no sample has arrived for %.1f s",
-                        (double)(now_ms - clock->arrival_ms) / SECOND_MS);
+        hosted_announce(hosted, "silent", "no sample has arrived for %.1f s", clock_idle_s(hosted));
     }
     if (clock->is_silent || !clock->is_expected)
         clock->rate = 0;
@@ -69,6 +111,7 @@ static void on_second(uv_timer_t *timer)
     for (size_t i = 0; i < service->session_count; i++)
         check_arrivals(service->sessions[i], uv_now(service->loop));
     schedule_each_second(service);
+    upkeep_run(service);
 }
 
 static void check_held(struct hosted *hosted, uint64_t now_ms)
@@ -81,7 +124,7 @@ static void check_held(struct hosted *hosted, uint64_t now_ms)
     } else if (now_ms - clock->held_since_ms >=
                patience_ms(hosted, hosted->service->config->reorder_wait_s, REORDER_GAPS)) {
         clock->held_since_ms = 0;
-        command_flush(hosted);
+        command_for_daemon(hosted, "flush");
     }
 }
 

@@ -9,6 +9,7 @@
 
 #include "daemon/service/clock.h"
 #include "daemon/service/counter.h"
+#include "daemon/service/durable/aside.h"
 #include "daemon/service/feeds/feed.h"
 #include "daemon/service/requests/refit.h"
 #include "proto/now.h"
@@ -46,6 +47,7 @@ void hosted_release(struct hosted *hosted)
     event_list_clear(&hosted->events);
     writer_free(&hosted->settings);
     writer_free(&hosted->layout);
+    writer_free(&hosted->undone);
     writer_free(&hosted->brief);
     msgpack_sbuffer_destroy(&hosted->owed);
     free(hosted->producers);
@@ -93,6 +95,11 @@ struct hosted *hosted_find(const struct service *service, const char *name, stru
     size_t at = position(service, name, &found);
     if (found || !error)
         return found ? service->sessions[at] : NULL;
+    const struct hosted *aside = aside_find(service, name);
+    if (aside) {
+        *error = aside->trouble;
+        return NULL;
+    }
     struct suggestion suggestion = {.typed = name, .length = strlen(name)};
     for (size_t i = 0; service->session_count <= MOST_SUGGESTED && i < service->session_count; i++)
         suggest_offer(&suggestion, service->sessions[i]->name);
@@ -119,6 +126,7 @@ bool hosted_add(struct service *service, struct hosted *hosted, struct error *er
         service->sessions = sessions;
         service->session_capacity = capacity;
     }
+    writer_clear(&hosted->layout);
     writer_map(&hosted->layout, NULL);
     session_write_layout(hosted->core, &hosted->layout);
     writer_end(&hosted->layout);

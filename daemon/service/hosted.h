@@ -33,7 +33,10 @@ struct hosted {
     struct service *service;
     size_t references, charged;
     bool deleted;
-    uint64_t version; // rises with every change
+    bool has_stale_lags;  // they are a checkpoint's, so the next samples start a separate run
+    uint64_t version;     // rises with every change
+    struct error trouble; // has a code if it could not be recovered
+    LIST_ENTRY(hosted) aside_link;
 
     struct task *holder;
     STAILQ_HEAD(, task) waiting;
@@ -55,13 +58,15 @@ struct hosted {
         size_t snapshot_bytes, tail_bytes;
         double tail_ns; // the cost of replaying it
         uint64_t tail_since_ms;
-        bool has_hole, is_snapshotting;
+        bool has_hole, is_snapshotting, is_replaying;
         bool was_stopped; // it comes from a clean stop or a backup, made at `stopped_at`
         struct feed_position stopped_at;
     } journal;
 
     struct hosted_clock {
         uint64_t received, arrival_ms, gap_ms;
+        // If the last sample came before narxd started: when, and how long before `arrival_ms`.
+        double stored_arrival_s, earlier_s;
         uint64_t rated, rated_ms;
         double rate;
         bool is_expected, is_silent, is_watched;
@@ -75,7 +80,8 @@ struct hosted {
     // Each holds one map.
     struct writer settings; // as opened
     struct writer layout;
-    struct writer brief; // a recent brief status, for when `core` is away
+    struct writer undone; // what rollbacks took off its counts; empty before the first
+    struct writer brief;  // a recent brief status, for when `core` is away
     uint64_t brief_ms;
 };
 
@@ -88,7 +94,7 @@ void hosted_release(struct hosted *hosted);
 bool hosted_check_name(const char *name, const char *what, struct error *error);
 bool hosted_matches(const struct hosted *hosted, const char *pattern);
 
-// `error` may be NULL.
+// `error` may be NULL. One that is set aside is not found, and `error` says why.
 struct hosted *hosted_find(const struct service *service, const char *name, struct error *error);
 // Lists a session that has its core, and takes the caller's reference if it succeeds.
 bool hosted_add(struct service *service, struct hosted *hosted, struct error *error);

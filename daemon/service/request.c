@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "daemon/service/counter.h"
+#include "daemon/service/durable/aside.h"
 #include "proto/suggest.h"
 
 enum { CALL_NS = 300, KEPT_REPLY_BYTES = MEBIBYTE };
@@ -23,9 +24,19 @@ static const struct request own_requests[] = {
 
 // Pushes come first, since they are looked for most.
 static const struct request *const tables[] = {
-    push_requests,    session_requests,  status_requests, feed_requests,
-    archive_requests, history_requests,  backup_requests, access_requests,
-    refit_requests,   free_run_requests, own_requests,    NULL,
+    push_requests,
+    session_requests,
+    status_requests,
+    feed_requests,
+    checkpoint_requests,
+    export_requests,
+    history_requests,
+    backup_requests,
+    access_requests,
+    refit_requests,
+    free_run_requests,
+    own_requests,
+    NULL,
 };
 
 static void describe_one(const char *name, const char *help, bool writes, bool takes_session,
@@ -75,6 +86,14 @@ bool call_read(struct call *call, void *target)
 struct hosted *call_read_session(struct call *call, void *target)
 {
     return call_read(call, target) ? hosted_find(call->service, target, call->error) : NULL;
+}
+
+struct hosted *call_read_stored_session(struct call *call, void *target)
+{
+    if (!call_read(call, target))
+        return NULL;
+    struct hosted *aside = aside_find(call->service, target);
+    return aside ? aside : hosted_find(call->service, target, call->error);
 }
 
 bool call_require(const struct call *call, enum access access)

@@ -23,8 +23,8 @@ struct request {
 };
 
 extern const struct request push_requests[], session_requests[], status_requests[], feed_requests[],
-    access_requests[], archive_requests[], history_requests[], backup_requests[], refit_requests[],
-    free_run_requests[];
+    access_requests[], checkpoint_requests[], export_requests[], history_requests[],
+    backup_requests[], refit_requests[], free_run_requests[];
 
 struct call call_begin(struct client *client, uint64_t tag, struct error *error);
 // Counts requests that are made without call_begin.
@@ -36,6 +36,8 @@ void call_end(const struct call *call, bool succeeded);
 bool call_read(struct call *call, void *target);
 // The same for a struct that begins with the session's name. Returns the session, or NULL.
 struct hosted *call_read_session(struct call *call, void *target);
+// The same, but it finds one that is set aside too.
+struct hosted *call_read_stored_session(struct call *call, void *target);
 bool call_require(const struct call *call, enum access access);
 
 struct named {
@@ -62,5 +64,5 @@ bool command_start(struct call *call, struct hosted *hosted, const struct sessio
 // Journals a changing verb that the task has run, and passes on its yield. Takes the parameters'
 // bytes.
 void command_record(struct task *task, const struct session_verb *verb, struct writer *parameters);
-// Lets held samples through, for no client.
-void command_flush(struct hosted *hosted);
+// Runs a verb with no parameters, for no client.
+void command_for_daemon(struct hosted *hosted, const char *name);

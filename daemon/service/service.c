@@ -7,12 +7,13 @@
 #include "daemon/service/access.h"
 #include "daemon/service/clock.h"
 #include "daemon/service/counter.h"
-#include "daemon/service/durable/replay.h"
+#include "daemon/service/durable/aside.h"
+#include "daemon/service/durable/recovery.h"
+#include "daemon/service/durable/upkeep.h"
 #include "daemon/service/feeds/feed.h"
 #include "daemon/service/requests/lifecycle.h"
-#include "proto/now.h"
 
-enum { STOP_GRACE_MS = 2000, STOP_TICK_MS = 5, DAY_S = 86400 };
+enum { STOP_GRACE_MS = 2000, STOP_TICK_MS = 5 };
 
 GAUGE(memory_bytes, "Memory counted against limits.memory_bytes")
 COUNTER(refused_memory, "Requests refused by limits.memory_bytes")
@@ -35,7 +36,9 @@ struct session_limits service_session_limits(const struct config *config)
 
 const char *service_trouble(const struct service *service)
 {
-    return service->journal.failure.code ? service->journal.failure.text : NULL;
+    const char *trouble = journal_trouble(&service->journal);
+    return trouble || LIST_EMPTY(&service->aside) ? trouble
+                                                  : LIST_FIRST(&service->aside)->trouble.text;
 }
 
 void service_set_address(struct service *service, enum served served, const char *address)
@@ -115,10 +118,7 @@ bool service_configure(struct service *service, const struct config *config, str
     }
     access_install(service, &tokens);
     clients_disk_caught_up(service);
-    if (service->journal.store)
-        store_set_retention(
-            service->journal.store,
-            (struct retention){(int64_t)config->journal.bytes, config->journal.days * DAY_S});
+    upkeep_run(service);
     return true;
 }
 
@@ -126,10 +126,8 @@ bool service_configure(struct service *service, const struct config *config, str
 static bool start(struct service *service, struct error *error)
 {
     struct journal *journal = &service->journal;
-    if (!journal_open(service, error) || (journal->store && !replay_recover(service, error)))
+    if (!journal_open(service, error) || (journal->store && !recovery_load(service, error)))
         return false;
-    if (journal->store)
-        store_set_retention(journal->store, (struct retention){INT64_MAX, now_unix_s()});
     journal->is_running = journal->store && store_start(journal->store, error);
     return (journal->is_running || !journal->store) &&
            service_configure(service, service->config, error);
@@ -146,6 +144,7 @@ struct service *service_open(uv_loop_t *loop, const struct config *config, struc
     service->config = config;
     service->started_ms = uv_now(loop);
     TAILQ_INIT(&service->due);
+    STAILQ_INIT(&service->replays.waiting);
     uv_prepare_init(loop, &service->before_sleep);
     uv_idle_init(loop, &service->stay_awake);
     uv_timer_init(loop, &service->feed_timer);
@@ -187,6 +186,8 @@ bool service_close(struct service *service)
     bool stored = journal_close(service);
     while (service->session_count)
         hosted_remove(service->sessions[service->session_count - 1]);
+    while (!LIST_EMPTY(&service->aside))
+        aside_remove(LIST_FIRST(&service->aside));
     void *handles[] = {&service->before_sleep, &service->stay_awake,    &service->each_second,
                        &service->tick,         &service->journal.timer, &service->journal.finished,
                        &service->feed_timer};

@@ -49,6 +49,7 @@ struct service {
 
     struct hosted **sessions; // in order of name
     size_t session_count, session_capacity;
+    LIST_HEAD(, hosted) aside;
     size_t memory_bytes, tasks, open_handles;
     bool backing_up;
 
@@ -69,6 +70,11 @@ struct service {
     struct hosted *watched; // those that `tick` looks at
 
     struct journal journal;
+
+    struct replay_queue {
+        STAILQ_HEAD(, task) waiting;
+        size_t running;
+    } replays;
 
     struct fit_queue {
         struct job *first; // of those that wait

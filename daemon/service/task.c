@@ -4,6 +4,7 @@
 
 #include "daemon/service/counter.h"
 #include "daemon/service/requests/status.h"
+#include "proto/now.h"
 
 COUNTER(worker_jobs, "Pieces of work that ran on a worker thread")
 
@@ -54,7 +55,13 @@ static void advance(struct hosted *hosted)
     hosted_retain(hosted)->is_advancing = true;
     while (!hosted->holder && (hosted->holder = STAILQ_FIRST(&hosted->waiting))) {
         STAILQ_REMOVE_HEAD(&hosted->waiting, link);
-        hosted->holder->next(hosted->holder);
+        struct task *task = hosted->holder;
+        // A replay that failed has left the core half-way.
+        if (hosted->trouble.code && hosted->core) {
+            task->error = hosted->trouble;
+            task->next = task->abort ? task->abort : task_finish;
+        }
+        task->next(task);
     }
     hosted->is_advancing = false;
     hosted_release(hosted);
@@ -87,7 +94,9 @@ static void run_job(uv_work_t *job)
     if (!is_set_up)
         priority_set(task->priority);
     is_set_up = true;
+    int64_t start_ns = now_ns(CLOCK_THREAD_CPUTIME_ID);
     task->work(task);
+    task->overrun_ns += (double)(now_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns);
 }
 
 static void end_job(uv_work_t *job, int status)
@@ -99,6 +108,7 @@ static void end_job(uv_work_t *job, int status)
 
 void task_work(struct task *task, task_step *work, double cost_ns, task_step *next)
 {
+    task->overrun_ns = cost_ns <= TASK_CHEAP_NS ? 0 : -cost_ns;
     if (cost_ns <= TASK_CHEAP_NS) {
         if (task->client)
             client_spend(task->client, cost_ns);

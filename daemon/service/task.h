@@ -18,10 +18,12 @@ struct task {
     struct yield yield;
     struct session_limits limits;
     task_step *cleanup; // frees what the kind of task holds
+    task_step *abort;   // ends it in place of task_finish if its turn can never come; may be NULL
 
     task_step *work, *next, *after_read;
     task_reading *read;
     size_t bytes, charged;
+    double overrun_ns; // how much more CPU time the last work took than its cost said
     int64_t awaited_record;
     uv_work_t job;
     enum priority priority;

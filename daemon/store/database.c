@@ -6,6 +6,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 #include <zlib.h>
 
 enum { BUSY_MS = 5000 };
@@ -32,6 +33,27 @@ bool database_entry_damaged(struct database *database, const char *detail)
                      path_of(database), detail);
 }
 
+bool database_full(struct database *database)
+{
+    database->is_full = true;
+    return error_set(database->error, ERROR_STORAGE,
+                     "the disk that holds %s is full; free some space, lower journal.bytes or "
+                     "delete a session",
+                     path_of(database));
+}
+
+// Writing to a file that has lost its name would succeed, and be gone at the next start.
+bool database_is_in_place(struct database *database)
+{
+    int has_moved = 0;
+    sqlite3_file_control(database->handle, "main", SQLITE_FCNTL_HAS_MOVED, &has_moved);
+    return (!has_moved && access(sqlite3_filename_wal(path_of(database)), F_OK) == 0) ||
+           error_set(database->error, ERROR_STORAGE,
+                     "%s or its log was removed or replaced while in use; export the sessions "
+                     "before narxd stops",
+                     path_of(database));
+}
+
 bool database_fail(struct database *database)
 {
     int code = sqlite3_errcode(database->handle) & 0xff;
@@ -43,8 +65,7 @@ bool database_fail(struct database *database)
     int number = sqlite3_system_errno(database->handle);
     bool has_number = number && (code == SQLITE_IOERR || code == SQLITE_CANTOPEN);
     if (code == SQLITE_FULL || (has_number && number == ENOSPC))
-        return error_set(database->error, ERROR_STORAGE,
-                         "the disk that holds %s is full; free some space", path_of(database));
+        return database_full(database);
     return error_set(database->error, ERROR_STORAGE, "cannot use %s: %s", path_of(database),
                      has_number ? strerror(number) : cause);
 }

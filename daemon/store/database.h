@@ -19,6 +19,7 @@ enum { DATABASE_STATEMENTS = 48 };
 struct database {
     sqlite3 *handle;
     struct error *error; // where failures go
+    bool is_full;        // set by a failure for want of room
     struct {
         const char *sql;
         sqlite3_stmt *statement;
@@ -31,6 +32,9 @@ enum database_mode { DATABASE_READ, DATABASE_WRITE };
 bool database_open(struct database *database, const char *directory, enum database_mode mode,
                    struct error *error);
 void database_close(struct database *database);
+
+// For one that is open for writing.
+bool database_is_in_place(struct database *database);
 
 // For statements that run once.
 bool database_execute(struct database *database, const char *sql);
@@ -53,6 +57,7 @@ bool database_finish(struct database *database, sqlite3_stmt *statement, int64_t
 
 // Each returns false. The last is for damage that stays with one session.
 bool database_fail(struct database *database);
+bool database_full(struct database *database);
 bool database_damaged(struct database *database, const char *detail);
 bool database_entry_damaged(struct database *database, const char *detail);
 

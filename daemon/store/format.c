@@ -106,9 +106,11 @@ static bool prepare_for_writing(struct database *database, const char *path)
                          "%s cannot have a write-ahead log; choose a state directory on a local "
                          "file system",
                          path);
-    return database_execute(database, "PRAGMA synchronous = FULL; PRAGMA secure_delete = OFF;"
-                                      "PRAGMA temp_store = MEMORY;"
-                                      "PRAGMA journal_size_limit = 67108864;");
+    return database_execute(database,
+                            "PRAGMA synchronous = FULL; PRAGMA secure_delete = OFF;"
+                            "PRAGMA temp_store = MEMORY;"
+                            "PRAGMA journal_size_limit = 67108864;"
+                            "SELECT count(*) FROM deleted;"); // a first read makes the log
 }
 
 bool format_open(struct database *database, const char *directory, int64_t *format,

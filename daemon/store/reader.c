@@ -11,11 +11,13 @@
 
 #include "daemon/store/results.h"
 
+_Static_assert(RESULTS_BLOCK == 1024, "the SQL here spells it out");
+
 // Every query that gives records has these columns, in this order.
 enum column { ID, SESSION, KIND, SEQ, TIME, LABEL, SENT, CHECKSUM, DATA };
 #define ENTRY "SELECT id, session, kind, seq, time, label, sent, checksum, data FROM journal"
 
-static bool read_record(struct database *reader, sqlite3_stmt *row, struct store_record *record)
+bool reader_record(struct database *reader, sqlite3_stmt *row, struct store_record *record)
 {
     *record = (struct store_record){
         .id = sqlite3_column_int64(row, ID),
@@ -49,7 +51,7 @@ static enum visit visit_rows(struct database *reader, sqlite3_stmt *rows, record
     while ((step = database_step(reader, rows)) == DATABASE_ROW) {
         struct store_record record;
         enum visit next =
-            read_record(reader, rows, &record) ? visit(context, &record) : VISIT_FAILED;
+            reader_record(reader, rows, &record) ? visit(context, &record) : VISIT_FAILED;
         if (next != VISIT_NEXT) {
             sqlite3_reset(rows);
             return next;
@@ -61,7 +63,19 @@ static enum visit visit_rows(struct database *reader, sqlite3_stmt *rows, record
 bool reader_sessions(struct database *reader, record_visitor *visit, void *context)
 {
     sqlite3_stmt *rows = database_query(
-        reader, "SELECT 0, id, 0, 0, 0, name, 0, 0, 0 FROM sessions ORDER BY name", "");
+        reader, "SELECT 0, id, 0, 0, 0, name, 0, 0, 0 FROM sessions ORDER BY id", "");
+    return visit_rows(reader, rows, visit, context) != VISIT_FAILED;
+}
+
+bool reader_tails(struct database *reader, record_visitor *visit, void *context)
+{
+    sqlite3_stmt *rows =
+        database_query(reader,
+                       "SELECT 0, session, 0, 0, 0, '', journal.id, 0, 0 FROM journal NOT INDEXED"
+                       " CROSS JOIN sessions ON sessions.id = session WHERE journal.id >= (SELECT "
+                       "min(tail) FROM sessions)"
+                       " AND journal.id >= tail AND kind NOT IN (48, 49)",
+                       "");
     return visit_rows(reader, rows, visit, context) != VISIT_FAILED;
 }
 
@@ -95,17 +109,36 @@ bool reader_entries(struct database *reader, int64_t session, int64_t after, rec
                       RECORD_RESULTS, visit, context);
 }
 
-// A block's summary comes right before the next block's results.
+// A block's summary comes right before the next block's results. This gives the id or the end of
+// the last one that ends by ?2.
+#define LAST_SUMMARY(what)                                                                         \
+    "SELECT " what " FROM journal INDEXED BY summaries WHERE kind = 49 AND session = ?1"           \
+    " AND sent = 0 AND seq <= ?2 - 1024 ORDER BY seq DESC LIMIT 1"
+
 bool reader_results(struct database *reader, int64_t session, uint64_t from, record_visitor *visit,
                     void *context)
 {
     int64_t after;
-    return database_number(reader, &after,
-                           "SELECT id FROM journal INDEXED BY summaries WHERE kind = 49 AND"
-                           " session = ? AND sent = 0 AND seq <= ? ORDER BY seq DESC LIMIT 1",
-                           "ii", session, (int64_t)from - RESULTS_BLOCK) &&
+    return database_number(reader, &after, LAST_SUMMARY("id"), "ii", session, (int64_t)from) &&
            visit_runs(reader, ENTRY IN_RUN " AND kind = 48 AND seq + sent > ?4 ORDER BY id",
                       session, after, (int64_t)from, visit, context);
+}
+
+static enum visit pass_results(void *context, const struct store_record *record)
+{
+    uint64_t *seq = context;
+    *seq = MAX(*seq, record->seq + record->offset);
+    return VISIT_NEXT;
+}
+
+bool reader_next_seq(struct database *reader, int64_t session, uint64_t *seq)
+{
+    int64_t summarised;
+    if (!database_number(reader, &summarised, LAST_SUMMARY("seq + 1024"), "ii", session,
+                         INT64_C(1) << 53))
+        return false;
+    *seq = MAX(*seq, (uint64_t)MAX(summarised, 0));
+    return reader_results(reader, session, *seq, pass_results, seq);
 }
 
 bool reader_summary(struct database *reader, int64_t session, size_t level, uint64_t from,

@@ -11,8 +11,17 @@ enum visit { VISIT_FAILED, VISIT_STOP, VISIT_NEXT };
 // in the reader's error.
 typedef enum visit record_visitor(void *context, const struct store_record *record);
 
-// Visits each session as a record with `session` and `label` alone.
+enum { READER_COLUMNS = 9 };
+
+// Reads and verifies a row that starts with the columns of the table `journal`.
+bool reader_record(struct database *reader, sqlite3_stmt *row, struct store_record *record);
+
+// Visits each session in order of id, as a record with `session` and `label` alone.
 bool reader_sessions(struct database *reader, record_visitor *visit, void *context);
+
+// Visits every entry that reader_latest should give after a snapshot, with its `session`, and its
+// id as `offset`. It uses no index, so that the two check each other.
+bool reader_tails(struct database *reader, record_visitor *visit, void *context);
 
 // Visits a session's latest snapshot, then the entries after it.
 bool reader_latest(struct database *reader, int64_t session, record_visitor *visit, void *context);
@@ -24,6 +33,8 @@ bool reader_entries(struct database *reader, int64_t session, int64_t after, rec
 // Visits the entries that hold results from `from` on.
 bool reader_results(struct database *reader, int64_t session, uint64_t from, record_visitor *visit,
                     void *context);
+// Raises `seq` past the session's last stored result.
+bool reader_next_seq(struct database *reader, int64_t session, uint64_t *seq);
 // Visits the first summary of this level that starts at `from` or later.
 bool reader_summary(struct database *reader, int64_t session, size_t level, uint64_t from,
                     record_visitor *visit, void *context);

@@ -60,13 +60,15 @@ static bool trim(struct sweeper *sweeper, struct database *database, double olde
                                    "ii", start, sweeper->swept));
 }
 
-// A session's id is below those of all its entries.
+// A session's id is below those of all its entries. A flipped bit must not doom a live one.
 static bool purge(struct sweeper *sweeper, struct database *database)
 {
     int64_t last;
     if (!sweeper->purged_session) {
-        if (!database_number(database, &sweeper->purged_session, "SELECT min(session) FROM deleted",
-                             ""))
+        if (!database_number(
+                database, &sweeper->purged_session,
+                "SELECT min(session) FROM deleted WHERE session NOT IN (SELECT id FROM sessions)",
+                ""))
             return false;
         sweeper->purged_run = sweeper->purged_session >> DATABASE_RUN_BITS;
     }
@@ -94,13 +96,13 @@ static bool purge(struct sweeper *sweeper, struct database *database)
 
 bool sweeper_step(struct sweeper *sweeper, struct database *database, struct retention retention)
 {
-    double now_s = now_unix_s();
-    bool due = now_s < sweeper->measured_s || now_s > sweeper->measured_s + MEASURE_EVERY_S;
+    double now_s = now_steady_s();
+    bool due = now_s > sweeper->measured_s + MEASURE_EVERY_S;
     if (!due && !sweeper->has_more)
         return true;
     sweeper->has_more = false;
     if (due)
         sweeper->measured_s = now_s;
     return (!due || measure(sweeper, database, retention.bytes)) &&
-           trim(sweeper, database, now_s - retention.age_s) && purge(sweeper, database);
+           trim(sweeper, database, retention.oldest_s) && purge(sweeper, database);
 }

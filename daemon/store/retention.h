@@ -10,7 +10,7 @@ struct database;
 
 struct retention {
     int64_t bytes;
-    double age_s;
+    double oldest_s; // Unix time
 };
 
 // A zeroed one is ready.

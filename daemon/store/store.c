@@ -12,6 +12,7 @@
 
 #include "daemon/store/entry.h"
 #include "daemon/store/format.h"
+#include "daemon/store/space.h"
 #include "proto/now.h"
 
 // Summaries may lengthen a commit by this much, or by as long as its records took.
@@ -22,6 +23,8 @@ struct store {
     struct database database;
     struct sweeper sweeper;
     struct entry_writer writer;
+    struct space space;
+    struct audit audit;
     struct error error;
     int64_t format, first_free_id;
     void (*finished)(void *context);
@@ -33,28 +36,41 @@ struct store {
     pthread_cond_t wake;
     const struct store_record *batch;
     struct retention retention;
+    struct store_state state;
     struct error outcome;
     bool has_outcome, closing;
 };
 
+static bool begin_transaction(struct store *store)
+{
+    store->database.is_full = false;
+    return database_run(&store->database, "BEGIN IMMEDIATE", "");
+}
+
 static bool end_transaction(struct store *store, bool written)
 {
-    if (written && database_run(&store->database, "COMMIT", ""))
+    if (written && space_claim(&store->space, &store->database) &&
+        database_run(&store->database, "COMMIT", ""))
         return true;
     sqlite3_exec(store->database.handle, "ROLLBACK", NULL, NULL, NULL);
+    if (store->database.is_full)
+        space_give_way(&store->space, &store->database);
     return false;
 }
 
 static bool write_batch(struct store *store, const struct store_record *batch)
 {
     double start_s = now_steady_s();
-    bool written = database_run(&store->database, "BEGIN IMMEDIATE", "");
-    for (; written && batch; batch = batch->next)
-        written = entry_write(&store->writer, batch);
+    audit_note(&store->audit, batch, false);
+    bool written = begin_transaction(store) && database_is_in_place(&store->database);
+    for (const struct store_record *record = batch; written && record; record = record->next)
+        written = entry_write(&store->writer, record);
     double now_s = now_steady_s();
-    if (end_transaction(store, written && entry_summarise(&store->writer,
-                                                          now_s + MAX(SUMMARY_S, now_s - start_s))))
+    written = written && entry_summarise(&store->writer, now_s + MAX(SUMMARY_S, now_s - start_s));
+    if (end_transaction(store, written)) {
+        audit_note(&store->audit, batch, true);
         return true;
+    }
     // A crash could yet give their blocks other results.
     store->writer.summaries.size = 0;
     return false;
@@ -65,7 +81,7 @@ static bool write_batch(struct store *store, const struct store_record *batch)
 static bool tidy(struct store *store, struct retention retention)
 {
     struct sweeper before = store->sweeper;
-    if (!end_transaction(store, database_run(&store->database, "BEGIN", "") &&
+    if (!end_transaction(store, begin_transaction(store) &&
                                     entry_summarise(&store->writer, now_steady_s() + SUMMARY_S) &&
                                     sweeper_step(&store->sweeper, &store->database, retention))) {
         store->sweeper = before;
@@ -74,12 +90,22 @@ static bool tidy(struct store *store, struct retention retention)
     return store->sweeper.has_more || entry_has_summaries(&store->writer);
 }
 
+static void inspect(struct store *store)
+{
+    bool is_clear =
+        database_is_in_place(&store->database) && space_check(&store->space, &store->database);
+    pthread_mutex_lock(&store->lock);
+    store->state.obstacle = is_clear ? (struct error){0} : store->error;
+    store->state.findings = store->audit.findings;
+    pthread_mutex_unlock(&store->lock);
+}
+
 static void *run(void *argument)
 {
     struct store *store = argument;
     pthread_setname_np(pthread_self(), "narxd-store");
     pthread_setschedparam(pthread_self(), SCHED_BATCH, &(struct sched_param){0});
-    bool has_more = false;
+    bool has_more = true;
     pthread_mutex_lock(&store->lock);
     while (store->batch || !store->closing) {
         if (!store->batch && !has_more) {
@@ -101,6 +127,8 @@ static void *run(void *argument)
             store->finished(store->context);
         }
         has_more = tidy(store, retention);
+        audit_step(&store->audit, &store->database);
+        inspect(store);
         pthread_mutex_lock(&store->lock);
     }
     pthread_mutex_unlock(&store->lock);
@@ -131,6 +159,7 @@ struct store *store_open(const char *directory, void (*finished)(void *context),
     }
     store->finished = finished;
     store->context = context;
+    store->retention = (struct retention){INT64_MAX, -INFINITY};
     store->writer = (struct entry_writer){&store->database, &store->sweeper};
     pthread_condattr_t attributes;
     pthread_condattr_init(&attributes);
@@ -139,6 +168,9 @@ struct store *store_open(const char *directory, void (*finished)(void *context),
     pthread_mutex_init(&store->lock, NULL);
     bool is_locked = lock_directory(store, directory, &store->error);
     store->was_stopped = faccessat(store->directory, DATABASE_FILE "-wal", F_OK, 0) != 0;
+    store->space.directory = store->directory;
+    if (is_locked)
+        space_release(&store->space);
     if (is_locked && format_open(&store->database, directory, &store->format, &store->error) &&
         database_number(&store->database, &store->first_free_id,
                         "SELECT 1 + max(ifnull((SELECT max(id) FROM journal), 0),"
@@ -165,8 +197,8 @@ bool store_upgrade(struct store *store, bool (*fill)(void *context, struct error
 {
     struct database *database = &store->database;
     database->error = error;
-    bool upgraded = end_transaction(store, database_run(database, "BEGIN IMMEDIATE", "") &&
-                                               format_upgrade(database) && fill(context, error));
+    bool upgraded = end_transaction(store, begin_transaction(store) && format_upgrade(database) &&
+                                               fill(context, error));
     database->error = &store->error;
     // The log has grown as large as all that was added.
     sqlite3_wal_checkpoint_v2(database->handle, NULL, SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL);
@@ -182,6 +214,8 @@ bool store_fill(struct store *store, struct store_record *record)
 bool store_start(struct store *store, struct error *error)
 {
     sqlite3_db_config(store->database.handle, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, NULL);
+    audit_open(&store->audit, &store->database, store->directory);
+    inspect(store);
     int status = pthread_create(&store->thread, NULL, run, store);
     store->started = status == 0;
     return store->started ||
@@ -198,6 +232,9 @@ void store_close(struct store *store)
         pthread_join(store->thread, NULL);
     entry_writer_free(&store->writer);
     database_close(&store->database);
+    audit_close(&store->audit, store->directory);
+    if (store->started)
+        space_release(&store->space);
     if (store->directory >= 0)
         close(store->directory);
     pthread_cond_destroy(&store->wake);
@@ -215,6 +252,14 @@ void store_set_retention(struct store *store, struct retention retention)
     pthread_mutex_lock(&store->lock);
     store->retention = retention;
     pthread_mutex_unlock(&store->lock);
+}
+
+struct store_state store_state(struct store *store)
+{
+    pthread_mutex_lock(&store->lock);
+    struct store_state state = store->state;
+    pthread_mutex_unlock(&store->lock);
+    return state;
 }
 
 void store_submit(struct store *store, const struct store_record *batch)

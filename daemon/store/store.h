@@ -1,6 +1,7 @@
 // The state directory, and the thread that writes batches of records to it, one commit each.
 #pragma once
 
+#include "daemon/store/audit.h"
 #include "daemon/store/record.h"
 #include "daemon/store/retention.h"
 #include "proto/error.h"
@@ -30,6 +31,14 @@ void store_close(struct store *store);
 // Above every id in use when the thread started.
 int64_t store_first_free_id(const struct store *store);
 void store_set_retention(struct store *store, struct retention retention);
+
+struct store_state {
+    struct error obstacle; // has a code while new entries are bound to fail
+    struct findings findings;
+};
+
+// As of about a second ago.
+struct store_state store_state(struct store *store);
 
 // One batch at a time. The list stays the caller's, who leaves it alone until it has finished.
 void store_submit(struct store *store, const struct store_record *batch);

@@ -9,7 +9,7 @@ from harness import BUILD
 class Faults(ctypes.Structure):
     _fields_ = [(name, ctypes.c_long) for name in
                 ("write_errno", "syncs_hang", "disk_countdown", "allocation_countdown",
-                 "kill_countdown")]
+                 "kill_countdown", "clock_ahead_s")]
 
 
 def inject(daemon):

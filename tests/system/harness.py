@@ -8,9 +8,11 @@ import random
 import re
 import signal
 import socket
+import sqlite3
 import struct
 import subprocess
 import time
+from contextlib import closing
 from pathlib import Path
 
 import msgpack
@@ -186,6 +188,11 @@ class Daemon:
         self.process.send_signal(signal.SIGHUP)
         outcome = "reloaded the settings|keeping the old settings"
         return "reloaded" in wait_until(lambda: re.search(outcome, self.log[before:]))[0]
+
+    def sql(self, statement, *values):
+        """Runs a statement on its database, as another program would."""
+        with closing(sqlite3.connect(self.state / "narxd.db")) as database, database:
+            return database.execute(statement, values).fetchall()
 
     def connect(self, address=None):
         self.clients.append(Client(address or self.socket))

@@ -60,7 +60,7 @@ def test_a_stored_database_opens_whole(new_daemon, database):
         status = client.call("status", session=name)
         assert status["samples"] == LEARNT + MORE
         assert status["outputs"]["y"]["fit"] > 0.2 and "reference" in status["outputs"]["y"]
-        client.call("rollback", session=name, name="kept")
+        client.call("rollback", session=name, name="kept", keep_lags=True)
         assert client.call("model", session=name)["model"] == kept[name]
         rows = rows_for(name, LEARNT, LEARNT + MORE)
         results = client.call("push", session=name, samples=rows, results=True)["results"]

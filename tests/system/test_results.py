@@ -1,9 +1,7 @@
 """Stored results and events: any range, in full or reduced, as they were delivered."""
 
 import json
-import sqlite3
 import time
-from contextlib import closing
 
 import numpy as np
 import pytest
@@ -29,11 +27,6 @@ def push(client, rows):
 
 def read(client, first=0, **range_):
     return client.call("results", session="s", packed=True, **{"from": first}, **range_)
-
-
-def sql(daemon, statement):
-    with closing(sqlite3.connect(daemon.state / "narxd.db")) as database, database:
-        return database.execute(statement).fetchall()
 
 
 def assert_reduces(client, delivered, first, end, buckets):
@@ -66,7 +59,7 @@ def test_results_owe_nothing_to_the_learner_or_to_the_samples_kept(daemon, clien
     delivered = push(client, ROWS[:1500])
     client.call("reset", session="s", what="all")
     daemon.stop()
-    sql(daemon, "DELETE FROM journal WHERE kind < 48 AND id NOT IN (SELECT snapshot FROM sessions)")
+    daemon.sql("DELETE FROM journal WHERE kind < 48 AND id NOT IN (SELECT snapshot FROM sessions)")
     assert read(daemon.start().connect())["rows"] == delivered
 
 
@@ -82,9 +75,9 @@ def test_any_window_reduces_to_its_exact_extremes_with_or_without_summaries(daem
     windows = [(0, 70_000, 2), (0, 1 << 40, 1000), (1024, 2048, 64), (69_999, 70_000, 5)]
     windows += [(*sorted(rng.choice(70_000, 2, replace=False).tolist()), buckets)
                 for buckets in (2, 7, 60, 500, 4000) * 2]
-    wait_until(lambda: sql(daemon, "SELECT max(sent) FROM journal WHERE kind = 49") == [(3,)])
+    wait_until(lambda: daemon.sql("SELECT max(sent) FROM journal WHERE kind = 49") == [(3,)])
     for lost in ("0", "seq % 3 = 0", "1"):
-        sql(daemon, f"DELETE FROM journal WHERE kind = 49 AND {lost}")
+        daemon.sql(f"DELETE FROM journal WHERE kind = 49 AND {lost}")
         for window in windows:
             assert_reduces(client, delivered, *window)
 
@@ -92,8 +85,8 @@ def test_any_window_reduces_to_its_exact_extremes_with_or_without_summaries(daem
 def test_a_reduced_window_reads_summaries_and_not_its_rows(daemon, client):
     client.call("open", session="s", settings=CHEAP)
     delivered = table(b"".join(push(client, ROWS) for _ in range(4)))
-    wait_until(lambda: sql(daemon, "SELECT max(sent) FROM journal WHERE kind = 49") == [(2,)])
-    sql(daemon, "UPDATE journal SET checksum = 0 WHERE kind = 48 AND seq BETWEEN 2048 AND 16384")
+    wait_until(lambda: daemon.sql("SELECT max(sent) FROM journal WHERE kind = 49") == [(2,)])
+    daemon.sql("UPDATE journal SET checksum = 0 WHERE kind = 48 AND seq BETWEEN 2048 AND 16384")
     assert_reduces(client, delivered, 5, 19_990, 100)
     assert "damaged" in client.refusal("results", session="s").message
 

@@ -1,8 +1,5 @@
 """What is kept, and getting it back."""
 
-import sqlite3
-from contextlib import closing
-
 import pytest
 
 from harness import SISO, pack, plant_rows, unpack, wait_until
@@ -21,11 +18,6 @@ def past_results(client, seq):
 
 def without_seq(results):
     return repr([row[1:] for row in unpack(results, 8)])
-
-
-def query(daemon, sql):
-    with closing(sqlite3.connect(daemon.state / "narxd.db")) as database, database:
-        return database.execute(sql).fetchall()
 
 
 def first_half(client, name):
@@ -55,9 +47,9 @@ def test_samples_become_durable_unasked_and_a_clean_stop_leaves_nothing_to_repla
     client.call("open", session="s", settings=SISO)
     push(client, "s", ROWS[:100])
     wait_until(lambda: client.call("push", session="s", samples=[])["durable"] == 100)
-    assert query(daemon, "SELECT count(tail) FROM sessions") == [(1,)]
+    assert daemon.sql("SELECT count(tail) FROM sessions") == [(1,)]
     daemon.stop()
-    assert query(daemon, "SELECT count(tail) FROM sessions") == [(0,)]
+    assert daemon.sql("SELECT count(tail) FROM sessions") == [(0,)]
 
 
 def test_a_deleted_session_stays_deleted_and_its_entries_go(daemon, client):
@@ -67,14 +59,14 @@ def test_a_deleted_session_stays_deleted_and_its_entries_go(daemon, client):
     daemon.kill()
     assert daemon.start().connect().call("list")["sessions"] == []
     tables = ("journal", "checkpoints", "deleted")
-    wait_until(lambda: not any(query(daemon, f"SELECT 1 FROM {table}") for table in tables))
+    wait_until(lambda: not any(daemon.sql(f"SELECT 1 FROM {table}") for table in tables))
 
 
 def test_rollback_restores_the_model_keeps_counting_and_survives_a_crash(daemon, client):
     first_half(client, "s")
     client.send("checkpoint", session="s", name="good")
     expected = push(client, "s", ROWS[3000:4000])
-    assert client.call("rollback", session="s", name="good")["seq"] == 4000
+    assert client.call("rollback", session="s", name="good", keep_lags=True)["seq"] == 4000
     daemon.kill()
     client = daemon.start().connect()
     again = push(client, "s", ROWS[3000:4000])
@@ -154,19 +146,12 @@ def overwrite(path, offset, data):
         file.write(data)
 
 
-def flip_a_snapshot_bit(daemon):
-    database = daemon.state / "narxd.db"
-    (data,), = query(daemon, "SELECT data FROM journal ORDER BY id DESC LIMIT 1")
-    at = database.read_bytes().rindex(data[-64:])
-    overwrite(database, at, bytes([data[-64] ^ 1]))
-
-
 @pytest.mark.parametrize("harm, words", [
     (lambda daemon: overwrite(daemon.state / "narxd.db", 0, b"junk" * 50), "is damaged"),
     (lambda daemon: overwrite(daemon.state / "narxd.db", 4096, b"junk" * 2048), "is damaged"),
-    (flip_a_snapshot_bit, "fails its checksum"),
-    (lambda daemon: query(daemon, "PRAGMA user_version = 3"), "newer narxd"),
-    (lambda daemon: query(daemon, "PRAGMA application_id = 7"), "another program"),
+    (lambda daemon: (daemon.state / "narxd.db").write_bytes(b""), "is empty"),
+    (lambda daemon: daemon.sql("PRAGMA user_version = 3"), "newer narxd"),
+    (lambda daemon: daemon.sql("PRAGMA application_id = 7"), "another program"),
 ])
 def test_a_database_that_cannot_be_used_is_explained_and_left_alone(daemon, client, harm, words):
     first_half(client, "s")

@@ -3,16 +3,13 @@
 import errno
 import lzma
 import signal
-import sqlite3
-import struct
-import zlib
-from contextlib import closing
 
 import msgpack
 import pytest
 
 from faults import inject
-from harness import PATIENCE_S, pack, plant_rows
+from harness import PATIENCE_S, plant_rows
+from stores import append_samples
 from test_formats import CHANNELS, LEARNT, MORE, SESSIONS, STORED, rows_for
 
 OLD = LEARNT + MORE
@@ -25,20 +22,12 @@ def old_store(new_daemon):
     daemon.state.mkdir()
     path = daemon.state / "narxd.db"
     path.write_bytes(lzma.decompress((STORED / "format-1.db.xz").read_bytes()))
-    with closing(sqlite3.connect(path)) as database, database:
-        session, = database.execute("SELECT id FROM sessions WHERE name = 'textbook'").fetchone()
-        sent, data = OLD + len(TAIL), pack(TAIL)
-        checksum = zlib.crc32(struct.pack("<4Q", session, 1, OLD, sent) + data)
-        database.execute("INSERT INTO journal SELECT max(id) + 1, ?, 1, ?, max(time), '', ?, ?, ? "
-                         "FROM journal", (session, OLD, sent, checksum, data))
-        database.execute("UPDATE sessions SET tail = last_insert_rowid() WHERE id = ?", (session,))
+    append_samples(daemon, "textbook", OLD, TAIL)
     return daemon
 
 
 def old_events(daemon):
-    with closing(sqlite3.connect(daemon.state / "narxd.db")) as database:
-        rows = database.execute("SELECT name, data FROM sessions "
-                                "JOIN journal ON journal.id = snapshot").fetchall()
+    rows = daemon.sql("SELECT name, data FROM sessions JOIN journal ON journal.id = snapshot")
     return {name: msgpack.unpackb(data)["events"] for name, data in rows}
 
 

@@ -118,17 +118,25 @@ const struct command set_command = {
 static bool run_rollback(struct client *client, const struct arguments *arguments,
                          struct error *error)
 {
-    writer_text(client_begin(client, arguments->operands[0]), "name", arguments->operands[1]);
+    struct writer *request = client_begin(client, arguments->operands[0]);
+    writer_text(request, "name", arguments->operands[1]);
+    writer_flag(request, "keep_lags", argument_text(arguments, "keep-lags"));
     return apply(
         client, phrase_format("is as it was at checkpoint %s", arguments->operands[1]).text, error);
 }
+
+static const struct command_option rollback_options[] = {
+    {"keep-lags", NULL, "the next samples follow on from the checkpoint's"},
+    {0},
+};
 
 const struct command rollback_command = {
     .name = "rollback",
     .operands = "NAME CHECKPOINT",
     .summary = "take the model back to a checkpoint",
-    .details = "Takes the model back to a checkpoint. Sample numbers go on rising.",
+    .details = "Takes the model back to a checkpoint. Sample numbers go on rising, the lags fill "
+               "again, and a frozen session stays frozen.",
     .example = "narxctl checkpoint engine healthy\nnarxctl rollback engine healthy",
-    .options = {json_option},
+    .options = {rollback_options, json_option},
     .run = run_rollback,
 };

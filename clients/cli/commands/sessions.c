@@ -19,6 +19,8 @@ static bool run_open(struct client *client, const struct arguments *arguments, s
             spec_locate(&spec, error);
     }
     spec_free(&spec);
+    if (value_get(reply, "storage"))
+        print_note("samples will not be stored: %s", phrase_text(value_get(reply, "storage")).text);
     if (!reply || argument_text(arguments, "json"))
         return reply && print_json(reply, error);
     printf(value_is_true(value_get(reply, "created")) ? "Opened %s." : "%s is open already.", name);
@@ -85,9 +87,14 @@ static bool run_status(struct client *client, const struct arguments *arguments,
     if (!reply || argument_text(arguments, "json"))
         return reply && print_json(reply, error);
     print_list(value_get(reply, "sessions"));
+    const msgpack_object *unavailable = value_get(reply, "unavailable");
+    struct phrase first = phrase_text(value_get(value_at(unavailable, 0), "reason"));
+    for (size_t i = 0; i < value_count(unavailable); i++)
+        print_note("%s", phrase_text(value_get(value_at(unavailable, i), "reason")).text);
     const msgpack_object *health = client_ask(client, "health", NULL, error);
-    if (health && !value_is_true(value_get(health, "healthy")))
-        print_note("narxd is unhealthy: %s", phrase_text(value_get(health, "reason")).text);
+    const msgpack_object *reason = value_get(health, "reason");
+    if (reason && strcmp(phrase_text(reason).text, first.text) != 0)
+        print_note("narxd is unhealthy: %s", phrase_text(reason).text);
     return health;
 }
 

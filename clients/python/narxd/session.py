@@ -198,8 +198,9 @@ class Session:
     def checkpoint(self, name: str) -> None:
         self.call("checkpoint", name=name)
 
-    def rollback(self, name: str) -> None:
-        self.call("rollback", name=name)
+    def rollback(self, name: str, keep_lags: bool = False) -> None:
+        """`keep_lags` is for next samples that follow on from the checkpoint's."""
+        self.call("rollback", name=name, keep_lags=keep_lags)
 
     def export(self) -> bytes:
         """The whole session, for `Client.import_session`."""

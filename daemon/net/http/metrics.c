@@ -83,7 +83,12 @@ static void write_series(FILE *out, const struct figure *figure, const msgpack_o
     double number = figure->choices ? value_choice(value, figure->choices)
                     : value_is_type(value, MSGPACK_OBJECT_BOOLEAN) ? value_is_true(value)
                                                                    : value_number(value);
-    if (!value || !isfinite(number))
+    // Prometheus takes any fall of a total for a restart from 0.
+    bool is_total = strstr(figure->name, "_total");
+    const msgpack_object *undone = value_get(value_get(status, "rolled_back"),
+                                             figure->inner_key ? figure->inner_key : figure->key);
+    number += is_total && undone ? value_number(undone) : 0;
+    if (!value || !isfinite(number) || (is_total && value_get(status, "replaying")))
         return;
     char text[NUMBER_TEXT_SIZE];
     fprintf(out, "narxd_%s", figure->name);

@@ -1,4 +1,4 @@
-// What records.c needs of journal.c.
+// The inside of the journal, for this folder alone.
 #pragma once
 
 #include "daemon/service/state.h"

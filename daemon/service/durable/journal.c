@@ -252,6 +252,13 @@ bool journal_is_behind(const struct service *service)
     return service->journal.sample_bytes >= service->config->journal.queue_bytes;
 }
 
+const char *journal_trouble(const struct journal *journal)
+{
+    return journal->failure.code    ? journal->failure.text
+           : journal->obstacle.code ? journal->obstacle.text
+                                    : NULL;
+}
+
 bool journal_require(const struct service *service, struct error *error)
 {
     return service->journal.store ||
@@ -297,7 +304,7 @@ bool journal_close(struct service *service)
     drain(service);
     for (size_t i = 0; journal->is_running && i < service->session_count; i++) {
         struct hosted *hosted = service->sessions[i];
-        if (hosted->journal.tail_bytes || hosted->journal.has_hole)
+        if ((hosted->journal.tail_bytes || hosted->journal.has_hole) && !hosted->trouble.code)
             schedule_snapshot(hosted);
         if (!schedule_has_room(service) || service->tasks > SCHEDULE_AT_ONCE) {
             sd_notify(0, "EXTEND_TIMEOUT_USEC=120000000");

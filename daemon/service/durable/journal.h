@@ -21,7 +21,11 @@ struct journal {
     size_t gathered_bytes, sample_bytes, result_bytes, snapshot_bytes, charged;
     bool is_running, is_due;
     size_t holes;
-    struct error failure; // has a code while the store is failing
+    struct error failure;  // has a code while the store is failing
+    struct error obstacle; // the same while it is bound to
+    uint64_t damage_reported;
+    double clock_offset_s,
+        clock_set_s; // Unix time less time since boot, and when that last changed
     STAILQ_HEAD(, task) waiting;
     uv_timer_t timer;
     uv_async_t finished;
@@ -31,6 +35,8 @@ struct journal {
 bool journal_open(struct service *service, struct error *error);
 // Takes the last snapshots, and runs the loop until they are written.
 bool journal_close(struct service *service);
+// Why nothing can be stored, or NULL.
+const char *journal_trouble(const struct journal *journal);
 // Fails if there is no store.
 bool journal_require(const struct service *service, struct error *error);
 

@@ -1,23 +1,22 @@
-// Rebuilding a session from its journal, on any thread.
+// Putting a session's journalled samples and commands through its core again, on any thread.
 #pragma once
 
-#include "daemon/service/state.h"
-#include "daemon/store/reader.h"
+#include "daemon/service/yield.h"
+#include "daemon/store/record.h"
 
-// Fill in the first four members, and visit records with replay_record, a snapshot first.
+// Fill in the first three members.
 struct replay {
-    struct hosted *hosted; // in no service
-    struct session_limits limits;
+    struct session *core;
     struct error *error;
-    // May be NULL. It is called for a few results at a time, which are in `yield`.
+    // Called for a few results at a time, which are in `yield`. False ends the replay.
     bool (*take_results)(struct replay *replay, const struct store_record *source);
     struct yield yield;
     msgpack_sbuffer samples;
 };
 
-// `context` is the replay.
-enum visit replay_record(void *context, const struct store_record *record);
+// Passes over records of any other kind.
+bool replay_record(struct replay *replay, const struct store_record *record);
+// Runs a verb that leaves no trace but in the core. `parameters` may be NULL.
+bool replay_verb(struct session *core, const char *name, const msgpack_object *parameters,
+                 struct error *error);
 void replay_free(struct replay *replay);
-
-// Rebuilds every stored session, on several threads, and adds them to the service.
-bool replay_recover(struct service *service, struct error *error);

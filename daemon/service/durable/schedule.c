@@ -22,7 +22,7 @@ static void end_snapshot(struct task *task)
 
 static void start_snapshot(struct task *task)
 {
-    snapshot_take((struct snapshot_task *)task, SNAPSHOT_WITH_PRODUCERS, end_snapshot);
+    snapshot_take((struct snapshot_task *)task, SNAPSHOT_HOSTED, end_snapshot);
 }
 
 void schedule_snapshot(struct hosted *hosted)
@@ -68,7 +68,9 @@ void schedule_each_second(struct service *service)
         }
     }
     if (service->journal.failure.code) {
-        schedule_mend_holes(service, 1);
+        // A deletion that waits goes alone, since it may be what makes room.
+        if (!service->journal.gathered)
+            schedule_mend_holes(service, 1);
         journal_hurry(&service->journal);
     }
 }

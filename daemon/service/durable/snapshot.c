@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "daemon/service/clock.h"
+
 enum { VERSION = 1, MOST_VALUES = 1 << 22 };
 
 static const double BYTE_NS = 0.5;
@@ -26,6 +28,11 @@ void snapshot_write_host(struct snapshot_task *snapshot)
     event_list_write(&hosted->events, "events", bytes);
     if (snapshot->scope == SNAPSHOT_ALONE)
         return;
+    clock_write(hosted, bytes);
+    writer_flag(bytes, "stale_lags", hosted->has_stale_lags);
+    if (hosted->undone.buffer.size)
+        writer_encoded(bytes, "rolled_back", hosted->undone.buffer.data,
+                       hosted->undone.buffer.size);
     writer_list(bytes, "producers");
     for (size_t i = hosted->producer_count; i-- > 0;) {
         writer_map(bytes, NULL);
@@ -98,6 +105,11 @@ static bool restore(struct hosted *hosted, const msgpack_object *map,
     hosted->facts = session_facts(hosted->core);
     writer_clear(&hosted->settings);
     writer_value(&hosted->settings, NULL, opened);
+    writer_clear(&hosted->undone);
+    if (value_is_type(value_get(map, "rolled_back"), MSGPACK_OBJECT_MAP))
+        writer_value(&hosted->undone, NULL, value_get(map, "rolled_back"));
+    clock_read(hosted, map);
+    hosted->has_stale_lags = value_is_true(value_get(map, "stale_lags"));
     event_list_clear(&hosted->events);
     for (size_t i = 0; i < value_count(events); i++) {
         struct event *event = event_read(value_at(events, i));

@@ -3,8 +3,8 @@
 
 #include "daemon/service/task.h"
 
-// Producers' offsets mean something only to the daemon that they wrote to.
-enum snapshot_scope { SNAPSHOT_ALONE, SNAPSHOT_WITH_PRODUCERS };
+// Producers' offsets, and what is known of the rig, mean something only to this daemon.
+enum snapshot_scope { SNAPSHOT_ALONE, SNAPSHOT_HOSTED };
 
 struct snapshot_task {
     struct task task;
@@ -20,6 +20,6 @@ void snapshot_begin(struct snapshot_task *snapshot);
 void snapshot_write_host(struct snapshot_task *snapshot);
 void snapshot_write_core(struct task *task);
 
-// Replaces the core, settings, events and producers of a session that is in no service.
+// Replaces all that a snapshot holds, in a session that is in no service.
 bool snapshot_restore(struct hosted *hosted, const void *bytes, size_t size,
                       const struct session_limits *limits, struct error *error);

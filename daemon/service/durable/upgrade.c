@@ -5,11 +5,12 @@
 #include <systemd/sd-daemon.h>
 
 #include "daemon/service/durable/replay.h"
-#include "daemon/service/request.h"
+#include "daemon/service/durable/snapshot.h"
 #include "daemon/store/results.h"
 
 struct upgrade {
     struct replay replay;
+    struct hosted *hosted; // as of the latest snapshot, with the core that is replayed
     struct journal *journal;
     struct database reader;
     struct error reading, *writing;
@@ -64,7 +65,7 @@ static bool fill_results(struct replay *replay, const struct store_record *sourc
 // Each snapshot holds the latest events of its time, so most of them come again and again.
 static void fill_events(struct upgrade *upgrade, int64_t session)
 {
-    struct event_list *events = &upgrade->replay.hosted->events;
+    struct event_list *events = &upgrade->hosted->events;
     for (struct event *event; (event = event_list_take(events));) {
         if (event_list_has(&upgrade->events, event)) {
             free(event);
@@ -86,18 +87,6 @@ static void fill_events(struct upgrade *upgrade, int64_t session)
     }
 }
 
-// Learning would take as long as it did the first time. It fails until there is a model.
-static void freeze(struct replay *replay)
-{
-    struct writer reply = {0};
-    struct error ignored;
-    writer_map(&reply, NULL);
-    if (yield_prepare(&replay->yield, &replay->hosted->facts, 0, &ignored))
-        yield_command(&replay->yield, replay->hosted->core, command_named("freeze"), NULL, &reply,
-                      &ignored);
-    writer_free(&reply);
-}
-
 static bool shapes_rows(const struct store_record *record)
 {
     return record->kind == RECORD_SAMPLES || strcmp(record->label, "gap") == 0 ||
@@ -107,28 +96,32 @@ static bool shapes_rows(const struct store_record *record)
 static enum visit upgrade_entry(void *context, const struct store_record *record)
 {
     struct upgrade *upgrade = context;
-    struct hosted *hosted = upgrade->replay.hosted;
-    bool is_snapshot = record_is_snapshot(record->kind);
-    if (!is_snapshot && (!hosted->core || !shapes_rows(record)))
-        return VISIT_NEXT;
-    if (!is_snapshot && hosted->facts.state != RESULT_FROZEN)
-        freeze(&upgrade->replay);
-    enum visit next = replay_record(&upgrade->replay, record);
-    if (is_snapshot && next == VISIT_NEXT) {
+    struct replay *replay = &upgrade->replay;
+    bool done = true;
+    if (record_is_snapshot(record->kind)) {
+        done = snapshot_restore(upgrade->hosted, record->data.data, record->data.size,
+                                &(struct session_limits){SIZE_MAX, SIZE_MAX}, replay->error);
+        replay->core = upgrade->hosted->core;
         fill_events(upgrade, record->session);
         sd_notify(0, "EXTEND_TIMEOUT_USEC=120000000");
+    } else if (replay->core && shapes_rows(record)) {
+        // Learning would take as long as it did the first time. This fails until there is a model.
+        if (session_facts(replay->core).state != RESULT_FROZEN)
+            replay_verb(replay->core, "freeze", NULL, &(struct error){0});
+        done = replay_record(replay, record);
     }
-    return upgrade->has_failed ? VISIT_FAILED : next;
+    return done && !upgrade->has_failed ? VISIT_NEXT : VISIT_FAILED;
 }
 
 static enum visit upgrade_session(void *context, const struct store_record *session)
 {
     struct upgrade *upgrade = context;
-    upgrade->replay.hosted = hosted_new("");
-    bool read = upgrade->replay.hosted
+    upgrade->replay.core = NULL;
+    upgrade->hosted = hosted_new("");
+    bool read = upgrade->hosted
                     ? reader_entries(&upgrade->reader, session->session, 0, upgrade_entry, upgrade)
                     : error_no_memory(&upgrade->reading);
-    hosted_release(upgrade->replay.hosted);
+    hosted_release(upgrade->hosted);
     event_list_clear(&upgrade->events);
     if (upgrade->has_failed || (!read && upgrade->reading.code == ERROR_MEMORY))
         return VISIT_FAILED;
@@ -140,9 +133,8 @@ static enum visit upgrade_session(void *context, const struct store_record *sess
 
 static bool fill_all(void *context, struct error *error)
 {
-    struct upgrade upgrade = {{.limits = {SIZE_MAX, SIZE_MAX}, &upgrade.reading, fill_results},
-                              context,
-                              .writing = error};
+    struct upgrade upgrade = {
+        {NULL, &upgrade.reading, fill_results}, NULL, context, .writing = error};
     bool filled = database_open(&upgrade.reader, upgrade.journal->directory, DATABASE_READ,
                                 &upgrade.reading) &&
                   reader_sessions(&upgrade.reader, upgrade_session, &upgrade);

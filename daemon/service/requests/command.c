@@ -126,9 +126,9 @@ bool command_run(struct call *call, const struct session_verb *verb)
     return hosted && command_start(call, hosted, verb, call->parameters);
 }
 
-void command_flush(struct hosted *hosted)
+void command_for_daemon(struct hosted *hosted, const char *name)
 {
     struct command *command = task_for_session(hosted, sizeof *command);
     if (command)
-        start(command, command_named("flush"), NULL);
+        start(command, command_named(name), NULL);
 }

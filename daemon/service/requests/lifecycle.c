@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "daemon/service/counter.h"
+#include "daemon/service/durable/aside.h"
 #include "daemon/service/durable/schedule.h"
 #include "daemon/service/feeds/feed.h"
 #include "daemon/service/requests/status.h"
@@ -83,7 +84,11 @@ static bool check_same(const struct hosted *existing, const struct hosted *wante
 static bool list(struct service *service, struct hosted *hosted, struct error *error)
 {
     size_t limit = service->config->limits.sessions;
-    if (hosted_find(service, hosted->name, NULL)) {
+    size_t bytes = session_facts(hosted->core).bytes;
+    const struct hosted *aside = aside_find(service, hosted->name);
+    if (aside) {
+        *error = aside->trouble;
+    } else if (hosted_find(service, hosted->name, NULL)) {
         error_record(error, ERROR_EXISTS, NULL,
                      "the session %s exists; delete it, or choose another name", hosted->name);
     } else if (service->session_count >= limit) {
@@ -91,8 +96,13 @@ static bool list(struct service *service, struct hosted *hosted, struct error *e
         error_record(error, ERROR_LIMIT, NULL,
                      "there are %zu sessions already; delete some, or raise limits.sessions",
                      limit);
-    } else if (service_has_memory(service, session_facts(hosted->core).bytes, error) &&
-               hosted_add(service, hosted, error)) {
+    } else if (service->journal.store && bytes > RECORD_MOST_BYTES) {
+        refused_models_counter.value++;
+        error_record(error, ERROR_LIMIT, NULL,
+                     "the session can grow to %zu MB, and the store holds at most %d MB of one; "
+                     "use a smaller history or model",
+                     bytes / 1000000, RECORD_MOST_BYTES / 1000000);
+    } else if (service_has_memory(service, bytes, error) && hosted_add(service, hosted, error)) {
         return true;
     }
     hosted_release(hosted);
@@ -111,6 +121,8 @@ static void write_reply(const struct hosted *hosted, bool created, struct writer
     writer_text(reply, "session", hosted->name);
     writer_flag(reply, "created", created);
     status_write_layout(hosted, reply);
+    if (journal_trouble(&hosted->service->journal))
+        writer_text(reply, "storage", journal_trouble(&hosted->service->journal));
 }
 
 void lifecycle_admit(struct task *task, struct hosted *hosted)
@@ -167,13 +179,15 @@ static bool open_session(struct call *call)
 // At once, so that the name is free for the next request. Tasks under way keep the rest alive.
 static bool delete_session(struct call *call)
 {
-    struct hosted *hosted = call_read_session(call, &(struct named){0});
+    struct hosted *hosted = call_read_stored_session(call, &(struct named){0});
     struct task *task = hosted ? task_for_call(call, hosted, sizeof *task, 0) : NULL;
     if (!task)
         return false;
+    bool is_aside = aside_find(call->service, hosted->name);
     hosted_announce(hosted, "deleted", "the session was deleted");
     journal_add(hosted, RECORD_DELETE, "", NULL);
-    hosted_remove(hosted);
+    hosted->deleted = true;
+    (is_aside ? aside_remove : hosted_remove)(hosted);
     journal_finish_when_stored(task);
     return true;
 }
@@ -230,6 +244,10 @@ static bool add_configured(struct service *service, size_t index, struct hosted 
     if (!wanted)
         return false;
     const struct hosted *existing = hosted_find(service, wanted->name, NULL);
+    if (aside_find(service, wanted->name)) {
+        hosted_release(wanted);
+        return true;
+    }
     if (!existing) {
         *added = list(service, wanted, error) ? wanted : NULL;
         return *added;

@@ -252,6 +252,7 @@ static void take_turn(struct task *task);
 // The first push holds the session, so it hands that on to the next before it finishes.
 static void end_slices(struct task *task)
 {
+    task->hosted->journal.tail_ns += task->overrun_ns;
     for (struct push_task *push = (struct push_task *)task, *joined; push; push = joined) {
         joined = push->joined;
         bool is_complete = end_slice(push);
@@ -370,6 +371,10 @@ static bool push_to(struct call *call, struct hosted *hosted,
     // A session that was deleted and opened again with other channels must not read rows askew.
     if (width && width != layout_sample_width(&hosted->facts.layout))
         return refuse_shape(hosted, "samples", call->error);
+    if (hosted->has_stale_lags && batch.count) {
+        hosted->has_stale_lags = false;
+        command_for_daemon(hosted, "gap");
+    }
     bool is_cheap = (double)batch.count * hosted->facts.sample_ns <= TASK_CHEAP_NS;
     return (is_cheap && !hosted->holder ? push_now : push_later)(call, hosted, parameters, batch);
 }
@@ -432,6 +437,7 @@ static bool release(struct call *call)
     if (hosted && hosted->writer == call->client) {
         hosted_set_writer(hosted, NULL);
         hosted->clock.is_expected = false;
+        journal_add(hosted, RECORD_RELEASE, "", NULL);
     }
     return hosted;
 }

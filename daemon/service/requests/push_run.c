@@ -91,7 +91,8 @@ size_t client_push_messages(struct client *client, const char *bytes, size_t siz
     if (!used)
         return 0;
     struct hosted *hosted = push_directly(client, tag_of(&message), &message.parameters, 0);
-    if (used == size || !hosted || hosted->holder || hosted->journal.has_hole)
+    if (used == size || !hosted || hosted->holder || hosted->journal.has_hole ||
+        hosted->has_stale_lags)
         return used;
     return used + push_run(client, hosted, bytes + used, size - used);
 }

@@ -322,6 +322,7 @@ static bool start(struct hosted *hosted, bool is_live, struct error *error)
     hosted->refit->samples = hosted->facts.samples;
     job->rows = is_live ? LIVE_ROWS : SIZE_MAX;
     job->started_ms = uv_now(hosted->service->loop);
+    job->task.abort = end;
     job->is_live = is_live;
     job->ratio = NAN;
     job->stage = "waiting";

@@ -1,6 +1,8 @@
 #include "daemon/service/requests/status.h"
 
+#include "daemon/service/clock.h"
 #include "daemon/service/counter.h"
+#include "daemon/service/durable/aside.h"
 
 enum { BRIEF_AGE_MS = 250, BRIEF_NS = 5000, LISTED_AT_ONCE = 32, LISTED_BYTES = 1024 };
 
@@ -11,11 +13,12 @@ static void write_own(const struct hosted *hosted, struct writer *writer)
     writer_number(writer, "rate", clock->rate);
     writer_flag(writer, "silent", clock->is_silent);
     writer_flag(writer, "writer", hosted->writer);
-    if (clock->received)
-        writer_number(writer, "idle_s",
-                      (double)(uv_now(hosted->service->loop) - clock->arrival_ms) / 1e3);
-    else
-        writer_nil(writer, "idle_s");
+    writer_number(writer, "idle_s", clock_idle_s(hosted));
+    if (hosted->journal.is_replaying)
+        writer_flag(writer, "replaying", true);
+    if (hosted->undone.buffer.size)
+        writer_encoded(writer, "rolled_back", hosted->undone.buffer.data,
+                       hosted->undone.buffer.size);
 }
 
 static void write_brief(struct task *task)
@@ -40,7 +43,7 @@ void status_write(struct task *task, enum session_detail detail, task_step *next
 void status_remember(struct hosted *hosted)
 {
     uint64_t now_ms = uv_now(hosted->service->loop);
-    if (hosted->brief.buffer.size && now_ms - hosted->brief_ms < BRIEF_AGE_MS)
+    if (!hosted->core || (hosted->brief.buffer.size && now_ms - hosted->brief_ms < BRIEF_AGE_MS))
         return;
     hosted->brief_ms = now_ms;
     writer_clear(&hosted->brief);
@@ -117,10 +120,12 @@ static void list_some(struct task *task)
         struct hosted *hosted = listing->sessions[listing->done++];
         writer_map(&task->reply, NULL);
         write_own(hosted, &task->reply);
-        if (hosted->holder)
+        if (hosted->holder) {
             reply_merge(&task->reply, &hosted->brief);
-        else
+        } else {
             session_write_status(hosted->core, SESSION_BRIEF, &task->reply);
+            hosted->brief_ms = 0; // or the next list could show older counts than this one
+        }
         writer_end(&task->reply);
         hosted_release(hosted);
     }
@@ -146,6 +151,7 @@ static bool list(struct call *call)
     for (size_t i = 0; i < most; i++)
         if (hosted_matches(service->sessions[i], pattern.session))
             listing->sessions[listing->count++] = hosted_retain(service->sessions[i]);
+    aside_write(service, pattern.session, &listing->task.reply);
     writer_list(&listing->task.reply, "sessions");
     list_some(&listing->task);
     return true;
