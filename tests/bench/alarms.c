@@ -2,7 +2,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "daemon/core/kernel/sort.h"
+#include "daemon/core/base/sort.h"
 #include "tests/scenario/rig.h"
 
 enum { WINDOWS = 2000, WINDOW = 1000, CHANGES = 101, BEFORE = 4000, AFTER = 4000 };

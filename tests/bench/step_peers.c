@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "daemon/core/kernel/arena.h"
+#include "daemon/core/base/arena.h"
 #include "daemon/core/kernel/vector.h"
 
 static double forward(const struct workload *work, const double *weights, const double *x,

@@ -5,7 +5,7 @@ CROSS_FLAGS := -Itests/cross
 $(BUILD)/obj/tidy/tests/cross/%.ok: TARGET_FLAGS := $(CROSS_FLAGS)
 
 $(BUILD)/kernel-tests: $(KERNEL_OBJECTS) $(call objects,tests/cross/runner.c \
-		tests/unit/kernel_test.c daemon/core/kernel/select.c daemon/core/kernel/arena.c)
+		tests/unit/kernel_test.c daemon/core/kernel/select.c daemon/core/base/arena.c)
 	$(call say,LINK)
 	@$(LINK) -static $^ -lm -o $@
 

@@ -2,7 +2,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "daemon/core/kernel/arena.h"
+#include "daemon/core/base/arena.h"
 #include "daemon/core/kernel/kernel.h"
 #include "proto/random.h"
 #include "tests/unit/suite.h"

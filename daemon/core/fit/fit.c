@@ -5,7 +5,7 @@
 
 #include "daemon/core/fit/committee.h"
 #include "daemon/core/fit/excerpt.h"
-#include "daemon/core/fit/search.h"
+#include "daemon/core/fit/recipe_search.h"
 
 // Shares of the work. The search gets more on a short record, where it does most of the training.
 static const double SEARCH_SHARE = 0.45, SHORT_SEARCH_SHARE = 0.6, STEP_SHARE = 0.18;
@@ -20,7 +20,7 @@ enum { VOTER_ITERATIONS = 40, HEAT_ITERATIONS = 100, FINAL_ITERATIONS = 500 };
 // Each way of deciding leaves the winner as the first member.
 struct contest {
     struct fitter fitter;
-    struct search search;
+    struct recipe_search search;
     size_t count;
     struct member members[SEARCH_KEPT * FOLD_LIMIT];
 };
@@ -153,12 +153,13 @@ static void decide(struct contest *contest)
 {
     struct fitter *fitter = &contest->fitter;
     const struct fit_settings *settings = &fitter->task->settings;
-    struct search *search = &contest->search;
+    struct recipe_search *search = &contest->search;
     struct recipe recipe = recipe_default(fitter, fitter->task->shape.family);
-    if (search_needed(fitter->task)) {
+    if (recipe_search_needed(fitter->task)) {
         fitter->meter.stage = "searching";
-        search_run(search, fitter,
-                   (fitter->is_short ? SHORT_SEARCH_SHARE : SEARCH_SHARE) * fitter->meter.budget);
+        recipe_search_run(search, fitter,
+                          (fitter->is_short ? SHORT_SEARCH_SHARE : SEARCH_SHARE) *
+                              fitter->meter.budget);
         if (!search->count || fitter_halted(fitter))
             return;
         recipe = search->best[0].members[0].recipe;
@@ -199,7 +200,7 @@ static bool attempt(const struct fit_task *task, struct fit_result *result, stru
     if (ended && contest->count && isfinite(contest->members[0].score))
         take_winner(contest->members, result);
     keep_first(contest, 0);
-    search_free(&contest->search);
+    recipe_search_free(&contest->search);
     arena_free(&fitter->arena);
     free(contest);
     return ended;

@@ -19,8 +19,3 @@ bool fit_measure(struct predictor *predictor, const struct record *record, enum 
 // its error over theirs, or NaN if there is too little to tell. False if memory ran out.
 bool fit_compare(struct predictor *refit, struct predictor *current, const struct record *record,
                  enum fit_goal goal, double *ratio);
-
-// Fills in the unknown outputs of `count` rows of inputs and outputs, each from the rows before it.
-// A missing input keeps its last value, and before the first row the plant rests at its first known
-// values. False if memory ran out.
-bool fit_free_run(struct predictor *predictor, double *rows, size_t count);

@@ -43,8 +43,6 @@ bool objective_init(struct objective *objective, struct predictor *predictor,
     const struct model *model = &predictor->model;
     const struct lags *lags = &predictor->lags;
     *objective = (struct objective){predictor, meter, ranges, .part = WHOLE_RECORD, .segment = 1};
-    for (size_t input = 0; input < lags->inputs; input++)
-        objective->first_output_tap += lags->of[input].count;
     for (size_t o = 0; o < model->outputs; o++)
         objective->importance[o] = 1;
     objective->depth = output_depth(lags);
@@ -53,7 +51,12 @@ bool objective_init(struct objective *objective, struct predictor *predictor,
     objective->past = arena_doubles(arena, (kept + 1) * model->parameters);
     objective->feedback = arena_doubles(arena, kept);
     objective->by_raw = arena_doubles(arena, model->regressors);
-    objective->sensitivity = arena_doubles(arena, model->outputs * model->parameters);
+    objective->sensitivity =
+        arena_doubles(arena, model->outputs * kernel_padded(model->parameters));
+    if (predictor->observer.order) {
+        state_init(&objective->state, predictor, arena);
+        sensitivity_init(&objective->filtered, predictor, 0, arena);
+    }
     objective->block = arena_doubles(arena, BLOCK_ROWS * model->parameters);
     objective->penalty = arena_doubles(arena, model->parameters);
     return !arena->failed;
@@ -85,6 +88,7 @@ struct pass {
     size_t index;         // of the row
     size_t age, slot;     // rows since the segment began, and that modulo the depth
     double y[CHANNEL_LIMIT];
+    double variance, log_variance; // of the last innovation
     double work;
 };
 
@@ -96,11 +100,11 @@ static bool feed_back(const struct objective *objective, const double *row, cons
     double *raw = predictor->raw;
     size_t inputs = predictor->lags.inputs;
     bool complete = true;
-    for (size_t i = 0; i < objective->first_output_tap; i++) {
+    for (size_t i = 0; i < predictor->input_taps; i++) {
         raw[i] = (row - taps[i].lag * objective->record.stride)[taps[i].channel];
         complete &= !isnan(raw[i]);
     }
-    for (size_t i = predictor->measured; i-- > objective->first_output_tap;)
+    for (size_t i = predictor->measured; i-- > predictor->input_taps;)
         raw[i] = taps[i].lag == 1 ? y[taps[i].channel - inputs] : raw[i - 1];
     for (size_t i = predictor->measured; i < predictor->model.regressors; i++)
         raw[i] = 0;
@@ -125,7 +129,7 @@ static void differentiate(struct objective *objective, const struct pass *pass, 
     if (outputs > 1)
         memset(objective->feedback, 0, kept * sizeof *objective->feedback);
     const double *gain = predictor->scaling.gain;
-    for (size_t i = objective->first_output_tap; i < predictor->measured; i++) {
+    for (size_t i = predictor->input_taps; i < predictor->measured; i++) {
         size_t from = predictor->taps[i].channel - predictor->lags.inputs;
         size_t lag = predictor->taps[i].lag;
         size_t slot = pass->slot >= lag ? pass->slot - lag : pass->slot + depth - lag;
@@ -145,11 +149,12 @@ static void flush_block(struct objective *objective, struct pass *pass)
     objective->block_rows = 0;
 }
 
-static void score(struct objective *objective, struct pass *pass, size_t output, double measured)
+static void score(struct objective *objective, struct pass *pass, size_t output, double measured,
+                  double weight)
 {
     double error = pass->y[output] - measured;
     const struct model *model = &objective->predictor->model;
-    objective->tally.squares[output] += error * error;
+    objective->tally.squares[output] += weight * error * error;
     objective->tally.rows[output]++;
     if (!pass->gradient)
         return;
@@ -157,7 +162,7 @@ static void score(struct objective *objective, struct pass *pass, size_t output,
         error = objective->other_run[pass->index * model->outputs + output] - measured;
     const double *sensitivity = objective->sensitivity + output * model->parameters;
     double gain = objective->predictor->scaling.gain[output];
-    double importance = objective->importance[output];
+    double importance = weight * objective->importance[output];
     model->kernel->add_scaled(pass->gradient, importance * gain * error, sensitivity,
                               model->parameters);
     if (!pass->curvature || random_uniform(&pass->random, 0, 1) >= pass->share)
@@ -184,7 +189,7 @@ static void step(struct objective *objective, struct pass *pass, const double *r
         }
         double measured = row[predictor->lags.inputs + o];
         if (!isnan(measured))
-            score(objective, pass, o, measured);
+            score(objective, pass, o, measured, 1);
     }
     if (pass->gradient && objective->segment > 1 && objective->depth) {
         size_t row_bytes = outputs * parameters * sizeof(double);
@@ -196,7 +201,44 @@ static void step(struct objective *objective, struct pass *pass, const double *r
     pass->age = pass->age + 1 < objective->segment ? pass->age + 1 : 0;
 }
 
-static void walk(struct objective *objective, struct pass *pass, size_t first, size_t end)
+static void filter_row(struct objective *objective, struct pass *pass, const double *row)
+{
+    struct predictor *predictor = objective->predictor;
+    struct state *state = &objective->state;
+    const double *measured = row + predictor->lags.inputs;
+    if (row_is_gap(row, objective->record.stride))
+        state_restart(state, predictor);
+    bool known = state_predict(predictor, state->values, row, objective->record.stride, pass->y);
+    if (pass->gradient && known) {
+        sensitivity_gradient(&objective->filtered, predictor, objective->sensitivity);
+        sensitivity_advance(&objective->filtered, predictor, objective->sensitivity,
+                            isnan(*measured) ? NULL : state->kalman.gain);
+    } else if (pass->gradient) {
+        sensitivity_clear(&objective->filtered);
+    }
+    if (known && !isnan(*measured)) {
+        // The variance soon stops changing, and its logarithm is costly.
+        if (state->kalman.variance != pass->variance)
+            pass->log_variance = log(pass->variance = state->kalman.variance);
+        objective->tally.log_variances += pass->log_variance;
+        score(objective, pass, 0, *measured, 1 / pass->variance);
+    }
+    state_advance(state, predictor, pass->y, measured, true);
+}
+
+static void filter(struct objective *objective, struct pass *pass, size_t first, size_t end)
+{
+    state_restart(&objective->state, objective->predictor);
+    first = MAX(first, objective->predictor->span);
+    for (pass->index = first; pass->index < end; pass->index++) {
+        filter_row(objective, pass, record_row(&objective->record, pass->index));
+        if (objective->run)
+            objective->run[pass->index] = pass->y[0];
+        pass->work += objective->work.pass + (pass->gradient ? objective->work.derivatives : 0);
+    }
+}
+
+static void simulate(struct objective *objective, struct pass *pass, size_t first, size_t end)
 {
     struct predictor *predictor = objective->predictor;
     const struct record *record = &objective->record;
@@ -267,6 +309,7 @@ double objective_evaluate(struct objective *objective, const double *weights, do
         memset(gradient, 0, parameters * sizeof *gradient);
     if (curvature)
         memset(curvature, 0, parameters * parameters * sizeof *curvature);
+    __auto_type walk = objective->predictor->observer.order ? filter : simulate;
     if (part->outside) {
         walk(objective, &pass, 0, part->first);
         walk(objective, &pass, part->end, objective->record.count);

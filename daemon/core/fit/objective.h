@@ -3,11 +3,14 @@
 // The record is cut into segments. Each starts from measured outputs and then feeds on the model's
 // own, so segments of one row give the one-step error and endless ones the free-run error. A
 // missing input ends a segment; a missing output only goes unscored.
+//
+// A model with an observer has no segments. Its filter runs over the record, and each innovation
+// counts by the inverse of its variance.
 #pragma once
 
 #include "daemon/core/fit/meter.h"
-#include "daemon/core/model/predictor.h"
 #include "daemon/core/model/record.h"
+#include "daemon/core/model/sensitivity.h"
 
 #define SEGMENT_ENDLESS SIZE_MAX
 
@@ -23,6 +26,7 @@ static const struct part WHOLE_RECORD = {.outside = true};
 struct tally {
     double squares[CHANNEL_LIMIT];
     size_t rows[CHANNEL_LIMIT]; // scored
+    double log_variances;       // of the innovations scored, with an observer
     size_t escapes;             // rows where a free run left the plausible range and was held back
 };
 
@@ -53,7 +57,9 @@ struct objective {
     struct tally tally;
     double importance[CHANNEL_LIMIT]; // multiplies each output's squared error
     double *penalty;                  // multiplies each squared weight
-    size_t depth, first_output_tap;   // the furthest output lag, and where those regressors start
+    size_t depth;                     // the furthest output lag
+    struct state state;
+    struct sensitivity filtered;
     double *past, *feedback, *by_raw, *sensitivity, *block;
     size_t block_rows;
     struct row_work work;

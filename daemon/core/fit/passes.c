@@ -9,7 +9,7 @@ static bool step(struct optimizer *optimizer)
     const struct record *record = &objective->record;
     struct estimator *estimator = optimizer->estimator;
     size_t span = estimator->predictor->span;
-    double row_work = WORK_PER_NS * estimator_step_ns(estimator->settings, optimizer->size,
+    double row_work = WORK_PER_NS * estimator_step_ns(&estimator->settings, optimizer->size,
                                                       estimator->predictor->model.outputs);
     for (size_t t = span; t < record->count && !estimator->broken; t++) {
         if ((t >= objective->part.first && t < objective->part.end) == objective->part.outside)

@@ -106,10 +106,18 @@ const double *decimator_take(struct decimator *decimator, const double *values)
     return decimator->output;
 }
 
+static void archive_channel(struct decimated_channel *channel, const struct archive *archive)
+{
+    ARCHIVE(archive, channel, low);
+    ARCHIVE(archive, channel, high);
+    ARCHIVE(archive, channel, missing);
+    ARCHIVE(archive, channel, spoilt);
+}
+
 void decimator_archive(struct decimator *decimator, const struct archive *archive)
 {
     ARCHIVE_ARRAY(archive, decimator, rings, 2 * decimator->channels * decimator->length);
-    ARCHIVE_ARRAY(archive, decimator, states, decimator->channels);
+    ARCHIVE_STRUCTS(archive, decimator, states, decimator->channels, archive_channel);
     archive_bounded(archive, "place", &decimator->place, decimator->length - 1);
     archive_bounded(archive, "due", &decimator->due, decimator->length);
 }

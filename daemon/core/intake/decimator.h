@@ -2,8 +2,8 @@
 // Every channel gets the same linear-phase filter, so the dynamics between them are kept.
 #pragma once
 
-#include "daemon/core/kernel/archive.h"
-#include "daemon/core/kernel/arena.h"
+#include "daemon/core/base/archive.h"
+#include "daemon/core/base/arena.h"
 #include "daemon/core/kernel/kernel.h"
 
 // Holds only doubles, so that it is stored as an array.

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "daemon/core/kernel/sort.h"
+#include "daemon/core/base/sort.h"
 
 // In steps: the next sample lies between the first two, and is uneven if it is off by the third.
 static const double NEAREST = 0.5, FURTHEST = 1.5, UNEVEN = 0.2;
@@ -225,7 +225,7 @@ void order_archive(struct order *order, const struct archive *archive)
     ARCHIVE_ARRAY(archive, order, steps, ORDER_STEPS);
     ARCHIVE(archive, order, step_count);
     ARCHIVE(archive, order, passed);
-    ARCHIVE_ARRAY(archive, order, recent, ORDER_RECENT);
+    archive_doubles(archive, "recent", (double *)order->recent, 2 * (size_t)ORDER_RECENT);
     archive_bounded(archive, "held_count", &order->held_count, order->window);
     ARCHIVE_ARRAY(archive, order, held, order->held_count * order->width);
     ARCHIVE_ARRAY(archive, order, stray, order->width);

@@ -3,8 +3,8 @@
 // stamps themselves, so its unit does not matter.
 #pragma once
 
-#include "daemon/core/kernel/archive.h"
-#include "daemon/core/kernel/arena.h"
+#include "daemon/core/base/archive.h"
+#include "daemon/core/base/arena.h"
 
 enum { ORDER_RECENT = 64, ORDER_STEPS = 9 };
 

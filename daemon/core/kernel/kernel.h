@@ -20,6 +20,9 @@ struct kernel {
     void (*add_scaled)(double *target, double factor, const double *source, size_t count);
     // target = factor * source
     void (*scale)(double *target, double factor, const double *source, size_t count);
+    // target = a_factor * a + b_factor * b
+    void (*combine)(double *target, double a_factor, const double *a, double b_factor,
+                    const double *b, size_t count);
     // target = a * b
     void (*multiply)(double *target, const double *a, const double *b, size_t count);
     // Removes the mean of the values that are not NaN, and returns how many those are. `filled`

@@ -38,6 +38,13 @@ static void scale(double *target, double factor, const double *source, size_t co
         store(target + i, factor * load(source + i));
 }
 
+static void combine(double *target, double a_factor, const double *a, double b_factor,
+                    const double *b, size_t count)
+{
+    for (size_t i = 0; i < count; i += WIDTH)
+        store(target + i, a_factor * load(a + i) + b_factor * load(b + i));
+}
+
 static void multiply(double *target, const double *a, const double *b, size_t count)
 {
     for (size_t i = 0; i < count; i += WIDTH)
@@ -307,6 +314,7 @@ const struct kernel APPLY(TABLE_OF, KERNEL_SET) = {
     .dot = dot,
     .add_scaled = add_scaled,
     .scale = scale,
+    .combine = combine,
     .multiply = multiply,
     .centre = centre,
     .exp = exponential,

@@ -1,7 +1,7 @@
 // Backpropagation with momentum (equations 22 to 24).
 #pragma once
 
-#include "daemon/core/kernel/archive.h"
+#include "daemon/core/base/archive.h"
 #include "daemon/core/learn/settings.h"
 #include "daemon/core/model/model.h"
 

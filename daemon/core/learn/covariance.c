@@ -88,6 +88,27 @@ double covariance_project(struct covariance *covariance, const double *psi)
     return covariance->scale * form;
 }
 
+double covariance_form(const struct covariance *covariance, const double *psi)
+{
+    const struct model *model = covariance->model;
+    double form = 0;
+    for (size_t i = 0; i < model->parameters; i++) {
+        const struct covariance_block *block = block_of(covariance, i);
+        size_t row = covariance->slot[i];
+        for (size_t j = 0; j <= i; j++) {
+            if (block_of(covariance, j) != block)
+                continue;
+            size_t column = covariance->slot[j];
+            double element = block->matrix[kernel_matrix_index(
+                model->kernel, row - block->first_slot, column - block->first_slot)];
+            for (size_t k = 0; k < covariance->pending_count; k++)
+                element -= covariance->pending[k][row] * covariance->pending[k][column];
+            form += (i == j ? 1 : 2) * psi[i] * element * psi[j];
+        }
+    }
+    return covariance->scale * form;
+}
+
 void covariance_absorb(struct covariance *covariance, double total)
 {
     covariance->model->kernel->scale(covariance->pending[covariance->pending_count++],

@@ -6,7 +6,7 @@
 // outer product of one vector with itself, which keeps S symmetric to the bit.
 #pragma once
 
-#include "daemon/core/kernel/archive.h"
+#include "daemon/core/base/archive.h"
 #include "daemon/core/model/model.h"
 
 struct covariance_block {
@@ -35,6 +35,8 @@ void covariance_reset(struct covariance *covariance, const double *variances);
 
 // Returns psi' P psi, and keeps P psi as scale * direction.
 double covariance_project(struct covariance *covariance, const double *psi);
+// The same form, with nothing kept or changed.
+double covariance_form(const struct covariance *covariance, const double *psi);
 // P -= P psi psi' P / total, for the psi just projected.
 void covariance_absorb(struct covariance *covariance, double total);
 // P /= factor

@@ -107,13 +107,13 @@ static double walk_of(const struct model *model, const struct parameter *about)
 }
 
 void drift_apply(struct drift *drift, struct covariance *covariance, const double *ceilings,
-                 double samples)
+                 double samples, double mobility)
 {
     const struct model *model = drift->model;
     for (size_t g = 0; g < drift->group_count; g++) {
         struct drift_group *group = &drift->groups[g];
         adjust(group, samples);
-        double steps = samples * exp(group->log_gain);
+        double steps = mobility * samples * exp(group->log_gain);
         double walk = steps * group->noise * walk_of(model, &model->about[drift->group_start[g]]);
         for (size_t i = drift->group_start[g]; i < drift->group_start[g + 1]; i++) {
             double variance = covariance_variance(covariance, i);
@@ -131,9 +131,18 @@ void drift_hasten(struct drift *drift)
         drift->groups[g].log_gain = fmax(drift->groups[g].log_gain, log(HASTY_GAIN));
 }
 
+static void archive_group(struct drift_group *group, const struct archive *archive)
+{
+    ARCHIVE(archive, group, log_gain);
+    ARCHIVE(archive, group, noise);
+    ARCHIVE(archive, group, agreement);
+    ARCHIVE(archive, group, power);
+    ARCHIVE(archive, group, usual_power);
+}
+
 void drift_archive(struct drift *drift, const struct archive *archive)
 {
-    ARCHIVE_ARRAY(archive, drift, groups, drift->group_count);
+    ARCHIVE_STRUCTS(archive, drift, groups, drift->group_count, archive_group);
     ARCHIVE_ARRAY(archive, drift, trend, drift->model->parameters);
     ARCHIVE_ARRAY(archive, drift, travel, drift->model->parameters);
 }

@@ -34,7 +34,7 @@ void drift_observe(struct drift *drift, const struct covariance *covariance, con
                    double innovation, double total, double noise);
 // Adjusts the walks, and adds `samples` steps of them to each variance that is under its ceiling.
 void drift_apply(struct drift *drift, struct covariance *covariance, const double *ceilings,
-                 double samples);
+                 double samples, double mobility);
 // Lets the next few hundred samples move the model a long way.
 void drift_hasten(struct drift *drift);
 

@@ -6,28 +6,24 @@
 #include <sys/param.h>
 
 static const double BASE_NOISE_SAMPLES = 100; // that the linear base's error counts for
-// How unsure a model that was fitted elsewhere is, as a share of a new one.
-static const double FITTED_DOUBT = 1e-4;
-static const double STRAIGHT_DOUBT = 0.005;
-static const double LARGEST_NOISE_STEP = 25; // times the running variance
-// A prediction is doubtful once the weights add this share of the noise to its variance.
-static const double TRUSTED_SPREAD = 0.3;
-static const double FAR_NOVELTY = 12; // the regressors' mean square
+static const double LARGEST_NOISE_STEP = 25;  // times the running variance
+static const double FAR_NOVELTY = 12;         // the regressors' mean square
 static const double LEAST_NOISE = 1e-12;
 // The noise model's filter stays stable while its coefficients sum to less than this in size.
 static const double MOST_FEEDBACK = 0.98;
 
-static bool uses_backprop(const struct estimator *estimator)
+// The furthest of some channels' lags, which start at 1.
+static size_t deepest(const struct lag_range *ranges, size_t count)
 {
-    return estimator->settings->method == LEARNER_BACKPROP;
+    size_t depth = 0;
+    for (size_t i = 0; i < count; i++)
+        depth = MAX(depth, ranges[i].count);
+    return depth;
 }
 
 static size_t noise_depth(const struct lags *lags)
 {
-    size_t depth = 0;
-    for (size_t o = 0; o < lags->outputs; o++)
-        depth = MAX(depth, lags->of[lags->inputs + lags->outputs + o].count);
-    return depth + 1;
+    return deepest(lags->of + lags->inputs + lags->outputs, lags->outputs) + 1;
 }
 
 struct estimator *estimator_create(struct predictor *predictor,
@@ -40,11 +36,15 @@ struct estimator *estimator_create(struct predictor *predictor,
         return NULL;
     }
     const struct model *model = &predictor->model;
-    *estimator = (struct estimator){.arena = arena,
-                                    .settings = settings,
-                                    .predictor = predictor,
-                                    .stride = kernel_padded(model->parameters) + KERNEL_PAD,
-                                    .depth = noise_depth(&predictor->lags)};
+    const struct lags *lags = &predictor->lags;
+    *estimator = (struct estimator){
+        .arena = arena,
+        .settings = *settings,
+        .predictor = predictor,
+        .learner = {learner_type_of(settings->method), &estimator->settings, model},
+        .stride = kernel_padded(model->parameters) + KERNEL_PAD,
+        .depth = noise_depth(lags),
+        .output_depth = deepest(lags->of + lags->inputs, lags->outputs)};
     struct arena *own = &estimator->arena;
     estimator->predicted = arena_doubles(own, model->outputs);
     estimator->noise = arena_take(own, model->outputs, sizeof *estimator->noise);
@@ -52,8 +52,12 @@ struct estimator *estimator_create(struct predictor *predictor,
     estimator->by_raw = arena_doubles(own, model->regressors);
     estimator->gradients =
         arena_doubles(own, estimator->depth * model->outputs * estimator->stride);
-    if (!(uses_backprop(estimator) ? backprop_init(&estimator->backprop, settings, model, own)
-                                   : rpe_init(&estimator->rpe, settings, model, own))) {
+    state_init(&estimator->state, predictor, own);
+    if (predictor->observer.order) {
+        sensitivity_init(&estimator->sensitivity, predictor, 0, own);
+        estimator->earlier = arena_doubles(own, model->parameters);
+    }
+    if (!estimator->learner.type->init(&estimator->learner, own)) {
         estimator_free(estimator);
         return NULL;
     }
@@ -61,7 +65,7 @@ struct estimator *estimator_create(struct predictor *predictor,
     for (size_t o = 0; o < model->outputs; o++)
         estimator->noise[o] =
             (struct noise){1, predictor->scaling.identity ? 0 : BASE_NOISE_SAMPLES};
-    estimator_configure(estimator, 1);
+    estimator_configure(estimator, settings, 1, false);
     return estimator;
 }
 
@@ -81,58 +85,31 @@ size_t estimator_bytes(const struct learner_settings *settings, const struct lag
     size_t count = kernel_padded(model_count_parameters(shape, regressors, lags->outputs));
     size_t doubles = count * (VECTORS + noise_depth(lags) * lags->outputs) +
                      (regressors + 1) * (regressors + lags->outputs);
-    if (settings->method == LEARNER_RPE)
-        doubles += count * (count + KERNEL_PAD) / 2;
-    else if (settings->method == LEARNER_PARALLEL_RPE)
-        doubles += count * (regressors + shape->hidden.nodes[0] + KERNEL_PAD);
+    doubles +=
+        learner_type_of(settings->method)->doubles(count, regressors + shape->hidden.nodes[0]);
     return FIXED_BYTES + doubles * sizeof(double);
 }
 
 double estimator_step_ns(const struct learner_settings *settings, size_t parameters, size_t outputs)
 {
-    static const double ns_per_parameter[] = {
-        [LEARNER_RPE] = 1, [LEARNER_PARALLEL_RPE] = 6, [LEARNER_BACKPROP] = 1};
+    const struct learner_type *type = learner_type_of(settings->method);
     double count = (double)parameters;
-    double matrix_ns = settings->method == LEARNER_RPE ? 0.08 * count * count : 0;
-    return 100 + (double)outputs * (ns_per_parameter[settings->method] * count + matrix_ns);
+    return 100 + (double)outputs * count * (type->ns_per_parameter + type->ns_per_pair * count);
 }
 
 void estimator_reset(struct estimator *estimator, double share)
 {
-    if (uses_backprop(estimator))
-        backprop_reset(&estimator->backprop);
-    else
-        rpe_reset(&estimator->rpe, share);
+    estimator->learner.type->reset(&estimator->learner, share);
 }
 
-void estimator_straighten(struct estimator *estimator)
+void estimator_configure(struct estimator *estimator, const struct learner_settings *settings,
+                         double rate_share, bool new_forgetting)
 {
-    const struct model *model = &estimator->predictor->model;
-    estimator_reset(estimator, 1);
-    for (size_t i = 0; i < model->parameters; i++) {
-        if (model->about[i].role != PARAMETER_INNER)
-            estimator->predictor->weights[i] = 0;
-        if (model->about[i].role == PARAMETER_OUTER && !uses_backprop(estimator))
-            *estimator->rpe.covariance.diagonal[i] *= STRAIGHT_DOUBT;
-    }
-}
-
-void estimator_configure(struct estimator *estimator, double rate_share)
-{
-    if (uses_backprop(estimator))
-        backprop_configure(&estimator->backprop, rate_share);
-}
-
-void estimator_restart_forgetting(struct estimator *estimator)
-{
-    if (!uses_backprop(estimator))
-        rpe_restart_forgetting(&estimator->rpe);
-}
-
-void estimator_hasten(struct estimator *estimator)
-{
-    if (!uses_backprop(estimator))
-        drift_hasten(&estimator->rpe.drift);
+    struct learner_settings changed = *settings;
+    changed.method = estimator->settings.method;
+    changed.mobility = estimator->settings.mobility;
+    estimator->settings = changed;
+    estimator->learner.type->configure(&estimator->learner, rate_share, new_forgetting);
 }
 
 static double *gradient_at(const struct estimator *estimator, size_t lag, size_t output)
@@ -164,67 +141,97 @@ static void add_noise_feedback(struct estimator *estimator, size_t output, doubl
     }
 }
 
-bool estimator_predict(struct estimator *estimator, const double *row, size_t stride)
+static bool has_gradients(const struct estimator *estimator)
+{
+    return !estimator->learner.type->sums_gradients || estimator->predictor->model.outputs == 1 ||
+           estimator->depth > 1;
+}
+
+static void differentiate(struct estimator *estimator)
 {
     struct predictor *predictor = estimator->predictor;
-    size_t outputs = predictor->model.outputs;
     bool has_noise_model = estimator->depth > 1;
+    if (predictor->observer.order) {
+        predictor_evaluate(predictor, estimator->predicted);
+        estimator->predicted[0] += state_load(predictor, estimator->state.values);
+        sensitivity_gradient(&estimator->sensitivity, predictor, estimator->gradients);
+    } else if (predictor->model.shortcut && !has_noise_model) {
+        estimator->predicted[0] = predictor_shortcut(predictor, estimator->gradients);
+    } else {
+        predictor_evaluate(predictor, estimator->predicted);
+        for (size_t o = 0; has_gradients(estimator) && o < predictor->model.outputs; o++) {
+            double *psi = gradient_at(estimator, 0, o);
+            predictor_differentiate(predictor, o, psi, has_noise_model ? estimator->by_raw : NULL);
+            if (has_noise_model)
+                add_noise_feedback(estimator, o, psi);
+        }
+    }
+}
+
+// From the predictor's `raw`, if that is `known`.
+static bool predict(struct estimator *estimator, bool known)
+{
+    struct predictor *predictor = estimator->predictor;
+    size_t outputs = predictor->model.outputs, regressors = predictor->model.regressors;
     estimator->newest = estimator->newest + 1 < estimator->depth ? estimator->newest + 1 : 0;
-    if (!predictor_gather(predictor, row, stride)) {
+    if (!(estimator->known = known)) {
         memset(gradient_at(estimator, 0, 0), 0, outputs * estimator->stride * sizeof(double));
+        for (size_t o = 0; o < outputs; o++)
+            estimator->predicted[o] = NAN;
         return false;
     }
-    bool has_gradient = predictor->model.shortcut && !has_noise_model;
-    if (has_gradient)
-        estimator->predicted[0] = predictor_shortcut(predictor, estimator->gradients);
-    else
-        predictor_evaluate(predictor, estimator->predicted);
+    differentiate(estimator);
     if (!predictor->scaling.identity)
-        estimator->novelty =
-            predictor->model.kernel->dot(predictor->x, predictor->x, predictor->model.regressors) /
-            (double)predictor->model.regressors;
+        estimator->novelty = predictor->model.kernel->dot(predictor->x, predictor->x, regressors) /
+                             (double)regressors;
     for (size_t o = 0; o < outputs; o++) {
         estimator->broken |= !isfinite(estimator->predicted[o]);
         estimator->residuals[o] = 0;
-        // For backprop, one pass at the end serves every output.
-        if (has_gradient || (uses_backprop(estimator) && outputs > 1 && !has_noise_model))
-            continue;
-        double *psi = gradient_at(estimator, 0, o);
-        predictor_differentiate(predictor, o, psi, has_noise_model ? estimator->by_raw : NULL);
-        if (has_noise_model)
-            add_noise_feedback(estimator, o, psi);
     }
     return true;
 }
 
-double estimator_variance(struct estimator *estimator, size_t output)
+bool estimator_predict(struct estimator *estimator, const double *row, size_t stride)
 {
-    double gain = estimator->predictor->scaling.gain[output], spread = 0;
-    if (!uses_backprop(estimator))
-        spread = rpe_project(&estimator->rpe, gradient_at(estimator, 0, output));
-    // The textbook's covariance is relative to the noise, and carries on even when indefinite.
-    if (!estimator->settings->guards)
-        return gain * gain * estimator->noise[output].variance;
-    estimator->broken |= !(spread >= 0);
-    return gain * gain * (estimator->noise[output].variance + spread);
+    if (row && row_is_gap(row, stride))
+        state_restart(&estimator->state, estimator->predictor);
+    return predict(estimator,
+                   row && state_gather(estimator->predictor, estimator->state.values, row, stride));
 }
 
-double estimator_doubt(const struct estimator *estimator, size_t output)
+// What the noise's variance is measured in, in scaled units.
+static double noise_unit(const struct estimator *estimator)
 {
     const struct predictor *predictor = estimator->predictor;
-    double trusted = TRUSTED_SPREAD * estimator->noise[output].variance;
-    if (!(estimator->rpe.spread > trusted) || predictor->scaling.identity)
-        return 0;
-    return (1 - trusted / estimator->rpe.spread) * predictor->scaled[output] *
-           predictor->scaling.gain[output];
+    double gain = predictor->scaling.gain[0];
+    return predictor->observer.order ? estimator->state.kalman.variance / (gain * gain) : 1;
+}
+
+double estimator_variance(struct estimator *estimator, size_t output)
+{
+    struct learner *learner = &estimator->learner;
+    double gain = estimator->predictor->scaling.gain[output];
+    double noise = estimator->noise[output].variance * noise_unit(estimator);
+    estimator->spread = learner->type->project(learner, gradient_at(estimator, 0, output));
+    // The textbook's covariance is relative to the noise, and carries on even when indefinite.
+    if (!estimator->settings.guards)
+        return gain * gain * noise;
+    estimator->broken |= !(estimator->spread >= 0);
+    return gain * gain * (noise + estimator->spread);
+}
+
+double estimator_uncertainty(const struct estimator *estimator, size_t output, const double *psi)
+{
+    double gain = estimator->predictor->scaling.gain[output];
+    return gain * gain * estimator->learner.type->spread(&estimator->learner, psi) *
+           (estimator->settings.guards ? 1 : estimator->noise[output].variance);
 }
 
 double estimator_recently_learnt(const struct estimator *estimator, size_t output)
 {
-    if (uses_backprop(estimator) || !estimator->settings->forgetting.automatic)
-        return 0;
+    const struct learner *learner = &estimator->learner;
     return estimator->predictor->scaling.gain[output] *
-           drift_travelled(&estimator->rpe.drift, gradient_at(estimator, 0, output));
+           learner->type->recently_learnt(learner, gradient_at(estimator, 0, output));
 }
 
 static double scaled_residual(const struct estimator *estimator, size_t output, double measured)
@@ -238,10 +245,11 @@ static double scaled_residual(const struct estimator *estimator, size_t output, 
 static double track_noise(struct estimator *estimator, size_t output, double residual)
 {
     struct noise *noise = &estimator->noise[output];
-    double square = residual * residual, most = LARGEST_NOISE_STEP * noise->variance;
-    if (estimator->settings->guards && square > most && noise->samples > 0) {
+    double unit = noise_unit(estimator), most = LARGEST_NOISE_STEP * noise->variance;
+    double square = unit == 1 ? residual * residual : residual * residual / unit;
+    if (estimator->settings.guards && square > most && noise->samples > 0) {
         square = most;
-        residual = copysign(sqrt(most), residual);
+        residual = copysign(sqrt(most * unit), residual);
     }
     noise->samples += noise->samples < NOISE_MEMORY;
     noise->variance += (square - noise->variance) / noise->samples;
@@ -250,9 +258,16 @@ static double track_noise(struct estimator *estimator, size_t output, double res
     return residual;
 }
 
+// Only an observer knows what a prediction from stand-ins is worth.
+static bool rests_on_stand_ins(const struct estimator *estimator)
+{
+    return estimator->state.measured_run < estimator->output_depth &&
+           !estimator->predictor->observer.order;
+}
+
 void estimator_observe(struct estimator *estimator, size_t output, double measured)
 {
-    if (estimator->noise[output].samples < NOISE_MEMORY)
+    if (!rests_on_stand_ins(estimator))
         track_noise(estimator, output, scaled_residual(estimator, output, measured));
 }
 
@@ -260,111 +275,139 @@ void estimator_observe(struct estimator *estimator, size_t output, double measur
 // correction would overshoot.
 static double present_noise(const struct estimator *estimator, size_t output)
 {
-    double noise = estimator->noise[output].variance + DBL_MIN;
-    return estimator->novelty > FAR_NOVELTY ? noise + estimator->rpe.spread : noise;
+    if (!estimator->settings.guards)
+        return 1;
+    double noise = estimator->noise[output].variance * noise_unit(estimator) + DBL_MIN;
+    return estimator->novelty > FAR_NOVELTY ? noise + estimator->spread : noise;
+}
+
+static void correct(struct estimator *estimator, size_t output, double residual)
+{
+    struct predictor *predictor = estimator->predictor;
+    if (predictor->observer.order)
+        memcpy(estimator->earlier, predictor->weights,
+               predictor->model.parameters * sizeof(double));
+    estimator->learner.type->correct(&estimator->learner, gradient_at(estimator, 0, output),
+                                     residual, present_noise(estimator, output),
+                                     predictor->weights);
+    estimator->corrected = true;
+}
+
+static void learn(struct estimator *estimator, size_t output, double measured)
+{
+    double residual = scaled_residual(estimator, output, measured);
+    correct(estimator, output, residual);
+    estimator->residuals[output] = track_noise(estimator, output, residual);
 }
 
 void estimator_correct(struct estimator *estimator, size_t output, double measured)
 {
-    double residual = scaled_residual(estimator, output, measured);
-    double noise = estimator->settings->guards ? present_noise(estimator, output) : 1;
-    if (!uses_backprop(estimator))
-        rpe_correct(&estimator->rpe, gradient_at(estimator, 0, output), residual, noise,
-                    estimator->predictor->weights);
-    estimator->residuals[output] = track_noise(estimator, output, residual);
-    estimator->corrected = true;
+    if (!rests_on_stand_ins(estimator))
+        learn(estimator, output, measured);
 }
 
-static void finish_backprop(struct estimator *estimator)
+static void finish(struct estimator *estimator)
 {
-    struct predictor *predictor = estimator->predictor;
-    struct model *model = &predictor->model;
-    double *residuals = estimator->residuals, *gradient = gradient_at(estimator, 0, 0);
-    double size = residuals[0];
-    if (model->outputs > 1) {
-        size = sqrt(model->kernel->dot(residuals, residuals, model->outputs));
-        model->kernel->scale(residuals, size > 0 ? 1 / size : 0, residuals, model->outputs);
-        gradient = predictor->by_weights;
-        if (estimator->depth == 1) {
-            model_differentiate(model, predictor->weights, predictor->x, residuals, gradient, NULL);
-        } else {
-            memset(gradient, 0, model->parameters * sizeof *gradient);
-            for (size_t o = 0; o < model->outputs; o++)
-                model->kernel->add_scaled(gradient, residuals[o], gradient_at(estimator, 0, o),
-                                          model->parameters);
-        }
-    }
-    backprop_step(&estimator->backprop, gradient, size, &predictor->weights);
-}
-
-void estimator_finish(struct estimator *estimator)
-{
-    if (!estimator->corrected)
-        return;
+    if (estimator->corrected)
+        estimator->learner.type->finish(
+            &estimator->learner,
+            &(struct learner_sample){estimator->predictor, estimator->residuals,
+                                     has_gradients(estimator) ? gradient_at(estimator, 0, 0) : NULL,
+                                     estimator->stride});
     estimator->corrected = false;
-    estimator->learnt++;
-    if (uses_backprop(estimator))
-        finish_backprop(estimator);
-    else
-        rpe_finish(&estimator->rpe);
 }
 
-bool estimator_step(struct estimator *estimator, const double *row, size_t stride, bool learn)
+// The state moves to where it would be had the new weights always been in use. With that, this is
+// one Kalman filter over states and weights together.
+static void follow_weights(struct estimator *estimator)
+{
+    const struct predictor *predictor = estimator->predictor;
+    const struct sensitivity *sensitivity = &estimator->sensitivity;
+    const struct model *model = &predictor->model;
+    double gain = predictor->scaling.gain[0], *change = estimator->earlier;
+    model->kernel->combine(change, gain, predictor->weights, -gain, change, model->parameters);
+    for (size_t i = 0; i <= sensitivity->order; i++)
+        estimator->state.values[i] += model->kernel->dot(
+            sensitivity->rows + i * sensitivity->stride, change, model->parameters);
+}
+
+void estimator_advance(struct estimator *estimator, const double *measured)
+{
+    const struct predictor *predictor = estimator->predictor;
+    bool moved = predictor->observer.order && estimator->corrected;
+    finish(estimator);
+    if (predictor->observer.order && estimator->known)
+        sensitivity_advance(&estimator->sensitivity, predictor, estimator->gradients,
+                            isnan(*measured) ? NULL : estimator->state.kalman.gain);
+    else if (predictor->observer.order)
+        sensitivity_clear(&estimator->sensitivity);
+    state_advance(&estimator->state, predictor, estimator->predicted, measured,
+                  estimator->settings.guards);
+    if (moved)
+        follow_weights(estimator);
+}
+
+bool estimator_step(struct estimator *estimator, const double *row, size_t stride, bool learning)
 {
     const struct lags *lags = &estimator->predictor->lags;
-    if (!estimator_predict(estimator, row, stride))
+    if (!predict(estimator, predictor_gather(estimator->predictor, row, stride)))
         return false;
-    for (size_t o = 0; learn && o < lags->outputs; o++)
+    for (size_t o = 0; learning && o < lags->outputs; o++)
         if (!isnan(row[lags->inputs + o])) {
             estimator_variance(estimator, o);
-            estimator_correct(estimator, o, row[lags->inputs + o]);
+            learn(estimator, o, row[lags->inputs + o]);
         }
-    estimator_finish(estimator);
+    finish(estimator);
     return true;
 }
 
-void estimator_settle(struct estimator *estimator, const struct record *record)
+void estimator_pass(struct estimator *estimator, const struct record *record,
+                    enum estimator_pass pass)
 {
     struct predictor *predictor = estimator->predictor;
-    size_t inputs = predictor->lags.inputs, outputs = predictor->lags.outputs;
-    estimator_reset(estimator, FITTED_DOUBT);
-    memset(estimator->noise, 0, outputs * sizeof *estimator->noise);
-    for (size_t t = predictor->span; t < record->count; t++) {
-        const double *row = record_row(record, t);
-        if (!estimator_predict(estimator, row, record->stride))
-            continue;
-        for (size_t o = 0; o < outputs; o++) {
-            if (isnan(row[inputs + o]))
+    state_restart(&estimator->state, predictor);
+    for (size_t t = 0; t < record->count && !estimator->broken; t++) {
+        const double *row = record_row(record, t), *measured = predictor_outputs(predictor, row);
+        bool usable =
+            estimator_predict(estimator, t < predictor->span ? NULL : row, record->stride) &&
+            row_is_instructive(row, record->stride) && !rests_on_stand_ins(estimator);
+        for (size_t o = 0; usable && o < predictor->lags.outputs; o++) {
+            if (isnan(measured[o]))
                 continue;
-            track_noise(estimator, o, scaled_residual(estimator, o, row[inputs + o]));
-            if (uses_backprop(estimator))
-                continue;
-            // A residual of zero passes on the sample's information and moves no weight.
             estimator_variance(estimator, o);
-            rpe_correct(&estimator->rpe, gradient_at(estimator, 0, o), 0,
-                        estimator->noise[o].variance + DBL_MIN, predictor->weights);
+            if (pass == PASS_LEARN) {
+                learn(estimator, o, measured[o]);
+                continue;
+            }
+            estimator_observe(estimator, o, measured[o]);
+            // A residual of zero passes on the sample's information and moves no weight.
+            correct(estimator, o, 0);
         }
-        if (!uses_backprop(estimator))
-            rpe_finish(&estimator->rpe);
+        estimator_advance(estimator, measured);
     }
-    for (size_t o = 0; o < outputs; o++)
-        if (estimator->noise[o].samples == 0)
-            estimator->noise[o].variance = 1;
+}
+
+static void archive_noise(struct noise *noise, const struct archive *archive)
+{
+    ARCHIVE(archive, noise, variance);
+    ARCHIVE(archive, noise, samples);
 }
 
 void estimator_archive(struct estimator *estimator, const struct archive *archive)
 {
     const struct model *model = &estimator->predictor->model;
-    if (uses_backprop(estimator))
-        backprop_archive(&estimator->backprop, archive);
-    else
-        rpe_archive(&estimator->rpe, archive);
-    ARCHIVE_ARRAY(archive, estimator, noise, model->outputs);
+    struct sensitivity *sensitivity = &estimator->sensitivity;
+    estimator->learner.type->archive(&estimator->learner, archive);
+    ARCHIVE_STRUCTS(archive, estimator, noise, model->outputs, archive_noise);
     if (estimator->depth > 1)
         ARCHIVE_ARRAY(archive, estimator, gradients,
                       estimator->depth * model->outputs * estimator->stride);
+    for (size_t i = 0; sensitivity->rows && i <= sensitivity->order; i++) {
+        struct archive nested = archive_enter_item(archive, "sensitivity", i);
+        archive_doubles(&nested, "row", sensitivity->rows + i * sensitivity->stride,
+                        model->parameters);
+        archive_leave(&nested);
+    }
     archive_bounded(archive, "newest", &estimator->newest, estimator->depth - 1);
-    ARCHIVE(archive, estimator, novelty);
-    ARCHIVE(archive, estimator, learnt);
     ARCHIVE(archive, estimator, broken);
 }

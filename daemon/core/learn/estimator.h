@@ -1,43 +1,45 @@
-// One predictor, and all that it needs to learn sample by sample.
+// One model, its state, and all that it needs to learn sample by sample.
 //
-// A sample is estimator_predict; then, for each output in turn, estimator_variance and, to learn
-// from it, estimator_correct; then estimator_finish.
+// A row is estimator_predict; then, if that gave a prediction, for each output in turn
+// estimator_variance and, to learn from it, estimator_correct; then estimator_advance.
 #pragma once
 
-#include "daemon/core/learn/backprop.h"
-#include "daemon/core/learn/rpe.h"
-#include "daemon/core/model/predictor.h"
+#include "daemon/core/learn/learner.h"
 #include "daemon/core/model/record.h"
+#include "daemon/core/model/sensitivity.h"
 
 static const double NOISE_MEMORY = 200; // samples
 
-// The residual's running variance in scaled units, and the samples that it averages.
+// The residual's running variance, and the samples that it averages. Its unit is the scaling's gain
+// squared, or with an observer the variance that the filter expects.
 struct noise {
     double variance, samples;
 };
 
 struct estimator {
     struct arena arena;
-    const struct learner_settings *settings;
+    struct learner_settings settings;
     struct predictor *predictor;
-    struct rpe rpe;
-    struct backprop backprop;
-    size_t stride; // between gradients
+    struct state state;
+    struct learner learner;
+    struct sensitivity sensitivity; // with an observer
+    size_t stride;                  // between gradients
     // By output.
     double *predicted;
     struct noise *noise;
     double *residuals; // this sample's, in scaled units, or 0
     // A ring of each output's gradient, for this sample and as far back as the noise model reaches.
     double *gradients, *by_raw;
+    double *earlier; // the weights before this row, with an observer
     size_t depth, newest;
-    double novelty; // the mean square of the last scaled regressors; 1 where they were scaled
-    uint64_t learnt;
-    bool corrected;
+    size_t output_depth; // the furthest output lag
+    double spread;       // the weights' share of the last variance, in scaled units
+    double novelty;      // the mean square of the last scaled regressors; 1 where they were scaled
+    bool known, corrected;
     bool broken; // a prediction or the covariance is no longer sound
 };
 
-// Takes over the predictor, also on failure, and keeps the pointer to the settings. NULL if memory
-// runs out.
+// Takes over the predictor, also on failure. NULL if memory runs out.
 struct estimator *estimator_create(struct predictor *predictor,
                                    const struct learner_settings *settings);
 void estimator_free(struct estimator *estimator);
@@ -49,33 +51,37 @@ double estimator_step_ns(const struct learner_settings *settings, size_t paramet
 
 // Keeps the weights, and sets their uncertainty to `share` of a new model's.
 void estimator_reset(struct estimator *estimator, double share);
-// Goes back to the linear base, and starts out nearly sure that there is no curve.
-void estimator_straighten(struct estimator *estimator);
-// Takes up changed settings. Backprop's rates are cut to `rate_share` of them.
-void estimator_configure(struct estimator *estimator, double rate_share);
-void estimator_restart_forgetting(struct estimator *estimator);
-// Tells the learner that the plant has changed.
-void estimator_hasten(struct estimator *estimator);
+// Takes up the live settings. Backprop's rates are cut to `rate_share` of them.
+void estimator_configure(struct estimator *estimator, const struct learner_settings *settings,
+                         double rate_share, bool new_forgetting);
 
-// Fills `predicted` for a row of history. False, with nothing to finish, if a regressor is missing.
+// Fills `predicted` for a row that `span` rows precede, or for NULL. False if it cannot.
 bool estimator_predict(struct estimator *estimator, const double *row, size_t stride);
-// Of the prediction's error, in the output's units.
+// Of the prediction's error, in the output's units. Outputs count among the model's own.
 double estimator_variance(struct estimator *estimator, size_t output);
-// Once the variance is known: how much of the prediction's distance from the linear base rests on
-// weights that the samples so far say little about. It is 0 wherever the model has been often.
-double estimator_doubt(const struct estimator *estimator, size_t output);
+// The variance, in the output's units, that the weights give a value with this scaled gradient.
+double estimator_uncertainty(const struct estimator *estimator, size_t output, const double *psi);
 // How much of the prediction comes of what was learnt in the last few hundred samples.
 double estimator_recently_learnt(const struct estimator *estimator, size_t output);
+// Learns, unless the prediction rested on stand-ins for missing outputs.
 void estimator_correct(struct estimator *estimator, size_t output, double measured);
-// In place of estimator_correct: learns nothing, but completes a young estimate of the noise.
+// In place of estimator_correct: follows only the noise.
 void estimator_observe(struct estimator *estimator, size_t output, double measured);
-void estimator_finish(struct estimator *estimator);
-// All of the above, for a row whose outputs are known. It learns only if `learn`.
-bool estimator_step(struct estimator *estimator, const double *row, size_t stride, bool learn);
+// `measured` is by the model's own outputs.
+void estimator_advance(struct estimator *estimator, const double *measured);
 
-// For weights that were fitted elsewhere: makes the noise and covariance agree with them on the
-// record, which may be empty.
-void estimator_settle(struct estimator *estimator, const struct record *record);
+// Learns from a row of the model's own channels, with the measured values before it in place of a
+// state. It learns only if `learning`. False if it made no prediction.
+bool estimator_step(struct estimator *estimator, const double *row, size_t stride, bool learning);
 
-// Everything but the predictor.
+enum estimator_pass {
+    PASS_LEARN,
+    PASS_SETTLE, // for weights that were fitted elsewhere: only the noise and covariance learn
+};
+
+// Goes over a record of the session's channels from a fresh state, and uses its instructive rows.
+void estimator_pass(struct estimator *estimator, const struct record *record,
+                    enum estimator_pass pass);
+
+// Everything but the predictor and the state.
 void estimator_archive(struct estimator *estimator, const struct archive *archive);

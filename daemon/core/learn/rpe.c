@@ -137,7 +137,7 @@ void rpe_finish(struct rpe *rpe)
         return;
     rpe->untended = 0;
     if (rpe->settings->forgetting.automatic)
-        drift_apply(&rpe->drift, &rpe->covariance, rpe->ceilings, samples);
+        drift_apply(&rpe->drift, &rpe->covariance, rpe->ceilings, samples, rpe->settings->mobility);
     else if (rpe->settings->guards)
         bound_variances(rpe);
 }

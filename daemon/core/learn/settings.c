@@ -116,20 +116,24 @@ const struct field learner_fields[] = {
      .initial_text = "auto", .live = true,
      .help = "For backprop: auto, a number from 0 to 0.999, or {weights, thresholds}"},
     {"guards", FIELD_FLAG, AT(guards), .initial = true,
-     .help = "Scaling, relearning, a bounded covariance, and the rules for spikes and idle rigs"},
+     .help = "Scaling, the search for better models, a bounded covariance, and the rules for "
+             "spikes and idle rigs"},
     {0},
 };
 
 struct learner_settings learner_settings_default(void)
 {
     struct learner_settings settings = {
-        .forgetting = {.automatic = true}, .rate = AUTOMATIC, .momentum = AUTOMATIC};
+        .forgetting = {.automatic = true}, .rate = AUTOMATIC, .momentum = AUTOMATIC, .mobility = 1};
     schema_defaults(learner_fields, &settings);
     return settings;
 }
 
 struct learner_settings learner_settings_textbook(void)
 {
-    return (struct learner_settings){
-        .forgetting = TEXTBOOK_FORGETTING, .p0 = 100, .rate = {0.1, 0.1}, .momentum = {0.8, 0.8}};
+    return (struct learner_settings){.forgetting = TEXTBOOK_FORGETTING,
+                                     .p0 = 100,
+                                     .rate = {0.1, 0.1},
+                                     .momentum = {0.8, 0.8},
+                                     .mobility = 1};
 }

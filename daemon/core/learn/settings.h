@@ -22,6 +22,8 @@ struct learner_settings {
     double p0; // 0 for auto
     struct backprop_constant rate, momentum;
     bool guards;
+    // Not a setting. It multiplies automatic forgetting's walks, which suit a model with no state.
+    double mobility;
 };
 
 extern const struct field learner_fields[];

@@ -1,15 +1,17 @@
 #include "daemon/core/model/document.h"
 
 #include <math.h>
+#include <string.h>
 
-enum { DOCUMENT_VERSION = 1 };
+// Version 2 adds `observer` and `parts`. A model that needs neither is written as version 1.
+enum { DOCUMENT_VERSION = 2, MOST_FILTERS = 16 };
 
 static const char *const format_names[] = {"narxd-model", NULL};
 
 struct document {
     int format;
-    size_t version;
-    const msgpack_object *inputs, *outputs, *lags, *scaling;
+    size_t version, filters;
+    const msgpack_object *inputs, *outputs, *lags, *scaling, *observer;
     struct model_settings model;
 };
 
@@ -23,8 +25,42 @@ static const struct field document_fields[] = {
     {"lags", FIELD_VALUE, AT(lags), .required = true},
     {"model", FIELD_GROUP, AT(model), .fields = model_fields, .required = true},
     {"scaling", FIELD_VALUE, AT(scaling)},
+    {"observer", FIELD_VALUE, AT(observer)},
+    {"filters", FIELD_INTEGER, AT(filters), .max = MOST_FILTERS},
     {0},
 };
+
+struct observer_settings {
+    struct observer observer;
+    const msgpack_object *coefficients;
+};
+
+#define VARIANCE(member, least)                                                                    \
+    {                                                                                              \
+#member, FIELD_NUMBER, FIELD_AT(struct observer_settings, observer.member),                \
+            .min = (least), .max = 1e200, .required = true                                         \
+    }
+
+static const struct field observer_fields[] = {
+    VARIANCE(sensor, 1e-200),
+    VARIANCE(process, 0),
+    VARIANCE(load, 0),
+    VARIANCE(forcing, 0),
+    {"load_memory", FIELD_NUMBER, FIELD_AT(struct observer_settings, observer.load_memory),
+     .max = 1, .required = true},
+    {"coefficients", FIELD_VALUE, FIELD_AT(struct observer_settings, coefficients),
+     .required = true},
+    {0},
+};
+
+struct channel_names document_channels(const struct channel_names *channels, size_t first_output,
+                                       size_t outputs, const char *names[CHANNEL_LIMIT])
+{
+    memcpy(names, channels->names, channels->inputs * sizeof *names);
+    memcpy(names + channels->inputs, channels->names + channels->inputs + first_output,
+           outputs * sizeof *names);
+    return (struct channel_names){channels->inputs, outputs, names};
+}
 
 static void write_scaling(const struct predictor *predictor, struct writer *writer)
 {
@@ -40,16 +76,28 @@ static void write_scaling(const struct predictor *predictor, struct writer *writ
     writer_end(writer);
 }
 
-void document_write(const struct predictor *predictor, const struct channel_names *channels,
-                    const char *key, struct writer *writer)
+static void begin_document(size_t version, const struct channel_names *channels, const char *key,
+                           struct writer *writer)
 {
-    const struct model *model = &predictor->model;
     writer_map(writer, key);
     writer_text(writer, "format", format_names[0]);
-    writer_integer(writer, "version", DOCUMENT_VERSION);
+    writer_integer(writer, "version", (int64_t)version);
     writer_texts(writer, "inputs", channels->names, channels->inputs);
     writer_texts(writer, "outputs", channels->names + channels->inputs, channels->outputs);
-    lags_write(&predictor->lags, channels, "lags", writer);
+}
+
+static void write_part(const struct predictor *predictor, const struct channel_names *all,
+                       const char *key, struct writer *writer)
+{
+    const struct model *model = &predictor->model;
+    const struct observer *observer = &predictor->observer;
+    const char *names[CHANNEL_LIMIT];
+    struct channel_names own =
+        document_channels(all, predictor->first_output, model->outputs, names);
+    begin_document(observer->order ? 2 : 1, &own, key, writer);
+    lags_write(&predictor->lags, &own, "lags", writer);
+    if (predictor->lags.filters)
+        writer_integer(writer, "filters", (int64_t)predictor->lags.filters);
     writer_map(writer, "model");
     struct model_settings resolved = {.shape = model->shape};
     resolved.shape.any_family = resolved.shape.hidden.automatic = resolved.shape.terms.automatic =
@@ -60,6 +108,27 @@ void document_write(const struct predictor *predictor, const struct channel_name
     writer_end(writer);
     if (!predictor->scaling.identity)
         write_scaling(predictor, writer);
+    if (observer->order) {
+        writer_map(writer, "observer");
+        schema_write(observer_fields, &(struct observer_settings){*observer}, writer);
+        writer_numbers(writer, "coefficients", observer->coefficients, observer->order);
+        writer_end(writer);
+    }
+    writer_end(writer);
+}
+
+void document_write(const struct composite *composite, const struct channel_names *channels,
+                    const char *key, struct writer *writer)
+{
+    if (composite->count == 1) {
+        write_part(composite->parts[0], channels, key, writer);
+        return;
+    }
+    begin_document(2, channels, key, writer);
+    writer_list(writer, "parts");
+    for (size_t p = 0; p < composite->count; p++)
+        write_part(composite->parts[p], channels, NULL, writer);
+    writer_end(writer);
     writer_end(writer);
 }
 
@@ -140,40 +209,96 @@ static bool restore_weights(const msgpack_object *list, struct predictor *predic
     return true;
 }
 
-static struct predictor *read_document(const msgpack_object *document,
-                                       const struct channel_names *channels, size_t most_parameters,
-                                       const struct kernel *kernel, bool restoring,
-                                       struct error *error)
+static bool read_observer(const msgpack_object *map, struct predictor *predictor,
+                          struct error *error)
+{
+    const struct lags *lags = &predictor->lags;
+    struct observer_settings read = {.observer.order = lags->of[lags->inputs].count};
+    if (lags->outputs != 1 || lags->filters || lags_noise_regressors(lags) ||
+        read.observer.order < 1 || read.observer.order > OBSERVER_ORDER_LIMIT)
+        return error_at(error, map,
+                        "an observer needs one output, lags.na from 1 to %d, and no lags.nc",
+                        OBSERVER_ORDER_LIMIT);
+    if (!schema_read(observer_fields, map, &read, "observer", error) ||
+        !read_finite(read.coefficients, read.observer.coefficients, read.observer.order,
+                     "observer.coefficients", error))
+        return false;
+    predictor->observer = read.observer;
+    return true;
+}
+
+static bool check_channels(const msgpack_object *document, const struct channel_names *channels,
+                           struct error *error)
+{
+    return check_names(value_get(document, "inputs"), channels->names, channels->inputs, "input",
+                       error) &&
+           check_names(value_get(document, "outputs"), channels->names + channels->inputs,
+                       channels->outputs, "output", error);
+}
+
+// The part has all of the context's outputs or, if `alone` is one of them, may have only that.
+static struct predictor *read_part(const msgpack_object *document,
+                                   const struct document_context *context, size_t alone,
+                                   bool restoring, struct error *error)
 {
     struct document read = {.model.shape = shape_default()};
     struct lags lags;
+    const char *names[CHANNEL_LIMIT];
+    bool single =
+        alone < context->channels->outputs && value_count(value_get(document, "outputs")) == 1;
+    struct channel_names own =
+        single ? document_channels(context->channels, alone, 1, names) : *context->channels;
     if (!schema_read(document_fields, document, &read, "", error) ||
-        !check_names(read.inputs, channels->names, channels->inputs, "input", error) ||
-        !check_names(read.outputs, channels->names + channels->inputs, channels->outputs, "output",
-                     error) ||
-        !lags_read(read.lags, channels, &lags, error) ||
-        !document_check_size(&lags, &read.model.shape, most_parameters, error))
+        !check_channels(document, &own, error) || !lags_read(read.lags, &own, &lags, error))
         return NULL;
-    struct predictor *predictor = predictor_create(&lags, &read.model.shape, kernel);
+    lags.filters = read.filters;
+    if (!(restoring || !read.filters ||
+          error_at(error, document, "a model document has no filters")) ||
+        !document_check_size(&lags, &read.model.shape, context->most_parameters, error))
+        return NULL;
+    struct predictor *predictor = predictor_create(&lags, &read.model.shape, context->kernel);
+    if (predictor)
+        predictor->first_output = single ? alone : 0;
     if (predictor ? (restoring ? restore_weights : document_read_weights)(read.model.weights,
                                                                           predictor, error) &&
-                        (!read.scaling || read_scaling(read.scaling, predictor, error))
+                        (!read.scaling || read_scaling(read.scaling, predictor, error)) &&
+                        (!read.observer || read_observer(read.observer, predictor, error))
                   : error_no_memory(error))
         return predictor;
     predictor_free(predictor);
     return NULL;
 }
 
-struct predictor *document_read(const msgpack_object *document,
-                                const struct channel_names *channels, size_t most_parameters,
-                                const struct kernel *kernel, struct error *error)
+bool document_read(struct composite *composite, const msgpack_object *document,
+                   const struct document_context *context, struct error *error)
 {
-    return read_document(document, channels, most_parameters, kernel, false, error);
+    const msgpack_object *parts = value_get(document, "parts");
+    size_t wanted = parts ? context->channels->outputs : 1;
+    composite->count = 0;
+    if (parts && !check_channels(document, context->channels, error))
+        return false;
+    if (parts && value_count(parts) != wanted)
+        return error_at(error, parts, "parts must list one model for each output");
+    for (size_t p = 0; p < wanted; composite->count = ++p)
+        if (!(composite->parts[p] = read_part(parts ? value_at(parts, p) : document, context,
+                                              parts ? p : SIZE_MAX, false, error))) {
+            composite_free(composite);
+            return false;
+        }
+    return true;
 }
 
-struct predictor *document_restore(const msgpack_object *document,
-                                   const struct channel_names *channels, size_t most_parameters,
-                                   const struct kernel *kernel, struct error *error)
+struct predictor *document_archive(struct predictor *predictor,
+                                   const struct document_context *context,
+                                   const struct archive *archive)
 {
-    return read_document(document, channels, most_parameters, kernel, true, error);
+    size_t first_output = predictor ? predictor->first_output : 0;
+    if (archive_has(archive, "first_output", first_output > 0))
+        archive_bounded(archive, "first_output", &first_output, context->channels->outputs - 1);
+    if (archive_loading(archive))
+        return archive_failed(archive) ? NULL
+                                       : read_part(value_get(archive->map, "model"), context,
+                                                   first_output, true, archive->error);
+    write_part(predictor, context->channels, "model", archive->writer);
+    return predictor;
 }

@@ -1,20 +1,30 @@
-// A predictor as a self-contained map, for export, adoption and snapshots.
+// A model as a self-contained map, for export, adoption and snapshots.
 #pragma once
 
-#include "daemon/core/model/predictor.h"
+#include "daemon/core/model/composite.h"
 
-void document_write(const struct predictor *predictor, const struct channel_names *channels,
+// What a document is read against: it must have these channels and at most so many parameters.
+struct document_context {
+    const struct channel_names *channels;
+    size_t most_parameters;
+    const struct kernel *kernel;
+};
+
+// The channels of a part with these outputs. It points into `names`.
+struct channel_names document_channels(const struct channel_names *channels, size_t first_output,
+                                       size_t outputs, const char *names[CHANNEL_LIMIT]);
+
+void document_write(const struct composite *composite, const struct channel_names *channels,
                     const char *key, struct writer *writer);
+// On failure the composite is empty.
+bool document_read(struct composite *composite, const msgpack_object *document,
+                   const struct document_context *context, struct error *error);
 
-// The document must have the given channels and at most `most_parameters`. NULL on failure.
-struct predictor *document_read(const msgpack_object *document,
-                                const struct channel_names *channels, size_t most_parameters,
-                                const struct kernel *kernel, struct error *error);
-
-// The same for a snapshot, which may have caught weights in the act of overflowing.
-struct predictor *document_restore(const msgpack_object *document,
-                                   const struct channel_names *channels, size_t most_parameters,
-                                   const struct kernel *kernel, struct error *error);
+// Saves one part in a snapshot, or loads it, and returns it or NULL. It may have filters, or
+// weights that were caught in the act of overflowing.
+struct predictor *document_archive(struct predictor *predictor,
+                                   const struct document_context *context,
+                                   const struct archive *archive);
 
 // Sets the predictor's weights from a list in the documented order.
 bool document_read_weights(const msgpack_object *list, struct predictor *predictor,

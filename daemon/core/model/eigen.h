@@ -2,7 +2,7 @@
 // ran out of memory or the iteration did not converge.
 #pragma once
 
-#include "daemon/core/kernel/arena.h"
+#include "daemon/core/base/arena.h"
 
 // The matrix's rows become the eigenvectors.
 bool eigen_symmetric(double *matrix, size_t size, double *values, struct arena *arena);

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "daemon/core/model/document.h"
 #include "daemon/core/model/polynomial.h"
 
 enum { TERM_LIMIT = 256 };
@@ -162,14 +163,25 @@ static void write_output(const struct predictor *predictor, const struct channel
     msgpack_sbuffer_destroy(&text.buffer);
 }
 
-void equation_write(const struct predictor *predictor, const struct channel_names *channels,
-                    struct writer *writer)
+static bool is_readable(const struct predictor *predictor)
 {
     const struct model *model = &predictor->model;
-    if (shape_has_nodes(&model->shape) || model->parameters / model->outputs > TERM_LIMIT)
-        return;
+    return !shape_has_nodes(&model->shape) && model->parameters / model->outputs <= TERM_LIMIT;
+}
+
+void equation_write(const struct composite *composite, const struct channel_names *channels,
+                    struct writer *writer)
+{
+    for (size_t p = 0; p < composite->count; p++)
+        if (!is_readable(composite->parts[p]))
+            return;
     writer_map(writer, "equations");
-    for (size_t o = 0; o < model->outputs; o++)
-        write_output(predictor, channels, o, writer);
+    for (size_t o = 0; o < channels->outputs; o++) {
+        const struct predictor *part = composite_part(composite, o);
+        const char *names[CHANNEL_LIMIT];
+        struct channel_names own =
+            document_channels(channels, part->first_output, part->lags.outputs, names);
+        write_output(part, &own, o - part->first_output, writer);
+    }
     writer_end(writer);
 }

@@ -14,11 +14,11 @@ struct orders {
 #define AT(order) FIELD_AT(struct orders, values[order])
 
 const struct field lags_fields[] = {
-    {"na", FIELD_VALUE, AT(ORDER_NA), .initial = 3, .initial_text = "3",
+    {"na", FIELD_VALUE, AT(ORDER_NA), .initial = 3, .initial_text = "auto",
      .help = "Past outputs, at lags 1 to na: a number, or a map by output"},
-    {"nb", FIELD_VALUE, AT(ORDER_NB), .initial = 3, .initial_text = "3",
+    {"nb", FIELD_VALUE, AT(ORDER_NB), .initial = 3, .initial_text = "auto",
      .help = "Past inputs, at lags nk to nk + nb - 1: a number, or a map by input"},
-    {"nk", FIELD_VALUE, AT(ORDER_NK), .initial = 1, .initial_text = "1",
+    {"nk", FIELD_VALUE, AT(ORDER_NK), .initial = 1, .initial_text = "auto",
      .help = "The delay from input to output: a number, or a map by input"},
     {"nc", FIELD_VALUE, AT(ORDER_NC), .initial = 0, .initial_text = "0",
      .help = "Past residuals, at lags 1 to nc, as a noise model: a number, or a map by output"},
@@ -71,9 +71,17 @@ static size_t count_from(const struct lags *lags, size_t channel)
     return count;
 }
 
+size_t lags_filter_regressors(const struct lags *lags)
+{
+    size_t count = 0;
+    for (size_t channel = 0; channel < lags->inputs + lags->outputs; channel++)
+        count += lags->of[channel].count ? lags->filters : 0;
+    return count;
+}
+
 size_t lags_regressors(const struct lags *lags)
 {
-    return count_from(lags, 0);
+    return count_from(lags, 0) + lags_filter_regressors(lags);
 }
 
 size_t lags_noise_regressors(const struct lags *lags)
@@ -94,6 +102,59 @@ bool lags_include(const struct lags *lags, size_t channel, size_t lag)
 {
     return lag >= lags->of[channel].first &&
            lag - lags->of[channel].first < lags->of[channel].count;
+}
+
+void lags_widen(struct lag_range *range, size_t lag)
+{
+    size_t first = range->count ? MIN(range->first, lag) : lag;
+    size_t last = range->count ? MAX(range->first + range->count - 1U, lag) : lag;
+    *range = (struct lag_range){first, last - first + 1};
+}
+
+struct lag_limits lag_limits_exactly(const struct lags *lags)
+{
+    struct lag_limits limits = {*lags};
+    for (size_t channel = 0; channel < lags_channels(lags); channel++)
+        limits.fixed[channel].first = limits.fixed[channel].count = true;
+    return limits;
+}
+
+bool lag_limits_are_open(const struct lag_limits *limits)
+{
+    for (size_t channel = 0; channel < limits->lags.inputs + limits->lags.outputs; channel++)
+        if (limits->fixed[channel].count || limits->fixed[channel].first)
+            return false;
+    return !lags_noise_regressors(&limits->lags);
+}
+
+bool lag_limits_leave_choice(const struct lag_limits *limits)
+{
+    for (size_t channel = 0; channel < limits->lags.inputs + limits->lags.outputs; channel++)
+        if (!limits->fixed[channel].count ||
+            (channel < limits->lags.inputs && !limits->fixed[channel].first))
+            return true;
+    return false;
+}
+
+struct lag_limits lag_limits_of_output(const struct lag_limits *limits, size_t output)
+{
+    struct lag_limits own = *limits;
+    size_t inputs = limits->lags.inputs;
+    own.lags.outputs = 1;
+    own.lags.of[inputs] = limits->lags.of[inputs + output];
+    own.fixed[inputs] = limits->fixed[inputs + output];
+    own.lags.of[inputs + 1] = (struct lag_range){1, 0};
+    return own;
+}
+
+void lag_limits_impose(const struct lag_limits *limits, struct lags *lags)
+{
+    for (size_t channel = 0; channel < lags_channels(lags); channel++) {
+        if (limits->fixed[channel].first)
+            lags->of[channel].first = limits->lags.of[channel].first;
+        if (limits->fixed[channel].count || channel >= lags->inputs + lags->outputs)
+            lags->of[channel].count = limits->lags.of[channel].count;
+    }
 }
 
 bool lags_equal(const struct lags *a, const struct lags *b)
@@ -118,9 +179,17 @@ bool channel_find(const msgpack_object *key, const char *const *names, size_t co
                     suggest_advice(&suggestion));
 }
 
-static bool read_order(const msgpack_object *value, enum order order, const char *const *names,
-                       struct lags *lags, struct error *error)
+static bool *fixed_flag(struct lag_limits *limits, enum order order, size_t channel)
 {
+    channel += scope_of(&limits->lags, order).first;
+    return order == ORDER_NK ? &limits->fixed[channel].first : &limits->fixed[channel].count;
+}
+
+static bool read_order(const msgpack_object *value, enum order order, const char *const *names,
+                       struct lag_limits *limits, struct error *error)
+{
+    struct lags *lags = &limits->lags;
+    value = value_is_text(value, "auto") ? NULL : value;
     static const struct field lag = {.type = FIELD_INTEGER, .max = LAG_LIMIT};
     const char *path = order_paths[order];
     bool by_channel = value_is_type(value, MSGPACK_OBJECT_MAP);
@@ -129,6 +198,8 @@ static bool read_order(const msgpack_object *value, enum order order, const char
         return false;
     set_everywhere(lags, order, number);
     struct order_scope scope = scope_of(lags, order);
+    for (size_t channel = 0; channel < scope.count; channel++)
+        *fixed_flag(limits, order, channel) = value && !by_channel;
     for (size_t i = 0; by_channel && i < value->via.map.size; i++) {
         const msgpack_object_kv *entry = &value->via.map.ptr[i];
         size_t channel = 0;
@@ -137,13 +208,15 @@ static bool read_order(const msgpack_object *value, enum order order, const char
             !schema_read_value(&lag, &entry->val, &number, path, error))
             return false;
         set_order(lags, order, channel, number);
+        *fixed_flag(limits, order, channel) = true;
     }
     return true;
 }
 
-bool lags_read(const msgpack_object *value, const struct channel_names *channels, struct lags *lags,
-               struct error *error)
+bool lag_limits_read(const msgpack_object *value, const struct channel_names *channels,
+                     struct lag_limits *limits, struct error *error)
 {
+    const struct lags *lags = &limits->lags;
     struct orders orders = {0};
     char found[VALUE_DESCRIPTION_SIZE];
     if (value_count(value) == 3) {
@@ -155,9 +228,9 @@ bool lags_read(const msgpack_object *value, const struct channel_names *channels
     } else if (!schema_read(lags_fields, value, &orders, "lags", error)) {
         return false;
     }
-    *lags = lags_uniform(channels->inputs, channels->outputs, 0, 0, 0);
+    *limits = (struct lag_limits){lags_uniform(channels->inputs, channels->outputs, 0, 0, 0)};
     for (enum order order = 0; order < ORDER_COUNT; order++)
-        if (!read_order(orders.values[order], order, channels->names, lags, error))
+        if (!read_order(orders.values[order], order, channels->names, limits, error))
             return false;
     size_t regressors = lags_regressors(lags);
     if (regressors == lags_noise_regressors(lags))
@@ -170,19 +243,51 @@ bool lags_read(const msgpack_object *value, const struct channel_names *channels
     return true;
 }
 
-void lags_write(const struct lags *lags, const struct channel_names *channels, const char *key,
-                struct writer *writer)
+bool lags_read(const msgpack_object *value, const struct channel_names *channels, struct lags *lags,
+               struct error *error)
+{
+    struct lag_limits limits;
+    if (!lag_limits_read(value, channels, &limits, error))
+        return false;
+    *lags = limits.lags;
+    return true;
+}
+
+void lag_limits_write(const struct lag_limits *limits, const struct channel_names *channels,
+                      const char *key, struct writer *writer)
 {
     writer_map(writer, key);
     for (enum order order = 0; order < ORDER_COUNT; order++) {
-        struct order_scope scope = scope_of(lags, order);
+        struct order_scope scope = scope_of(&limits->lags, order);
         writer_map(writer, lags_fields[order].name);
-        for (size_t i = 0; i < scope.count; i++) {
-            const struct lag_range *range = &lags->of[scope.first + i];
-            writer_integer(writer, channels->names[scope.first_name + i],
-                           order == ORDER_NK ? range->first : range->count);
+        for (size_t i = 0, channel = scope.first; i < scope.count; i++, channel++) {
+            const struct lag_range *range = &limits->lags.of[channel];
+            bool delay = order == ORDER_NK;
+            if (order == ORDER_NC ||
+                (delay ? limits->fixed[channel].first : limits->fixed[channel].count))
+                writer_integer(writer, channels->names[scope.first_name + i],
+                               delay ? range->first : range->count);
         }
         writer_end(writer);
     }
     writer_end(writer);
+}
+
+void lags_write(const struct lags *lags, const struct channel_names *channels, const char *key,
+                struct writer *writer)
+{
+    struct lag_limits all = lag_limits_exactly(lags);
+    lag_limits_write(&all, channels, key, writer);
+}
+
+void lags_archive(struct lags *lags, const char *key, const struct archive *archive)
+{
+    struct archive nested = archive_enter(archive, key);
+    for (size_t channel = 0; channel < lags_channels(lags); channel++) {
+        struct archive item = archive_enter_item(&nested, "channel", channel);
+        ARCHIVE_ENUM(&item, &lags->of[channel], first, LAG_LIMIT + 1);
+        ARCHIVE_ENUM(&item, &lags->of[channel], count, LAG_LIMIT + 1);
+        archive_leave(&item);
+    }
+    archive_leave(&nested);
 }

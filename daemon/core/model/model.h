@@ -2,7 +2,7 @@
 // Learners and optimisers see only that vector, so any of them trains any family.
 #pragma once
 
-#include "daemon/core/kernel/arena.h"
+#include "daemon/core/base/arena.h"
 #include "daemon/core/kernel/kernel.h"
 #include "daemon/core/model/shape.h"
 #include "proto/random.h"

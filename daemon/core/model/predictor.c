@@ -34,7 +34,10 @@ struct predictor *predictor_create(const struct lags *lags, const struct model_s
     predictor->arena = arena;
     predictor->lags = *lags;
     predictor->span = lags_span(lags);
-    predictor->measured = regressors - lags_noise_regressors(lags);
+    predictor->first_filter = regressors - lags_filter_regressors(lags);
+    predictor->measured = predictor->first_filter - lags_noise_regressors(lags);
+    for (size_t input = 0; input < lags->inputs; input++)
+        predictor->input_taps += lags->of[input].count;
     predictor->scaling.identity = true;
     for (size_t o = 0; o < outputs; o++)
         predictor->scaling.gain[o] = 1;
@@ -51,6 +54,8 @@ struct predictor *predictor_copy(const struct predictor *source)
     struct predictor *copy = predictor_create(&source->lags, &model->shape, model->kernel);
     if (!copy)
         return NULL;
+    copy->first_output = source->first_output;
+    copy->observer = source->observer;
     copy->scaling.identity = source->scaling.identity;
     memcpy(copy->scaling.center, source->scaling.center, model->regressors * sizeof(double));
     memcpy(copy->scaling.matrix, source->scaling.matrix, matrix_doubles(model) * sizeof(double));
@@ -63,6 +68,23 @@ void predictor_free(struct predictor *predictor)
 {
     if (predictor)
         arena_free(&predictor->arena);
+}
+
+void predictor_set_delay(struct predictor *predictor, size_t input, size_t first)
+{
+    for (struct tap *tap = predictor->taps; tap < predictor->taps + predictor->input_taps; tap++)
+        if (tap->channel == input)
+            tap->lag += first - predictor->lags.of[input].first;
+    predictor->lags.of[input].first = first;
+    predictor->span = lags_span(&predictor->lags);
+}
+
+double predictor_center(const struct predictor *predictor, size_t channel)
+{
+    for (size_t i = 0; i < predictor->measured; i++)
+        if (predictor->taps[i].channel == channel)
+            return predictor->scaling.center[i];
+    return 0;
 }
 
 bool predictor_gather(struct predictor *predictor, const double *row, size_t stride)
@@ -134,20 +156,5 @@ void predictor_differentiate(struct predictor *predictor, size_t output, double 
                         : row[model->regressors + output] +
                               scaling->gain[output] *
                                   model->kernel->dot(row, predictor->by_x, model->regressors);
-    }
-}
-
-void predictor_run(struct predictor *predictor, double *row, size_t count, size_t stride)
-{
-    size_t outputs = predictor->lags.outputs;
-    for (; count > 0; count--, row += stride) {
-        double *y = row + predictor->lags.inputs;
-        bool complete = predictor_gather(predictor, row, stride);
-        if (complete)
-            predictor_evaluate(predictor, y);
-        for (size_t o = 0; o < outputs; o++) {
-            y[o] = complete && isfinite(y[o]) ? y[o] : NAN;
-            y[outputs + o] = 0;
-        }
     }
 }

@@ -9,6 +9,7 @@
 
 #include "daemon/core/model/lags.h"
 #include "daemon/core/model/model.h"
+#include "daemon/core/model/observer.h"
 
 struct tap {
     uint32_t channel, lag;
@@ -26,7 +27,11 @@ struct predictor {
     struct arena arena;
     struct lags lags;
     size_t span;
-    size_t measured; // regressors that are not residuals
+    // The regressors are the inputs' lags, the outputs' lags, the residuals' lags and the filters.
+    // These are where the first three end.
+    size_t input_taps, measured, first_filter;
+    size_t first_output; // among the session's, for a model of one of them
+    struct observer observer;
     struct tap *taps;
     struct scaling scaling;
     struct model model;
@@ -42,8 +47,25 @@ struct predictor *predictor_create(const struct lags *lags, const struct model_s
 struct predictor *predictor_copy(const struct predictor *source);
 void predictor_free(struct predictor *predictor);
 
-// Fills `raw` for the row at `row`, which `span` rows must precede. False if an input or output
-// that it needs is missing; a missing residual counts as zero.
+// The same model with an input's lags moved to start at `first`.
+void predictor_set_delay(struct predictor *predictor, size_t input, size_t first);
+
+// The level that the model was scaled for, of one of its own channels; 0 if it has none.
+double predictor_center(const struct predictor *predictor, size_t channel);
+
+// The model's own outputs in a row of the session's.
+static inline const double *predictor_outputs(const struct predictor *predictor, const double *row)
+{
+    return row + predictor->lags.inputs + predictor->first_output;
+}
+
+static inline bool predictor_has_output(const struct predictor *predictor, size_t output)
+{
+    return output - predictor->first_output < predictor->lags.outputs;
+}
+
+// Fills `raw` from measured values alone, for a row of the model's own channels that `span` rows
+// precede. False if an input or output is missing; a missing residual counts as zero.
 bool predictor_gather(struct predictor *predictor, const double *row, size_t stride);
 // Fills `x` from `raw`.
 void predictor_scale(struct predictor *predictor);
@@ -55,6 +77,3 @@ void predictor_differentiate(struct predictor *predictor, size_t output, double 
                              double *by_raw);
 // Both of those for a model with a shortcut.
 double predictor_shortcut(struct predictor *predictor, double *by_weights);
-// A free run over `count` rows from `row` on: writes each row's outputs from the rows before it,
-// and clears its residuals. An output that cannot be computed is NaN.
-void predictor_run(struct predictor *predictor, double *row, size_t count, size_t stride);

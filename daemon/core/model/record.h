@@ -1,9 +1,11 @@
 // A view of consecutive rows of a plant's channels, oldest first.
 //
-// A row starts with the inputs, the outputs and each output's residual. NaN is a missing value, and
-// a gap is enough rows of NaN that no lag reaches across it.
+// A row holds the inputs, the outputs, each output's residual, and a mark: 1 if it is fit to learn
+// from. NaN is a missing value, and a gap is enough rows of NaN that no lag reaches across it.
 #pragma once
 
+#include <math.h>
+#include <stdbool.h>
 #include <stddef.h>
 
 struct record {
@@ -14,6 +16,16 @@ struct record {
 static inline const double *record_row(const struct record *record, size_t index)
 {
     return record->rows + index * record->stride;
+}
+
+static inline bool row_is_gap(const double *row, size_t stride)
+{
+    return isnan(row[stride - 1]);
+}
+
+static inline bool row_is_instructive(const double *row, size_t stride)
+{
+    return row[stride - 1] == 1;
 }
 
 // The last `count` rows, or all if there are fewer.

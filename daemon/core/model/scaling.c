@@ -5,21 +5,25 @@
 #include <string.h>
 
 #include "daemon/core/model/eigen.h"
+#include "daemon/core/model/state.h"
 
 // Directions with less than this share of the variance are rounding error.
 static const double NEGLIGIBLE = 1e-15;
 
-static bool gather_row(struct predictor *predictor, const struct record *record, size_t index,
-                       double *values)
+// Filters have no place in the rows, so a model that has them follows its state.
+static bool gather_row(struct predictor *predictor, struct state *state, const double *row,
+                       size_t stride, double *values)
 {
-    const double *row = record_row(record, index);
     size_t regressors = predictor->model.regressors;
-    bool complete = predictor_gather(predictor, row, record->stride);
+    bool complete = predictor->lags.filters ? state_gather(predictor, state->values, row, stride)
+                                            : predictor_gather(predictor, row, stride);
     memcpy(values, predictor->raw, regressors * sizeof *values);
     for (size_t o = 0; o < predictor->model.outputs; o++) {
         values[regressors + o] = row[predictor->lags.inputs + o];
         complete = complete && !isnan(values[regressors + o]);
     }
+    if (predictor->lags.filters)
+        state_advance(state, predictor, values + regressors, values + regressors, false);
     return complete;
 }
 
@@ -31,13 +35,16 @@ bool moments_measure(struct moments *moments, struct predictor *predictor,
     size_t width = predictor->model.regressors + predictor->model.outputs;
     double *mean = arena_doubles(arena, width), *sums = arena_doubles(arena, width * width);
     double *values = arena_doubles(arena, width), *origin = arena_doubles(arena, width);
+    struct state state;
+    state_init(&state, predictor, arena);
     if (arena->failed)
         return false;
-    // Sums are taken about the newest row, so that a large offset costs no precision.
+    // Sums are taken about the first row, so that a large offset costs no precision.
     size_t rows = 0;
-    for (size_t t = record->count; t-- > predictor->span;) {
-        if ((use && !use(record_row(record, t), record->stride)) ||
-            !gather_row(predictor, record, t, values))
+    for (size_t t = predictor->span; t < record->count; t++) {
+        const double *row = record_row(record, t);
+        if (!gather_row(predictor, &state, row, record->stride, values) ||
+            (use && !use(row, record->stride)))
             continue;
         if (rows++ == 0)
             memcpy(origin, values, width * sizeof *origin);

@@ -7,7 +7,7 @@
 #include "daemon/core/fit/measure.h"
 #include "daemon/core/model/document.h"
 #include "daemon/core/model/equation.h"
-#include "daemon/core/session/history.h"
+#include "daemon/core/model/free_run.h"
 #include "daemon/core/session/source.h"
 
 enum { ROWS_PER_UNSEEN = 5, AFFORDABLE_PARAMETERS = 300 };
@@ -38,34 +38,22 @@ void batch_free(struct batch *batch)
     free(batch);
 }
 
-// Where a session doubts a value, its history has a stand-in and no residual. A fit must not take
-// that for a measurement.
-static void forget_stand_ins(struct fit_source *source)
-{
-    const struct record *record = &source->record;
-    size_t outputs = source->channels.outputs;
-    for (size_t t = 0; t < record->count; t++) {
-        double *row = (double *)record_row(record, t), *y = row + source->channels.inputs;
-        for (size_t o = 0; o < outputs && !history_is_instructive(row, record->stride); o++)
-            y[o] = isnan(y[outputs + o]) ? NAN : y[o];
-    }
-}
-
 static struct fit_task plan(struct batch *batch, const struct batch_request *request)
 {
     const struct fit_source *source = &batch->source;
-    struct fit_task task = {.record = source->record,
-                            .settings = source->fit,
-                            .learner = source->learner,
-                            .lags = source->lags,
-                            .choose_lags = source->lags_auto,
-                            .shape = source->shape,
-                            .scaled = source->learner.guards,
-                            .start = request->is_live ? NULL : source->origin,
-                            .most_parameters = source->most_parameters,
-                            .kernel = kernel_select(),
-                            .report = request->report,
-                            .context = request->context};
+    struct fit_task task = {
+        .record = source->record,
+        .settings = source->fit,
+        .learner = source->learner,
+        .lags = source->lags,
+        .choose_lags = lag_limits_are_open(&source->limits),
+        .shape = source->shape,
+        .scaled = source->learner.guards,
+        .start = request->is_live || source->origin.count != 1 ? NULL : source->origin.parts[0],
+        .most_parameters = source->most_parameters,
+        .kernel = kernel_select(),
+        .report = request->report,
+        .context = request->context};
     if (!request->is_live)
         return task;
     batch->unseen = task.record.count / ROWS_PER_UNSEEN;
@@ -115,14 +103,13 @@ static bool write_report(struct batch *batch, const struct fit_task *task, struc
         writer_end(report);
     }
     writer_end(report);
-    equation_write(result->predictor, channels, report);
+    equation_write(&(struct composite){1, {result->predictor}}, channels, report);
     return true;
 }
 
 bool batch_fit(struct batch *batch, const struct batch_request *request, struct writer *report,
                struct error *error)
 {
-    forget_stand_ins(&batch->source);
     struct fit_task task = plan(batch, request);
     return fit_run(&task, &batch->result, error) &&
            (write_report(batch, &task, report) || error_no_memory(error));
@@ -130,7 +117,8 @@ bool batch_fit(struct batch *batch, const struct batch_request *request, struct 
 
 void batch_write_model(const struct batch *batch, struct writer *writer)
 {
-    document_write(batch->result.predictor, &batch->source.channels, "model", writer);
+    document_write(&(struct composite){1, {batch->result.predictor}}, &batch->source.channels,
+                   "model", writer);
 }
 
 size_t batch_unseen_rows(const struct batch *batch)
@@ -141,16 +129,16 @@ size_t batch_unseen_rows(const struct batch *batch)
 bool batch_compare(struct batch *batch, double *ratio, struct error *error)
 {
     *ratio = NAN;
-    forget_stand_ins(&batch->source);
-    return !batch->source.current ||
-           fit_compare(batch->result.predictor, batch->source.current, &batch->source.record,
-                       batch->result.objective, ratio) ||
+    return !batch->source.current.count ||
+           fit_compare(batch->result.predictor, batch->source.current.parts[0],
+                       &batch->source.record, batch->result.objective, ratio) ||
            error_no_memory(error);
 }
 
 bool batch_free_run(struct batch *batch, double *rows, size_t count, struct error *error)
 {
-    if (!batch->source.current)
+    if (!batch->source.current.count)
         return error_set(error, ERROR_NOT_READY, "there is no model yet; send more samples first");
-    return fit_free_run(batch->source.current, rows, count) || error_no_memory(error);
+    return free_run(&batch->source.current, batch->source.channels.outputs, rows, count) ||
+           error_no_memory(error);
 }

@@ -44,3 +44,12 @@ void session_emit(struct session *session, enum event_kind kind, int output, con
                                   output < 0 ? NULL : outputs[output], sentence.text};
     session->sink->event(session->sink->context, &event);
 }
+
+void session_archive_events(struct session *session, const struct archive *archive)
+{
+    struct archive nested = archive_enter(archive, "quiet_until");
+    for (size_t kind = 0; kind < EVENT_KIND_COUNT; kind++)
+        if (kinds[kind].quiet_samples > 0)
+            archive_number(&nested, kinds[kind].name, &session->quiet_until[kind]);
+    archive_leave(&nested);
+}

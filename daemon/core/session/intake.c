@@ -4,7 +4,8 @@
 
 #include "daemon/core/session/parts.h"
 
-// A gap this much longer than the model's lags is not bridged by the tests' lags either.
+// A gap this much longer than the model's lags is not bridged by the tests' lags either. The
+// models carry on through one that is shorter than this.
 enum { GAP_MARGIN = 24, UNEVEN_INTERVAL = 100, MOST_UNEVEN = 10 };
 
 static void decimate(struct session *session, double stamp, const double *values)
@@ -34,8 +35,13 @@ void session_note_gap(struct session *session, double lost)
         decimator_restart(&session->decimator);
         lost = INFINITY;
     }
-    history_add_gap(&session->history,
-                    (size_t)fmin(lost, (double)(lags_span(session_lags(session)) + GAP_MARGIN)));
+    if (lost <= GAP_MARGIN) {
+        for (size_t i = 0; i < (size_t)lost; i++)
+            session_step_lost(session);
+        return;
+    }
+    history_add_gap(&session->history, (size_t)fmin(lost, (double)(session->span + GAP_MARGIN)));
+    ensemble_restart_states(&session->ensemble);
     screen_interrupt(&session->screen);
 }
 

@@ -2,16 +2,13 @@
 #pragma once
 
 #include "daemon/core/intake/decimator.h"
+#include "daemon/core/intake/excitation.h"
 #include "daemon/core/intake/order.h"
-#include "daemon/core/session/ahead.h"
-#include "daemon/core/session/excitation.h"
-#include "daemon/core/session/relearn.h"
-#include "daemon/core/session/revision.h"
 #include "daemon/core/session/session.h"
+#include "daemon/core/session/spec.h"
 #include "daemon/core/validate/verdict.h"
 #include "daemon/core/validate/watch.h"
 
-// A snapshot holds one number for each, so a new kind changes its format.
 enum event_kind {
     EVENT_READY,
     EVENT_VERDICT,
@@ -30,16 +27,16 @@ enum event_kind {
     EVENT_KIND_COUNT
 };
 
-// Holds only doubles, so that it is stored as an array.
 struct output_state {
-    double variance;  // of the latest prediction, or NaN
-    double announced; // the verdict in the latest event
-    double proposed;  // the verdict at the latest check
+    struct watch watch;
+    double variance;        // of the latest prediction, or NaN
+    enum verdict announced; // in the latest event
+    enum verdict proposed;  // at the latest check
     // Running means of squared errors, to notice divergence.
     double own_error, last_value_error;
     // Since the reference was taken.
     double reference_count, reference_bias, reference_error, learning_error;
-    double drifting;
+    bool drifting;
 };
 
 struct session_counts {
@@ -58,43 +55,36 @@ struct session {
     struct history history;
     struct screen screen;
     struct excitation excitation;
-    struct estimator *estimator; // the model in use; NULL at first and while recovering
-    struct ahead ahead;
-    struct relearn relearn;
-    struct revision revision;
-    struct predictor *reference; // or NULL
-    struct watch *watches;
+    struct ensemble ensemble;
     struct output_state *outputs;
+    double *scaled_widths; // by channel: its range's, when the models last allowed for it
 
     uint64_t seq, samples;
     uint64_t warm_up;    // samples still to learn before the state is "learning"
     uint64_t next_check; // the row of history at which the verdict is checked
     uint64_t reference_seq;
+    uint64_t rest_rows; // at the end of the history, in which nothing has moved
     uint64_t uneven_checked, uneven_counted;
     double quiet_until[EVENT_KIND_COUNT]; // by seq
     struct session_counts counts;
     enum result_state state;
-    bool frozen, recovering, after_gap;
-    bool fitted; // the model in use came from outside, so its lags and shape are kept
+    bool recovering, after_gap;
+    bool plant_changed; // on this row
 
-    // Not state: what the model in use takes.
+    // Not state: what follows from the ensemble at this revision.
+    uint64_t revision;
+    struct lags lags; // the model's, or those that the first starts with
+    size_t span;      // the furthest lag of any candidate
     size_t parameters, bytes;
-    double step_ns;
     // Nor are the verdicts in the last brief status, and the row that they were for.
     enum verdict *listed_verdicts;
     uint64_t listed_row;
 };
 
-// The lags in use, or those that the next model starts with.
-static inline const struct lags *session_lags(const struct session *session)
+static inline struct document_context session_document_context(const struct session *session)
 {
-    return session->estimator ? &session->estimator->predictor->lags : &session->spec.lags;
-}
-
-static inline const struct model_shape *session_shape(const struct session *session)
-{
-    return session->estimator ? &session->estimator->predictor->model.shape
-                              : &session->spec.settings.model.shape;
+    return (struct document_context){&session->spec.channels, session->limits.parameters,
+                                     session->kernel};
 }
 
 // session.c
@@ -102,12 +92,15 @@ static inline const struct model_shape *session_shape(const struct session *sess
 bool session_start_afresh(struct session *session);
 // The same for the model alone.
 bool session_restart_model(struct session *session);
-// Makes an estimator the one in use, or frees it and returns false if memory runs out.
-bool session_install(struct session *session, struct estimator *estimator);
+// Takes up a change in the ensemble. True if the model's lags have changed.
+bool session_follow_ensemble(struct session *session);
 // Whether a model of this size fits the session's memory limit.
 bool session_check_bytes(const struct session *session, const struct lags *lags,
                          const struct model_shape *shape, struct error *error);
 bool session_need_model(const struct session *session, struct error *error);
+// The same for a model of every output, which is borrowed.
+bool session_need_whole_model(const struct session *session, struct composite *model,
+                              struct error *error);
 // Between results, or 0 if unknown.
 double session_result_period(const struct session *session);
 
@@ -118,30 +111,43 @@ void session_note_gap(struct session *session, double lost);
 
 // step.c
 void session_step(struct session *session, double stamp, const double *values);
+// For a sample that never came. It has no result.
+void session_step_lost(struct session *session);
 
 // supervise.c
-// After each row: recovery, relearning, the state, and the periodic verdict.
-void session_supervise(struct session *session);
+// After each row: recovery, renewal, the state, and the periodic verdict.
+void session_supervise(struct session *session, bool moving);
 void session_update_state(struct session *session);
-struct evidence session_evidence(const struct session *session);
+
+struct sensor_health {
+    bool dead[CHANNEL_LIMIT], stuck[CHANNEL_LIMIT];
+};
+
+// The evidence points into `health`.
+struct evidence session_evidence(const struct session *session, struct sensor_health *health);
 
 // reference.c
-void session_follow_reference(struct session *session, const double *row);
+// With the errors of the reference and of the learning model.
+void session_follow_reference(struct session *session, size_t output, double error,
+                              double residual);
+
+// format_1.c
+// Loads what differs from the present format.
+void session_load_format_1(struct session *session, const struct archive *archive);
 
 // events.c
+void session_archive_events(struct session *session, const struct archive *archive);
 // `output` is a place among the outputs, or negative. Kinds that could flood are sent once in a
 // while.
 void session_emit(struct session *session, enum event_kind kind, int output, const char *format,
                   ...) __attribute__((format(printf, 4, 5)));
 
-// forecast.c and linearize.c
+// query/forecast.c and query/linearize.c
 extern const struct field forecast_fields[], linearize_fields[];
-// Copies the latest rows into the arena, with `future` more that hold the latest inputs. Returns
-// the first of those, or NULL on failure.
-double *session_copy_lags(const struct session *session, size_t future, struct arena *arena,
-                          struct error *error);
-// Fills the regressors of the model in use for such a row.
-bool session_gather_present(struct session *session, const double *row, struct error *error);
+// Rows in the arena that hold the latest inputs, with the past ones before them. NULL on failure.
+double *session_future_rows(const struct session *session, size_t count, struct arena *arena,
+                            struct error *error);
+bool session_need_state(const struct candidate *leader, struct error *error);
 bool session_forecast(struct session *session, const msgpack_object *parameters,
                       struct session_sink *sink, struct writer *reply, struct error *error);
 bool session_linearize(struct session *session, const msgpack_object *parameters,

@@ -13,7 +13,7 @@ static void announce(struct session *session, size_t output)
     struct output_state *state = &session->outputs[output];
     double limit = state->drifting ? BACK_TO_NORMAL : DRIFTING;
     bool drifting = state->reference_error > limit * limit * state->learning_error;
-    if (state->reference_count < FEWEST_SAMPLES || drifting == (state->drifting != 0))
+    if (state->reference_count < FEWEST_SAMPLES || drifting == state->drifting)
         return;
     state->drifting = drifting;
     session_emit(session, EVENT_DRIFT, (int)output,
@@ -23,27 +23,16 @@ static void announce(struct session *session, size_t output)
                  sqrt(state->reference_error / state->learning_error), state->reference_bias);
 }
 
-void session_follow_reference(struct session *session, const double *row)
+void session_follow_reference(struct session *session, size_t output, double error, double residual)
 {
-    struct predictor *reference = session->reference;
-    const struct row_layout *layout = &session->spec.layout;
-    double predicted[CHANNEL_LIMIT];
-    if (history_count(&session->history) <= reference->span ||
-        !predictor_gather(reference, row, session->history.stride))
+    struct output_state *state = &session->outputs[output];
+    if (!isfinite(error))
         return;
-    predictor_evaluate(reference, predicted);
-    for (size_t o = 0; o < layout->outputs; o++) {
-        struct output_state *state = &session->outputs[o];
-        double error = row[layout->inputs + o] - predicted[o];
-        double residual = row[layout->inputs + layout->outputs + o];
-        if (!isfinite(error) || isnan(residual))
-            continue;
-        double memory = fmax(FEWEST_SAMPLES, (double)session->spec.settings.validation.window / 2);
-        state->reference_count = fmin(state->reference_count + 1, memory);
-        double share = 1 / state->reference_count;
-        state->reference_bias += (error - state->reference_bias) * share;
-        state->reference_error += (error * error - state->reference_error) * share;
-        state->learning_error += (residual * residual - state->learning_error) * share;
-        announce(session, o);
-    }
+    double memory = fmax(FEWEST_SAMPLES, (double)session->spec.settings.validation.window / 2);
+    state->reference_count = fmin(state->reference_count + 1, memory);
+    double share = 1 / state->reference_count;
+    state->reference_bias += (error - state->reference_bias) * share;
+    state->reference_error += (error * error - state->reference_error) * share;
+    state->learning_error += (residual * residual - state->learning_error) * share;
+    announce(session, output);
 }

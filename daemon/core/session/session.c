@@ -6,6 +6,7 @@
 #include "daemon/core/session/parts.h"
 
 enum { SHORTEST_WARM_UP = 20, WARM_UP_PER_REGRESSOR = 3 };
+enum { RUN_OVERHEAD = 80 }; // doubles that a forecast under way takes beside its weights and state
 
 static size_t session_bytes(const struct spec *spec, const struct lags *lags,
                             const struct model_shape *shape)
@@ -13,13 +14,16 @@ static size_t session_bytes(const struct spec *spec, const struct lags *lags,
     const struct settings *settings = &spec->settings;
     size_t channels = lags->inputs + lags->outputs;
     size_t parameters = model_count_parameters(shape, lags_regressors(lags), lags->outputs);
-    size_t estimators = settings->learner.guards ? 2 : 1;
+    // A search holds its own copy of the rows, and a new model beside the one in use.
+    size_t guards = settings->learner.guards;
     return sizeof(struct session) + spec->arena.bytes +
-           history_bytes(lags_channels(lags), settings->history) +
+           history_bytes(lags_channels(lags),
+                         settings->history + guards * MIN(settings->history, SEARCH_ROWS)) +
            decimator_bytes(channels, settings->decimate) +
-           estimators * estimator_bytes(&settings->learner, lags, shape) +
-           (settings->ahead * (parameters + lags_channels(lags)) + settings->reorder * channels) *
-               sizeof(double);
+           (1 + guards) * (estimator_bytes(&settings->learner, lags, shape) +
+                           settings->ahead * (parameters + lags_regressors(lags) + RUN_OVERHEAD) *
+                               sizeof(double)) +
+           settings->reorder * channels * sizeof(double);
 }
 
 bool session_check_bytes(const struct session *session, const struct lags *lags,
@@ -33,89 +37,86 @@ bool session_check_bytes(const struct session *session, const struct lags *lags,
                      (double)bytes / 1e6, (double)session->limits.bytes / 1e6);
 }
 
-static void measure_model(struct session *session)
+bool session_follow_ensemble(struct session *session)
 {
-    const struct settings *settings = &session->spec.settings;
-    const struct lags *lags = session_lags(session);
-    const struct model_shape *shape = session_shape(session);
-    session->parameters = model_count_parameters(shape, lags_regressors(lags), lags->outputs);
-    session->bytes = session_bytes(&session->spec, lags, shape);
-    session->step_ns = estimator_step_ns(&settings->learner, session->parameters, lags->outputs) +
-                       (double)(settings->ahead * (50 + session->parameters));
+    const struct ensemble *ensemble = &session->ensemble;
+    const struct spec *spec = &session->spec;
+    struct composite model = {0};
+    struct lags before = session->lags;
+    uint64_t response_time = 0;
+    if (!ensemble_model(ensemble, &model))
+        for (size_t o = model.count = 0; o < ensemble->outputs; o++)
+            if (ensemble->standings[o].leader)
+                model.parts[model.count++] = ensemble->standings[o].leader->predictor;
+    session->revision = ensemble->revision;
+    session->lags = model.count ? composite_lags(&model, ensemble->outputs) : spec->limits.lags;
+    session->parameters =
+        model.count ? composite_parameters(&model)
+                    : model_count_parameters(&spec->settings.model.shape,
+                                             lags_regressors(&session->lags), ensemble->outputs);
+    session->span = lags_span(&session->lags);
+    for (size_t i = 0; i < ensemble->count; i++)
+        session->span = MAX(session->span, ensemble->candidates[i]->predictor->span);
+    for (size_t o = 0; o < ensemble->outputs; o++)
+        response_time = MAX(response_time, ensemble->standings[o].response_time);
+    excitation_set_response_time(&session->excitation, response_time);
+    session->bytes =
+        MAX(session_bytes(spec, &spec->limits.lags, &spec->settings.model.shape),
+            ensemble->bytes + history_bytes(session->history.stride - 1, session->history.kept));
+    return !lags_equal(&before, &session->lags);
 }
 
-bool session_install(struct session *session, struct estimator *estimator)
-{
-    struct ahead ahead = {0};
-    if (estimator && !ahead_init(&ahead, session->spec.settings.ahead, estimator->predictor,
-                                 session->history.stride)) {
-        estimator_free(estimator);
-        return false;
-    }
-    estimator_free(session->estimator);
-    arena_free(&session->ahead.arena);
-    session->estimator = estimator;
-    session->ahead = ahead;
-    measure_model(session);
-    for (size_t o = 0; o < session->spec.layout.outputs; o++)
-        session->outputs[o].own_error = 0;
-    return true;
-}
-
-static struct predictor *first_predictor(const struct session *session)
+// With guards, the first model waits for samples to be scaled to.
+static bool install_first_model(struct session *session)
 {
     const struct spec *spec = &session->spec;
-    if (spec->origin)
-        return predictor_copy(spec->origin);
-    struct predictor *predictor =
-        predictor_create(&spec->lags, &spec->settings.model.shape, session->kernel);
-    if (predictor)
-        predictor->model.family->start(&predictor->model, &(struct random){spec->settings.seed},
-                                       predictor->weights);
-    return predictor;
+    if (spec->origin.count)
+        return ensemble_adopt(&session->ensemble, &spec->origin, spec->origin_fitted);
+    if (spec->settings.learner.guards) {
+        ensemble_clear(&session->ensemble, false);
+        return true;
+    }
+    struct predictor *random =
+        predictor_create(&spec->limits.lags, &spec->settings.model.shape, session->kernel);
+    if (random)
+        random->model.family->start(&random->model, &(struct random){spec->settings.seed},
+                                    random->weights);
+    bool installed =
+        random && ensemble_adopt(&session->ensemble, &(struct composite){1, {random}}, false);
+    predictor_free(random);
+    return installed;
 }
 
 bool session_restart_model(struct session *session)
 {
     const struct spec *spec = &session->spec;
-    struct estimator *estimator = NULL;
-    // With guards, the first model waits for samples to be scaled to.
-    if (spec->origin || !spec->settings.learner.guards) {
-        estimator = estimator_create(first_predictor(session), &spec->settings.learner);
-        if (!estimator)
-            return false;
-        estimator_configure(estimator, session->relearn.rate_share);
-        if (spec->origin_fitted)
-            estimator_settle(estimator, &(struct record){0});
-    }
-    if (!session_install(session, estimator))
+    if (!install_first_model(session))
         return false;
-    (spec->origin_fitted ? relearn_rest : relearn_restart)(&session->relearn);
-    session->fitted = spec->origin_fitted;
+    session_follow_ensemble(session);
     session->warm_up =
         spec->origin_fitted
             ? 0
-            : MAX(SHORTEST_WARM_UP, WARM_UP_PER_REGRESSOR * lags_regressors(&spec->lags));
+            : MAX(SHORTEST_WARM_UP, WARM_UP_PER_REGRESSOR * lags_regressors(&spec->limits.lags));
     return true;
 }
 
 bool session_start_afresh(struct session *session)
 {
-    if (!session_restart_model(session))
-        return false;
+    size_t held = session->history.used;
     history_clear(&session->history);
-    revision_reset(&session->revision);
+    if (!session_restart_model(session)) {
+        session->history.used = held;
+        return false;
+    }
+    ensemble_keep_reference(&session->ensemble, false);
     screen_reset(&session->screen);
     excitation_reset(&session->excitation, &session->screen);
-    predictor_free(session->reference);
-    session->reference = NULL;
-    for (size_t o = 0; o < session->spec.layout.outputs; o++) {
-        session->watches[o] = watch_start();
-        session->outputs[o] = (struct output_state){.variance = NAN};
-    }
-    session->relearn.knows_more = session->fitted;
-    session->frozen = session->recovering = false;
-    session->next_check = 0;
+    for (size_t o = 0; o < session->spec.layout.outputs; o++)
+        session->outputs[o] = (struct output_state){watch_start(), .variance = NAN};
+    for (size_t c = 0; c < session->screen.inputs + session->screen.outputs; c++)
+        session->scaled_widths[c] = 0;
+    session->ensemble.frozen = session->recovering = false;
+    session->next_check = session->rest_rows = 0;
     session->state = session->warm_up ? RESULT_WARMING_UP : RESULT_LEARNING;
     return true;
 }
@@ -126,16 +127,20 @@ static bool build(struct session *session)
     struct arena *arena = &session->arena;
     size_t inputs = spec->layout.inputs, outputs = spec->layout.outputs;
     session_intake_init(session);
-    history_init(&session->history, lags_channels(&spec->lags), spec->settings.history, arena);
+    history_init(&session->history, lags_channels(&spec->limits.lags), spec->settings.history,
+                 arena);
     screen_init(&session->screen, inputs, outputs, arena);
-    relearn_init(&session->relearn, spec, session->kernel, arena);
-    revision_init(&session->revision, spec, session->limits.parameters, arena);
+    struct model_policy policy = {
+        spec->limits,         spec->settings.model.shape, spec->settings.learner,
+        spec->settings.ahead, session->limits.parameters, spec->settings.seed,
+        session->kernel};
     session->excitation.channels =
         arena_take(arena, inputs + outputs, sizeof(struct channel_motion));
-    session->watches = arena_take(arena, outputs, sizeof *session->watches);
+    session->scaled_widths = arena_doubles(arena, inputs + outputs);
     session->outputs = arena_take(arena, outputs, sizeof *session->outputs);
     session->listed_verdicts = arena_take(arena, outputs, sizeof *session->listed_verdicts);
-    return !arena->failed && session_start_afresh(session);
+    return !arena->failed && ensemble_init(&session->ensemble, &policy, &session->history) &&
+           session_start_afresh(session);
 }
 
 struct session *session_open(const msgpack_object *settings, const struct session_limits *limits,
@@ -150,7 +155,7 @@ struct session *session_open(const msgpack_object *settings, const struct sessio
     session->kernel = kernel_select();
     session->limits = *limits;
     if (spec_read(spec, settings, limits->parameters, session->kernel, error) &&
-        session_check_bytes(session, &spec->lags, &spec->settings.model.shape, error) &&
+        session_check_bytes(session, &spec->limits.lags, &spec->settings.model.shape, error) &&
         (build(session) || error_no_memory(error)))
         return session;
     session_free(session);
@@ -161,10 +166,7 @@ void session_free(struct session *session)
 {
     if (!session)
         return;
-    estimator_free(session->estimator);
-    estimator_free(session->relearn.challenger);
-    predictor_free(session->reference);
-    arena_free(&session->ahead.arena);
+    ensemble_free(&session->ensemble);
     arena_free(&session->arena);
     spec_free(&session->spec);
     free(session);
@@ -185,28 +187,39 @@ struct session_facts session_facts(const struct session *session)
 {
     const struct spec *spec = &session->spec;
     const struct settings *settings = &spec->settings;
-    double step_ns = session->step_ns;
-    if (session->relearn.challenger || !session->estimator)
-        step_ns += relearn_step_ns(&session->relearn, step_ns);
-    return (struct session_facts){.layout = spec->layout,
-                                  .names = spec->fields,
-                                  .most_held = spec->layout.stamped * (settings->reorder + 1) +
-                                               (settings->decimate > 1),
-                                  .held = session->order.held_count,
-                                  .period_s = sample_period(session),
-                                  .seq = session->seq,
-                                  .samples = session->samples,
-                                  .state = session->state,
-                                  .parameters = session->parameters,
-                                  .bytes = session->bytes,
-                                  .sample_ns = 20 + step_ns / (double)settings->decimate,
-                                  .refit_every = settings->fit.every};
+    double step_ns = session->ensemble.step_ns, search_ns = 0;
+    uint64_t rows = ensemble_rows_to_search(&session->ensemble, &search_ns);
+    return (struct session_facts){
+        .layout = spec->layout,
+        .names = spec->fields,
+        .most_held = spec->layout.stamped * (settings->reorder + 1) + (settings->decimate > 1),
+        .held = session->order.held_count,
+        .period_s = sample_period(session),
+        .seq = session->seq,
+        .samples = session->samples,
+        .state = session->state,
+        .parameters = session->parameters,
+        .bytes = session->bytes,
+        .sample_ns = 20 + step_ns / (double)settings->decimate,
+        .samples_to_search = rows < UINT32_MAX ? rows * settings->decimate : UINT64_MAX,
+        .search_ns = search_ns,
+        .refit_every = settings->fit.every};
 }
 
 bool session_need_model(const struct session *session, struct error *error)
 {
-    return (session->estimator && !session->warm_up) ||
+    return (ensemble_is_ready(&session->ensemble) && !session->warm_up) ||
            error_set(error, ERROR_NOT_READY, "there is no model yet; send more samples first");
+}
+
+bool session_need_whole_model(const struct session *session, struct composite *model,
+                              struct error *error)
+{
+    return session_need_model(session, error) &&
+           (ensemble_model(&session->ensemble, model) ||
+            error_set(error, ERROR_NOT_READY,
+                      "there is no model of %s yet; send samples of it first",
+                      session->spec.channels.names[session->spec.layout.inputs + model->count]));
 }
 
 void session_skip_to(struct session *session, uint64_t seq)

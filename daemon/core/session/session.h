@@ -48,6 +48,9 @@ struct session_facts {
     size_t bytes;       // the most memory that it holds with its present model
     size_t refit_every; // the `fit.every` setting
     double sample_ns;   // a rough cost of one sample, for choosing a thread
+    // A push of this many samples may also run a search, which takes about this long.
+    uint64_t samples_to_search;
+    double search_ns;
 };
 
 // A named operation. Each takes one map of parameters and adds entries to the open map of `reply`.

@@ -15,8 +15,8 @@ bool session_fit_source(const struct session *session, size_t rows, struct fit_s
     const struct spec *spec = &session->spec;
     *source = (struct fit_source){.record = history_latest(&session->history, rows),
                                   .channels = spec->channels,
-                                  .lags = spec->lags_auto ? *session_lags(session) : spec->lags,
-                                  .lags_auto = spec->lags_auto,
+                                  .limits = spec->limits,
+                                  .lags = session->ensemble.lagged,
                                   .shape = spec->settings.model.shape,
                                   .fit = spec->settings.fit,
                                   .learner = spec->settings.learner,
@@ -29,17 +29,15 @@ bool session_fit_source(const struct session *session, size_t rows, struct fit_s
     for (size_t c = 0; names && c < channels; c++)
         names[c] = duplicate(&source->arena, spec->channels.names[c], CHANNEL_NAME_SIZE);
     source->channels.names = names;
-    if (session->estimator)
-        source->current = predictor_copy(session->estimator->predictor);
-    if (spec->origin)
-        source->origin = predictor_copy(spec->origin);
-    return !source->arena.failed && (source->origin || !spec->origin) &&
-           (source->current || !session->estimator);
+    struct composite current;
+    return !source->arena.failed && composite_copy(&source->origin, &spec->origin) &&
+           (!ensemble_model(&session->ensemble, &current) ||
+            composite_copy(&source->current, &current));
 }
 
 void fit_source_free(struct fit_source *source)
 {
-    predictor_free(source->current);
-    predictor_free(source->origin);
+    composite_free(&source->current);
+    composite_free(&source->origin);
     arena_free(&source->arena);
 }

@@ -3,19 +3,19 @@
 
 #include "daemon/core/fit/settings.h"
 #include "daemon/core/learn/settings.h"
-#include "daemon/core/model/predictor.h"
+#include "daemon/core/model/composite.h"
 #include "daemon/core/model/record.h"
 #include "daemon/core/session/session.h"
 
 struct fit_source {
     struct arena arena;
-    struct record record;      // the history, with the residuals that were published
-    struct predictor *current; // or NULL while there is none
+    struct record record;     // the history, with the residuals that were published
+    struct composite current; // empty while there is none
     struct channel_names channels;
-    struct lags lags; // as set, or those in use if `lags_auto`
-    bool lags_auto;
+    struct lag_limits limits;
+    struct lags lags;         // as set, with the rest as the session has found them
     struct model_shape shape; // as set
-    struct predictor *origin; // what `model.weights` or `from` gave, or NULL
+    struct composite origin;  // what `model.weights` or `from` gave
     struct fit_settings fit;
     struct learner_settings learner; // without guards, the session does not scale
     size_t most_parameters;

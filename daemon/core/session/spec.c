@@ -121,12 +121,21 @@ static bool read_origin(struct spec *spec, size_t most_parameters, const struct 
                         struct error *error)
 {
     struct settings *settings = &spec->settings;
-    spec->origin = document_read(settings->from, &spec->channels, most_parameters, kernel, error);
-    if (!spec->origin)
+    if (!document_read(&spec->origin, settings->from,
+                       &(struct document_context){&spec->channels, most_parameters, kernel}, error))
         return error_within(error, "from");
     spec->origin_fitted = true;
-    spec->lags = spec->origin->lags;
-    struct model_shape *shape = &spec->origin->model.shape;
+    struct lags lags = composite_lags(&spec->origin, spec->layout.outputs);
+    // Parts with delays far apart have no one set of lags.
+    if (spec->origin.count == 1)
+        spec->limits = lag_limits_exactly(&lags);
+    else
+        (void)lag_limits_read(NULL, &spec->channels, &spec->limits, error);
+    struct model_shape *shape = &spec->origin.parts[0]->model.shape;
+    if (spec->origin.count > 1) {
+        settings->model.shape = shape_default();
+        return true;
+    }
     shape->any_family = shape->hidden.automatic = shape->terms.automatic = false;
     settings->model.shape = *shape;
     return true;
@@ -142,16 +151,17 @@ static bool read_model(struct spec *spec, size_t most_parameters, const struct k
     if (asked && !can_change)
         return error_at(error, settings->lags,
                         "lags: auto needs learner.guards, and no model.weights or model.terms");
-    spec->lags_auto = asked || (!settings->lags && can_change);
-    if (!lags_read(asked ? NULL : settings->lags, &spec->channels, &spec->lags, error) ||
-        !shape_check(shape, lags_regressors(&spec->lags), error) ||
-        !document_check_size(&spec->lags, shape, most_parameters, error))
+    if (!lag_limits_read(asked ? NULL : settings->lags, &spec->channels, &spec->limits, error) ||
+        !document_check_size(&spec->limits.lags, shape, most_parameters, error))
         return false;
+    if (!can_change)
+        spec->limits = lag_limits_exactly(&spec->limits.lags);
     if (!settings->model.weights)
         return true;
-    spec->origin = predictor_create(&spec->lags, shape, kernel);
-    return spec->origin ? document_read_weights(settings->model.weights, spec->origin, error)
-                        : error_no_memory(error);
+    struct predictor *origin = predictor_create(&spec->limits.lags, shape, kernel);
+    spec->origin = (struct composite){origin != NULL, {origin}};
+    return origin ? document_read_weights(settings->model.weights, origin, error)
+                  : error_no_memory(error);
 }
 
 // The full RPE makes a pass over its whole covariance for each output, which with many of them
@@ -160,8 +170,8 @@ static void choose_method(struct spec *spec)
 {
     struct learner_settings *learner = &spec->settings.learner;
     size_t outputs = spec->layout.outputs;
-    size_t parameters =
-        model_count_parameters(&spec->settings.model.shape, lags_regressors(&spec->lags), outputs);
+    size_t parameters = model_count_parameters(&spec->settings.model.shape,
+                                               lags_regressors(&spec->limits.lags), outputs);
     if (learner->guards && outputs > 1 &&
         estimator_step_ns(learner, parameters, outputs) > COSTLY_STEP_NS)
         learner->method = LEARNER_PARALLEL_RPE;
@@ -183,7 +193,7 @@ bool spec_read(struct spec *spec, const msgpack_object *map, size_t most_paramet
 
 void spec_free(struct spec *spec)
 {
-    predictor_free(spec->origin);
+    composite_free(&spec->origin);
     arena_free(&spec->arena);
 }
 
@@ -198,21 +208,21 @@ void spec_write(const struct spec *spec, const char *key, struct writer *writer)
         if (*spec->units[i])
             writer_text(writer, channels->names[i], spec->units[i]);
     writer_end(writer);
-    if (spec->lags_auto)
+    if (lag_limits_are_open(&spec->limits))
         writer_text(writer, "lags", "auto");
     else
-        lags_write(&spec->lags, channels, "lags", writer);
+        lag_limits_write(&spec->limits, channels, "lags", writer);
     struct settings settings = spec->settings;
     msgpack_object weights = {.type = MSGPACK_OBJECT_ARRAY};
     struct arena arena = {0};
     if (spec->origin_fitted) {
-        document_write(spec->origin, channels, "from", writer);
-    } else if (spec->origin) {
-        const struct model *model = &spec->origin->model;
+        document_write(&spec->origin, channels, "from", writer);
+    } else if (spec->origin.count) {
+        const struct model *model = &spec->origin.parts[0]->model;
         msgpack_object *items = arena_take(&arena, model->parameters, sizeof *items);
         for (size_t i = 0; items && i < model->parameters; i++)
-            items[model->about[i].listed] =
-                (msgpack_object){MSGPACK_OBJECT_FLOAT64, {.f64 = spec->origin->weights[i]}};
+            items[model->about[i].listed] = (msgpack_object){
+                MSGPACK_OBJECT_FLOAT64, {.f64 = spec->origin.parts[0]->weights[i]}};
         weights.via.array = (msgpack_object_array){items ? model->parameters : 0, items};
         settings.model.weights = &weights;
         writer->failed |= arena.failed;

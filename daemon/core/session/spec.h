@@ -1,7 +1,7 @@
 // A session's settings, checked against each other and owning all that they refer to.
 #pragma once
 
-#include "daemon/core/model/predictor.h"
+#include "daemon/core/model/composite.h"
 #include "daemon/core/session/settings.h"
 
 struct spec {
@@ -11,10 +11,9 @@ struct spec {
     const char **fields; // the names in a sample
     struct channel_names channels;
     char (*units)[CHANNEL_UNIT_SIZE];
-    bool lags_auto;
-    struct lags lags;         // to start with
-    struct predictor *origin; // from `model.weights` or `from`, or NULL
-    bool origin_fitted;       // it came from `from`
+    struct lag_limits limits;
+    struct composite origin; // from `model.weights` or `from`, or empty
+    bool origin_fitted;      // it came from `from`
 };
 
 // Call spec_free whatever the outcome.

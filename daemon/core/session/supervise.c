@@ -1,4 +1,4 @@
-// Looking after the model between samples: recovery, relearning, the state and the verdict.
+// Looking after the model between samples: recovery, renewal, the state and the verdict.
 #include <math.h>
 #include <stdio.h>
 #include <sys/param.h>
@@ -12,7 +12,13 @@ static const double ERROR_FADE = 1.0 / 16;
 // A test this far past its limit needs no second look.
 static const double PLAIN_FAILURE = 2;
 
-enum { FIRST_CHECK = 250, STUCK_ROWS = 20 };
+// A range that grows by the first factor calls for new models, and by the second outdates the rows
+// that came before.
+static const double OUTGROWN = 2.5, DWARFED = 8;
+
+enum { FIRST_CHECK = 250, STUCK_ROWS = 20, ROWS_BEFORE_GROWTH = 64 };
+// A long rest keeps only so many rows in the history, so that it does not push out the useful ones.
+enum { KEPT_REST = 2048, DROPPED_REST = 1024 };
 
 static bool errs_wildly(struct session *session)
 {
@@ -41,7 +47,7 @@ static bool errs_wildly(struct session *session)
 static void recover(struct session *session)
 {
     bool guarded = session->spec.settings.learner.guards;
-    session->relearn.rate_share /= 2;
+    session->ensemble.rate_share /= 2;
     // A model built on its first few samples is a guess, and dropping it is no news.
     if (!guarded || !session->warm_up) {
         session->counts.recoveries++;
@@ -52,31 +58,15 @@ static void recover(struct session *session)
         session_restart_model(session);
         return;
     }
-    session_install(session, NULL);
-    session->fitted = false;
-    relearn_restart(&session->relearn);
-    session->relearn.age = history_count(&session->history) / 2;
-}
-
-static bool revises_lags(const struct session *session)
-{
-    return session->spec.lags_auto && !session->fitted && !session->frozen;
-}
-
-static void challenge(struct session *session)
-{
-    screen_scrub(&session->screen, &session->history);
-    struct record lesson = relearn_lesson(&session->history);
-    struct lags lags = *session_lags(session);
-    if (revises_lags(session))
-        lags = revision_propose(&session->revision, &lags, &lesson, session->kernel);
-    relearn_start(&session->relearn, &lags, session_shape(session), &session->history,
-                  &session->screen);
+    ensemble_clear(&session->ensemble, false);
+    session->ensemble.schedule.age = history_count(&session->history) / 2;
+    for (size_t o = 0; o < session->spec.layout.outputs; o++)
+        session->outputs[o].own_error = 0;
 }
 
 static void announce_lags(struct session *session)
 {
-    const struct lags *lags = session_lags(session);
+    const struct lags *lags = &session->lags;
     char text[ERROR_TEXT_SIZE] = "";
     for (size_t c = 0, used = 0; c < lags->inputs + lags->outputs && used < sizeof text; c++) {
         struct lag_range range = lags->of[c];
@@ -89,37 +79,73 @@ static void announce_lags(struct session *session)
     session_emit(session, EVENT_LAGS, -1, "the lags are now %s", text);
 }
 
-static void relearn(struct session *session)
+static void follow_ranges(struct session *session)
 {
-    if (relearn_is_due(&session->relearn, &session->history, &session->screen, session->estimator))
-        challenge(session);
-    if (!session->relearn.challenger)
+    const struct screen *screen = &session->screen;
+    for (size_t c = 0; c < screen->inputs + screen->outputs; c++) {
+        double width = screen_width(&screen->channels[c]), *scaled = &session->scaled_widths[c];
+        if (!(width > OUTGROWN * *scaled))
+            continue;
+        if (width > DWARFED * *scaled && (c < screen->inputs || !screen->inputs))
+            ensemble_restart(&session->ensemble, ROWS_BEFORE_GROWTH);
+        else
+            ensemble_request_search(&session->ensemble, NULL);
+        *scaled = width;
+    }
+}
+
+// False if the rig has been at rest for so long that its rows tell nothing new.
+static bool trim_rest(struct session *session)
+{
+    session->rest_rows = MIN(session->rest_rows + 1, session->excitation.quiet);
+    if (MIN(session->rest_rows, history_count(&session->history)) >= KEPT_REST + DROPPED_REST &&
+        !session->ensemble.search) {
+        history_remove(&session->history, DROPPED_REST, DROPPED_REST);
+        session->rest_rows -= DROPPED_REST;
+    }
+    return session->excitation.quiet < KEPT_REST;
+}
+
+static void renew(struct session *session, bool moving)
+{
+    struct ensemble *ensemble = &session->ensemble;
+    bool guarded = session->spec.settings.learner.guards, had_model = ensemble_is_ready(ensemble);
+    if (session->plant_changed)
+        ensemble_hasten(ensemble);
+    session->plant_changed = false;
+    if (guarded && !ensemble->frozen) {
+        if (ensemble->schedule.age + 1 >= ensemble->schedule.due &&
+            screen_scrub(&session->screen, &session->history) && !session->spec.origin.count)
+            ensemble_clear(ensemble, false);
+        had_model = ensemble_is_ready(ensemble);
+        follow_ranges(session);
+    }
+    ensemble_renew(ensemble, (!guarded || trim_rest(session)) && moving);
+    if (had_model &&
+        (!ensemble_is_ready(ensemble) || (guarded && !ensemble->frozen && errs_wildly(session))))
+        recover(session);
+    if (session->revision == ensemble->revision)
         return;
-    struct estimator *winner =
-        relearn_advance(&session->relearn, &session->history, session->estimator);
-    if (!winner)
-        return;
-    bool same_lags = lags_equal(&winner->predictor->lags, session_lags(session));
-    if (!session_install(session, winner))
-        return;
-    revision_confirm(&session->revision);
-    if (!same_lags)
+    if (session_follow_ensemble(session) && ensemble_is_ready(ensemble) &&
+        lag_limits_leave_choice(&session->spec.limits))
         announce_lags(session);
-    if (session->recovering)
+    if (session->recovering && ensemble_is_ready(ensemble)) {
         session_emit(session, EVENT_RECOVERED, -1,
                      "a new model has been learnt from the recent samples");
-    session->recovering = false;
+        session->recovering = false;
+    }
 }
 
 static enum result_state present_state(const struct session *session)
 {
-    if (session->frozen)
+    if (session->ensemble.frozen)
         return RESULT_FROZEN;
     if (session->recovering)
         return RESULT_RECOVERING;
     if (excitation_is_idle(&session->excitation))
         return RESULT_POORLY_EXCITED;
-    return session->warm_up || !session->estimator ? RESULT_WARMING_UP : RESULT_LEARNING;
+    return session->warm_up || !ensemble_is_ready(&session->ensemble) ? RESULT_WARMING_UP
+                                                                      : RESULT_LEARNING;
 }
 
 void session_update_state(struct session *session)
@@ -134,34 +160,37 @@ void session_update_state(struct session *session)
         session_emit(session, EVENT_EXCITED, -1, "the rig is moving, so learning goes on");
         // An interval that narrowed to fit the idle rig would be too narrow now.
         for (size_t o = 0; o < session->spec.layout.outputs; o++)
-            session->watches[o].calibration = fmax(session->watches[o].calibration, 1);
+            session->outputs[o].watch.calibration = fmax(session->outputs[o].watch.calibration, 1);
     } else if (before == RESULT_WARMING_UP && session->state == RESULT_LEARNING) {
         session_emit(session, EVENT_READY, -1, "the first model is ready");
     }
 }
 
-struct evidence session_evidence(const struct session *session)
+struct evidence session_evidence(const struct session *session, struct sensor_health *health)
 {
     static const char *const excuses[RESULT_STATE_COUNT] = {
         [RESULT_WARMING_UP] = "the model is still warming up",
         [RESULT_POORLY_EXCITED] = "the rig is idle: vary its inputs to test the model",
         [RESULT_RECOVERING] = "the model is being learnt again",
     };
-    const struct validation_settings *validation = &session->spec.settings.validation;
-    struct evidence evidence = {.channels = &session->spec.channels,
-                                .lags = session_lags(session),
-                                .kernel = session->kernel,
-                                .predictor =
-                                    session->estimator ? session->estimator->predictor : NULL,
-                                .window = history_latest(&session->history, validation->window),
-                                .horizon = validation->horizon,
-                                .excuse = excuses[session->state]};
+    struct evidence evidence = {
+        .channels = &session->spec.channels,
+        .ensemble = &session->ensemble,
+        .lags = &session->lags,
+        .window = history_latest(&session->history, session->spec.settings.validation.window),
+        .excuse = excuses[session->state],
+        .dead = health->dead,
+        .stuck = health->stuck};
     // A short rest at the end of a test does not undo what the window shows.
-    if (session->state == RESULT_POORLY_EXCITED && session->estimator && !session->warm_up &&
-        session->excitation.quiet < evidence.window.count / 2)
+    if (session->state == RESULT_POORLY_EXCITED && ensemble_is_ready(&session->ensemble) &&
+        !session->warm_up &&
+        session->excitation.still < session->excitation.idle_after + evidence.window.count / 2)
         evidence.excuse = NULL;
-    if (screen_find_suspect(&session->screen, STUCK_ROWS) >= 0)
-        evidence.excuse = "an output is stuck far outside its range: check its sensor";
+    for (size_t c = 0; c < session->screen.inputs + session->screen.outputs; c++) {
+        const struct channel_screen *channel = &session->screen.channels[c];
+        health->stuck[c] = !isnan(screen_suspect(channel, STUCK_ROWS));
+        health->dead[c] = channel->absent >= MAX(STUCK_ROWS, evidence.window.count);
+    }
     return evidence;
 }
 
@@ -178,7 +207,7 @@ static void announce_verdict(struct session *session, size_t output,
                              const struct judgement *judgement)
 {
     struct output_state *state = &session->outputs[output];
-    double verdict = judgement->verdict;
+    enum verdict verdict = judgement->verdict;
     bool sure = verdict == state->proposed ||
                 (verdict == VERDICT_ADEQUATE && state->announced == VERDICT_UNDECIDED) ||
                 (verdict == VERDICT_INADEQUATE && fails_plainly(&judgement->correlations));
@@ -194,7 +223,8 @@ static void announce_verdict(struct session *session, size_t output,
 
 static void check_verdicts(struct session *session)
 {
-    struct evidence evidence = session_evidence(session);
+    struct sensor_health health;
+    struct evidence evidence = session_evidence(session, &health);
     size_t window = session->spec.settings.validation.window;
     session->next_check =
         session->history.total + MAX(FIRST_CHECK, MIN(window, evidence.window.count));
@@ -203,24 +233,17 @@ static void check_verdicts(struct session *session)
         struct judgement judgement;
         if (verdict_judge(&judgement, &evidence, o, &arena)) {
             announce_verdict(session, o, &judgement);
-            if (revises_lags(session) && !session->relearn.challenger &&
-                revision_hear(&session->revision, &judgement, session->history.total))
-                session->relearn.due = 0;
+            if (judgement.verdict == VERDICT_INADEQUATE)
+                ensemble_request_search(&session->ensemble,
+                                        judgement.lacks_lag ? &judgement.lacking : NULL);
         }
         arena_free(&arena);
     }
 }
 
-void session_supervise(struct session *session)
+void session_supervise(struct session *session, bool moving)
 {
-    bool guarded = session->spec.settings.learner.guards;
-    if (session->estimator && !session->frozen &&
-        (session->estimator->broken || (guarded && errs_wildly(session))))
-        recover(session);
-    if (session->estimator && session->frozen)
-        session->estimator->broken = false; // it was only this sample's prediction
-    if (guarded && !session->frozen)
-        relearn(session);
+    renew(session, moving);
     session_update_state(session);
     session->counts.idle += session->state == RESULT_POORLY_EXCITED;
     if (session->history.total >= session->next_check)

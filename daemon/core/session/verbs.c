@@ -41,7 +41,7 @@ static bool freeze(struct session *session, const struct parameters *given, stru
     (void)given;
     if (!session_need_model(session, error))
         return false;
-    session->frozen = true;
+    session->ensemble.frozen = true;
     session_emit(session, EVENT_COMMAND, -1, "frozen: the model now only watches");
     return true;
 }
@@ -50,7 +50,7 @@ static bool resume(struct session *session, const struct parameters *given, stru
 {
     (void)given;
     (void)error;
-    session->frozen = false;
+    session->ensemble.frozen = false;
     session_emit(session, EVENT_COMMAND, -1, "resumed: the model learns again");
     return true;
 }
@@ -59,8 +59,8 @@ static bool reset(struct session *session, const struct parameters *given, struc
 {
     if (given->what == RESET_ALL && !session_start_afresh(session))
         return error_no_memory(error);
-    if (given->what == RESET_COVARIANCE && session->estimator)
-        estimator_reset(session->estimator, 1);
+    if (given->what == RESET_COVARIANCE)
+        ensemble_reset_covariances(&session->ensemble);
     session_emit(session, EVENT_COMMAND, -1, "reset: %s", scope_names[given->what]);
     return true;
 }
@@ -73,14 +73,9 @@ static bool set(struct session *session, const struct parameters *given, struct 
     session->spec.settings = changed;
     const msgpack_object *learner = value_get(given->value, "learner");
     if (value_get(learner, "rate"))
-        session->relearn.rate_share = 1;
-    struct estimator *estimators[] = {session->estimator, session->relearn.challenger};
-    for (size_t i = 0; i < 2; i++) {
-        if (estimators[i])
-            estimator_configure(estimators[i], session->relearn.rate_share);
-        if (estimators[i] && value_get(learner, "forgetting"))
-            estimator_restart_forgetting(estimators[i]);
-    }
+        session->ensemble.rate_share = 1;
+    if (learner)
+        ensemble_configure(&session->ensemble, &changed.learner, value_get(learner, "forgetting"));
     session_emit(session, EVENT_COMMAND, -1, "settings changed");
     return true;
 }
@@ -89,15 +84,14 @@ static bool reference(struct session *session, const struct parameters *given, s
 {
     if (given->keep && !session_need_model(session, error))
         return false;
-    struct predictor *copy = given->keep ? predictor_copy(session->estimator->predictor) : NULL;
-    if (given->keep && !copy)
+    if (!ensemble_keep_reference(&session->ensemble, given->keep))
         return error_no_memory(error);
-    predictor_free(session->reference);
-    session->reference = copy;
     session->reference_seq = session->seq;
-    for (size_t o = 0; o < session->spec.layout.outputs; o++)
-        session->outputs[o].reference_count = session->outputs[o].drifting = 0;
-    session_emit(session, EVENT_COMMAND, -1, "reference %s", copy ? "taken" : "dropped");
+    for (size_t o = 0; o < session->spec.layout.outputs; o++) {
+        session->outputs[o].reference_count = 0;
+        session->outputs[o].drifting = false;
+    }
+    session_emit(session, EVENT_COMMAND, -1, "reference %s", given->keep ? "taken" : "dropped");
     return true;
 }
 
@@ -125,29 +119,24 @@ static bool gap(struct session *session, const struct parameters *given, struct 
 
 static bool adopt(struct session *session, const struct parameters *given, struct error *error)
 {
-    struct predictor *predictor = document_read(given->value, &session->spec.channels,
-                                                session->limits.parameters, session->kernel, error);
-    if (!predictor ||
-        !session_check_bytes(session, &predictor->lags, &predictor->model.shape, error)) {
-        predictor_free(predictor);
+    struct composite model;
+    struct document_context context = session_document_context(session);
+    bool valid = document_read(&model, given->value, &context, error);
+    for (size_t p = 0; valid && p < model.count; p++)
+        valid = session_check_bytes(session, &model.parts[p]->lags, &model.parts[p]->model.shape,
+                                    error);
+    valid = valid && (ensemble_adopt(&session->ensemble, &model, true) || error_no_memory(error));
+    size_t parameters = composite_parameters(&model);
+    composite_free(&model);
+    if (!valid)
         return false;
-    }
-    struct estimator *estimator = estimator_create(predictor, &session->spec.settings.learner);
-    if (!estimator)
-        return error_no_memory(error);
-    struct record lesson = relearn_lesson(&session->history);
-    estimator_configure(estimator, session->relearn.rate_share);
-    estimator_settle(estimator, &lesson);
-    if (!session_install(session, estimator))
-        return error_no_memory(error);
-    relearn_rest(&session->relearn);
-    session->fitted = true;
     session->recovering = false;
     session->warm_up = 0;
-    for (size_t o = 0; o < session->spec.layout.outputs; o++)
-        session->watches[o] = watch_start();
-    session_emit(session, EVENT_COMMAND, -1, "adopted a model of %zu parameters",
-                 predictor->model.parameters);
+    for (size_t o = 0; o < session->spec.layout.outputs; o++) {
+        session->outputs[o].watch = watch_start();
+        session->outputs[o].own_error = 0;
+    }
+    session_emit(session, EVENT_COMMAND, -1, "adopted a model of %zu parameters", parameters);
     return true;
 }
 
@@ -162,6 +151,7 @@ static bool apply(change *verb, const struct field *fields, struct session *sess
     session->sink = sink;
     bool done = schema_read(fields, map, &given, "", error) && verb(session, &given, error);
     if (done) {
+        session_follow_ensemble(session);
         session_update_state(session);
         session->listed_row = 0;
         writer_integer(reply, "seq", (int64_t)session->seq);
@@ -194,10 +184,12 @@ static bool write_model(struct session *session, const msgpack_object *map,
                         struct session_sink *sink, struct writer *reply, struct error *error)
 {
     (void)sink;
-    if (!schema_read(no_fields, map, NULL, "", error) || !session_need_model(session, error))
+    struct composite model;
+    if (!schema_read(no_fields, map, NULL, "", error) ||
+        !session_need_whole_model(session, &model, error))
         return false;
-    document_write(session->estimator->predictor, &session->spec.channels, "model", reply);
-    equation_write(session->estimator->predictor, &session->spec.channels, reply);
+    document_write(&model, &session->spec.channels, "model", reply);
+    equation_write(&model, &session->spec.channels, reply);
     return true;
 }
 

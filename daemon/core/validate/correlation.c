@@ -73,6 +73,7 @@ static double own_deviation(const struct bench *bench, const double *a, const do
 static void judge(const struct bench *bench, struct curve *curve, const struct signal *a,
                   const struct signal *b, long shift)
 {
+    double largest = 0;
     for (long lag = curve->first_judged; lag < curve->first_lag + (long)curve->count; lag++) {
         double value = fabs(curve->values[lag - curve->first_lag]);
         double share = value / bench->found->limit;
@@ -80,11 +81,13 @@ static void judge(const struct bench *bench, struct curve *curve, const struct s
             double own = own_deviation(bench, a->values - lag - shift, b->values);
             share = fmin(share, value * a->size * b->size / (bench->deviations * own));
         }
+        largest = fmax(largest, value);
         if (share > curve->worst_share) {
             curve->worst_share = share;
             curve->worst_lag = lag;
         }
     }
+    curve->limit = fmax(curve->limit, largest / curve->worst_share);
 }
 
 static void add_curve(const struct bench *bench, enum test test, size_t input,
@@ -101,6 +104,7 @@ static void add_curve(const struct bench *bench, enum test test, size_t input,
                             .first_lag = test_has_input(test) ? -(long)negative : 1,
                             .first_judged = test != TEST_EEU,
                             .count = negative + bench->reach + test_has_input(test),
+                            .limit = bench->found->limit,
                             .applicable = applicable && a->size > 0 && b->size > 0};
     curve->values = arena_doubles(bench->arena, curve->count);
     if (!curve->values || (!curve->applicable && !bench->two_sided))

@@ -1,7 +1,7 @@
 // The correlation tests of Billings and Voon, over a window of one output's residuals.
 #pragma once
 
-#include "daemon/core/kernel/arena.h"
+#include "daemon/core/base/arena.h"
 #include "daemon/core/kernel/kernel.h"
 #include "daemon/core/model/lags.h"
 #include "daemon/core/model/record.h"
@@ -23,6 +23,7 @@ struct curve {
     // The judged lag that is furthest out, and its size as a share of the verdict's limit.
     long worst_lag;
     double worst_share;
+    double limit; // the verdict's, widened where large values of both signals come together
 };
 
 struct correlations {

@@ -4,6 +4,9 @@
 #include <string.h>
 
 #include "daemon/core/model/scaling.h"
+#include "daemon/core/model/state.h"
+
+enum { SETTLING_ROWS = 32 };
 
 struct sums {
     size_t count, pairs;
@@ -50,13 +53,13 @@ struct figures figures_measure(const struct record *window, const struct lags *l
     return conclude(&sums);
 }
 
-struct predictor *figures_linear_model(const struct record *window, const struct predictor *model)
+struct predictor *figures_linear_model(const struct record *window, struct lags lags,
+                                       const struct kernel *kernel)
 {
-    struct lags lags = model->lags;
     for (size_t channel = lags.inputs + lags.outputs; channel < lags_channels(&lags); channel++)
         lags.of[channel].count = 0;
-    struct predictor *linear = predictor_create(
-        &lags, &(struct model_shape){.family = FAMILY_LINEAR}, model->model.kernel);
+    struct predictor *linear =
+        predictor_create(&lags, &(struct model_shape){.family = FAMILY_LINEAR}, kernel);
     struct arena arena = {0};
     struct moments moments;
     if (linear && !(moments_measure(&moments, linear, window, NULL, &arena) &&
@@ -68,44 +71,35 @@ struct predictor *figures_linear_model(const struct record *window, const struct
     return linear;
 }
 
-// A row with no residual at all holds a stand-in for a spike, or follows one.
-static bool is_sound(const struct record *window, const struct lags *lags, size_t first,
-                     size_t count)
-{
-    for (size_t t = first; t < first + count; t++) {
-        const double *measured = record_row(window, t) + lags->inputs;
-        size_t o = 0;
-        while (o < lags->outputs && !isnan(measured[o]) && isnan(measured[lags->outputs + o]))
-            o++;
-        if (o == lags->outputs)
-            return false;
-    }
-    return true;
-}
-
 bool figures_ahead(struct figures *by_output, struct predictor *predictor,
                    const struct record *window, size_t steps, size_t starts, struct arena *arena)
 {
-    const struct lags *lags = &predictor->lags;
-    size_t lead = predictor->span ? predictor->span : 1, length = lead + steps;
-    double *run = arena_doubles(arena, length * window->stride);
-    struct sums *sums = arena_take(arena, lags->outputs, sizeof *sums);
+    size_t outputs = predictor->lags.outputs,
+           lead = predictor->span + (predictor->observer.order ? SETTLING_ROWS : 0);
+    double *values = arena_doubles(arena, state_size(predictor)), predicted[CHANNEL_LIMIT];
+    struct sums *sums = arena_take(arena, outputs, sizeof *sums);
+    struct state state;
+    state_init(&state, predictor, arena);
     if (arena->failed)
         return false;
     // An odd interval does not lock on to the usual test signals.
     size_t interval = (window->count / starts) | 1;
-    for (size_t t = 0; t + length <= window->count; t += interval) {
-        if (!is_sound(window, lags, t + lead, steps))
-            continue;
-        memcpy(run, record_row(window, t), length * window->stride * sizeof *run);
-        predictor_run(predictor, run + lead * window->stride, steps, window->stride);
-        const double *measured = record_row(window, t + length - 1) + lags->inputs;
-        const double *predicted = run + (length - 1) * window->stride + lags->inputs;
-        const double *last = record_row(window, t + lead - 1) + lags->inputs;
-        for (size_t o = 0; o < lags->outputs; o++)
-            add(&sums[o], measured[o], measured[o] - predicted[o], last[o]);
+    for (size_t t = 0; t + steps <= window->count; t++) {
+        const double *row = record_row(window, t), *end = record_row(window, t + steps - 1);
+        if (t > lead && t % interval == 0 &&
+            state_gather(predictor, state.values, row, window->stride)) {
+            memcpy(values, state.values, state_size(predictor) * sizeof *values);
+            const double *ahead = row;
+            for (; ahead <= end && !row_is_gap(ahead, window->stride); ahead += window->stride)
+                state_coast(predictor, values, ahead, window->stride, predicted);
+            const double *measured = predictor_outputs(predictor, end);
+            for (size_t o = 0; ahead > end && o < outputs; o++)
+                add(&sums[o], measured[o], measured[o] - predicted[o],
+                    predictor_outputs(predictor, row - window->stride)[o]);
+        }
+        state_follow(&state, predictor, row, t, window->stride, predicted);
     }
-    for (size_t o = 0; o < lags->outputs; o++)
+    for (size_t o = 0; o < outputs; o++)
         by_output[o] = conclude(&sums[o]);
     return true;
 }

@@ -16,10 +16,11 @@ struct figures {
 
 struct figures figures_measure(const struct record *window, const struct lags *lags, size_t output);
 
-// The linear baseline, with the model's lags and no noise model. NULL if memory runs out.
-struct predictor *figures_linear_model(const struct record *window, const struct predictor *model);
+// The linear baseline, with these lags and no noise model. NULL if memory runs out.
+struct predictor *figures_linear_model(const struct record *window, struct lags lags,
+                                       const struct kernel *kernel);
 
-// Each output's error `steps` ahead, from up to `starts` points spread over the window. False if
-// the arena ran out of memory.
+// The error of each of the model's own outputs `steps` ahead, from up to `starts` points spread
+// over the window. False if the arena ran out of memory.
 bool figures_ahead(struct figures *by_output, struct predictor *predictor,
                    const struct record *window, size_t steps, size_t starts, struct arena *arena);

@@ -1,109 +1,46 @@
 #include "daemon/core/validate/verdict.h"
 
 #include <math.h>
-#include <stdarg.h>
-#include <stdio.h>
-#include <string.h>
+
+#include "daemon/core/base/knob.h"
+#include "daemon/core/validate/advice.h"
 
 const char *const verdict_names[] = {"undecided", "adequate", "inadequate"};
 
-enum { FEWEST_RESIDUALS = 50 };
+enum { FEWEST_RESIDUALS = 50, FEWEST_SPARSE_RESIDUALS = 5, FEWEST_FORECASTS = 4 };
 
 // A model shows skill if its error is under this share of a trivial guess's.
 static const double ONE_STEP_SKILL = 0.95;
-static const double AHEAD_SKILL = 0.8;
+static const double FORECAST_SKILL = 0.8;
 // Errors this far below a trivial guess's do not matter, whatever their pattern.
 static const double EXACT_FIT = 1e-3;
+// As a share of the output's spread.
+static const double LARGEST_FAULT = 0.05;
+// As shares of the largest step response: the uncertainty allowed, and an effect that matters.
+static const double LARGEST_UNCERTAINTY = 0.15;
+static const double MATERIAL_EFFECT = 0.1;
 
-__attribute__((format(printf, 2, 3))) static void advise(struct judgement *judgement,
-                                                         const char *format, ...)
+// The other tests are about the noise's size, which leaves the response as it is.
+static bool concerns_response(enum test test)
 {
-    if (judgement->advice_count == ADVICE_LIMIT)
-        return;
-    char *text = judgement->advice[judgement->advice_count];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(text, ADVICE_SIZE, format, arguments);
-    va_end(arguments);
-    for (size_t i = 0; i < judgement->advice_count; i++)
-        if (strcmp(judgement->advice[i], text) == 0)
-            return;
-    judgement->advice_count++;
+    return test == TEST_EE || test == TEST_UE || test == TEST_U2E || test == TEST_E2E;
 }
 
-static void note_lack(struct judgement *judgement, size_t channel, size_t lag)
+// A correlation is the share of the one-step error that the model could have removed. About the
+// same share of the forecasts' error is then the model's fault, at that lag and again at others. So
+// is all that the leader errs beyond the blend.
+static const struct curve *weigh_fault(struct judgement *judgement)
 {
-    if (!judgement->lacks_lag)
-        judgement->lacking = (struct tap){channel, lag};
-    judgement->lacks_lag = true;
-}
-
-static void advise_on_input(struct judgement *judgement, const struct evidence *evidence,
-                            const struct curve *curve)
-{
-    const struct predictor *predictor = evidence->predictor;
-    const char *input = evidence->channels->names[curve->input];
-    const char *cure = predictor->model.shape.family == FAMILY_LINEAR
-                           ? "use a nonlinear family, such as mlp"
-                           : "add hidden nodes, or let it learn for longer";
-    size_t lag = (size_t)curve->worst_lag;
-    if (curve->test == TEST_EEU) {
-        advise(judgement, "the noise interacts with %s at lag %zu: add a noise model (lags.nc)",
-               input, lag + 1);
-    } else if (curve->test == TEST_U2E2) {
-        advise(judgement, "the error's size follows %s at lag %zu: unless the noise does too, %s",
-               input, lag, cure);
-    } else if (lags_include(&predictor->lags, curve->input, lag)) {
-        advise(judgement, "the effect of %s at lag %zu is not fully captured: %s", input, lag,
-               cure);
-    } else {
-        advise(judgement, "add input lag %zu of %s", lag, input);
-        note_lack(judgement, curve->input, lag);
-    }
-}
-
-static void advise_on(struct judgement *judgement, const struct evidence *evidence, size_t output,
-                      const struct curve *curve)
-{
-    size_t channel = evidence->channels->inputs + output;
-    const char *name = evidence->channels->names[channel];
-    size_t next_lag = evidence->predictor->lags.of[channel].count + 1U;
-    if (test_has_input(curve->test)) {
-        advise_on_input(judgement, evidence, curve);
-    } else if (curve->test == TEST_EE) {
-        advise(judgement,
-               "residuals are correlated at lag %ld: add output lag %zu of %s, or a noise model "
-               "(lags.nc)",
-               curve->worst_lag, next_lag, name);
-        note_lack(judgement, channel, next_lag);
-    } else {
-        advise(judgement,
-               "large errors come in runs (lag %ld): unless the noise varies too, add hidden nodes "
-               "or lags of %s",
-               curve->worst_lag, name);
-    }
-}
-
-// Advises on the failed tests, worst first. False if none failed.
-static bool advise_on_failures(struct judgement *judgement, const struct evidence *evidence,
-                               size_t output)
-{
-    const struct curve *curves = judgement->correlations.curves;
-    double advised = INFINITY, worst_of_all = 0;
-    for (size_t round = 0; round < ADVICE_LIMIT; round++) {
-        const struct curve *worst = NULL;
-        for (const struct curve *curve = curves; curve < curves + judgement->correlations.count;
-             curve++)
-            if (curve->worst_share < advised && (!worst || curve->worst_share > worst->worst_share))
-                worst = curve;
-        // A gross failure makes other tests fail by its side effects.
-        if (!worst || worst->worst_share <= fmax(1, worst_of_all / 3))
-            break;
-        advised = worst->worst_share;
-        worst_of_all = fmax(worst_of_all, advised);
-        advise_on(judgement, evidence, output, worst);
-    }
-    return worst_of_all > 0;
+    const struct correlations *found = &judgement->correlations;
+    const struct forecast_figures *forecasts = &judgement->forecasts;
+    const struct curve *worst = NULL;
+    for (const struct curve *curve = found->curves; curve < found->curves + found->count; curve++)
+        if (concerns_response(curve->test) && curve->worst_share > (worst ? worst->worst_share : 1))
+            worst = curve;
+    double share = worst ? fmin(1, KNOB(FAULTK, 1.5) * worst->worst_share * found->limit) : 0;
+    double error = fmax(forecasts->rmse, judgement->figures.rmse);
+    judgement->fault = share * error / fmax(forecasts->spread, judgement->figures.spread);
+    return worst;
 }
 
 static bool beats_trivial_guesses(const struct figures *figures, double share)
@@ -112,74 +49,163 @@ static bool beats_trivial_guesses(const struct figures *figures, double share)
 }
 
 // White residuals alone prove little: a random walk has them under any model.
-static bool shows_skill(const struct judgement *judgement, const struct evidence *evidence,
-                        size_t output, struct arena *arena)
+static bool shows_skill(struct judgement *judgement, const struct evidence *evidence,
+                        const char *name)
 {
-    if (beats_trivial_guesses(&judgement->figures, ONE_STEP_SKILL))
+    const struct forecast_figures *forecasts = &judgement->forecasts;
+    double share = forecasts->leader_rmse / fmin(forecasts->last_value_rmse, forecasts->spread);
+    bool series = !evidence->channels->inputs;
+    if (share < FORECAST_SKILL || (series && share < 1 / ONE_STEP_SKILL &&
+                                   beats_trivial_guesses(&judgement->figures, ONE_STEP_SKILL)))
         return true;
-    struct figures *ahead = arena_take(arena, evidence->channels->outputs, sizeof *ahead);
-    return ahead &&
-           figures_ahead(ahead, evidence->predictor, &evidence->window, evidence->horizon,
-                         AHEAD_STARTS, arena) &&
-           beats_trivial_guesses(&ahead[output], AHEAD_SKILL);
+    advise(judgement, "%zu steps ahead, the model predicts %s little or no better than %s%s",
+           forecasts->steps, name,
+           forecasts->spread < forecasts->last_value_rmse ? "its mean" : "its last value",
+           series ? "" : ": check that the inputs drive it, and move them further");
+    return false;
 }
 
-// A channel that the model needs and never gets, or NULL.
-static const char *find_empty_channel(const struct evidence *evidence)
+static double largest_peak(const struct standing *standing, size_t inputs)
 {
-    const struct record *window = &evidence->window;
-    for (size_t c = 0; c < evidence->channels->inputs + evidence->channels->outputs; c++) {
-        size_t t = 0;
-        while (t < window->count && isnan(record_row(window, t)[c]))
-            t++;
-        if (t == window->count && t >= FEWEST_RESIDUALS &&
-            (evidence->lags->of[c].count || c >= evidence->channels->inputs))
-            return evidence->channels->names[c];
+    double largest = 0;
+    for (size_t i = 0; standing->sizes && i < inputs; i++)
+        largest = fmax(largest, standing->sizes[i].peak);
+    return largest;
+}
+
+// An input that stands still or has no effect to speak of leaves the others' responses sound.
+static bool experiment_is_sound(struct judgement *judgement, const struct evidence *evidence,
+                                size_t output)
+{
+    const struct standing *standing = &evidence->ensemble->standings[output];
+    size_t inputs = standing->findings ? evidence->channels->inputs : 0, flawed = 0;
+    double material = MATERIAL_EFFECT * largest_peak(standing, inputs);
+    bool sound = true;
+    for (size_t i = 0; i < inputs; i++)
+        flawed += standing->findings[i].flaw != INPUT_SOUND;
+    for (size_t i = 0; i < inputs; i++) {
+        enum input_flaw flaw = standing->findings[i].flaw;
+        if (flaw &&
+            (flawed == inputs || (flaw != INPUT_CONSTANT && standing->sizes[i].peak >= material))) {
+            advise_on_flaw(judgement, evidence, output, i);
+            sound = false;
+        }
     }
-    return NULL;
+    return sound;
+}
+
+static bool is_pinned_down(struct judgement *judgement, const struct evidence *evidence,
+                           size_t output)
+{
+    const struct standing *standing = &evidence->ensemble->standings[output];
+    const char *const *names = evidence->channels->names;
+    size_t inputs = standing->sizes ? evidence->channels->inputs : 0, loosest = 0;
+    bool driven = !inputs;
+    for (size_t i = 0; i < inputs; i++) {
+        driven |= !(standing->sizes[i].peak < 4 * standing->sizes[i].sigma);
+        loosest = standing->sizes[i].sigma > standing->sizes[loosest].sigma ? i : loosest;
+    }
+    double share = inputs ? standing->sizes[loosest].sigma / largest_peak(standing, inputs) : 0;
+    if (!driven)
+        advise(judgement,
+               "no input is seen to drive %s: check that the right ones are logged, and move them "
+               "further",
+               names[inputs + output]);
+    else if (share > LARGEST_UNCERTAINTY)
+        advise(judgement,
+               "the samples leave the response to %s uncertain by %.0f%%: step it further, and "
+               "hold each level for %llu samples or more",
+               names[loosest], 100 * share, 2 * (unsigned long long)standing->response_time);
+    return driven && !(share > LARGEST_UNCERTAINTY);
+}
+
+static bool has_excuse(struct judgement *judgement, const struct evidence *evidence, size_t output)
+{
+    size_t channel = evidence->channels->inputs + output;
+    const char *name = evidence->channels->names[channel];
+    const struct figures *figures = &judgement->figures;
+    // An output that is seldom measured is judged by its forecasts, which reach further back.
+    bool sparse = evidence->window.count >= 10 * (size_t)FEWEST_RESIDUALS &&
+                  figures->count >= FEWEST_SPARSE_RESIDUALS;
+    for (size_t c = 0; c <= channel; c++)
+        if (evidence->stuck[c] && (c == channel || c < evidence->channels->inputs))
+            advise(judgement, "%s is stuck far outside its range: check its sensor",
+                   evidence->channels->names[c]);
+    if (judgement->advice_count)
+        return true;
+    if (evidence->dead[channel])
+        advise(judgement, "%s has no values: check its sensor, or leave it out", name);
+    else if (evidence->excuse)
+        advise(judgement, "%s", evidence->excuse);
+    else if ((figures->count < FEWEST_RESIDUALS && !sparse) ||
+             !evidence->ensemble->standings[output].leader)
+        advise(judgement, "too few residuals to judge");
+    else if (!(figures->spread > 0))
+        advise(judgement, "%s does not move: check its sensor", name);
+    return judgement->advice_count > 0;
 }
 
 static enum verdict decide(struct judgement *judgement, const struct evidence *evidence,
-                           size_t output, struct arena *arena)
+                           size_t output)
 {
-    const struct figures *figures = &judgement->figures;
     const char *name = evidence->channels->names[evidence->channels->inputs + output];
-    if (evidence->excuse || figures->count < FEWEST_RESIDUALS) {
-        const char *empty = find_empty_channel(evidence);
-        if (empty)
-            advise(judgement, "%s has no values: check its sensor, or leave it out", empty);
-        advise(judgement, "%s", evidence->excuse ? evidence->excuse : "too few residuals to judge");
+    const struct forecast_figures *forecasts = &judgement->forecasts;
+    if (has_excuse(judgement, evidence, output) ||
+        !experiment_is_sound(judgement, evidence, output))
         return VERDICT_UNDECIDED;
-    }
-    if (!(figures->spread > 0)) {
-        advise(judgement, "%s does not move: check its sensor", name);
-        return VERDICT_UNDECIDED;
-    }
-    if (beats_trivial_guesses(figures, EXACT_FIT)) {
+    if (beats_trivial_guesses(&judgement->figures, EXACT_FIT))
         for (size_t i = 0; i < judgement->correlations.count; i++)
             judgement->correlations.curves[i].applicable = false;
-        return VERDICT_ADEQUATE;
-    }
-    bool failed = advise_on_failures(judgement, evidence, output);
-    bool skilled = shows_skill(judgement, evidence, output, arena);
-    if (!skilled)
-        advise(judgement, "the model predicts %s no better than %s%s", name,
-               figures->spread < figures->last_value_rmse ? "its mean" : "its last value",
-               evidence->channels->inputs ? ": check that the inputs drive it, and the delay" : "");
-    if (failed)
+    const struct curve *failed = weigh_fault(judgement);
+    if (judgement->fault > LARGEST_FAULT) {
+        advise_on_test(judgement, evidence, output, failed);
         return VERDICT_INADEQUATE;
-    return skilled ? VERDICT_ADEQUATE : VERDICT_UNDECIDED;
+    }
+    if (!(forecasts->forecasts >= FEWEST_FORECASTS)) {
+        advise(judgement, "too few forecasts have been checked yet: run for longer");
+        return VERDICT_UNDECIDED;
+    }
+    bool pinned = is_pinned_down(judgement, evidence, output);
+    if (!shows_skill(judgement, evidence, name) || !pinned)
+        return VERDICT_UNDECIDED;
+    if (failed && failed->applicable)
+        advise(judgement,
+               "a test finds a pattern in the errors, but at %.1f%% of the spread of %s it is too "
+               "small to matter",
+               100 * judgement->fault, name);
+    return VERDICT_ADEQUATE;
+}
+
+// These do not change the verdict.
+static void add_remarks(struct judgement *judgement, const struct evidence *evidence, size_t output)
+{
+    const struct input_findings *findings = evidence->ensemble->standings[output].findings;
+    const char *const *names = evidence->channels->names;
+    for (size_t i = 0; i < evidence->channels->inputs; i++)
+        if (evidence->dead[i])
+            advise(judgement, "%s has no values: check its sensor, or leave it out", names[i]);
+        else if (findings && findings[i].flaw && !evidence->excuse)
+            advise_on_flaw(judgement, evidence, output, i);
+        else if (findings && findings[i].feedback)
+            advise(judgement,
+                   "%s follows %s, as under feedback; the model is of the plant alone, without the "
+                   "controller",
+                   names[i], names[evidence->channels->inputs + output]);
 }
 
 bool verdict_judge(struct judgement *judgement, const struct evidence *evidence, size_t output,
                    struct arena *arena)
 {
+    const struct standing *standing = &evidence->ensemble->standings[output];
     judgement->advice_count = 0;
     judgement->lacks_lag = false;
+    judgement->fault = NAN;
     judgement->figures = figures_measure(&evidence->window, evidence->lags, output);
+    judgement->forecasts = experience_figures(&standing->experience, standing->response_time);
     if (!correlations_measure(&judgement->correlations, &evidence->window, evidence->lags, output,
-                              evidence->for_plots, evidence->kernel, arena))
+                              evidence->for_plots, evidence->ensemble->policy.kernel, arena))
         return false;
-    judgement->verdict = decide(judgement, evidence, output, arena);
+    judgement->verdict = decide(judgement, evidence, output);
+    add_remarks(judgement, evidence, output);
     return !arena->failed;
 }

@@ -1,6 +1,7 @@
-// Whether one output's model can be trusted, and what to do if not.
+// Whether one output's model can be used for the plant's response, and what to do if not.
 #pragma once
 
+#include "daemon/core/select/ensemble.h"
 #include "daemon/core/validate/correlation.h"
 #include "daemon/core/validate/figures.h"
 
@@ -8,17 +9,17 @@ enum verdict { VERDICT_UNDECIDED, VERDICT_ADEQUATE, VERDICT_INADEQUATE, VERDICT_
 
 extern const char *const verdict_names[];
 
-enum { ADVICE_LIMIT = 4, ADVICE_SIZE = 320, AHEAD_STARTS = 200 };
+enum { ADVICE_LIMIT = 4, ADVICE_SIZE = 400 };
 
 // What a verdict is about.
 struct evidence {
     const struct channel_names *channels;
-    const struct lags *lags;
-    const struct kernel *kernel;
-    struct predictor *predictor; // NULL only with an excuse
+    const struct ensemble *ensemble;
+    const struct lags *lags; // the model's
     struct record window;
-    size_t horizon;
     const char *excuse; // why no verdict can be given now, or NULL
+    const bool *dead;   // by channel: it has had no value for the whole window
+    const bool *stuck;  // by channel: it reads far outside its range
     bool for_plots;     // with the negative lags too
 };
 
@@ -26,6 +27,8 @@ struct judgement {
     enum verdict verdict;
     struct figures figures;
     struct correlations correlations;
+    struct forecast_figures forecasts; // over the response time
+    double fault; // what the failed tests show of the response's error, as a share of the spread
     size_t advice_count; // the most pressing first
     char advice[ADVICE_LIMIT][ADVICE_SIZE];
     // The lag that the model most needs and lacks, if `lacks_lag`.

@@ -19,30 +19,9 @@ static const double PEAK_FADE = 2e-5;
 static const double LEVEL_MEMORY = 2000;
 static const double FEWEST_FOR_LEVEL = 300;
 
-static const double DOUBT_FADE = 0.05;
-static const double FIRST_DISCOUNT = 0.6;
-// On a quiet plant, even a slight discount would be far larger than the error.
-static const double LEAST_DISCOUNT = 0.1;
-
 struct watch watch_start(void)
 {
-    return (struct watch){.calibration = 1, .refuted = FIRST_DISCOUNT, .doubted = 1};
-}
-
-double watch_discount(const struct watch *watch, double doubt)
-{
-    return doubt * fmax(0, fmin(1, watch->refuted / watch->doubted - LEAST_DISCOUNT));
-}
-
-void watch_doubt(struct watch *watch, double doubt, double residual)
-{
-    // A part that is small beside the error says little either way.
-    double size = doubt * doubt + residual * residual;
-    if (doubt == 0 || !(size > 0))
-        return;
-    watch->refuted =
-        (1 - DOUBT_FADE) * watch->refuted - doubt * residual / size + DOUBT_FADE * FIRST_DISCOUNT;
-    watch->doubted = (1 - DOUBT_FADE) * watch->doubted + doubt * doubt / size + DOUBT_FADE;
+    return (struct watch){.calibration = 1};
 }
 
 void watch_calibrate(struct watch *watch, double residual, double variance)
@@ -53,17 +32,12 @@ void watch_calibrate(struct watch *watch, double residual, double variance)
         watch->calibration = next;
 }
 
-void watch_forget_level(struct watch *watch)
-{
-    watch->seen = watch->excess = 0;
-}
-
-bool watch_for_change(struct watch *watch, double residual, bool holding)
+bool watch_for_change(struct watch *watch, double residual, double least, bool holding)
 {
     double square = residual * residual;
     bool armed = watch->seen >= FEWEST_FOR_LEVEL && watch->level > 0;
     if (armed) {
-        double size = square * (1 / watch->level);
+        double size = square * (1 / (watch->level + least * least));
         double excess = watch->excess + (size < MOST_EXCESS ? size : MOST_EXCESS) - ALLOWANCE;
         watch->excess = excess > 0 ? excess : 0;
     }
@@ -80,6 +54,16 @@ bool watch_for_change(struct watch *watch, double residual, bool holding)
     }
     if (!alarm)
         return false;
-    watch_forget_level(watch);
+    watch->seen = watch->excess = 0;
     return true;
+}
+
+void watch_archive(struct watch *watch, const struct archive *archive)
+{
+    ARCHIVE(archive, watch, calibration);
+    ARCHIVE(archive, watch, level);
+    ARCHIVE(archive, watch, seen);
+    ARCHIVE(archive, watch, excess);
+    ARCHIVE(archive, watch, peak);
+    ARCHIVE(archive, watch, usual_peak);
 }

@@ -1,0 +1,304 @@
+#include "daemon/core/intake/screen.h"
+
+#include <math.h>
+#include <sys/param.h>
+
+#include "daemon/core/base/knob.h"
+#include "daemon/core/base/sort.h"
+
+// Distances beyond the range, in widths of that range.
+static const double FAR_OUTPUT = 1;
+static const double FAR_INPUT = 2;
+static const double FAULT_CODE = 8; // for a value that repeats exactly
+static const double ABSURD = 50;
+
+static const double SURPRISE = 5; // standard deviations of the prediction
+static const double CREDIBLE_FADE = 0.002;
+static const double PROVEN_WIDTH = 15; // standard deviations
+// An input jumps about if its mean squared step passes this share of its width squared.
+static const double ROUGH = 0.003;
+
+enum { PATIENCE = 3, ROWS_FOR_RANGE = 16, LONGEST_FAULT = 10000, SCRUBBED_ROWS = 256 };
+
+void screen_init(struct screen *screen, size_t inputs, size_t outputs, struct arena *arena)
+{
+    *screen = (struct screen){inputs, outputs};
+    screen->channels = arena_take(arena, inputs + outputs, sizeof *screen->channels);
+    for (size_t c = 0; screen->channels && c < inputs + outputs; c++)
+        screen->channels[c].suspects = arena_doubles(arena, SCREEN_SUSPECTS);
+}
+
+void screen_interrupt(struct screen *screen)
+{
+    for (size_t c = 0; c < screen->inputs + screen->outputs; c++) {
+        screen->channels[c].run = 0;
+        screen->channels[c].absent++;
+    }
+}
+
+void screen_reset(struct screen *screen)
+{
+    for (size_t c = 0; c < screen->inputs + screen->outputs; c++)
+        screen->channels[c] =
+            (struct channel_screen){INFINITY,  -INFINITY, INFINITY,
+                                    -INFINITY, NAN,       .suspects = screen->channels[c].suspects};
+    screen->seen = screen->outside = 0;
+    screen->proven = false;
+}
+
+static inline bool is_beyond(double low, double high, double value, double widths)
+{
+    double margin = widths * (high - low);
+    return high >= low && (value < low - margin || value > high + margin);
+}
+
+// Nothing is far for a channel that has never moved.
+static inline bool is_far(const struct channel_screen *channel, double value, double widths)
+{
+    return is_beyond(channel->low, channel->high, value, widths) && channel->high > channel->low;
+}
+
+bool screen_is_outside(const struct channel_screen *channel, double value, double margin)
+{
+    return is_beyond(channel->learnt_low, channel->learnt_high, value, margin);
+}
+
+static inline void widen(double *low, double *high, double value)
+{
+    *low = value < *low ? value : *low;
+    *high = value > *high ? value : *high;
+}
+
+// Counting back from the latest.
+static double *suspect_at(const struct channel_screen *channel, uint64_t back)
+{
+    return &channel->suspects[(channel->run - 1 - back) % SCREEN_SUSPECTS];
+}
+
+double screen_suspect(const struct channel_screen *channel, size_t rows)
+{
+    return channel->run >= rows && channel->run && !channel->since_run ? *suspect_at(channel, 0)
+                                                                       : NAN;
+}
+
+static inline void take_value(struct channel_screen *channel, double value)
+{
+    channel->since_run++;
+    if (isnan(value)) {
+        channel->absent++;
+        return;
+    }
+    double step = value - channel->last;
+    if (channel->absent == 0 && !isnan(step))
+        channel->step_power += (step * step + 1e-250 - channel->step_power) / 64;
+    channel->absent = 0;
+    channel->last = value;
+    widen(&channel->low, &channel->high, value);
+}
+
+// `newest` is 1 if the channel has not seen the newest row yet.
+static void believe(struct screen *screen, struct history *history, size_t index, size_t newest)
+{
+    struct channel_screen *channel = &screen->channels[index];
+    for (uint64_t i = 0; i < MIN(channel->run, SCREEN_SUSPECTS); i++) {
+        size_t back = newest + channel->since_run + i;
+        if (back < history_count(history))
+            history_back(history, back)[index] = *suspect_at(channel, i);
+        widen(&channel->low, &channel->high, *suspect_at(channel, i));
+    }
+    channel->last = channel->since_run ? channel->last : *suspect_at(channel, 0);
+    screen->spikes -= MIN(screen->spikes, channel->run);
+    channel->run = 0;
+}
+
+// How many suspects in a row it takes before this one is believed.
+static uint64_t patience_for(const struct screen *screen, const struct channel_screen *channel,
+                             double value)
+{
+    if (screen->proven && value == screen_suspect(channel, 1) && is_far(channel, value, FAULT_CODE))
+        return LONGEST_FAULT;
+    return screen->proven && is_far(channel, value, ABSURD) ? SCREEN_SUSPECTS : PATIENCE;
+}
+
+// True if the value stays a suspect.
+static bool doubt(struct screen *screen, struct history *history, size_t index, uint64_t patience)
+{
+    struct channel_screen *channel = &screen->channels[index];
+    double *value = &history_back(history, 0)[index];
+    channel->run = channel->since_run ? 0 : channel->run;
+    if (channel->run >= patience) {
+        believe(screen, history, index, 1);
+        return false;
+    }
+    channel->run++;
+    channel->absent++;
+    channel->since_run = 0;
+    *suspect_at(channel, 0) = *value;
+    *value = NAN;
+    screen->spikes++;
+    return true;
+}
+
+bool screen_inputs(struct screen *screen, struct history *history)
+{
+    double *row = history_back(history, 0);
+    bool any = false;
+    for (size_t c = 0; c < screen->inputs; c++) {
+        struct channel_screen *channel = &screen->channels[c];
+        if (screen->seen >= ROWS_FOR_RANGE && is_far(channel, row[c], FAR_INPUT) &&
+            doubt(screen, history, c, patience_for(screen, channel, row[c])))
+            any = true;
+        else
+            take_value(channel, row[c]);
+        if (!isnan(row[c]))
+            continue;
+        double width = screen_width(channel);
+        bool unknown = channel->step_power > ROUGH * width * width && width > 0 &&
+                       (channel->absent <= PATIENCE || !channel->since_run);
+        row[c] = unknown ? NAN : isnan(channel->last) ? 0 : channel->last;
+    }
+    return any;
+}
+
+// An output that leaves its range soon after an input seemed to shows that the input really did.
+static bool answers_input(struct screen *screen, struct history *history)
+{
+    bool answered = false;
+    for (size_t c = 0; c < screen->inputs; c++) {
+        const struct channel_screen *input = &screen->channels[c];
+        bool pulse = input->run <= PATIENCE;
+        if (!input->run || input->since_run > (pulse ? ROWS_FOR_RANGE : SCREEN_SUSPECTS) ||
+            (pulse && is_far(input, *suspect_at(input, 0), ABSURD)))
+            continue;
+        believe(screen, history, c, 0);
+        answered = true;
+    }
+    return answered;
+}
+
+// Errors have heavy tails on some rigs, so one must also stand out from those lately believed.
+static bool doubt_output(struct screen *screen, struct history *history, size_t index, double error,
+                         double variance)
+{
+    struct channel_screen *channel = &screen->channels[index];
+    double value = history_back(history, 0)[index];
+    if (screen->seen < ROWS_FOR_RANGE || isnan(value) ||
+        error * error <= SURPRISE * SURPRISE * variance)
+        return false;
+    uint64_t patience = patience_for(screen, channel, value);
+    if (patience < LONGEST_FAULT && is_far(channel, value, FAR_OUTPUT / 2) &&
+        answers_input(screen, history))
+        screen->outside++;
+    // A model is expected to err where it has not been.
+    bool predicted = !screen->outside && !isnan(error * variance);
+    if (is_far(channel, value, predicted ? FAR_OUTPUT : ABSURD))
+        return doubt(screen, history, index,
+                     screen->outside && patience < LONGEST_FAULT ? 1 : patience);
+    return predicted && fabs(error) > KNOB(CRED, 2) * channel->credible &&
+           doubt(screen, history, index, 1);
+}
+
+bool screen_output(struct screen *screen, struct history *history, size_t output, double predicted,
+                   double variance)
+{
+    size_t index = screen->inputs + output;
+    struct channel_screen *channel = &screen->channels[index];
+    double value = history_back(history, 0)[index], error = fabs(value - predicted);
+    if (doubt_output(screen, history, index, error, variance))
+        return true;
+    take_value(channel, value);
+    double faded = channel->credible * (1 - CREDIBLE_FADE) + 1e-250, width = screen_width(channel);
+    channel->credible = error > faded ? error : faded;
+    screen->proven |= width * width > PROVEN_WIDTH * PROVEN_WIDTH * variance && variance > 0;
+    return false;
+}
+
+void screen_accept(struct screen *screen, const double *row)
+{
+    for (size_t c = 0; c < screen->inputs + screen->outputs; c++)
+        take_value(&screen->channels[c], row[c]);
+}
+
+bool screen_finish(struct screen *screen, const double *row, bool learnt, size_t span)
+{
+    for (size_t c = 0; c < screen->inputs + screen->outputs; c++) {
+        struct channel_screen *channel = &screen->channels[c];
+        double value = channel->since_run ? row[c] : screen_suspect(channel, 1);
+        if (c < screen->inputs && !channel->absent &&
+            screen_is_outside(channel, value, SCREEN_MARGIN))
+            screen->outside = span + 1;
+        if (learnt && !channel->absent)
+            widen(&channel->learnt_low, &channel->learnt_high, value);
+    }
+    bool outside = screen->outside > 0;
+    screen->seen++;
+    screen->outside -= outside;
+    return outside;
+}
+
+static void scrub_channel(struct screen *screen, struct history *history, size_t index)
+{
+    double sorted[SCRUBBED_ROWS];
+    size_t rows = history_count(history), count = 0;
+    for (size_t back = 0; back < rows; back++)
+        if (!isnan(history_back(history, back)[index]))
+            sorted[count++] = history_back(history, back)[index];
+    if (count < ROWS_FOR_RANGE)
+        return;
+    sort_ascending(sorted, count);
+    struct channel_screen bulk = {sorted[PATIENCE], sorted[count - 1 - PATIENCE]};
+    // A true change is still going on in the newest row.
+    if (is_far(&bulk, history_back(history, 0)[index], ABSURD / 2) ||
+        (!is_far(&bulk, sorted[0], ABSURD) && !is_far(&bulk, sorted[count - 1], ABSURD)))
+        return;
+    struct channel_screen *channel = &screen->channels[index];
+    channel->low = bulk.low;
+    channel->high = bulk.high;
+    channel->credible = 0;
+    channel->step_power = fmin(channel->step_power, pow(screen_width(&bulk), 2));
+    for (size_t back = 0; back < rows; back++) {
+        double *value = &history_back(history, back)[index];
+        if (is_far(&bulk, *value, ABSURD)) {
+            *value = NAN;
+            screen->spikes++;
+        }
+        widen(&channel->low, &channel->high, *value);
+        for (size_t o = 0; o < screen->outputs; o++)
+            history_back(history, back)[screen->inputs + screen->outputs + o] = NAN;
+    }
+    channel->learnt_low = channel->low;
+    channel->learnt_high = channel->high;
+}
+
+bool screen_scrub(struct screen *screen, struct history *history)
+{
+    uint64_t before = screen->spikes;
+    for (size_t c = 0;
+         history_count(history) <= SCRUBBED_ROWS && c < screen->inputs + screen->outputs; c++)
+        scrub_channel(screen, history, c);
+    return screen->spikes > before;
+}
+
+static void archive_channel(struct channel_screen *channel, const struct archive *archive)
+{
+    ARCHIVE(archive, channel, low);
+    ARCHIVE(archive, channel, high);
+    ARCHIVE(archive, channel, learnt_low);
+    ARCHIVE(archive, channel, learnt_high);
+    ARCHIVE(archive, channel, last);
+    ARCHIVE(archive, channel, absent);
+    ARCHIVE(archive, channel, step_power);
+    ARCHIVE(archive, channel, credible);
+    ARCHIVE(archive, channel, run);
+    ARCHIVE(archive, channel, since_run);
+    ARCHIVE_ARRAY(archive, channel, suspects, MIN(channel->run, SCREEN_SUSPECTS));
+}
+
+void screen_archive(struct screen *screen, const struct archive *archive)
+{
+    ARCHIVE_ITEMS(archive, screen, channels, screen->inputs + screen->outputs, archive_channel);
+    ARCHIVE(archive, screen, seen);
+    ARCHIVE(archive, screen, outside);
+    ARCHIVE(archive, screen, spikes);
+    ARCHIVE(archive, screen, proven);
+}

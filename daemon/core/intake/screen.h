@@ -1,0 +1,67 @@
+// Telling sensor faults from true changes, by each channel's range and by what happens next.
+//
+// A value that is hard to believe is a suspect, and counts as missing. It is put back if it lasts,
+// or if the plant answers it. The further out it is, the longer it must last.
+//
+// A missing input keeps its last value, which is what a slow or dead sensor needs. Only an input
+// that jumps about from row to row is left unknown, and only for a few rows.
+#pragma once
+
+#include "daemon/core/model/history.h"
+
+enum { SCREEN_SUSPECTS = 512 };
+
+// A value is outside the range learnt if it is beyond it by this share of its width.
+static const double SCREEN_MARGIN = 0.05;
+
+struct channel_screen {
+    double low, high;               // of the values believed
+    double learnt_low, learnt_high; // of the values learnt from
+    double last;                    // believed, or NaN
+    uint64_t absent;                // rows since then
+    double step_power;              // an input's mean squared change between neighbouring rows
+    double credible;                // an output's largest recent error that was believed
+    // The latest run of suspects: its length, the rows since it ended, and a ring of its values.
+    uint64_t run, since_run;
+    double *suspects;
+};
+
+struct screen {
+    size_t inputs, outputs;
+    struct channel_screen *channels;
+    uint64_t seen;    // rows
+    uint64_t outside; // rows to come whose regressors hold an input outside the range learnt
+    uint64_t spikes;
+    bool proven; // an output has moved far beyond its noise, so the ranges are the rig's real ones
+};
+
+void screen_init(struct screen *screen, size_t inputs, size_t outputs, struct arena *arena);
+void screen_reset(struct screen *screen);
+// Nothing before a gap is mended or held after it.
+void screen_interrupt(struct screen *screen);
+
+// A row is screen_inputs, screen_output for each output, then screen_finish. Each works on the
+// newest row. The first two return whether they found a suspect.
+bool screen_inputs(struct screen *screen, struct history *history);
+bool screen_output(struct screen *screen, struct history *history, size_t output, double predicted,
+                   double variance);
+// Without guards, this comes in place of those two.
+void screen_accept(struct screen *screen, const double *row);
+// True if the row was outside the range learnt.
+bool screen_finish(struct screen *screen, const double *row, bool learnt, size_t span);
+
+static inline double screen_width(const struct channel_screen *channel)
+{
+    return channel->high > channel->low ? channel->high - channel->low : 0;
+}
+
+// The latest suspect, if the channel's latest `rows` values have all been suspects; else NaN.
+double screen_suspect(const struct channel_screen *channel, size_t rows);
+
+// The first samples came before any range was known. This removes lone wild ones in hindsight, and
+// is true if it found any.
+bool screen_scrub(struct screen *screen, struct history *history);
+
+bool screen_is_outside(const struct channel_screen *channel, double value, double margin);
+
+void screen_archive(struct screen *screen, const struct archive *archive);

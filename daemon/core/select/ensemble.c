@@ -1,0 +1,192 @@
+// One row's way through the candidates.
+#include "daemon/core/select/ensemble.h"
+
+#include "daemon/core/base/knob.h"
+
+static struct numbered_row newest_row(const struct ensemble *ensemble)
+{
+    const struct history *history = ensemble->history;
+    return (struct numbered_row){history_back(history, 0), history->stride, history->total - 1,
+                                 history_count(history) - 1};
+}
+
+static void predict_ahead(struct ensemble *ensemble, const struct numbered_row *row, double *ahead)
+{
+    size_t steps = ensemble->policy.ahead_steps, slot = row->number % steps;
+    for (size_t i = 0; i < ensemble->count; i++)
+        forecast_run_begin(&ensemble->candidates[i]->ahead[slot], ensemble->candidates[i]);
+    for (size_t o = 0; o < ensemble->outputs; o++) {
+        ensemble_shares(ensemble, o, (double)steps, ensemble->shares);
+        for (size_t i = 0; i < ensemble->count; i++) {
+            struct candidate *candidate = ensemble->candidates[i];
+            if (predictor_has_output(candidate->predictor, o))
+                candidate->ahead[slot].shares[o - candidate->predictor->first_output] =
+                    ensemble->shares[i];
+        }
+    }
+    for (size_t i = 0; i < ensemble->count; i++)
+        for (struct forecast_run *run = ensemble->candidates[i]->ahead;
+             run < ensemble->candidates[i]->ahead + steps; run++)
+            if (run->active)
+                forecast_run_step(run, ensemble->candidates[i], row);
+    for (size_t o = 0; o < ensemble->outputs; o++) {
+        struct blend blend = {0};
+        for (size_t i = 0; i < ensemble->count; i++) {
+            const struct candidate *candidate = ensemble->candidates[i];
+            const struct forecast_run *run = &candidate->ahead[(slot + 1) % steps];
+            size_t own = o - candidate->predictor->first_output;
+            if (predictor_has_output(candidate->predictor, o) && run->active && run->steps == steps)
+                blend_add(&blend, candidate, own, run->shares[own], run->predicted[own]);
+        }
+        ahead[o] = blend_mean(&blend);
+    }
+}
+
+void ensemble_predict(struct ensemble *ensemble, double *ahead)
+{
+    struct numbered_row row = newest_row(ensemble);
+    if (ahead)
+        predict_ahead(ensemble, &row, ahead);
+    for (size_t i = 0; i < ensemble->count; i++)
+        candidate_predict(ensemble->candidates[i], &row);
+}
+
+// A candidate's recent error, plus what its weights' uncertainty adds on this row. That draws the
+// blend toward the simpler models on new ground.
+static double expected_loss(const struct candidate *candidate, size_t output)
+{
+    double gain = candidate->predictor->scaling.gain[output];
+    return candidate->losses[output * BANDS] +
+           KNOB(SPREAD, 1) * gain * gain * candidate->estimator->spread + 1e-250;
+}
+
+struct expectation ensemble_expect(struct ensemble *ensemble, size_t output)
+{
+    const struct standing *standing = &ensemble->standings[output];
+    double *losses = ensemble->shares, least = INFINITY, total = 0;
+    struct expectation sum = {.reference = NAN};
+    for (size_t i = 0; i < ensemble->count; i++) {
+        struct candidate *candidate = ensemble->candidates[i];
+        size_t own = output - candidate->predictor->first_output;
+        losses[i] = NAN;
+        if (!predictor_has_output(candidate->predictor, output))
+            continue;
+        candidate_expect(candidate, own);
+        if (candidate == standing->reference)
+            sum.reference = candidate->estimator->predicted[own];
+        if (candidate->estimator->known && !candidate->estimator->broken &&
+            ensemble_has_say(ensemble, candidate, output))
+            losses[i] = ensemble->count > 1 ? expected_loss(candidate, own) : 1;
+        least = losses[i] < least ? losses[i] : least;
+    }
+    for (size_t i = 0; i < ensemble->count; i++) {
+        const struct candidate *candidate = ensemble->candidates[i];
+        size_t own = output - candidate->predictor->first_output;
+        double share = losses[i] == least ? 1 : pow(least / losses[i], KNOB(POW1, 8));
+        if (!(share > 1e-9))
+            continue;
+        total += share;
+        sum.value += share * candidate->estimator->predicted[own];
+        sum.variance += share * candidate->variances[own];
+        sum.recently_learnt += share * estimator_recently_learnt(candidate->estimator, own);
+    }
+    if (total == 1)
+        return sum;
+    return (struct expectation){sum.value / total, sum.variance / total,
+                                sum.recently_learnt / total, sum.reference};
+}
+
+void ensemble_correct(struct ensemble *ensemble, size_t output, double measured,
+                      enum candidate_learning learning)
+{
+    for (size_t i = 0; i < ensemble->count; i++) {
+        struct candidate *candidate = ensemble->candidates[i];
+        enum candidate_learning own =
+            candidate->kind == CANDIDATE_REFERENCE ? LEARN_NOTHING : learning;
+        size_t place = output - candidate->predictor->first_output;
+        if (!predictor_has_output(candidate->predictor, output))
+            continue;
+        // A model that was fitted elsewhere has yet to meet this rig's noise.
+        if (own == LEARN_NOTHING && candidate->estimator->noise[place].samples < NOISE_MEMORY)
+            own = LEARN_NOISE;
+        candidate_correct(candidate, place, measured, own);
+    }
+}
+
+// Notes how the blend of one set of scored forecasts did on this row.
+static void note_blend(struct ensemble *ensemble, size_t slot, size_t output, double measured)
+{
+    struct standing *standing = &ensemble->standings[output];
+    struct blend blend = {0};
+    struct forecast_outcome outcome = {slot, .measured = measured, .leader = NAN};
+    for (size_t i = 0; i < ensemble->count; i++) {
+        const struct candidate *candidate = ensemble->candidates[i];
+        const struct forecast_run *run = &candidate->scored[slot];
+        size_t own = output - candidate->predictor->first_output;
+        if (!run->active || run->steps == 0 || !predictor_has_output(candidate->predictor, output))
+            continue;
+        outcome.steps = run->steps;
+        outcome.leader = candidate == standing->leader ? run->predicted[own] : outcome.leader;
+        blend_add(&blend, candidate, own, run->shares[own * BANDS + band_of(run->steps)],
+                  run->predicted[own]);
+    }
+    outcome.blend = blend_mean(&blend);
+    outcome.dissent = blend_dissent(&blend);
+    if (!isnan(outcome.blend))
+        experience_note(&standing->experience, &outcome, ensemble->plan.length);
+}
+
+static void begin_forecasts(struct ensemble *ensemble, size_t slot)
+{
+    for (size_t o = 0; o < ensemble->outputs; o++) {
+        struct standing *standing = &ensemble->standings[o];
+        experience_begin(&standing->experience, slot, standing->last, ensemble->plan.fade);
+        for (size_t band = 0; band <= band_of(ensemble->plan.length); band++) {
+            ensemble_shares(ensemble, o, band ? M_SQRT2 * (double)(1U << band) : 1,
+                            ensemble->shares);
+            for (size_t i = 0; i < ensemble->count; i++) {
+                struct candidate *candidate = ensemble->candidates[i];
+                if (predictor_has_output(candidate->predictor, o))
+                    candidate->scored[slot]
+                        .shares[(o - candidate->predictor->first_output) * BANDS + band] =
+                        ensemble->shares[i];
+            }
+        }
+    }
+}
+
+void ensemble_advance(struct ensemble *ensemble)
+{
+    struct numbered_row row = newest_row(ensemble);
+    const double *measured = row.values + ensemble->inputs;
+    bool begun = false, instructive = row_is_instructive(row.values, row.stride);
+    unsigned under_way = 0;
+    for (size_t i = 0; i < ensemble->count; i++) {
+        under_way |= candidate_advance(ensemble->candidates[i], &row, &ensemble->plan);
+    }
+    for (size_t o = 0; o < ensemble->outputs; o++) {
+        if (isnan(measured[o]))
+            continue;
+        ensemble->standings[o].last = measured[o];
+        for (size_t slot = 0; instructive && under_way >> slot; slot++)
+            if (under_way >> slot & 1)
+                note_blend(ensemble, slot, o, measured[o]);
+    }
+    size_t slot = 0;
+    for (size_t i = 0; i < ensemble->count; i++)
+        begun = candidate_begin_forecast(ensemble->candidates[i], &row, &ensemble->plan, &slot);
+    if (begun)
+        begin_forecasts(ensemble, slot);
+}
+
+void ensemble_restart_states(struct ensemble *ensemble)
+{
+    for (size_t i = 0; i < ensemble->count; i++) {
+        struct candidate *candidate = ensemble->candidates[i];
+        state_restart(&candidate->estimator->state, candidate->predictor);
+        for (size_t slot = 0; slot < SCORED_FORECASTS; slot++)
+            candidate->scored[slot].active = false;
+        for (size_t slot = 0; slot < candidate->ahead_steps; slot++)
+            candidate->ahead[slot].active = false;
+    }
+}

@@ -1,0 +1,164 @@
+// The judge: each candidate's share in the blend, the leaders, and who is dropped.
+#include <sys/param.h>
+
+#include "daemon/core/base/knob.h"
+#include "daemon/core/select/ensemble.h"
+
+// In logarithms of the squared error: what a leader gains for being the leader, and what a model
+// with state gains for having few poles, all of them the plant's.
+static const double INCUMBENCY = 0.1;
+static const double PARSIMONY = 0.2;
+
+enum { MOST_FOR_OUTPUT = 8, MATURE_AGE = 4 * SEARCH_ROWS };
+
+static size_t last_band(const struct ensemble *ensemble, size_t output)
+{
+    return MIN(band_of(ensemble->plan.length),
+               experience_last_band(&ensemble->standings[output].experience));
+}
+
+static double log_loss(const struct candidate *candidate, size_t output, size_t band)
+{
+    return log(candidate->losses[(output - candidate->predictor->first_output) * BANDS + band] +
+               1e-250);
+}
+
+// Short horizons have few samples, so each band borrows from its neighbours.
+static double band_score(const struct candidate *candidate, size_t output, size_t band, size_t last)
+{
+    double own = log_loss(candidate, output, band), near = KNOB(NEAR, 0.25);
+    return band == 0
+               ? own
+               : (1 - 2 * near) * own + near * (log_loss(candidate, output, band - 1) +
+                                                log_loss(candidate, output, MIN(band + 1, last)));
+}
+
+void ensemble_shares(const struct ensemble *ensemble, size_t output, double steps, double *shares)
+{
+    size_t last = last_band(ensemble, output);
+    double place = fmin(steps > 1 ? log2(steps) - 0.5 : 0, (double)last), least = INFINITY,
+           total = 0;
+    size_t band = (size_t)(place + 1e-9);
+    double beyond = place - (double)band;
+    for (size_t i = 0; i < ensemble->count; i++) {
+        const struct candidate *candidate = ensemble->candidates[i];
+        shares[i] = INFINITY;
+        if (!predictor_has_output(candidate->predictor, output) ||
+            !ensemble_has_say(ensemble, candidate, output))
+            continue;
+        shares[i] = ensemble->count > 1 ? band_score(candidate, output, band, last) : 0;
+        if (beyond > 1e-9 && ensemble->count > 1)
+            shares[i] += beyond * (band_score(candidate, output, band + 1, last) - shares[i]);
+        least = fmin(least, shares[i]);
+    }
+    for (size_t i = 0; i < ensemble->count; i++)
+        total += shares[i] = isfinite(shares[i]) ? exp(KNOB(POW, 6) * (least - shares[i])) : 0;
+    for (size_t i = 0; total > 0 && i < ensemble->count; i++)
+        shares[i] /= total;
+}
+
+void blend_add(struct blend *blend, const struct candidate *candidate, size_t output, double share,
+               double value)
+{
+    if (!(share > 0) || !isfinite(value))
+        return;
+    double beyond = fmax(candidate->low[output] - value, value - candidate->high[output]);
+    if (beyond > 0)
+        share *= 1e-3 * pow(1 + beyond / (candidate->high[output] - candidate->low[output]), -4) +
+                 1e-200;
+    double change = value - blend->mean;
+    blend->weight += share;
+    blend->mean = blend->weight == share ? value : blend->mean + change * (share / blend->weight);
+    blend->squares += share * change * (value - blend->mean);
+}
+
+// Over the longest horizons that have been scored.
+static double response_score(const struct ensemble *ensemble, const struct candidate *candidate,
+                             size_t output)
+{
+    size_t last = last_band(ensemble, output), first = last - MIN(last, 2);
+    double sum = 0;
+    for (size_t band = first; band <= last; band++)
+        sum += log_loss(candidate, output, band);
+    return sum / (double)(last - first + 1) - (candidate->kind == CANDIDATE_STATE ? PARSIMONY : 0) -
+           (candidate == ensemble->standings[output].leader ? INCUMBENCY : 0);
+}
+
+static bool is_active(const struct candidate *candidate)
+{
+    return !candidate->retired_at && candidate->kind != CANDIDATE_REFERENCE;
+}
+
+// Filters have no place in a model document, so a model with them cannot lead.
+static void choose_leader(struct ensemble *ensemble, size_t output)
+{
+    struct candidate *best = NULL;
+    double least = INFINITY;
+    for (size_t i = 0; i < ensemble->count; i++) {
+        struct candidate *candidate = ensemble->candidates[i];
+        if (!is_active(candidate) || !predictor_has_output(candidate->predictor, output) ||
+            candidate->predictor->lags.filters)
+            continue;
+        double score = response_score(ensemble, candidate, output);
+        if (!best || score <= least) {
+            least = score;
+            best = candidate;
+        }
+    }
+    ensemble->revision += best != ensemble->standings[output].leader;
+    ensemble->standings[output].leader = best;
+}
+
+// Marks the candidates that matter to one output: the leader, those with the largest shares at any
+// horizon, and the best of each kind, since the plant may yet come to suit it.
+static void mark_useful(struct ensemble *ensemble, size_t output, double *use, bool *keep)
+{
+    bool mature = ensemble->schedule.age >= MATURE_AGE;
+    bool kind_kept[CANDIDATE_KIND_COUNT] = {
+        [CANDIDATE_LAGGED] = mature, [CANDIDATE_STATE] = mature};
+    for (size_t i = 0; i < ensemble->count; i++)
+        use[i] = -1;
+    for (size_t band = 0; band <= last_band(ensemble, output); band++) {
+        ensemble_shares(ensemble, output, band ? M_SQRT2 * (double)(1U << band) : 1,
+                        ensemble->shares);
+        for (size_t i = 0; i < ensemble->count; i++)
+            if (is_active(ensemble->candidates[i]) &&
+                predictor_has_output(ensemble->candidates[i]->predictor, output))
+                use[i] = fmax(use[i], ensemble->shares[i]);
+    }
+    for (size_t rank = 0;; rank++) {
+        size_t best = 0;
+        for (size_t i = 1; i < ensemble->count; i++)
+            best = use[i] >= use[best] ? i : best;
+        if (use[best] < 0)
+            return;
+        const struct candidate *candidate = ensemble->candidates[best];
+        bool wanted = rank < (mature ? KNOB(MKEEP, 2) : KNOB(KEEP, MOST_FOR_OUTPUT)) &&
+                      use[best] > KNOB(USE, 0.03);
+        if (wanted || !kind_kept[candidate->kind] ||
+            candidate == ensemble->standings[output].leader)
+            keep[best] = kind_kept[candidate->kind] = true;
+        use[best] = -1;
+    }
+}
+
+static void retire_useless(struct ensemble *ensemble)
+{
+    struct arena arena = {0};
+    double *use = arena_doubles(&arena, ensemble->count);
+    bool *keep = arena_take(&arena, ensemble->count, sizeof *keep);
+    for (size_t o = 0; !arena.failed && o < ensemble->outputs; o++)
+        mark_useful(ensemble, o, use, keep);
+    for (size_t i = 0; !arena.failed && i < ensemble->count; i++)
+        if (is_active(ensemble->candidates[i]) && !keep[i])
+            ensemble->candidates[i]->retired_at = ensemble->history->total;
+    arena_free(&arena);
+}
+
+void ensemble_judge(struct ensemble *ensemble, bool prune)
+{
+    for (size_t o = 0; o < ensemble->outputs; o++)
+        choose_leader(ensemble, o);
+    if (prune && ensemble->count > 1)
+        retire_useless(ensemble);
+}

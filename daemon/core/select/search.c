@@ -1,0 +1,356 @@
+#include "daemon/core/select/search.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "daemon/core/base/knob.h"
+#include "daemon/core/fit/state_search.h"
+#include "daemon/core/model/scaling.h"
+#include "daemon/core/select/structure.h"
+
+enum { FEWEST_ROWS = 8, FEWEST_STATE_ROWS = 60, CANDIDATES_PER_OUTPUT = 6 };
+// A model may always grow to the first size, and past the second only for having many channels.
+enum { USUAL_REGRESSORS = 16, REGRESSORS_PER_CHANNEL = 3, USUAL_PARAMETERS = 320 };
+enum { LINEAR_REGRESSORS = 72, ROWS_PER_LINEAR_REGRESSOR = 5 };
+
+static const double BLUR = 1e-11; // next to none, so the regressors are fully decorrelated
+static const double STATE_NS_PER_ROW = 30000;
+
+static const struct model_shape LINEAR = {.family = FAMILY_LINEAR};
+
+struct search *search_create(const struct model_policy *policy, size_t rows, size_t stride)
+{
+    struct arena arena = {0};
+    struct search *search = arena_take(&arena, 1, sizeof *search);
+    double *copy = arena_doubles(&arena, rows * stride);
+    if (arena.failed) {
+        arena_free(&arena);
+        return NULL;
+    }
+    *search = (struct search){arena,
+                              *policy,
+                              {copy, rows, stride},
+                              .lags = policy->limits.lags,
+                              .wanted = policy->limits.lags};
+    return search;
+}
+
+struct search *search_copy(const struct search *source)
+{
+    const struct record *record = &source->record;
+    struct search *copy = search_create(&source->policy, record->count, record->stride);
+    if (!copy)
+        return NULL;
+    memcpy((double *)copy->record.rows, record->rows,
+           record->count * record->stride * sizeof(double));
+    copy->end = source->end;
+    copy->plan = source->plan;
+    copy->rate_share = source->rate_share;
+    copy->lags = source->lags;
+    copy->wanted = source->wanted;
+    copy->only_if_sound = source->only_if_sound;
+    for (size_t o = 0; o < MOST_STUDIED_OUTPUTS; o++)
+        copy->incumbents[o] = source->incumbents[o] ? predictor_copy(source->incumbents[o]) : NULL;
+    return copy;
+}
+
+void search_free(struct search *search)
+{
+    if (!search)
+        return;
+    for (size_t i = 0; i < search->count; i++)
+        candidate_free(search->candidates[i]);
+    for (size_t o = 0; o < MOST_STUDIED_OUTPUTS; o++)
+        predictor_free(search->incumbents[o]);
+    arena_free(&search->arena);
+}
+
+// A user who picks backprop wants the cheapest session.
+static bool seeks_more(const struct model_policy *policy)
+{
+    return policy_studies_outputs(policy) && policy->learner.method != LEARNER_BACKPROP;
+}
+
+static bool may_be_linear(const struct model_shape *shape)
+{
+    return shape->family == FAMILY_LINEAR ||
+           (shape->any_family && shape->hidden.automatic && shape->bypass);
+}
+
+double search_ns(const struct model_policy *policy, size_t rows)
+{
+    const struct lags *lags = &policy->limits.lags;
+    size_t parameters =
+        model_count_parameters(&policy->shape, lags_regressors(lags), lags->outputs);
+    return (double)rows * (4 * estimator_step_ns(&policy->learner, parameters, lags->outputs) +
+                           (seeks_more(policy) ? 2 * STATE_NS_PER_ROW * (double)lags->outputs : 0));
+}
+
+// The last pass ends with forecasts under way, as they are for the candidates in use.
+static void enter(struct search *search, enum candidate_kind kind, struct estimator *estimator,
+                  const struct record *record, enum estimator_pass pass)
+{
+    struct candidate *candidate = candidate_create(kind, estimator, search->policy.ahead_steps);
+    if (!candidate)
+        return;
+    size_t first = record->count - MIN(record->count / 2, search->plan.length);
+    estimator_configure(estimator, &estimator->settings, search->rate_share, false);
+    candidate_bound(candidate, &search->record);
+    estimator_pass(estimator, &(struct record){record->rows, first, record->stride}, pass);
+    candidate_replay(candidate, record, first, search->end - (record->count - first), &search->plan,
+                     true);
+    search->candidates[search->count++] = candidate;
+}
+
+static struct predictor *scaled_predictor(struct search *search, const struct lags *lags,
+                                          const struct model_shape *shape,
+                                          const struct record *record)
+{
+    struct arena arena = {0};
+    struct moments moments;
+    struct random random = {(search->policy.seed << 32) + search->end};
+    bool allowed = model_count_parameters(shape, lags_regressors(lags), lags->outputs) <=
+                       search->policy.most_parameters &&
+                   lags_regressors(lags) > lags_noise_regressors(lags);
+    struct predictor *predictor =
+        allowed ? predictor_create(lags, shape, search->policy.kernel) : NULL;
+    if (predictor && moments_measure(&moments, predictor, record, row_is_instructive, &arena) &&
+        moments.rows >= FEWEST_ROWS && scaling_choose(predictor, &moments, BLUR, &arena)) {
+        predictor->model.family->start(&predictor->model, &random, predictor->weights);
+    } else {
+        predictor_free(predictor);
+        predictor = NULL;
+    }
+    arena_free(&arena);
+    return predictor;
+}
+
+static struct estimator *small_estimator(const struct search *search, struct predictor *predictor,
+                                         size_t output, double mobility)
+{
+    struct learner_settings settings = search->policy.learner;
+    settings.method = LEARNER_RPE;
+    settings.mobility = mobility;
+    if (predictor)
+        predictor->first_output = output;
+    return estimator_create(predictor, &settings);
+}
+
+static void enter_state(struct search *search, struct predictor *predictor, size_t output)
+{
+    if (!predictor)
+        return;
+    enter(search, CANDIDATE_STATE,
+          small_estimator(search, predictor, output, state_mobility(predictor)), &search->record,
+          PASS_SETTLE);
+}
+
+// Linear models of high order need no structure, and are never far wrong. `lags` gives the delays.
+static void enter_linear(struct search *search, const struct record *own, size_t output,
+                         struct lags lags, size_t count, size_t filters, double mobility)
+{
+    struct lag_limits limits = lag_limits_of_output(&search->policy.limits, output);
+    size_t channels = lags.inputs + 1;
+    size_t room = MIN(LINEAR_REGRESSORS, own->count / ROWS_PER_LINEAR_REGRESSOR) / channels;
+    for (size_t c = 0; c < channels; c++)
+        filters = limits.fixed[c].count ? 0 : filters;
+    count = MAX(2, MIN(count, room - MIN(room, count > 3 ? 0 : filters)));
+    lags.filters = MIN(filters, room - MIN(room, count));
+    for (size_t c = 0; c < channels; c++)
+        lags.of[c].count = MIN(count + (c < lags.inputs), LAG_LIMIT + 1U - lags.of[c].first);
+    lag_limits_impose(&limits, &lags);
+    enter(search, CANDIDATE_LINEAR,
+          small_estimator(search, scaled_predictor(search, &lags, &LINEAR, own), output, mobility),
+          &search->record, PASS_LEARN);
+}
+
+// The rows with only this output.
+static struct record own_record(const struct search *search, size_t output, struct arena *arena)
+{
+    const struct record *all = &search->record;
+    size_t inputs = search->lags.inputs, outputs = search->lags.outputs, stride = inputs + 3;
+    double *rows = outputs > 1 ? arena_doubles(arena, all->count * stride) : NULL;
+    for (size_t t = 0; rows && t < all->count; t++) {
+        const double *row = record_row(all, t);
+        memcpy(rows + t * stride, row, inputs * sizeof *row);
+        rows[t * stride + inputs] = row[inputs + output];
+        rows[t * stride + inputs + 1] = row[inputs + outputs + output];
+        rows[t * stride + inputs + 2] = row[all->stride - 1];
+    }
+    return outputs > 1 ? (struct record){rows, all->count, stride} : *all;
+}
+
+static void seek_for_output(struct search *search, size_t output, const struct series *series,
+                            struct lags *delays)
+{
+    const struct model_policy *policy = &search->policy;
+    const struct input_findings *findings = search->findings + output * series->inputs;
+    struct arena arena = {0};
+    bool immediate[MOST_STUDIED_INPUTS];
+    struct meter meter = {.budget = STATE_NS_PER_ROW * KNOB(BUDGET, 3) * WORK_PER_NS *
+                                    (double)MAX(2000, series->count)};
+    struct state_task task = {own_record(search, output, &arena),
+                              series,
+                              lag_limits_of_output(&policy->limits, output),
+                              immediate,
+                              policy->shape,
+                              may_be_linear(&policy->shape),
+                              policy->most_parameters,
+                              search->incumbents[output],
+                              policy->seed + search->end,
+                              &meter};
+    struct lags lags = lags_uniform(series->inputs, 1, 0, 0, 1);
+    for (size_t i = 0; i < series->inputs; i++)
+        lags.of[i].first = !(immediate[i] = findings[i].immediate);
+    if (!arena.failed && series->inputs && series->measured >= FEWEST_STATE_ROWS &&
+        !policy->shape.terms.count) {
+        struct state_found found = state_search(&task);
+        for (size_t i = 0; i < series->inputs; i++) {
+            size_t first = found.lags.of[i].first;
+            if (first > 3)
+                lags.of[i].first = first - 1 - first / 16;
+            lags_widen(&delays->of[i], lags.of[i].first);
+        }
+        enter_state(search, found.linear, output);
+        enter_state(search, found.curved, output);
+    }
+    if (!arena.failed && task.may_be_linear) {
+        size_t filters = MAX(6, band_of(search->plan.length));
+        enter_linear(search, &task.record, output, lags, 2, filters, KNOB(LMOB, 1));
+        if (lag_limits_leave_choice(&task.limits)) {
+            if (KNOB(L2, 1))
+                enter_linear(search, &task.record, output, lags, 2, filters, KNOB(LMOB2, 0.001));
+            if (KNOB(L3, 1))
+                enter_linear(search, &task.record, output, lags, 20, KNOB(L3F, 6),
+                             KNOB(LMOB3, 0.01));
+        }
+    }
+    arena_free(&arena);
+}
+
+static size_t most_regressors(const struct model_policy *policy)
+{
+    const struct lags *lags = &policy->limits.lags;
+    size_t most = MIN(REGRESSOR_LIMIT, MAX(USUAL_REGRESSORS, REGRESSORS_PER_CHANNEL *
+                                                                 (lags->inputs + lags->outputs)));
+    while (most > lags_regressors(lags) &&
+           model_count_parameters(&policy->shape, most, lags->outputs) >
+               MIN(policy->most_parameters, USUAL_PARAMETERS))
+        most--;
+    return most;
+}
+
+// A linear search is blind to a lag that acts only through a curve, so those that the tests have
+// asked for are added. `delays` holds each input's, where the models with state found any.
+static struct lags choose_lags(const struct search *search, const struct record *record,
+                               struct lags delays)
+{
+    const struct model_policy *policy = &search->policy;
+    struct lags lags = search->lags;
+    size_t most = most_regressors(policy);
+    if (!lag_limits_leave_choice(&policy->limits))
+        return policy->limits.lags;
+    for (size_t i = 0; i < lags.inputs; i++) {
+        bool same_row = false;
+        for (size_t o = 0; search->findings && o < lags.outputs; o++)
+            same_row |= search->findings[o * lags.inputs + i].same_row;
+        delays.of[i].first = MAX(
+            same_row, delays.of[i].count && delays.of[i].first > 8 ? delays.of[i].first - 4 : 0);
+        lags.of[i].first = MAX(lags.of[i].first, same_row);
+    }
+    structure_search(&lags, &delays, record, most, policy->kernel);
+    for (size_t c = 0; c < lags.inputs + lags.outputs; c++) {
+        struct lag_range before = lags.of[c], wanted = search->wanted.of[c];
+        if (!wanted.count)
+            continue;
+        lags_widen(&lags.of[c], wanted.first);
+        lags_widen(&lags.of[c], wanted.first + wanted.count - 1U);
+        if (lags_regressors(&lags) > most) // a delay far from here
+            lags.of[c] = c < lags.inputs && wanted.count <= before.count ? wanted : before;
+    }
+    lag_limits_impose(&policy->limits, &lags);
+    return lags_regressors(&lags) <= REGRESSOR_LIMIT && lags_span(&lags) <= LAG_LIMIT
+               ? lags
+               : search->lags;
+}
+
+static void seek_lagged(struct search *search, const struct lags *delays)
+{
+    const struct model_policy *policy = &search->policy;
+    struct record record = record_tail(&search->record, KNOB(NROWS, 4096));
+    struct lags lags = choose_lags(search, &record, *delays);
+    struct estimator *estimator = estimator_create(
+        scaled_predictor(search, &lags, &policy->shape, &record), &policy->learner);
+    // Earlier passes linearise about poor weights, so their certainty is not kept.
+    for (size_t pass = 1;
+         estimator && policy->shape.family != FAMILY_LINEAR && pass < KNOB(PASSES, 4); pass++) {
+        estimator_configure(estimator, &policy->learner, search->rate_share, false);
+        estimator_pass(estimator, &record, PASS_LEARN);
+        estimator_reset(estimator, KNOB(LATER, 0.7));
+    }
+    enter(search, CANDIDATE_LAGGED, estimator, &record, PASS_LEARN);
+}
+
+// False if the search is not worth going on with.
+static bool study(struct search *search, struct series *series, struct arena *arena)
+{
+    size_t inputs = search->lags.inputs, outputs = search->lags.outputs;
+    struct input_findings *findings =
+        arena_take(&search->arena, inputs * outputs, sizeof *findings);
+    bool sound = !inputs;
+    for (size_t o = 0; findings && o < outputs; o++)
+        if (!series_take(&series[o], &search->record, inputs, o, search->policy.kernel, arena) ||
+            !experiment_examine(findings + o * inputs, &series[o]))
+            return false;
+    for (size_t i = 0; findings && i < inputs * outputs; i++)
+        sound |= findings[i].flaw == INPUT_SOUND;
+    search->findings = sound || !search->only_if_sound ? findings : NULL;
+    return search->findings;
+}
+
+void search_run(struct search *search)
+{
+    const struct model_policy *policy = &search->policy;
+    size_t outputs = search->lags.outputs;
+    struct arena arena = {0};
+    struct lags delays = lags_uniform(search->lags.inputs, outputs, 0, 0, 0);
+    struct series *series = arena_take(&arena, MOST_STUDIED_OUTPUTS, sizeof *series);
+    search->candidates =
+        arena_take(&search->arena, CANDIDATES_PER_OUTPUT * outputs + 1, sizeof(struct candidate *));
+    if (series && search->candidates &&
+        (!policy_studies_outputs(policy) || study(search, series, &arena))) {
+        for (size_t o = 0; seeks_more(policy) && o < outputs; o++)
+            seek_for_output(search, o, &series[o], &delays);
+        seek_lagged(search, &delays);
+    }
+    arena_free(&arena);
+    search->done = true;
+}
+
+struct search *search_archive(struct search *search, const struct model_policy *policy,
+                              const struct document_context *context, const struct archive *archive)
+{
+    size_t count = search ? search->record.count : 0,
+           stride = lags_channels(&policy->limits.lags) + 1;
+    archive_bounded(archive, "count", &count, SEARCH_ROWS);
+    if (!search && !(search = search_create(policy, count, stride))) {
+        archive_out_of_memory(archive);
+        return NULL;
+    }
+    archive_doubles(archive, "rows", (double *)search->record.rows, count * stride);
+    ARCHIVE(archive, search, end);
+    ARCHIVE(archive, search, rate_share);
+    ARCHIVE(archive, search, only_if_sound);
+    lags_archive(&search->lags, "lags", archive);
+    lags_archive(&search->wanted, "wanted", archive);
+    for (size_t o = 0; o < MIN(search->lags.outputs, MOST_STUDIED_OUTPUTS); o++) {
+        struct archive nested = archive_enter_item(archive, "incumbent", o);
+        if (archive_has(&nested, "model", search->incumbents[o]))
+            search->incumbents[o] = document_archive(search->incumbents[o], context, &nested);
+        archive_require(&nested, "model",
+                        !search->incumbents[o] || search->incumbents[o]->observer.order);
+        archive_leave(&nested);
+    }
+    return search;
+}

@@ -1,0 +1,149 @@
+// Opening a snapshot of format 1, which held one model with no state of its own.
+//
+// That model becomes the only candidate, with its covariance. Its state is read from the history. A
+// challenger under way, and the running figures of rules that no longer exist, are left behind.
+#include <sys/param.h>
+
+#include "daemon/core/session/parts.h"
+
+// Format 1 packed structs as doubles. These are their sizes, and the places of what is kept.
+enum { SCREEN_DOUBLES = 14, WATCH_DOUBLES = 8, OUTPUT_DOUBLES = 10, MOTION_DOUBLES = 3 };
+
+static const double *unpack(const struct archive *archive, const char *key, size_t count,
+                            struct arena *arena)
+{
+    double *numbers = arena_doubles(arena, count);
+    if (numbers)
+        archive_doubles(archive, key, numbers, count);
+    else
+        archive_out_of_memory(archive);
+    return archive_failed(archive) ? NULL : numbers;
+}
+
+static void load_channels(struct session *session, const struct archive *archive,
+                          struct arena *arena)
+{
+    struct screen *screen = &session->screen;
+    size_t count = screen->inputs + screen->outputs;
+    struct archive nested = archive_enter(archive, "screen");
+    const double *ranges = unpack(&nested, "channels", count * SCREEN_DOUBLES, arena);
+    const double *motion = unpack(archive, "channels", count * MOTION_DOUBLES, arena);
+    for (size_t c = 0; ranges && motion && c < count;
+         c++, ranges += SCREEN_DOUBLES, motion += MOTION_DOUBLES) {
+        screen->channels[c] =
+            (struct channel_screen){ranges[0], ranges[1], ranges[2],
+                                    ranges[3], ranges[4], .suspects = screen->channels[c].suspects};
+        session->excitation.channels[c] =
+            (struct channel_motion){motion[0], motion[1], motion[2], motion[0]};
+        session->scaled_widths[c] = screen_width(&screen->channels[c]);
+    }
+    ARCHIVE(&nested, screen, seen);
+    ARCHIVE(&nested, screen, outside);
+    ARCHIVE(&nested, screen, spikes);
+    ARCHIVE(archive, &session->excitation, quiet);
+    session->excitation.still = session->excitation.quiet;
+}
+
+static enum verdict verdict_from(double number)
+{
+    return number == VERDICT_ADEQUATE     ? VERDICT_ADEQUATE
+           : number == VERDICT_INADEQUATE ? VERDICT_INADEQUATE
+                                          : VERDICT_UNDECIDED;
+}
+
+static void load_outputs(struct session *session, const struct archive *archive,
+                         struct arena *arena)
+{
+    size_t count = session->spec.layout.outputs;
+    const double *watch = unpack(archive, "watches", count * WATCH_DOUBLES, arena);
+    const double *own = unpack(archive, "outputs", count * OUTPUT_DOUBLES, arena);
+    const double *quiet_until = unpack(archive, "quiet_until", EVENT_SPIKE + 1, arena);
+    for (size_t o = 0; watch && own && o < count;
+         o++, watch += WATCH_DOUBLES, own += OUTPUT_DOUBLES)
+        session->outputs[o] =
+            (struct output_state){{watch[0], watch[1], watch[2], watch[5], watch[6], watch[7]},
+                                  own[0],
+                                  verdict_from(own[1]),
+                                  verdict_from(own[2]),
+                                  own[3],
+                                  own[4],
+                                  own[5],
+                                  own[6],
+                                  own[7],
+                                  own[8],
+                                  own[9] != 0};
+    for (size_t kind = 0; quiet_until && kind <= EVENT_SPIKE; kind++)
+        session->quiet_until[kind] = quiet_until[kind];
+}
+
+static void recall_state(struct candidate *candidate, const struct history *history)
+{
+    struct predictor *predictor = candidate->predictor;
+    struct record rows = history_latest(history, predictor->span);
+    double predicted[CHANNEL_LIMIT];
+    for (size_t t = 0; t < rows.count; t++) {
+        const double *measured = predictor_outputs(predictor, record_row(&rows, t));
+        for (size_t o = 0; o < predictor->lags.outputs; o++)
+            predicted[o] = measured[o] - measured[predictor->lags.outputs + o];
+        state_advance(&candidate->estimator->state, predictor, predicted, measured, false);
+    }
+    rows = history_latest(history, SIZE_MAX);
+    candidate_bound(candidate, &rows);
+}
+
+static void load_model(struct session *session, const struct archive *archive, const char *key,
+                       bool leads)
+{
+    struct ensemble *ensemble = &session->ensemble;
+    struct document_context context = session_document_context(session);
+    struct archive nested = archive_enter(archive, key);
+    struct predictor *predictor = nested.map ? document_archive(NULL, &context, &nested) : NULL;
+    if (!predictor)
+        return;
+    if (!session_check_bytes(session, &predictor->lags, &predictor->model.shape, archive->error)) {
+        predictor_free(predictor);
+        return;
+    }
+    struct candidate *candidate =
+        leads ? candidate_create(CANDIDATE_LAGGED,
+                                 estimator_create(predictor, &ensemble->policy.learner),
+                                 ensemble->policy.ahead_steps)
+              : ensemble_add_reference(ensemble, predictor);
+    if (leads ? !ensemble_add(ensemble, candidate) : !candidate) {
+        archive_out_of_memory(archive);
+        return;
+    }
+    archive_require(archive, key,
+                    predictor->lags.outputs == ensemble->outputs && !predictor->lags.filters &&
+                        !predictor->observer.order);
+    if (archive_failed(archive))
+        return;
+    if (leads)
+        estimator_archive(candidate->estimator, &nested);
+    recall_state(candidate, &session->history);
+    for (size_t o = 0; o < ensemble->outputs; o++) {
+        *(leads ? &ensemble->standings[o].leader : &ensemble->standings[o].reference) = candidate;
+        candidate->losses[o * BANDS] = fmax(0, session->outputs[o].variance);
+    }
+}
+
+void session_load_format_1(struct session *session, const struct archive *archive)
+{
+    struct ensemble *ensemble = &session->ensemble;
+    struct arena arena = {0};
+    load_channels(session, archive, &arena);
+    load_outputs(session, archive, &arena);
+    arena_free(&arena);
+    ensemble_clear(ensemble, true);
+    struct archive relearn = archive_enter(archive, "relearn");
+    ARCHIVE(&relearn, ensemble, rate_share);
+    ARCHIVE(archive, ensemble, frozen);
+    load_model(session, archive, "estimator", true);
+    load_model(session, archive, "reference", false);
+    // The first search comes soon, since it may well find a better model.
+    ensemble->schedule.age = history_count(&session->history);
+    // Format 1 left the rows of a frozen session unmarked.
+    for (size_t back = 0; ensemble->frozen && back < history_count(&session->history); back++)
+        if (!row_is_gap(history_back(&session->history, back), session->history.stride))
+            history_back(&session->history, back)[session->history.stride - 1] = 1;
+}
