@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "clients/cli/model_parts.h"
 #include "clients/cli/pace.h"
 #include "clients/cli/progress.h"
 #include "clients/cli/summary.h"
@@ -64,21 +65,33 @@ static void print_equation(const msgpack_object *equation)
     free(text);
 }
 
+static void print_part(const msgpack_object *document, size_t index)
+{
+    const msgpack_object *part = model_part(document, index), *model = value_get(part, "model");
+    struct phrase output = {""};
+    if (part != document)
+        output = phrase_format("for %s, ",
+                               phrase_text(value_at(value_get(document, "outputs"), index)).text);
+    summary_labelled(
+        "Model",
+        phrase_format(
+            "%s%s with %s%s%s", output.text, phrase_text(value_get(model, "family")).text,
+            describe_size(model).text,
+            phrase_counted((double)value_count(value_get(model, "weights")), "parameter").text,
+            value_get(part, "observer") ? ", and an observer" : "")
+            .text);
+    summary_lags(value_get(part, "lags"));
+}
+
 void fitting_print_choice(const msgpack_object *report)
 {
-    const msgpack_object *document = value_get(report, "model"),
-                         *model = value_get(document, "model");
+    const msgpack_object *document = value_get(report, "model");
     const msgpack_object *equations = value_get(report, "equations");
     bool one_step = value_is_text(value_get(report, "objective"), "one-step");
     printf("Fitted %s for %s in %.1f s.\n", phrase_counted(number_in(report, "rows"), "row").text,
            one_step ? "one-step prediction" : "simulation", number_in(report, "seconds"));
-    summary_labelled(
-        "Model",
-        phrase_format(
-            "%s with %s%s", phrase_text(value_get(model, "family")).text, describe_size(model).text,
-            phrase_counted((double)value_count(value_get(model, "weights")), "parameter").text)
-            .text);
-    summary_lags(value_get(document, "lags"));
+    for (size_t p = 0; p < model_part_count(document); p++)
+        print_part(document, p);
     summary_labelled(
         "Work",
         phrase_format("%s, %s and %s by %s",

@@ -9,8 +9,6 @@
 #include "clients/cli/save.h"
 #include "proto/json.h"
 
-enum { PREFIX_SIZE = 40 };
-
 enum model_format model_file_format(const char *path)
 {
     const char *ending = strrchr(path, '.');
@@ -19,11 +17,11 @@ enum model_format model_file_format(const char *path)
     return ending && strcasecmp(ending, ".c") == 0 ? MODEL_C : MODEL_UNNAMED;
 }
 
-static const char *choose_prefix(const char *path, char prefix[PREFIX_SIZE])
+static const char *choose_prefix(const char *path, char prefix[C_PREFIX_SIZE])
 {
     const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
     size_t length = 0;
-    for (; name[length] && name[length] != '.' && length + 1 < PREFIX_SIZE; length++)
+    for (; name[length] && name[length] != '.' && length + 1 < C_PREFIX_SIZE; length++)
         prefix[length] = isalnum((unsigned char)name[length]) ? name[length] : '_';
     prefix[length] = '\0';
     return isalpha((unsigned char)*prefix) ? prefix : "model";
@@ -32,7 +30,7 @@ static const char *choose_prefix(const char *path, char prefix[PREFIX_SIZE])
 bool model_file_save(const msgpack_object *document, const char *path, enum model_format format,
                      struct error *error)
 {
-    char prefix[PREFIX_SIZE];
+    char prefix[C_PREFIX_SIZE];
     char *json = format == MODEL_C ? NULL : json_from_value(document, JSON_INDENTED);
     struct save save;
     if (format != MODEL_C && !json)

@@ -9,6 +9,7 @@
 #include "clients/cli/feeder.h"
 #include "clients/cli/fitting.h"
 #include "clients/cli/model_file.h"
+#include "clients/cli/model_parts.h"
 #include "clients/cli/pace.h"
 #include "clients/cli/source.h"
 #include "clients/cli/summary.h"
@@ -119,27 +120,13 @@ static bool freeze(struct feed *feed, struct narx_session *session, struct error
     return client_ask(fit->client, "freeze", feed->session, error);
 }
 
-// The furthest lag of the model.
-static size_t span_of(const msgpack_object *document)
-{
-    const msgpack_object *lags = value_get(document, "lags"), *nb = value_get(lags, "nb");
-    const msgpack_object *na = value_get(lags, "na"), *nk = value_get(lags, "nk");
-    double span = 0;
-    for (size_t i = 0; i < na->via.map.size; i++)
-        span = MAX(span, value_number(&na->via.map.ptr[i].val));
-    for (size_t i = 0; i < nb->via.map.size; i++)
-        span = MAX(span, value_number(&nk->via.map.ptr[i].val) +
-                             value_number(&nb->via.map.ptr[i].val) - 1);
-    return (size_t)span;
-}
-
 static bool try_model(struct file_fit *fit, size_t warmup, struct error *error)
 {
     const char *test[] = {argument_text(fit->arguments, "test"), NULL};
     struct feed feed = {
         .paths = *test ? test : fit->arguments->operands, .on_open = freeze, .context = fit};
     if (warmup == SIZE_MAX)
-        warmup = span_of(value_get(fit->report, "model"));
+        warmup = model_span(value_get(fit->report, "model"));
     return feed_files(fit, feed, error) &&
            trial_simulate(&fit->trial, fit->client, fit->session.text, warmup, error);
 }

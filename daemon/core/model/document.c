@@ -99,7 +99,9 @@ static void write_part(const struct predictor *predictor, const struct channel_n
     if (predictor->lags.filters)
         writer_integer(writer, "filters", (int64_t)predictor->lags.filters);
     writer_map(writer, "model");
-    struct model_settings resolved = {.shape = model->shape};
+    // A search's linear models leave the other keys empty, which no reader would accept.
+    struct model_settings resolved = {model->shape.hidden.count ? model->shape : shape_default()};
+    resolved.shape.family = model->shape.family;
     resolved.shape.any_family = resolved.shape.hidden.automatic = resolved.shape.terms.automatic =
         false;
     schema_write(model_fields, &resolved, writer);

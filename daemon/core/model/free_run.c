@@ -41,10 +41,16 @@ static void run_part(const struct composite *model, size_t part, const double *p
     double predicted[CHANNEL_LIMIT];
     struct state state;
     state_init(&state, predictor, arena);
-    for (size_t t = 0; t < lead + count && !arena->failed; t++) {
+    size_t first = 0;
+    if (predictor->observer.order && count)
+        first = isnan(padded[lead * stride + inputs]) ? lead - 1 : lead;
+    for (size_t t = first; t < lead + count && !arena->failed; t++) {
         const double *row = padded + t * stride;
+        // The rest before the first row is a guess, so an observer must not take it for evidence.
+        bool guessed =
+            t < lead || (predictor->observer.order && t + 1 < 2 * lead && !isnan(row[inputs]));
         bool known =
-            state_predict(predictor, state.values, t < lead ? NULL : row, stride, predicted);
+            state_predict(predictor, state.values, guessed ? NULL : row, stride, predicted);
         state_advance(&state, predictor, predicted, row + inputs, known);
         for (size_t c = 0; t >= lead && c < inputs + outputs; c++) {
             size_t channel = c + (c < inputs ? 0 : predictor->first_output);
