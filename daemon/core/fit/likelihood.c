@@ -21,7 +21,7 @@ void likelihood_init(struct likelihood *likelihood, const struct record *record,
                      size_t first, const struct kernel *kernel, struct meter *meter)
 {
     struct lags lags = lags_uniform(inputs, 1, 0, 0, 0);
-    *likelihood = (struct likelihood){*record, first, .kernel = kernel, .meter = meter};
+    *likelihood = (struct likelihood){*record, first, .restraint = 1, .kernel = kernel, .meter = meter};
     record_ranges(record, &lags, &likelihood->range);
     for (size_t t = first; t < record->count; t++)
         likelihood->rows += !isnan(record_row(record, t)[inputs]);
@@ -67,7 +67,7 @@ static bool prepare(struct objective *objective, struct likelihood *likelihood,
         return false;
     objective->record = likelihood->record;
     objective->part = (struct part){likelihood->first, likelihood->record.count};
-    objective_regularize(objective, KNOB(REG, 1), KNOB(OUTER, 0.3));
+    objective_regularize(objective, KNOB(REG, 1) * likelihood->restraint, KNOB(OUTER, 0.3));
     return true;
 }
 
@@ -98,6 +98,7 @@ static void score(struct likelihood *likelihood, struct state_model *model, doub
         if (isfinite(cost) && isfinite(criterion) && scale * total > 1e-150 &&
             scale * total < 1e150) {
             model->criterion = criterion;
+            model->variance = scale * exp(objective.tally.log_variances / rows);
             set_noise(model, scale * total);
         }
     }
@@ -183,9 +184,10 @@ static struct record clean_record(struct likelihood *likelihood, struct state_mo
 static void approximate(struct predictor *predictor, const struct record *record)
 {
     struct observer *observer = &predictor->observer;
+    bool linear = predictor->model.shape.family == FAMILY_LINEAR; // so any point will do
     double slopes[REGRESSOR_LIMIT], mean[OBSERVER_ORDER_LIMIT] = {0}, points = 0, y;
     for (size_t t = predictor->span; t < record->count; t += record->count / SLOPE_POINTS + 1) {
-        if (!predictor_gather(predictor, record_row(record, t), record->stride))
+        if (!predictor_gather(predictor, record_row(record, t), record->stride) && !linear)
             continue;
         predictor_evaluate(predictor, &y);
         predictor_differentiate(predictor, 0, NULL, slopes);
@@ -272,7 +274,17 @@ struct state_model likelihood_from_linear(struct likelihood *likelihood,
                                           const struct linear_model *linear,
                                           const struct state_model *like)
 {
-    return with_noise_of(likelihood, build(likelihood, linear, &LINEAR, &likelihood->record), like);
+    // Any rough scaling will do for a linear model, so a missing output keeps its last value.
+    struct arena arena = {0};
+    struct record held = likelihood->record;
+    double *rows = likelihood->rows < 0.9 * (double)(held.count - likelihood->first) ? arena_doubles(&arena, held.count * held.stride) : NULL;
+    if (rows)
+        held.rows = memcpy(rows, held.rows, held.count * held.stride * sizeof *rows);
+    for (size_t at = held.stride + linear->lags.inputs; rows && at < held.count * held.stride; at += held.stride)
+        rows[at] = isnan(rows[at]) ? rows[at - held.stride] : rows[at];
+    struct predictor *predictor = build(likelihood, linear, &LINEAR, &held);
+    arena_free(&arena);
+    return with_noise_of(likelihood, predictor, like);
 }
 
 struct state_model likelihood_reshape(struct likelihood *likelihood,

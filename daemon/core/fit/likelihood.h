@@ -12,6 +12,7 @@ enum { NOISE_PROCESS, NOISE_LOAD, NOISE_LOAD_SAMPLES, NOISE_TERMS };
 struct state_model {
     struct predictor *predictor; // owned; NULL for no model
     double noise[NOISE_TERMS];
+    double variance; // of an innovation, on average
     double criterion; // Schwarz's, so lower is better; infinite for no model
 };
 
@@ -20,6 +21,7 @@ struct likelihood {
     struct record record;
     size_t first; // the row where every model starts, so that they can be compared
     double rows;  // with a measurement, from there on
+    double restraint; // multiplies the penalty on the weights
     struct output_range range;
     const struct kernel *kernel;
     struct meter *meter;

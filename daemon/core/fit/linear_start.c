@@ -8,8 +8,9 @@
 
 enum { ITERATIONS = 5, DELAY_ITERATIONS = 3, ROWS_PER_DELAY = 5 };
 
-// A periodic or useless input fits many delays alike, so each doubling must gain this share.
-static const double DELAY_DOUBLING_COST = 0.02;
+// A periodic or useless input fits many delays alike, so each doubling must add this share to
+// what the input explains, and so many rows' worth of error.
+static const double DELAY_DOUBLING_COST = 0.003, DELAY_CHANCE = 3;
 
 struct work {
     struct arena arena;
@@ -56,8 +57,7 @@ void linear_filter(double *values, size_t count, const double *a, size_t order)
     }
 }
 
-// The pole of a lag that is a few times quicker than the output's own changes.
-static double typical_pole(const struct series *series)
+size_t linear_time_scale(const struct series *series)
 {
     const double *y = series->columns[series->inputs];
     double mean = series_mean(series, y), count = (double)series->count;
@@ -70,7 +70,7 @@ static double typical_pole(const struct series *series)
         if (change > 0.5 * (squares - count * mean * mean))
             break;
     }
-    return exp(-2.0 / (double)lag);
+    return lag;
 }
 
 static void filter_channels(struct work *work)
@@ -152,10 +152,10 @@ static void seek_delay(struct work *work, size_t input, size_t least)
         struct delay_sums own = sums[delay];
         double level = products[delay], slope = own.cross / own.level;
         double step = level - products[delay + 1] - slope * level;
-        double step_size = own.step - slope * own.cross, left = squares - level * level / own.level;
-        left -= range->count > 1 && step_size > 0 ? step * step / step_size : 0;
-        double cost =
-            fmax(left, 1e-9 * squares) * (1 + DELAY_DOUBLING_COST * log2(1.0 + (double)delay));
+        double step_size = own.step - slope * own.cross, gain = level * level / own.level;
+        gain += range->count > 1 && step_size > 0 ? step * step / step_size : 0;
+        double doublings = log2(1.0 + (double)(delay - least));
+        double cost = doublings * (DELAY_DOUBLING_COST * gain + DELAY_CHANCE * (squares - gain) / (double)series->count) - gain;
         if (own.level > 0 && cost < least_cost) {
             least_cost = cost;
             range->first = delay;
@@ -197,7 +197,7 @@ static void iterate(struct work *work, const struct linear_request *request)
 {
     struct lags least = work->model->lags;
     bool filters = request->noise != LINEAR_EQUATION_ERROR;
-    double pole = filters ? typical_pole(work->series) : 0;
+    double pole = filters ? exp(-2 / (double)linear_time_scale(work->series)) : 0;
     work->high_pass = request->noise == LINEAR_WANDERING_LOAD ? pole : 0;
     work->filter[0] = pole;
     work->filter_order = filters;

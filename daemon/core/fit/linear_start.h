@@ -39,6 +39,9 @@ static inline const double *linear_poles(const struct linear_model *model)
            model->lags.of[model->lags.inputs].count;
 }
 
+// About how many rows the output takes to move by its own spread.
+size_t linear_time_scale(const struct series *series);
+
 // Draws the roots of 1 - a[0] z^-1 - ... in toward zero until they are inside the unit circle.
 void linear_stabilize(double *a, size_t order);
 // values = values / (1 - a[0] q^-1 - ...), reading `order` values before the start.

@@ -49,7 +49,7 @@ static bool is_allowed(const struct state_contest *contest, const struct lags *l
     return order >= 1 && order <= OBSERVER_ORDER_LIMIT && regressors > order &&
            regressors <= LINEAR_TERM_LIMIT && lags_span(lags) <= LAG_LIMIT &&
            parameters <= contest->task->most_parameters &&
-           parameters * ROWS_PER_PARAMETER <= contest->task->series->measured;
+           (double)(parameters * ROWS_PER_PARAMETER) <= contest->likelihood.rows * (contest->task->spacing > 1 ? 2 : 1);
 }
 
 // With the least delays.
@@ -283,13 +283,54 @@ static size_t first_row(const struct state_task *task)
     return first + MIN(16, task->record.count / 16);
 }
 
+static struct record thinned(const struct state_task *task, struct arena *arena)
+{
+    struct record record = task->record;
+    double *rows = task->spacing > 1 ? arena_doubles(arena, record.count * record.stride) : NULL;
+    if (!rows)
+        return record;
+    record.rows = memcpy(rows, record.rows, record.count * record.stride * sizeof *rows);
+    for (size_t t = 0, since = task->spacing; t < record.count; t++, since++) {
+        double *measured = rows + t * record.stride + task->series->inputs;
+        if (since < task->spacing)
+            *measured = NAN;
+        since = isnan(*measured) ? since : 0;
+    }
+    return record;
+}
+
+// With all the measurements, the filter keeps its pace by trusting each of them less.
+static void use_every_row(struct state_contest *contest, struct state_model *model)
+{
+    const struct state_task *task = contest->task;
+    if (task->spacing <= 1 || !isfinite(model->criterion))
+        return;
+    struct observer *observer = &model->predictor->observer;
+    struct likelihood every;
+    likelihood_init(&every, &task->record, task->series->inputs, contest->likelihood.first, task->series->kernel, task->meter);
+    every.restraint = (double)task->spacing;
+    double slower = (double)task->spacing * observer->sensor + KNOB(SLUG, 1) * (double)task->spacing * model->variance;
+    observer->sensor = slower;
+    struct state_model dense = likelihood_from_predictor(&every, model->predictor);
+    likelihood_fit_weights(&every, &dense, KNOB(DENSE, 4));
+}
+
+size_t state_search_spacing(const struct state_task *task, const struct state_found *found)
+{
+    const struct predictor *best = found->curved ? found->curved : found->linear;
+    size_t spacing = MIN(MAX(KNOB(SPMIN, 3), linear_time_scale(task->series) * KNOB(SPK, 0.5)), task->series->measured / KNOB(SPROWS, 60));
+    return best && spacing > 1 && found->correction > KNOB(CORR, 0.25) ? spacing : 1;
+}
+
 struct state_found state_search(const struct state_task *task)
 {
     struct state_contest contest = {task, .curved.criterion = INFINITY};
     struct state_found found = {.lags = rung_lags(task, 2)};
     for (size_t rung = 0; rung < RUNGS; rung++)
         contest.rungs[rung].criterion = INFINITY;
-    likelihood_init(&contest.likelihood, &task->record, task->series->inputs, first_row(task),
+    struct arena arena = {0};
+    struct record record = thinned(task, &arena);
+    likelihood_init(&contest.likelihood, &record, task->series->inputs, first_row(task),
                     task->series->kernel, task->meter);
     contest.likelihood.random = (struct random){task->seed};
     climb_ladder(&contest);
@@ -297,8 +338,12 @@ struct state_found state_search(const struct state_task *task)
     refine_linear(&contest, linear);
     if (task->shape.family != FAMILY_LINEAR)
         seek_curve(&contest);
+    use_every_row(&contest, linear);
+    use_every_row(&contest, &contest.curved);
     if (isfinite(linear->criterion))
         found.lags = linear->predictor->lags;
+    const struct state_model *best = contest.curved.criterion < linear->criterion ? &contest.curved : linear;
+    found.correction = best->predictor ? 1 - best->predictor->observer.sensor / best->variance : 0;
     if (contest.curved.criterion < (task->may_be_linear ? linear->criterion : INFINITY)) {
         found.curved = contest.curved.predictor;
         found.lags = found.curved->lags;
@@ -311,5 +356,6 @@ struct state_found state_search(const struct state_task *task)
     state_model_free(&contest.curved);
     for (size_t rung = 0; rung < RUNGS; rung++)
         state_model_free(&contest.rungs[rung]);
+    arena_free(&arena);
     return found;
 }

@@ -3,7 +3,6 @@
 #include <math.h>
 #include <sys/param.h>
 
-#include "daemon/core/base/knob.h"
 #include "daemon/core/base/sort.h"
 
 // Distances beyond the range, in widths of that range.
@@ -13,12 +12,13 @@ static const double FAULT_CODE = 8; // for a value that repeats exactly
 static const double ABSURD = 50;
 
 static const double SURPRISE = 5; // standard deviations of the prediction
-static const double CREDIBLE_FADE = 0.002;
+// A surprise was a spike if the next row undoes this share of it.
+static const double UNDONE = 0.5;
 static const double PROVEN_WIDTH = 15; // standard deviations
 // An input jumps about if its mean squared step passes this share of its width squared.
 static const double ROUGH = 0.003;
 
-enum { PATIENCE = 3, ROWS_FOR_RANGE = 16, LONGEST_FAULT = 10000, SCRUBBED_ROWS = 256 };
+enum { PATIENCE = 3, SPIKES_TO_EXPECT_MORE = 2, ROWS_FOR_RANGE = 16, LONGEST_FAULT = 10000, SCRUBBED_ROWS = 256 };
 
 void screen_init(struct screen *screen, size_t inputs, size_t outputs, struct arena *arena)
 {
@@ -176,7 +176,6 @@ static bool answers_input(struct screen *screen, struct history *history)
     return answered;
 }
 
-// Errors have heavy tails on some rigs, so one must also stand out from those lately believed.
 static bool doubt_output(struct screen *screen, struct history *history, size_t index, double error,
                          double variance)
 {
@@ -194,8 +193,27 @@ static bool doubt_output(struct screen *screen, struct history *history, size_t 
     if (is_far(channel, value, predicted ? FAR_OUTPUT : ABSURD))
         return doubt(screen, history, index,
                      screen->outside && patience < LONGEST_FAULT ? 1 : patience);
-    return predicted && fabs(error) > KNOB(CRED, 2) * channel->credible &&
-           doubt(screen, history, index, 1);
+    channel->surprise = predicted ? error : 0;
+    channel->before_surprise = channel->last;
+    return predicted && channel->spikes_in_range >= SPIKES_TO_EXPECT_MORE && doubt(screen, history, index, 1);
+}
+
+// Errors have heavy tails on many rigs, so a surprise within range is believed, until the next row
+// has shown twice running that it should not have been.
+static void settle_surprise(struct screen *screen, struct history *history, size_t index, double error,
+                            double variance)
+{
+    struct channel_screen *channel = &screen->channels[index];
+    double back = history_back(history, 0)[index] - channel->before_surprise;
+    bool doubted = channel->run && !channel->since_run;
+    bool spike = doubted ? error * error <= SURPRISE * SURPRISE * variance
+                         : error / channel->surprise < -UNDONE ||
+                               (fabs(back / channel->surprise) < UNDONE / 2 && error / channel->surprise < UNDONE / 2);
+    channel->spikes_in_range = spike ? channel->spikes_in_range + 1 : 0;
+    if (!spike || doubted || history_count(history) < 2)
+        return;
+    history_back(history, 1)[index] = history_back(history, 1)[index + screen->outputs] = NAN;
+    screen->spikes++;
 }
 
 bool screen_output(struct screen *screen, struct history *history, size_t output, double predicted,
@@ -203,12 +221,14 @@ bool screen_output(struct screen *screen, struct history *history, size_t output
 {
     size_t index = screen->inputs + output;
     struct channel_screen *channel = &screen->channels[index];
-    double value = history_back(history, 0)[index], error = fabs(value - predicted);
+    double value = history_back(history, 0)[index], error = value - predicted;
+    if (channel->surprise != 0 && !isnan(error))
+        settle_surprise(screen, history, index, error, variance);
+    channel->surprise = 0;
     if (doubt_output(screen, history, index, error, variance))
         return true;
     take_value(channel, value);
-    double faded = channel->credible * (1 - CREDIBLE_FADE) + 1e-250, width = screen_width(channel);
-    channel->credible = error > faded ? error : faded;
+    double width = screen_width(channel);
     screen->proven |= width * width > PROVEN_WIDTH * PROVEN_WIDTH * variance && variance > 0;
     return false;
 }
@@ -254,7 +274,6 @@ static void scrub_channel(struct screen *screen, struct history *history, size_t
     struct channel_screen *channel = &screen->channels[index];
     channel->low = bulk.low;
     channel->high = bulk.high;
-    channel->credible = 0;
     channel->step_power = fmin(channel->step_power, pow(screen_width(&bulk), 2));
     for (size_t back = 0; back < rows; back++) {
         double *value = &history_back(history, back)[index];
@@ -288,7 +307,9 @@ static void archive_channel(struct channel_screen *channel, const struct archive
     ARCHIVE(archive, channel, last);
     ARCHIVE(archive, channel, absent);
     ARCHIVE(archive, channel, step_power);
-    ARCHIVE(archive, channel, credible);
+    ARCHIVE(archive, channel, surprise);
+    ARCHIVE(archive, channel, before_surprise);
+    ARCHIVE(archive, channel, spikes_in_range);
     ARCHIVE(archive, channel, run);
     ARCHIVE(archive, channel, since_run);
     ARCHIVE_ARRAY(archive, channel, suspects, MIN(channel->run, SCREEN_SUSPECTS));

@@ -20,7 +20,10 @@ struct channel_screen {
     double last;                    // believed, or NaN
     uint64_t absent;                // rows since then
     double step_power;              // an input's mean squared change between neighbouring rows
-    double credible;                // an output's largest recent error that was believed
+    // An output's error on the last row if it was a surprise, or 0; its value before that; and how
+    // many surprises in a row have proved to be spikes.
+    double surprise, before_surprise;
+    uint64_t spikes_in_range;
     // The latest run of suspects: its length, the rows since it ended, and a ring of its values.
     uint64_t run, since_run;
     double *suspects;

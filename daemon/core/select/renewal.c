@@ -246,6 +246,22 @@ static void confirm_change(struct ensemble *ensemble, size_t older)
     schedule->earlier_age = 0;
 }
 
+// A model that looks at an input in the very row where it follows the output has learnt the
+// controller, and would go on winning by it.
+static void retire_controllers(struct ensemble *ensemble)
+{
+    for (size_t i = 0; policy_studies_outputs(&ensemble->policy) && i < ensemble->count; i++) {
+        struct candidate *candidate = ensemble->candidates[i];
+        const struct lags *lags = &candidate->predictor->lags;
+        for (size_t at = 0; at < lags->outputs * lags->inputs; at++) {
+            size_t input = at % lags->inputs, output = candidate->predictor->first_output + at / lags->inputs;
+            if (ensemble->standings[output].findings[input].same_row && lags_include(lags, input, 0) &&
+                !ensemble->policy.limits.fixed[input].first && ensemble_has_say(ensemble, candidate, output))
+                candidate->retired_at = ensemble->history->total;
+        }
+    }
+}
+
 static void end_search(struct ensemble *ensemble)
 {
     struct search *search = ensemble->search;
@@ -262,6 +278,7 @@ static void end_search(struct ensemble *ensemble)
         memcpy(ensemble->standings[o].findings, search->findings + o * ensemble->inputs,
                ensemble->inputs * sizeof *search->findings);
     ensemble->examined |= search->findings != NULL;
+    retire_controllers(ensemble);
     drop_search(ensemble);
     if (KNOB(SHOW, 0)) {
         double *sh = ensemble->shares;

@@ -9,7 +9,7 @@
 #include "daemon/core/model/scaling.h"
 #include "daemon/core/select/structure.h"
 
-enum { FEWEST_ROWS = 8, FEWEST_STATE_ROWS = 60, CANDIDATES_PER_OUTPUT = 6 };
+enum { FEWEST_ROWS = 8, FEWEST_STATE_ROWS = 60, CANDIDATES_PER_OUTPUT = 8 };
 // A model may always grow to the first size, and past the second only for having many channels.
 enum { USUAL_REGRESSORS = 16, REGRESSORS_PER_CHANNEL = 3, USUAL_PARAMETERS = 320 };
 enum { LINEAR_REGRESSORS = 72, ROWS_PER_LINEAR_REGRESSOR = 5 };
@@ -198,7 +198,7 @@ static void seek_for_output(struct search *search, size_t output, const struct s
                               may_be_linear(&policy->shape),
                               policy->most_parameters,
                               search->incumbents[output],
-                              policy->seed + search->end,
+                              policy->seed + search->end, 1,
                               &meter};
     struct lags lags = lags_uniform(series->inputs, 1, 0, 0, 1);
     for (size_t i = 0; i < series->inputs; i++)
@@ -212,8 +212,15 @@ static void seek_for_output(struct search *search, size_t output, const struct s
                 lags.of[i].first = first - 1 - first / 16;
             lags_widen(&delays->of[i], lags.of[i].first);
         }
+        task.spacing = state_search_spacing(&task, &found);
         enter_state(search, found.linear, output);
         enter_state(search, found.curved, output);
+        if (task.spacing > 1) {
+            meter.spent = 0;
+            found = state_search(&task);
+            enter_state(search, found.linear, output);
+            enter_state(search, found.curved, output);
+        }
     }
     if (!arena.failed && task.may_be_linear) {
         size_t filters = MAX(6, band_of(search->plan.length));

@@ -4,6 +4,7 @@
 
 #include "daemon/core/base/knob.h"
 
+static const double FEW_FORECASTS = 8;
 static const double MISSES = 0.05;
 static const double LEAST_CALIBRATION = 0.2, MOST_CALIBRATION = 20;
 
@@ -94,6 +95,8 @@ double experience_variance(const struct experience *experience, double steps, do
 struct forecast_figures experience_figures(const struct experience *experience, uint64_t steps)
 {
     size_t band = MIN(band_of(MAX(steps, 1)), experience_last_band(experience));
+    // The longest band fills slowly after the forecasts have grown longer.
+    band -= band > 1 && experience->counts[band] < FEW_FORECASTS * (double)(1U << band);
     double count = experience->counts[band];
     return (struct forecast_figures){.steps = (3U << band) / 2,
                                      .forecasts = count / (double)(1U << band),

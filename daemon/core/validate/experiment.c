@@ -11,9 +11,11 @@
 static const double PREDICTABLE = 0.01;
 // Integral action leaves at most this share of what proportional and derivative action do.
 static const double INTEGRAL_SHARE = 0.1;
+// A controller's law accounts for at least this share of the output's innovations.
+static const double LEAST_CONTROL = 0.1;
 static const double SIGNIFICANT = 4; // standard deviations
-// A set point that steps now and then gives residuals of at least this kurtosis.
-static const double STEPPING = 20;
+// A change of this many times the input's mean one is a jump, as when a set point steps.
+static const double JUMP = 6;
 
 enum { FEWEST_ROWS = 48, MOST_LAGS = 8, MOST_COLUMNS = 48, STEP_ROWS = 400, LEVEL_POINTS = 256 };
 
@@ -145,10 +147,10 @@ static void find_flaws(struct bench *bench, struct input_findings *findings)
         find_collinear(bench, findings);
 }
 
-// Whether the plant's later response to a step goes against `effect`, and outweighs it.
-static bool opposes(const struct linear_model *plant, size_t input, double effect)
+// The plant's response to a step, after its own row, where that is largest.
+static double later_response(const struct linear_model *plant, size_t input)
 {
-    double buffer[2 + STEP_ROWS] = {0}, *step = buffer + 2, a[2];
+    double buffer[2 + STEP_ROWS] = {0}, *step = buffer + 2, a[2], peak = 0;
     const double *b = plant->coefficients + 2 * input;
     memcpy(a, linear_poles(plant), sizeof a);
     linear_stabilize(a, 2);
@@ -156,37 +158,50 @@ static bool opposes(const struct linear_model *plant, size_t input, double effec
         step[t] = b[0] + (t ? b[1] : 0);
     linear_filter(step, STEP_ROWS, a, 2);
     for (size_t t = 0; t < STEP_ROWS; t++)
-        if (step[t] / effect < -2)
-            return true;
-    return false;
+        peak = fabs(step[t]) > fabs(peak) ? step[t] : peak;
+    return peak;
 }
 
+// How the innovations of an input and the output go together, on the rows where the input's is
+// within bounds.
 struct link {
-    double effect, share, kurtosis; // the slope, the share of variance, and of what is left
+    double slope, share; // of the output's variance
     bool significant;
 };
 
-static struct link link_innovations(const struct bench *bench, const double *u, const double *y)
+static struct link link_innovations(const struct bench *bench, const double *u, const double *y,
+                                    double least, double most)
 {
-    const struct kernel *kernel = bench->series->kernel;
-    size_t rows = bench->regression.rows;
-    double shared = kernel->dot(u, y, rows), squares = 0, fourths = 0;
-    struct link link = {.effect = shared / kernel->dot(u, u, rows)};
-    link.share = link.effect * shared / kernel->dot(y, y, rows);
-    for (size_t t = 0; t < rows; t++) {
-        double left = u[t] - y[t] * link.share / link.effect;
-        squares += left * left;
-        fourths += left * left * left * left;
-    }
-    link.kurtosis = (double)rows * fourths / (squares * squares);
-    link.significant =
-        link.share * (double)(rows - bench->regression.count) > SIGNIFICANT * SIGNIFICANT;
-    return link;
+    double shared = 0, u_squares = 0, y_squares = 0, rows = 0;
+    for (size_t t = 0; t < bench->regression.rows; t++)
+        if (fabs(u[t]) >= least && fabs(u[t]) < most) {
+            shared += u[t] * y[t];
+            u_squares += u[t] * u[t];
+            y_squares += y[t] * y[t];
+            rows++;
+        }
+    double share = shared / u_squares * shared / y_squares;
+    return (struct link){shared / u_squares, share,
+                         share * (rows - (double)bench->regression.count) > SIGNIFICANT * SIGNIFICANT};
 }
 
-// What is new in the output may go with what is new in an input, in the same row or the next. A
-// plant's own quick answer has the sign of its slow one, or is the larger; a controller's opposes
-// it.
+// A controller opposes the plant. So can a plant's own quick answer, but that is seldom the lesser
+// part of its response, and it answers a jump of the input like any other change.
+static bool is_controller(const struct bench *bench, const double *u, const double *y, double later)
+{
+    double jump = 0;
+    for (size_t t = 0; t < bench->regression.rows; t++)
+        jump += JUMP * fabs(u[t]) / (double)bench->regression.rows;
+    struct link all = link_innovations(bench, u, y, 0, INFINITY);
+    struct link calm = link_innovations(bench, u, y, 0, jump), jumps = link_innovations(bench, u, y, jump, INFINITY);
+    double answered = fabs(jumps.slope / calm.slope);
+    if (!calm.significant || calm.share < LEAST_CONTROL)
+        return false;
+    return (calm.share > 0.5 && answered < 0.1) || (later / calm.slope < 0 && answered < 0.25) ||
+           (all.share < 0.5 && later / all.slope < -2);
+}
+
+// What is new in the output may go with what is new in an input, in the same row or the next.
 static void find_feedback(struct bench *bench, struct input_findings *findings)
 {
     const struct series *series = bench->series;
@@ -210,14 +225,11 @@ static void find_feedback(struct bench *bench, struct input_findings *findings)
         double own = regression_solve(&bench->regression, series->columns[i] + lags, now, NULL);
         regression_solve(&bench->regression, series->columns[i] + lags + 1, next, NULL);
         series->kernel->add_scaled(next, -series->kernel->dot(next, now, rows) / own, now, rows);
-        struct link same = link_innovations(bench, now, y),
-                    later = link_innovations(bench, next, y);
-        found->same_row |= known && same.significant && opposes(&plant, i, same.effect) &&
-                           (same.share < 0.5 || same.kurtosis > STEPPING);
+        double later = known ? later_response(&plant, i) : 0;
+        struct link same = link_innovations(bench, now, y, 0, INFINITY);
+        found->same_row |= is_controller(bench, now, y, later);
         found->immediate = same.significant && !found->same_row;
-        found->feedback =
-            found->same_row || (known && later.significant && later.share > same.share &&
-                                opposes(&plant, i, later.effect));
+        found->feedback = found->same_row || (!found->immediate && is_controller(bench, next, y, later));
     }
 }
 
