@@ -21,7 +21,7 @@ void likelihood_init(struct likelihood *likelihood, const struct record *record,
                      size_t first, const struct kernel *kernel, struct meter *meter)
 {
     struct lags lags = lags_uniform(inputs, 1, 0, 0, 0);
-    *likelihood = (struct likelihood){*record, first, .restraint = 1, .kernel = kernel, .meter = meter};
+    *likelihood = (struct likelihood){*record, first, .kernel = kernel, .meter = meter};
     record_ranges(record, &lags, &likelihood->range);
     for (size_t t = first; t < record->count; t++)
         likelihood->rows += !isnan(record_row(record, t)[inputs]);
@@ -59,6 +59,12 @@ static double total_noise(const struct observer *observer)
     return observer->sensor + observer->process + observer->load;
 }
 
+// With a slow filter, neighbouring rows have much the same error.
+static double rows_per_error(const struct likelihood *likelihood)
+{
+    return fmax(1, KNOB(SPK, 0.25) * likelihood->horizon);
+}
+
 static bool prepare(struct objective *objective, struct likelihood *likelihood,
                     struct predictor *predictor, struct arena *arena)
 {
@@ -67,7 +73,8 @@ static bool prepare(struct objective *objective, struct likelihood *likelihood,
         return false;
     objective->record = likelihood->record;
     objective->part = (struct part){likelihood->first, likelihood->record.count};
-    objective_regularize(objective, KNOB(REG, 1) * likelihood->restraint, KNOB(OUTER, 0.3));
+    objective_regularize(objective, KNOB(REG, 1) * pow(rows_per_error(likelihood), KNOB(REGP, 0.5)),
+                         KNOB(OUTER, 0.3));
     return true;
 }
 
@@ -93,7 +100,8 @@ static void score(struct likelihood *likelihood, struct state_model *model, doub
         double rows = (double)objective.tally.rows[0], total = total_noise(&predictor->observer);
         double scale = fmax(objective.tally.squares[0] / rows,
                             NOISE_FLOOR * predictor->observer.forcing / total);
-        double criterion = likelihood->rows * (log(scale) + objective.tally.log_variances / rows) +
+        double criterion = likelihood->rows / rows_per_error(likelihood) *
+                               (log(scale) + objective.tally.log_variances / rows) +
                            log(likelihood->rows) * effective_parameters(&predictor->model);
         if (isfinite(cost) && isfinite(criterion) && scale * total > 1e-150 &&
             scale * total < 1e150) {
@@ -136,7 +144,8 @@ static bool move_noise(struct likelihood *likelihood, struct state_model *model,
 
 void likelihood_fit_noise(struct likelihood *likelihood, struct state_model *model, double step)
 {
-    for (size_t term = NOISE_TERMS; isfinite(model->criterion) && term-- > 0;) {
+    for (size_t term = NOISE_TERMS;
+         !likelihood->horizon && isfinite(model->criterion) && term-- > 0;) {
         if (term == NOISE_LOAD_SAMPLES && model->noise[NOISE_LOAD] < -1)
             continue;
         double move = term == NOISE_LOAD_SAMPLES ? step / 2 : step;
@@ -153,6 +162,13 @@ static void seek_noise(struct likelihood *likelihood, struct state_model *model)
     static const double starts[][NOISE_TERMS] = {{-3, -3, 2.5}, {-3, 0.5, 2.5}, {-3, 3, 2.5},
                                                  {2, -3, 2.5},  {5, 1, 2},      {5, 6, 1}};
     model->criterion = INFINITY;
+    if (likelihood->horizon) {
+        double load = NOISE_SPAN / pow(KNOB(HC, 1.3) * likelihood->horizon, 2);
+        try_noise(
+            likelihood, model,
+            (double[]){KNOB(HP, -1), fmax(LEAST_NOISE[NOISE_LOAD], log10(load)), KNOB(HM, 2.5)});
+        return;
+    }
     for (size_t i = 0; model->predictor && i < sizeof starts / sizeof *starts; i++)
         try_noise(likelihood, model, starts[i]);
 }
@@ -277,10 +293,13 @@ struct state_model likelihood_from_linear(struct likelihood *likelihood,
     // Any rough scaling will do for a linear model, so a missing output keeps its last value.
     struct arena arena = {0};
     struct record held = likelihood->record;
-    double *rows = likelihood->rows < 0.9 * (double)(held.count - likelihood->first) ? arena_doubles(&arena, held.count * held.stride) : NULL;
+    double *rows = likelihood->rows < 0.9 * (double)(held.count - likelihood->first)
+                       ? arena_doubles(&arena, held.count * held.stride)
+                       : NULL;
     if (rows)
         held.rows = memcpy(rows, held.rows, held.count * held.stride * sizeof *rows);
-    for (size_t at = held.stride + linear->lags.inputs; rows && at < held.count * held.stride; at += held.stride)
+    for (size_t at = held.stride + linear->lags.inputs; rows && at < held.count * held.stride;
+         at += held.stride)
         rows[at] = isnan(rows[at]) ? rows[at - held.stride] : rows[at];
     struct predictor *predictor = build(likelihood, linear, &LINEAR, &held);
     arena_free(&arena);
@@ -309,7 +328,9 @@ struct state_model likelihood_from_predictor(struct likelihood *likelihood,
 {
     struct state_model model = {predictor, .criterion = INFINITY};
     struct observer *observer = predictor ? &predictor->observer : NULL;
-    if (observer && observer->order) {
+    if (observer && observer->order && likelihood->horizon) {
+        seek_noise(likelihood, &model);
+    } else if (observer && observer->order) {
         model.noise[NOISE_PROCESS] =
             log10(observer->process / observer->sensor * likelihood_noise_gain(observer, 0));
         model.noise[NOISE_LOAD] = log10(observer->load / observer->sensor *

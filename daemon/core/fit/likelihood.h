@@ -12,7 +12,7 @@ enum { NOISE_PROCESS, NOISE_LOAD, NOISE_LOAD_SAMPLES, NOISE_TERMS };
 struct state_model {
     struct predictor *predictor; // owned; NULL for no model
     double noise[NOISE_TERMS];
-    double variance; // of an innovation, on average
+    double variance;  // of an innovation, on average
     double criterion; // Schwarz's, so lower is better; infinite for no model
 };
 
@@ -21,7 +21,10 @@ struct likelihood {
     struct record record;
     size_t first; // the row where every model starts, so that they can be compared
     double rows;  // with a measurement, from there on
-    double restraint; // multiplies the penalty on the weights
+    // Unless 0, the noises are not fitted but set, so that the filter takes about this many rows to
+    // believe a measurement. A model is then judged by its forecasts over that time, whatever the
+    // true noise is like.
+    double horizon;
     struct output_range range;
     const struct kernel *kernel;
     struct meter *meter;

@@ -3,10 +3,10 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "daemon/core/base/knob.h"
 #include "daemon/core/base/regression.h"
-#include "daemon/core/model/observer.h"
 
-enum { ITERATIONS = 5, DELAY_ITERATIONS = 3, ROWS_PER_DELAY = 5 };
+enum { ITERATIONS = 5, DELAY_ITERATIONS = 3, ROWS_PER_DELAY = 5, SETTLING_ROWS = 1000 };
 
 // A periodic or useless input fits many delays alike, so each doubling must add this share to
 // what the input explains, and so many rows' worth of error.
@@ -89,6 +89,40 @@ static void filter_channels(struct work *work)
     linear_filter(work->transient, series->count, work->filter, work->filter_order);
 }
 
+// What an observer's innovations would be if this were the only error in the plant's equation.
+static void whiten(double *whitened, const double *column, size_t count,
+                   const struct observer *observer, const double *gain)
+{
+    double x[OBSERVER_ORDER_LIMIT] = {0}, load = 0;
+    for (size_t t = 0; t < count; t++) {
+        double error = column[t] + load;
+        for (size_t i = 0; i < observer->order; i++)
+            error += observer->coefficients[i] * x[i];
+        for (size_t i = observer->order; i-- > 0;)
+            x[i] = (i ? x[i - 1] : error) - gain[i] * error;
+        load = observer->load_memory * load - gain[observer->order] * error;
+        whitened[t] = error;
+    }
+}
+
+static void whiten_channels(struct work *work, const struct observer *observer)
+{
+    const struct series *series = work->series;
+    struct kalman kalman;
+    kalman_init(&kalman, observer, &work->arena);
+    if (work->arena.failed)
+        return;
+    kalman_start(&kalman, observer);
+    for (size_t t = 0; t < SETTLING_ROWS; t++)
+        kalman_advance(&kalman, observer, true);
+    for (size_t c = 0; c <= series->inputs; c++)
+        whiten(work->filtered[c], series->columns[c], series->count, observer, kalman.gain);
+    series->kernel->scale(work->transient, 1e-30, series->ones, series->count);
+    work->transient[0] = 1;
+    whiten(work->transient, work->transient, series->count, observer, kalman.gain);
+    work->filter_order = observer->order + 1;
+}
+
 // The regressors, without those of input `except`; then a constant and the filters' transients.
 static void add_columns(struct work *work, size_t except)
 {
@@ -145,6 +179,8 @@ static void seek_delay(struct work *work, size_t input, size_t least)
     add_columns(work, input);
     double squares =
         regression_solve(&work->regression, work->filtered[series->inputs], work->residual, NULL);
+    double memory = series->kernel->dot(work->residual, work->residual - 1, series->count) / squares;
+    double independent = (double)series->count * fmax(0.01, fmin(1, pow((1 - memory) / (1 + memory), KNOB(IND, 1))));
     sum_delays(work, work->filtered[input], reach, sums, products);
     series->kernel->correlate(work->filtered[input], work->residual, series->count, reach + 1,
                               products);
@@ -155,7 +191,9 @@ static void seek_delay(struct work *work, size_t input, size_t least)
         double step_size = own.step - slope * own.cross, gain = level * level / own.level;
         gain += range->count > 1 && step_size > 0 ? step * step / step_size : 0;
         double doublings = log2(1.0 + (double)(delay - least));
-        double cost = doublings * (DELAY_DOUBLING_COST * gain + DELAY_CHANCE * (squares - gain) / (double)series->count) - gain;
+        double cost = doublings * (DELAY_DOUBLING_COST * gain +
+                                   DELAY_CHANCE * (squares - gain) / independent) -
+                      gain;
         if (own.level > 0 && cost < least_cost) {
             least_cost = cost;
             range->first = delay;
@@ -165,7 +203,7 @@ static void seek_delay(struct work *work, size_t input, size_t least)
 
 static void solve(struct work *work)
 {
-    double all[LINEAR_TERM_LIMIT + 1 + OBSERVER_ORDER_LIMIT];
+    double all[LINEAR_TERM_LIMIT + 2 + OBSERVER_ORDER_LIMIT];
     struct linear_model *model = work->model;
     add_columns(work, SIZE_MAX);
     regression_solve(&work->regression, work->filtered[model->lags.inputs], work->residual, all);
@@ -196,7 +234,7 @@ static double find_constant(const struct linear_model *model, const struct serie
 static void iterate(struct work *work, const struct linear_request *request)
 {
     struct lags least = work->model->lags;
-    bool filters = request->noise != LINEAR_EQUATION_ERROR;
+    bool filters = request->noise != LINEAR_EQUATION_ERROR && !request->observer;
     double pole = filters ? exp(-2 / (double)linear_time_scale(work->series)) : 0;
     work->high_pass = request->noise == LINEAR_WANDERING_LOAD ? pole : 0;
     work->filter[0] = pole;
@@ -204,7 +242,10 @@ static void iterate(struct work *work, const struct linear_request *request)
     if (filters && request->earlier)
         filter_by(work, request->earlier);
     for (size_t round = 0; round < (filters ? ITERATIONS : 1); round++) {
-        filter_channels(work);
+        if (request->observer)
+            whiten_channels(work, request->observer);
+        else
+            filter_channels(work);
         for (size_t i = 0; request->seek_delay && round < DELAY_ITERATIONS && i < least.inputs; i++)
             if (request->seek_delay[i] && least.of[i].count)
                 seek_delay(work, i, least.of[i].first);
@@ -217,9 +258,7 @@ bool linear_start(struct linear_model *model, const struct series *series,
                   const struct linear_request *request)
 {
     struct work work = {.series = series, .model = model};
-    size_t earlier = request->earlier ? request->earlier->lags.of[series->inputs].count : 1;
-    size_t columns =
-        lags_regressors(&model->lags) + 1 + MAX(earlier, model->lags.of[series->inputs].count);
+    size_t columns = lags_regressors(&model->lags) + 2 + OBSERVER_ORDER_LIMIT;
     regression_init(&work.regression, series->count, columns, series->kernel, &work.arena);
     for (size_t c = 0; c <= series->inputs; c++)
         work.filtered[c] = series_new_column(series, &work.arena);

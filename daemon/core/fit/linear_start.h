@@ -4,6 +4,7 @@
 // to filter every channel by the last estimate of the plant's own poles, and to solve again.
 #pragma once
 
+#include "daemon/core/model/observer.h"
 #include "daemon/core/model/series.h"
 
 enum { LINEAR_TERM_LIMIT = 64 };
@@ -27,6 +28,7 @@ struct linear_request {
     const struct linear_model *earlier; // whose poles are the first filter, or NULL
     // Unless NULL, each input's delay is sought from its present one on, where this is true.
     const bool *seek_delay;
+    const struct observer *observer; // unless NULL, it gives the noise, in place of the first two
 };
 
 // Fills in a model whose lags are set. False if memory runs out or the result is not finite.

@@ -49,7 +49,7 @@ static bool is_allowed(const struct state_contest *contest, const struct lags *l
     return order >= 1 && order <= OBSERVER_ORDER_LIMIT && regressors > order &&
            regressors <= LINEAR_TERM_LIMIT && lags_span(lags) <= LAG_LIMIT &&
            parameters <= contest->task->most_parameters &&
-           (double)(parameters * ROWS_PER_PARAMETER) <= contest->likelihood.rows * (contest->task->spacing > 1 ? 2 : 1);
+           (double)(parameters * ROWS_PER_PARAMETER) <= contest->likelihood.rows;
 }
 
 // With the least delays.
@@ -97,6 +97,20 @@ static enum linear_noise start_rung(struct state_contest *contest, size_t rung)
             winner = request.noise;
     }
     struct lags least = rung_lags(task, rung);
+    // A lower order takes a lag for part of the delay.
+    for (size_t less = 2, failures = 0; request.earlier && failures < 3 && ladder[rung].na <= 3 &&
+                                        ladder[rung].na > earlier.lags.of[least.inputs].count;
+         less *= 2) {
+        linear.lags = least;
+        for (size_t i = 0; i < least.inputs; i++)
+            if (open[i] && earlier.lags.of[i].first > less + 1)
+                linear.lags.of[i].first = earlier.lags.of[i].first - less;
+        if (lags_equal(&linear.lags, &least))
+            break;
+        failures +=
+            !linear_start(&linear, task->series, &(struct linear_request){winner, &earlier}) ||
+            !offer(contest, &best, &linear, like);
+    }
     if (rung && best.predictor && !lags_equal(&best.predictor->lags, &least)) {
         linear.lags = least;
         if (linear_start(&linear, task->series, &(struct linear_request){winner, request.earlier}))
@@ -118,6 +132,27 @@ static void train(struct state_contest *contest, struct state_model *model, size
     }
 }
 
+// The first starts can take a controller's or a disturbance's delay for the plant's. With the noise
+// known, the search for it is that of maximum likelihood.
+static void seek_delays_again(struct state_contest *contest, size_t rung)
+{
+    const struct state_task *task = contest->task;
+    struct state_model *model = &contest->rungs[rung];
+    struct linear_model linear = {rung_lags(task, rung)};
+    bool open[CHANNEL_LIMIT];
+    for (size_t i = 0; i < linear.lags.inputs; i++)
+        open[i] = !task->limits.fixed[i].first;
+    if (!isfinite(model->criterion) ||
+        !linear_start(&linear, task->series,
+                      &(struct linear_request){.seek_delay = open,
+                                               .observer = &model->predictor->observer}) ||
+        lags_equal(&linear.lags, &model->predictor->lags))
+        return;
+    struct state_model other = likelihood_from_linear(&contest->likelihood, &linear, model);
+    train(contest, &other, 2, 3, 1);
+    state_model_keep_better(model, &other);
+}
+
 static void climb_ladder(struct state_contest *contest)
 {
     struct lags last = {0};
@@ -131,6 +166,8 @@ static void climb_ladder(struct state_contest *contest)
         struct state_model *model = &contest->rungs[rung];
         show("start", model, contest);
         train(contest, model, KNOB(LROUNDS, 2), 3, 1);
+        if (rung < DELAY_RUNGS)
+            seek_delays_again(contest, rung);
         show("rung", model, contest);
         bool better = model->criterion < contest->rungs[contest->best].criterion;
         contest->best = better ? rung : contest->best;
@@ -283,43 +320,11 @@ static size_t first_row(const struct state_task *task)
     return first + MIN(16, task->record.count / 16);
 }
 
-static struct record thinned(const struct state_task *task, struct arena *arena)
+size_t state_search_horizon(const struct state_task *task, const struct state_found *found)
 {
-    struct record record = task->record;
-    double *rows = task->spacing > 1 ? arena_doubles(arena, record.count * record.stride) : NULL;
-    if (!rows)
-        return record;
-    record.rows = memcpy(rows, record.rows, record.count * record.stride * sizeof *rows);
-    for (size_t t = 0, since = task->spacing; t < record.count; t++, since++) {
-        double *measured = rows + t * record.stride + task->series->inputs;
-        if (since < task->spacing)
-            *measured = NAN;
-        since = isnan(*measured) ? since : 0;
-    }
-    return record;
-}
-
-// With all the measurements, the filter keeps its pace by trusting each of them less.
-static void use_every_row(struct state_contest *contest, struct state_model *model)
-{
-    const struct state_task *task = contest->task;
-    if (task->spacing <= 1 || !isfinite(model->criterion))
-        return;
-    struct observer *observer = &model->predictor->observer;
-    struct likelihood every;
-    likelihood_init(&every, &task->record, task->series->inputs, contest->likelihood.first, task->series->kernel, task->meter);
-    every.restraint = (double)task->spacing;
-    double slower = (double)task->spacing * observer->sensor + KNOB(SLUG, 1) * (double)task->spacing * model->variance;
-    observer->sensor = slower;
-    struct state_model dense = likelihood_from_predictor(&every, model->predictor);
-    likelihood_fit_weights(&every, &dense, KNOB(DENSE, 4));
-}
-
-size_t state_search_spacing(const struct state_task *task, const struct state_found *found)
-{
-    const struct predictor *best = found->curved ? found->curved : found->linear;
-    size_t spacing = MIN(MAX(KNOB(SPMIN, 3), linear_time_scale(task->series) * KNOB(SPK, 0.5)), task->series->measured / KNOB(SPROWS, 60));
-    return best && spacing > 1 && found->correction > KNOB(CORR, 0.25) ? spacing : 1;
+    size_t horizon = MIN(MAX(KNOB(SPMIN, 4), linear_time_scale(task->series)),
+                         task->series->measured / KNOB(SPROWS, 20));
+    return found->correction > KNOB(CORR, 0.25) && horizon > 1 ? horizon : 0;
 }
 
 struct state_found state_search(const struct state_task *task)
@@ -328,21 +333,19 @@ struct state_found state_search(const struct state_task *task)
     struct state_found found = {.lags = rung_lags(task, 2)};
     for (size_t rung = 0; rung < RUNGS; rung++)
         contest.rungs[rung].criterion = INFINITY;
-    struct arena arena = {0};
-    struct record record = thinned(task, &arena);
-    likelihood_init(&contest.likelihood, &record, task->series->inputs, first_row(task),
+    likelihood_init(&contest.likelihood, &task->record, task->series->inputs, first_row(task),
                     task->series->kernel, task->meter);
     contest.likelihood.random = (struct random){task->seed};
+    contest.likelihood.horizon = (double)task->horizon;
     climb_ladder(&contest);
     struct state_model *linear = &contest.rungs[contest.best];
     refine_linear(&contest, linear);
     if (task->shape.family != FAMILY_LINEAR)
         seek_curve(&contest);
-    use_every_row(&contest, linear);
-    use_every_row(&contest, &contest.curved);
     if (isfinite(linear->criterion))
         found.lags = linear->predictor->lags;
-    const struct state_model *best = contest.curved.criterion < linear->criterion ? &contest.curved : linear;
+    const struct state_model *best =
+        contest.curved.criterion < linear->criterion ? &contest.curved : linear;
     found.correction = best->predictor ? 1 - best->predictor->observer.sensor / best->variance : 0;
     if (contest.curved.criterion < (task->may_be_linear ? linear->criterion : INFINITY)) {
         found.curved = contest.curved.predictor;
@@ -356,6 +359,5 @@ struct state_found state_search(const struct state_task *task)
     state_model_free(&contest.curved);
     for (size_t rung = 0; rung < RUNGS; rung++)
         state_model_free(&contest.rungs[rung]);
-    arena_free(&arena);
     return found;
 }

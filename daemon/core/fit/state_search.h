@@ -13,9 +13,7 @@ struct state_task {
     size_t most_parameters;
     const struct predictor *incumbent; // a start to try as well, or NULL
     uint64_t seed;
-    // With more than 1, only one measurement in so many counts, so that the model is judged by its
-    // forecasts over that many rows.
-    size_t spacing;
+    size_t horizon;      // as in a likelihood
     struct meter *meter; // the search narrows once its budget is spent
 };
 
@@ -23,10 +21,11 @@ struct state_task {
 struct state_found {
     struct predictor *linear, *curved;
     double correction; // the share of each innovation that the best one's filter believes
-    struct lags lags; // of the best, or else as the limits start
+    struct lags lags;  // of the best, or else as the limits start
 };
 
-// A spacing that suits the record, or 1 if the model that was found with none already looks that far.
-size_t state_search_spacing(const struct state_task *task, const struct state_found *found);
+// A horizon that suits the record, or 0 if the model that was found with none already looks that
+// far.
+size_t state_search_horizon(const struct state_task *task, const struct state_found *found);
 
 struct state_found state_search(const struct state_task *task);

@@ -1,5 +1,6 @@
 #include "daemon/core/intake/screen.h"
 
+#include "daemon/core/base/knob.h"
 #include <math.h>
 #include <sys/param.h>
 
@@ -18,7 +19,14 @@ static const double PROVEN_WIDTH = 15; // standard deviations
 // An input jumps about if its mean squared step passes this share of its width squared.
 static const double ROUGH = 0.003;
 
-enum { PATIENCE = 3, SPIKES_TO_EXPECT_MORE = 2, ROWS_FOR_RANGE = 16, LONGEST_FAULT = 10000, SCRUBBED_ROWS = 256 };
+enum {
+    PATIENCE = 3,
+    CALM_ROWS = 8,
+    SPIKES_TO_EXPECT_MORE = 2,
+    ROWS_FOR_RANGE = 16,
+    LONGEST_FAULT = 10000,
+    SCRUBBED_ROWS = 256
+};
 
 void screen_init(struct screen *screen, size_t inputs, size_t outputs, struct arena *arena)
 {
@@ -193,27 +201,35 @@ static bool doubt_output(struct screen *screen, struct history *history, size_t 
     if (is_far(channel, value, predicted ? FAR_OUTPUT : ABSURD))
         return doubt(screen, history, index,
                      screen->outside && patience < LONGEST_FAULT ? 1 : patience);
+    // A spike comes alone, out of calm. Surprises in a cluster are the plant's own.
+    bool alone = channel->calm >= CALM_ROWS;
+    channel->spikes_in_range = alone ? channel->spikes_in_range : 0;
+    channel->calm = 0;
+    predicted &= alone && error * error > KNOB(SPIKEZ, 8) * KNOB(SPIKEZ, 8) * variance;
     channel->surprise = predicted ? error : 0;
     channel->before_surprise = channel->last;
-    return predicted && channel->spikes_in_range >= SPIKES_TO_EXPECT_MORE && doubt(screen, history, index, 1);
+    return predicted && channel->spikes_in_range >= SPIKES_TO_EXPECT_MORE &&
+           doubt(screen, history, index, 1);
 }
 
 // Errors have heavy tails on many rigs, so a surprise within range is believed, until the next row
-// has shown twice running that it should not have been.
-static void settle_surprise(struct screen *screen, struct history *history, size_t index, double error,
-                            double variance)
+// has shown twice running that it should not have been. True if this one was a spike.
+static bool settle_surprise(struct screen *screen, struct history *history, size_t index,
+                            double error, double variance)
 {
     struct channel_screen *channel = &screen->channels[index];
     double back = history_back(history, 0)[index] - channel->before_surprise;
     bool doubted = channel->run && !channel->since_run;
     bool spike = doubted ? error * error <= SURPRISE * SURPRISE * variance
                          : error / channel->surprise < -UNDONE ||
-                               (fabs(back / channel->surprise) < UNDONE / 2 && error / channel->surprise < UNDONE / 2);
+                               (fabs(back / channel->surprise) < UNDONE / 2 &&
+                                error / channel->surprise < UNDONE / 2);
     channel->spikes_in_range = spike ? channel->spikes_in_range + 1 : 0;
     if (!spike || doubted || history_count(history) < 2)
-        return;
+        return spike;
     history_back(history, 1)[index] = history_back(history, 1)[index + screen->outputs] = NAN;
     screen->spikes++;
+    return true;
 }
 
 bool screen_output(struct screen *screen, struct history *history, size_t output, double predicted,
@@ -222,10 +238,12 @@ bool screen_output(struct screen *screen, struct history *history, size_t output
     size_t index = screen->inputs + output;
     struct channel_screen *channel = &screen->channels[index];
     double value = history_back(history, 0)[index], error = value - predicted;
-    if (channel->surprise != 0 && !isnan(error))
-        settle_surprise(screen, history, index, error, variance);
+    bool rebound = channel->surprise != 0 && !isnan(error) &&
+                   settle_surprise(screen, history, index, error, variance);
     channel->surprise = 0;
-    if (doubt_output(screen, history, index, error, variance))
+    channel->calm++;
+    if (!(rebound && !is_far(channel, value, FAR_OUTPUT)) &&
+        doubt_output(screen, history, index, error, variance))
         return true;
     take_value(channel, value);
     double width = screen_width(channel);
@@ -310,6 +328,7 @@ static void archive_channel(struct channel_screen *channel, const struct archive
     ARCHIVE(archive, channel, surprise);
     ARCHIVE(archive, channel, before_surprise);
     ARCHIVE(archive, channel, spikes_in_range);
+    ARCHIVE(archive, channel, calm);
     ARCHIVE(archive, channel, run);
     ARCHIVE(archive, channel, since_run);
     ARCHIVE_ARRAY(archive, channel, suspects, MIN(channel->run, SCREEN_SUSPECTS));

@@ -118,7 +118,6 @@ static void blend(struct forecast *forecast)
     for (size_t t = 0; t < forecast->steps && !forecast->arena->failed; t++) {
         for (size_t o = 0; t <= ensemble->plan.length && o < outputs; o++)
             ensemble_shares(ensemble, o, (double)t + 1, shares + o * count);
-        memset(blends, 0, outputs * sizeof *blends);
         for (size_t i = 0; i < count; i++) {
             const struct candidate *candidate = ensemble->candidates[i];
             struct predictor *predictor = candidate->predictor;
@@ -126,11 +125,13 @@ static void blend(struct forecast *forecast)
                         forecast->stride, predicted);
             for (size_t own = 0, o = predictor->first_output; own < predictor->lags.outputs;
                  own++, o++)
-                blend_add(&blends[o], candidate, own, shares[o * count + i], predicted[own]);
+                blend_add(&blends[o], shares[o * count + i], predicted[own]);
         }
         for (size_t o = 0; o < outputs; o++) {
-            forecast->values[o * forecast->steps + t] = blend_mean(&blends[o]);
-            forecast->variances[o * forecast->steps + t] = blend_dissent(&blends[o]);
+            struct blended blended = blend_finish(&blends[o]);
+            blends[o].count = 0;
+            forecast->values[o * forecast->steps + t] = blended.value;
+            forecast->variances[o * forecast->steps + t] = blended.dissent;
         }
     }
 }

@@ -30,15 +30,16 @@ static void predict_ahead(struct ensemble *ensemble, const struct numbered_row *
             if (run->active)
                 forecast_run_step(run, ensemble->candidates[i], row);
     for (size_t o = 0; o < ensemble->outputs; o++) {
-        struct blend blend = {0};
+        struct blend blend;
+        blend.count = 0;
         for (size_t i = 0; i < ensemble->count; i++) {
             const struct candidate *candidate = ensemble->candidates[i];
             const struct forecast_run *run = &candidate->ahead[(slot + 1) % steps];
             size_t own = o - candidate->predictor->first_output;
             if (predictor_has_output(candidate->predictor, o) && run->active && run->steps == steps)
-                blend_add(&blend, candidate, own, run->shares[own], run->predicted[own]);
+                blend_add(&blend, run->shares[own], run->predicted[own]);
         }
-        ahead[o] = blend_mean(&blend);
+        ahead[o] = blend_finish(&blend).value;
     }
 }
 
@@ -117,7 +118,8 @@ void ensemble_correct(struct ensemble *ensemble, size_t output, double measured,
 static void note_blend(struct ensemble *ensemble, size_t slot, size_t output, double measured)
 {
     struct standing *standing = &ensemble->standings[output];
-    struct blend blend = {0};
+    struct blend blend;
+    blend.count = 0;
     struct forecast_outcome outcome = {slot, .measured = measured, .leader = NAN};
     for (size_t i = 0; i < ensemble->count; i++) {
         const struct candidate *candidate = ensemble->candidates[i];
@@ -127,11 +129,11 @@ static void note_blend(struct ensemble *ensemble, size_t slot, size_t output, do
             continue;
         outcome.steps = run->steps;
         outcome.leader = candidate == standing->leader ? run->predicted[own] : outcome.leader;
-        blend_add(&blend, candidate, own, run->shares[own * BANDS + band_of(run->steps)],
-                  run->predicted[own]);
+        blend_add(&blend, run->shares[own * BANDS + band_of(run->steps)], run->predicted[own]);
     }
-    outcome.blend = blend_mean(&blend);
-    outcome.dissent = blend_dissent(&blend);
+    struct blended blended = blend_finish(&blend);
+    outcome.blend = blended.value;
+    outcome.dissent = blended.dissent;
     if (!isnan(outcome.blend))
         experience_note(&standing->experience, &outcome, ensemble->plan.length);
 }

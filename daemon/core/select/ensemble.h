@@ -8,6 +8,7 @@
 #pragma once
 
 #include "daemon/core/model/history.h"
+#include "daemon/core/select/blend.h"
 #include "daemon/core/select/search.h"
 #include "daemon/core/validate/experience.h"
 #include "daemon/core/validate/response.h"
@@ -111,25 +112,6 @@ void ensemble_restart_states(struct ensemble *ensemble);
 void ensemble_shares(const struct ensemble *ensemble, size_t output, double steps, double *shares);
 // Picks the leaders, and if `prune` drops the candidates that have no say.
 void ensemble_judge(struct ensemble *ensemble, bool prune);
-
-struct blend {
-    double weight, mean, squares;
-};
-
-// Forecasts that have run away count only if all have.
-void blend_add(struct blend *blend, const struct candidate *candidate, size_t output, double share,
-               double value);
-
-static inline double blend_mean(const struct blend *blend)
-{
-    return blend->weight > 0 ? blend->mean : NAN;
-}
-
-// How far the candidates disagree, as a variance.
-static inline double blend_dissent(const struct blend *blend)
-{
-    return blend->squares / blend->weight;
-}
 
 // pool.c
 

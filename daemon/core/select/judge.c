@@ -9,7 +9,7 @@
 static const double INCUMBENCY = 0.1;
 static const double PARSIMONY = 0.2;
 
-enum { MOST_FOR_OUTPUT = 8, MATURE_AGE = 4 * SEARCH_ROWS };
+enum { MOST_FOR_OUTPUT = 12, MATURE_AGE = 4 * SEARCH_ROWS };
 
 static size_t last_band(const struct ensemble *ensemble, size_t output)
 {
@@ -38,6 +38,10 @@ void ensemble_shares(const struct ensemble *ensemble, size_t output, double step
     size_t last = last_band(ensemble, output);
     double place = fmin(steps > 1 ? log2(steps) - 0.5 : 0, (double)last), least = INFINITY,
            total = 0;
+    double sharpness =
+        fmin(KNOB(POW, 6),
+             KNOB(POWK, 1.2) * sqrt((double)ensemble->plan.interval / (1 - ensemble->plan.fade) /
+                                    fmin(steps, (double)ensemble->plan.length)));
     size_t band = (size_t)(place + 1e-9);
     double beyond = place - (double)band;
     for (size_t i = 0; i < ensemble->count; i++) {
@@ -52,24 +56,9 @@ void ensemble_shares(const struct ensemble *ensemble, size_t output, double step
         least = fmin(least, shares[i]);
     }
     for (size_t i = 0; i < ensemble->count; i++)
-        total += shares[i] = isfinite(shares[i]) ? exp(KNOB(POW, 6) * (least - shares[i])) : 0;
+        total += shares[i] = isfinite(shares[i]) ? exp(sharpness * (least - shares[i])) : 0;
     for (size_t i = 0; total > 0 && i < ensemble->count; i++)
         shares[i] /= total;
-}
-
-void blend_add(struct blend *blend, const struct candidate *candidate, size_t output, double share,
-               double value)
-{
-    if (!(share > 0) || !isfinite(value))
-        return;
-    double beyond = fmax(candidate->low[output] - value, value - candidate->high[output]);
-    if (beyond > 0)
-        share *= 1e-3 * pow(1 + beyond / (candidate->high[output] - candidate->low[output]), -4) +
-                 1e-200;
-    double change = value - blend->mean;
-    blend->weight += share;
-    blend->mean = blend->weight == share ? value : blend->mean + change * (share / blend->weight);
-    blend->squares += share * change * (value - blend->mean);
 }
 
 // Over the longest horizons that have been scored.

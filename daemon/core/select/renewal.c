@@ -254,9 +254,11 @@ static void retire_controllers(struct ensemble *ensemble)
         struct candidate *candidate = ensemble->candidates[i];
         const struct lags *lags = &candidate->predictor->lags;
         for (size_t at = 0; at < lags->outputs * lags->inputs; at++) {
-            size_t input = at % lags->inputs, output = candidate->predictor->first_output + at / lags->inputs;
-            if (ensemble->standings[output].findings[input].same_row && lags_include(lags, input, 0) &&
-                !ensemble->policy.limits.fixed[input].first && ensemble_has_say(ensemble, candidate, output))
+            size_t input = at % lags->inputs,
+                   output = candidate->predictor->first_output + at / lags->inputs;
+            if (ensemble->standings[output].findings[input].same_row &&
+                lags_include(lags, input, 0) && !ensemble->policy.limits.fixed[input].first &&
+                ensemble_has_say(ensemble, candidate, output))
                 candidate->retired_at = ensemble->history->total;
         }
     }

@@ -9,7 +9,7 @@
 #include "daemon/core/model/scaling.h"
 #include "daemon/core/select/structure.h"
 
-enum { FEWEST_ROWS = 8, FEWEST_STATE_ROWS = 60, CANDIDATES_PER_OUTPUT = 8 };
+enum { FEWEST_ROWS = 8, FEWEST_STATE_ROWS = 60, CANDIDATES_PER_OUTPUT = 10 };
 // A model may always grow to the first size, and past the second only for having many channels.
 enum { USUAL_REGRESSORS = 16, REGRESSORS_PER_CHANNEL = 3, USUAL_PARAMETERS = 320 };
 enum { LINEAR_REGRESSORS = 72, ROWS_PER_LINEAR_REGRESSOR = 5 };
@@ -137,13 +137,14 @@ static struct estimator *small_estimator(const struct search *search, struct pre
     return estimator_create(predictor, &settings);
 }
 
-static void enter_state(struct search *search, struct predictor *predictor, size_t output)
+static void enter_state(struct search *search, struct predictor *predictor, size_t output,
+                        double mobility)
 {
     if (!predictor)
         return;
     enter(search, CANDIDATE_STATE,
-          small_estimator(search, predictor, output, state_mobility(predictor)), &search->record,
-          PASS_SETTLE);
+          small_estimator(search, predictor, output, mobility * state_mobility(predictor)),
+          &search->record, PASS_SETTLE);
 }
 
 // Linear models of high order need no structure, and are never far wrong. `lags` gives the delays.
@@ -198,39 +199,53 @@ static void seek_for_output(struct search *search, size_t output, const struct s
                               may_be_linear(&policy->shape),
                               policy->most_parameters,
                               search->incumbents[output],
-                              policy->seed + search->end, 1,
+                              policy->seed + search->end,
+                              0,
                               &meter};
     struct lags lags = lags_uniform(series->inputs, 1, 0, 0, 1);
     for (size_t i = 0; i < series->inputs; i++)
-        lags.of[i].first = !(immediate[i] = findings[i].immediate);
+    {
+        immediate[i] = findings[i].immediate && !findings[i].feedback;
+        lags.of[i].first = !findings[i].immediate;
+    }
     if (!arena.failed && series->inputs && series->measured >= FEWEST_STATE_ROWS &&
         !policy->shape.terms.count) {
         struct state_found found = state_search(&task);
         for (size_t i = 0; i < series->inputs; i++) {
             size_t first = found.lags.of[i].first;
-            if (first > 3)
+            if (first > 3 && !findings[i].immediate)
                 lags.of[i].first = first - 1 - first / 16;
             lags_widen(&delays->of[i], lags.of[i].first);
         }
-        task.spacing = state_search_spacing(&task, &found);
-        enter_state(search, found.linear, output);
-        enter_state(search, found.curved, output);
-        if (task.spacing > 1) {
+        task.horizon = state_search_horizon(&task, &found);
+        enter_state(search, found.linear, output, 1);
+        enter_state(search, found.curved, output, 1);
+        if (task.horizon) {
             meter.spent = 0;
             found = state_search(&task);
-            enter_state(search, found.linear, output);
-            enter_state(search, found.curved, output);
+            enter_state(search, found.linear, output, KNOB(HMOB, 0));
+            enter_state(search, found.curved, output, KNOB(HMOB, 0));
         }
     }
     if (!arena.failed && task.may_be_linear) {
         size_t filters = MAX(6, band_of(search->plan.length));
+        struct lags prompt = lags;
+        for (size_t i = 0; i < series->inputs; i++)
+            prompt.of[i].first =
+                prompt.of[i].first > KNOB(PROMPT, 1000) ? prompt.of[i].first : !findings[i].immediate;
         enter_linear(search, &task.record, output, lags, 2, filters, KNOB(LMOB, 1));
         if (lag_limits_leave_choice(&task.limits)) {
             if (KNOB(L2, 1))
-                enter_linear(search, &task.record, output, lags, 2, filters, KNOB(LMOB2, 0.001));
+                enter_linear(search, &task.record, output, prompt, 2, filters, KNOB(LMOB2, 0.001));
             if (KNOB(L3, 1))
-                enter_linear(search, &task.record, output, lags, 20, KNOB(L3F, 6),
-                             KNOB(LMOB3, 0.01));
+                enter_linear(search, &task.record, output, KNOB(L3P, 0) ? prompt : lags, 20,
+                             KNOB(L3F, 6), KNOB(LMOB3, 0.01));
+            if (KNOB(L4, 3))
+                enter_linear(search, &task.record, output, prompt, KNOB(L4, 3), 0,
+                             KNOB(LMOB4, 0.01));
+            if (KNOB(L5, 8))
+                enter_linear(search, &task.record, output, prompt, KNOB(L5, 8), 0,
+                             KNOB(LMOB4, 0.01));
         }
     }
     arena_free(&arena);

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "daemon/core/base/knob.h"
 #include "daemon/core/base/regression.h"
 #include "daemon/core/base/sort.h"
 #include "daemon/core/fit/linear_start.h"
@@ -182,23 +183,25 @@ static struct link link_innovations(const struct bench *bench, const double *u, 
         }
     double share = shared / u_squares * shared / y_squares;
     return (struct link){shared / u_squares, share,
-                         share * (rows - (double)bench->regression.count) > SIGNIFICANT * SIGNIFICANT};
+                         share * (rows - (double)bench->regression.count) >
+                             SIGNIFICANT * SIGNIFICANT};
 }
 
 // A controller opposes the plant. So can a plant's own quick answer, but that is seldom the lesser
 // part of its response, and it answers a jump of the input like any other change.
-static bool is_controller(const struct bench *bench, const double *u, const double *y, double later)
+// Returns the share of the output's innovations that a controller's law accounts for, or 0.
+static double controller_share(const struct bench *bench, const double *u, const double *y, double later)
 {
     double jump = 0;
     for (size_t t = 0; t < bench->regression.rows; t++)
         jump += JUMP * fabs(u[t]) / (double)bench->regression.rows;
     struct link all = link_innovations(bench, u, y, 0, INFINITY);
-    struct link calm = link_innovations(bench, u, y, 0, jump), jumps = link_innovations(bench, u, y, jump, INFINITY);
+    struct link calm = link_innovations(bench, u, y, 0, jump),
+                jumps = link_innovations(bench, u, y, jump, INFINITY);
     double answered = fabs(jumps.slope / calm.slope);
-    if (!calm.significant || calm.share < LEAST_CONTROL)
-        return false;
-    return (calm.share > 0.5 && answered < 0.1) || (later / calm.slope < 0 && answered < 0.25) ||
+    bool controller = (calm.share > 0.5 && answered < 0.1) || (later / calm.slope < 0 && answered < 0.25) ||
            (all.share < 0.5 && later / all.slope < -2);
+    return controller && calm.significant ? calm.share : 0;
 }
 
 // What is new in the output may go with what is new in an input, in the same row or the next.
@@ -227,9 +230,11 @@ static void find_feedback(struct bench *bench, struct input_findings *findings)
         series->kernel->add_scaled(next, -series->kernel->dot(next, now, rows) / own, now, rows);
         double later = known ? later_response(&plant, i) : 0;
         struct link same = link_innovations(bench, now, y, 0, INFINITY);
-        found->same_row |= is_controller(bench, now, y, later);
+        double share = controller_share(bench, now, y, later);
+        found->same_row |= share > KNOB(BAN, 0.3);
         found->immediate = same.significant && !found->same_row;
-        found->feedback = found->same_row || (!found->immediate && is_controller(bench, next, y, later));
+        found->feedback = found->same_row || share > LEAST_CONTROL ||
+                          (!found->immediate && controller_share(bench, next, y, later) > LEAST_CONTROL);
     }
 }
 

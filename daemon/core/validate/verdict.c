@@ -94,13 +94,16 @@ static bool experiment_is_sound(struct judgement *judgement, const struct eviden
     return sound;
 }
 
-static bool is_pinned_down(struct judgement *judgement, const struct evidence *evidence, size_t output)
+static bool is_pinned_down(struct judgement *judgement, const struct evidence *evidence,
+                           size_t output)
 {
     const struct standing *standing = &evidence->ensemble->standings[output];
     const char *const *names = evidence->channels->names;
     size_t inputs = standing->sizes ? evidence->channels->inputs : 0, loosest = 0;
     const struct forecast_figures *forecasts = &judgement->forecasts;
-    bool driven = !inputs || forecasts->leader_rmse < FORECAST_SKILL * fmin(forecasts->last_value_rmse, forecasts->spread);
+    bool driven =
+        !inputs || forecasts->leader_rmse <
+                       FORECAST_SKILL * fmin(forecasts->last_value_rmse, forecasts->spread);
     for (size_t i = 0; i < inputs; i++) {
         driven |= !(standing->sizes[i].peak < 4 * standing->sizes[i].sigma);
         loosest = standing->sizes[i].sigma > standing->sizes[loosest].sigma ? i : loosest;
