@@ -124,7 +124,8 @@ def test_packet_ids_from_a_pool_are_no_sign_of_loss(daemon, client):
         server.settimeout(PATIENCE_S)
         url = "mqtt://%s:%d" % server.getsockname()
         with bridge(daemon, url, samples=[SOURCE]).launch().expect("reached narxd") as running:
-            server.accept()[0].close()  # on MQTT 5
+            with server.accept()[0] as link:
+                link.recv(1024)  # and hang up on MQTT 5
             with server.accept()[0] as link:
                 link.sendall(mqtt.packet(mqtt.CONNACK, b"\0\0") + b"".join(
                     mqtt.message("rig/oven", [1, 2], 1, number) for number in ids))
@@ -180,14 +181,16 @@ def test_two_bridges_cannot_share_a_spool(daemon, broker):
 def test_a_daemon_that_keeps_nothing_gets_only_the_new_samples(new_daemon, tap):
     daemon = new_daemon({"state": "none"}).start()
     with start(daemon, tap.url) as running:
-        tap.publish(counting(0, 50))
         client = daemon.connect()
-        wait_until(lambda: client.counter("samples") == 50)
+        # The answer to the last push may be lost, so that holds one sample.
+        for first, end in ((0, 50), (50, 51)):
+            tap.publish(counting(first, end))
+            wait_until(lambda: client.counter("samples") == end)
         daemon.stop()
-        tap.publish(counting(50, 70))
+        tap.publish(counting(51, 71))
         client = daemon.start().connect()
         wait_until(lambda: client.counter("samples") >= 20)
-    assert client.counter("samples") == 20 and "s counts 0 samples" in running.log
+    assert client.counter("samples") in (20, 21) and "s counts 0 samples" in running.log
 
 
 def gaps_in_series(client, count, session="s"):
