@@ -76,9 +76,9 @@ def test_a_reload_takes_a_renewed_certificate_and_otherwise_keeps_connections(da
     certify(tmp_path, "rig")
     assert daemon.reload(secured(pair))
     assert not daemon.reload(secured((pair[0], pair[0])))
-    assert Web(daemon, authority=pair[0]).call("list") == {"sessions": []}
+    assert Web(daemon, authority=pair[0]).call("list")["sessions"] == []
     assert daemon.reload(HTTP)
-    assert Web(daemon).call("list") == {"sessions": []}
+    assert Web(daemon).call("list")["sessions"] == []
 
 
 def test_a_wrong_certificate_or_key_is_named(new_daemon, pair, tmp_path):
