@@ -17,7 +17,7 @@ test-system: test-programs
 		$(SYSTEM_TESTS) $(PYTEST_FLAGS)
 
 # The same tests with a sanitizer. TSan runs those that use narxd's workers or its store's thread.
-THREADED_TESTS := $(wildcard $(foreach topic,crashes feeds protocol refit results store trouble, \
+THREADED_TESTS := $(wildcard $(foreach topic,crashes feeds protocol readers refit results store trouble, \
 	tests/system/test_$(topic).py))
 .PHONY: test-asan test-tsan
 SANITIZED = CFLAGS='-O2 -g1' PYTEST_FLAGS="-m 'not unsanitized' $(PYTEST_FLAGS)"

@@ -1,5 +1,6 @@
 #include "daemon/net/connection.h"
 
+#include <poll.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
@@ -382,9 +383,19 @@ struct connection *connection_new(struct connections *connections, struct servic
     return connection;
 }
 
+// The end of its input says only that it has no more to ask.
+static bool has_left(void *context)
+{
+    const struct connection *connection = context;
+    struct pollfd socket = {-1};
+    uv_fileno(&connection->socket.handle, &socket.fd);
+    return poll(&socket, 1, 0) > 0;
+}
+
 bool connection_serve(struct connection *connection, struct error *error)
 {
-    static const struct client_calls calls = {on_reply, on_notice, room, attend, on_large_reply};
+    static const struct client_calls calls = {on_reply, on_notice,      room,
+                                              attend,   on_large_reply, has_left};
     connection->client =
         client_open(connection->service, &calls, connection,
                     connection->socket.handle.type == UV_TCP ? ACCESS_NONE : ACCESS_LOCAL);

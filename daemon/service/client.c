@@ -6,7 +6,7 @@
 
 #include "daemon/service/counter.h"
 #include "daemon/service/feeds/feed.h"
-#include "daemon/service/request.h"
+#include "daemon/service/requests/query.h"
 
 enum { TURN_NS = 200000, MOST_TASKS = 256 };
 
@@ -25,6 +25,7 @@ struct client *client_open(struct service *service, const struct client_calls *c
                               .access = access,
                               .serial = ++service->last_serial,
                               .backup = -1};
+    TAILQ_INIT(&client->queries);
     LIST_INSERT_HEAD(&service->clients, client, link);
     return client;
 }
@@ -45,8 +46,9 @@ void client_close(struct client *client)
     static const struct client_calls nothing = {0};
     struct service *service = client->service;
     client->calls = &nothing;
-    client->closed = true;
     feed_unsubscribe_all(client);
+    query_cancel_all(client);
+    client->closed = true;
     for (size_t i = 0; client->claims && i < service->session_count; i++)
         if (service->sessions[i]->writer == client)
             hosted_set_writer(service->sessions[i], NULL);

@@ -50,6 +50,9 @@ struct client_calls {
     void (*attend)(void *context);
     // Takes the place of `reply` for a result that is slow to copy. It may keep the bytes.
     void (*large_reply)(void *context, uint64_t tag, msgpack_sbuffer *result);
+    // Whether the other end has gone, though the client is not closed yet. It must not call the
+    // service.
+    bool (*has_left)(void *context);
 };
 
 // The tag of a request that wants no reply unless it fails.
@@ -58,7 +61,8 @@ struct client_calls {
 // Returns NULL if memory ran out.
 struct client *client_open(struct service *service, const struct client_calls *calls, void *context,
                            enum access access);
-// Ends its subscriptions and its claims as a writer. Requests already made still take effect.
+// Ends its subscriptions and its claims as a writer. Changes that it has asked for still take
+// effect, and its queries that have not begun are dropped.
 void client_close(struct client *client);
 
 // Sets the client's access by the token. False, and counted, if it is wrong.
@@ -81,6 +85,11 @@ void client_push(struct client *client, uint64_t tag, const char *session, const
 // Returns how many bytes it took, which is 0 if they start with anything else. The client must
 // have a `reply` call.
 size_t client_push_messages(struct client *client, const char *bytes, size_t size);
+
+// Runs `work` on a thread, as one of the client's queries, and then `done` on the loop. That has an
+// error if `work` did not run, and comes even after client_close.
+void client_work(struct client *client, void (*work)(void *context),
+                 void (*done)(void *context, const struct error *error), void *context);
 
 // Whether it has used its share of this turn of the loop, has much work waiting, or is ahead of
 // the disk. If so, make no more requests until `attend` comes and this is false.

@@ -41,6 +41,8 @@ struct hosted {
     struct task *holder;
     STAILQ_HEAD(, task) waiting;
     bool is_advancing;
+    size_t queries;          // that hold it or are in `waiting`
+    uint64_t rests_until_ns; // before the next query
 
     struct client *writer;
     bool writer_wants_results;

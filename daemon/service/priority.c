@@ -11,7 +11,8 @@ enum { LONGEST_SLICE_NS = 100000000 };
 
 void priority_set(enum priority priority)
 {
-    static const int niceness[] = {[PRIORITY_BEHIND] = 10, [PRIORITY_SPARE_TIME] = 19};
+    static const int niceness[] = {
+        [PRIORITY_BEHIND] = 10, [PRIORITY_READING] = 15, [PRIORITY_SPARE_TIME] = 19};
     // The argument of sched_setattr(2), which glibc has only from 2.41.
     struct {
         uint32_t size, policy;

@@ -4,6 +4,7 @@
 enum priority {
     PRIORITY_AWAITED,    // somebody is waiting for it, and nothing else needs the core
     PRIORITY_BEHIND,     // gives way to replies
+    PRIORITY_READING,    // gives way to samples too
     PRIORITY_SPARE_TIME, // nobody is waiting
 };
 

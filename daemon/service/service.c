@@ -12,6 +12,7 @@
 #include "daemon/service/durable/upkeep.h"
 #include "daemon/service/feeds/feed.h"
 #include "daemon/service/requests/lifecycle.h"
+#include "daemon/service/requests/query.h"
 
 enum { STOP_GRACE_MS = 2000, STOP_TICK_MS = 5 };
 
@@ -151,6 +152,7 @@ struct service *service_open(uv_loop_t *loop, const struct config *config, struc
     service->before_sleep.data = service->stay_awake.data = service->feed_timer.data = service;
     uv_prepare_start(&service->before_sleep, before_sleep);
     clock_start(service);
+    queries_open(service);
     if (start(service, error))
         return service;
     service_close(service);
@@ -184,13 +186,15 @@ bool service_close(struct service *service)
     // A turn of the loop can finish the last work and still go to sleep.
     uv_timer_start(&service->tick, wake_loop, STOP_TICK_MS, STOP_TICK_MS);
     bool stored = journal_close(service);
+    queries_close(service);
     while (service->session_count)
         hosted_remove(service->sessions[service->session_count - 1]);
     while (!LIST_EMPTY(&service->aside))
         aside_remove(LIST_FIRST(&service->aside));
-    void *handles[] = {&service->before_sleep, &service->stay_awake,    &service->each_second,
-                       &service->tick,         &service->journal.timer, &service->journal.finished,
-                       &service->feed_timer};
+    void *handles[] = {
+        &service->before_sleep, &service->stay_awake,    &service->each_second,
+        &service->tick,         &service->journal.timer, &service->journal.finished,
+        &service->feed_timer,   &service->queries.retry, &service->queries.threads.finished};
     service->open_handles = sizeof handles / sizeof *handles;
     for (size_t i = 0; i < sizeof handles / sizeof *handles; i++)
         uv_close(handles[i], on_closed);

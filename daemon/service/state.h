@@ -7,6 +7,7 @@
 #include "daemon/service/client.h"
 #include "daemon/service/durable/journal.h"
 #include "daemon/service/hosted.h"
+#include "daemon/service/requests/query_threads.h"
 #include "proto/wire.h"
 
 // With this much under way, a client is congested.
@@ -24,8 +25,11 @@ struct client {
     LIST_HEAD(, subscription) subscriptions;
     size_t tasks, task_bytes; // under way; a closed client is freed after the last
     uint64_t turn;
-    double spent_ns; // of the loop's time in that turn
-    int backup;      // a descriptor, or -1
+    double spent_ns;                      // of the loop's time in that turn
+    TAILQ_HEAD(query_list, task) queries; // that wait for their share
+    uint64_t query_ns;                    // the time that its queries have had
+    TAILQ_ENTRY(client) query_link;
+    int backup; // a descriptor, or -1
     bool is_due, waits_for_disk;
     uint64_t due_turn;
     TAILQ_ENTRY(client) due_link;
@@ -70,6 +74,15 @@ struct service {
     struct hosted *watched; // those that `tick` looks at
 
     struct journal journal;
+
+    struct queries {
+        TAILQ_HEAD(, client) clients; // with queries that wait
+        uint64_t share_ns;            // the `query_ns` of the last to be chosen
+        size_t taking, answering;
+        bool is_scheduling;
+        uv_timer_t retry;
+        struct query_threads threads;
+    } queries;
 
     struct replay_queue {
         STAILQ_HEAD(, task) waiting;

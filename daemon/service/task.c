@@ -87,16 +87,21 @@ enum priority task_priority(const struct service *service)
     return service->config->is_private ? PRIORITY_AWAITED : PRIORITY_BEHIND;
 }
 
-static void run_job(uv_work_t *job)
+void task_run(struct task *task, task_step *work)
 {
-    struct task *task = job->data;
     static _Thread_local bool is_set_up;
     if (!is_set_up)
         priority_set(task->priority);
     is_set_up = true;
     int64_t start_ns = now_ns(CLOCK_THREAD_CPUTIME_ID);
-    task->work(task);
-    task->overrun_ns += (double)(now_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns);
+    work(task);
+    task->worker_ns = (double)(now_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns);
+}
+
+static void run_job(uv_work_t *job)
+{
+    struct task *task = job->data;
+    task_run(task, task->work);
 }
 
 static void end_job(uv_work_t *job, int status)
@@ -108,7 +113,7 @@ static void end_job(uv_work_t *job, int status)
 
 void task_work(struct task *task, task_step *work, double cost_ns, task_step *next)
 {
-    task->overrun_ns = cost_ns <= TASK_CHEAP_NS ? 0 : -cost_ns;
+    task->worker_ns = 0;
     if (cost_ns <= TASK_CHEAP_NS) {
         if (task->client)
             client_spend(task->client, cost_ns);
@@ -126,7 +131,7 @@ void task_work(struct task *task, task_step *work, double cost_ns, task_step *ne
     uv_queue_work(task->service->loop, &task->job, run_job, end_job);
 }
 
-static void read_store(struct task *task)
+void task_read_store(struct task *task)
 {
     struct database reader;
     if (database_open(&reader, task->service->journal.directory, DATABASE_READ, &task->error))
@@ -137,7 +142,7 @@ static void read_store(struct task *task)
 void task_read(struct task *task, task_reading *read, task_step *next)
 {
     task->read = read;
-    task_work(task, read_store, TASK_COSTLY, next);
+    task_work(task, task_read_store, TASK_COSTLY, next);
 }
 
 void task_finish(struct task *task)

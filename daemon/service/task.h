@@ -8,6 +8,13 @@
 #include "daemon/service/request.h"
 #include "daemon/store/reader.h"
 
+// See requests/query.h.
+struct query_steps {
+    task_step *note, *take;
+    double take_ns;
+    task_step *answer, *next;
+};
+
 struct task {
     struct service *service;
     struct hosted *hosted; // or NULL
@@ -23,11 +30,17 @@ struct task {
     task_step *work, *next, *after_read;
     task_reading *read;
     size_t bytes, charged;
-    double overrun_ns; // how much more CPU time the last work took than its cost said
+    double worker_ns; // the CPU time of its last work, or 0 if that ran on the loop
     int64_t awaited_record;
     uv_work_t job;
     enum priority priority;
     STAILQ_ENTRY(task) link;
+    struct {
+        struct query_steps steps;
+        bool has_waited;
+        uint64_t turn_ns;
+        TAILQ_ENTRY(task) link;
+    } query;
 };
 
 // Work that costs less runs on the loop, where a hop to another thread would cost as much.
@@ -49,6 +62,10 @@ enum priority task_priority(const struct service *service);
 // Runs `work`, on a worker if it is costly, and then `next`. `work` may touch only the task, and
 // the core if the task holds the session.
 void task_work(struct task *task, task_step *work, double cost_ns, task_step *next);
+// On a thread other than the loop's, which keeps the priority of its first task.
+void task_run(struct task *task, task_step *work);
+// Opens a reader, and runs the task's `read` with it.
+void task_read_store(struct task *task);
 // Runs `read` on a worker, with a reader whose failures go to the task's error.
 void task_read(struct task *task, task_reading *read, task_step *next);
 

@@ -10,3 +10,8 @@ PARTS ?= messages throughput store
 BENCHMARKS += bench-daemon
 bench-daemon: $(BUILD)/bench-daemon $(BUILD)/narxd
 	@$(BUILD)/bench-daemon $(BUILD)/narxd $(PARTS)
+
+.PHONY: bench-history
+BENCHMARKS += bench-history
+bench-history: $(BUILD)/narxd
+	@NARX_BUILD=$(abspath $(BUILD)) PYTHONPATH=tests/system $(PYTHON) -B tests/bench/history.py

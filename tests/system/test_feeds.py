@@ -66,9 +66,11 @@ def test_a_stalled_subscriber_is_told_exactly_what_it_missed(new_daemon):
     client, stalled = daemon.connect(), daemon.connect()
     client.call("open", session="s", settings={**SISO, "model": {"family": "linear"}})
     stalled.call("subscribe", session="s", topics=["predictions"], packed=True)
+    before = client.counter("memory_bytes")
     for _ in range(40):
         client.call("push", session="s", samples=pack(plant_rows(1000)))
-    assert client.counter("memory_bytes") < 2_000_000
+    client.call("sync", session="s")
+    assert client.counter("memory_bytes") - before < 1_500_000
     seen, expected = gather(stalled, 39_999), 0
     for item in seen:
         assert item < 0 or item == expected

@@ -204,6 +204,7 @@ def test_a_database_that_is_removed_is_missed_at_once_and_at_the_next_start(daem
     assert "narxd.db is gone" in daemon.fail_to_start()
 
 
+@pytest.mark.unsanitized
 def test_a_session_too_large_for_the_store_is_refused_at_open(client):
     refusal = client.refusal("open", session="s", settings={**SISO, "history": 40_000_000})
     assert refusal.code == "limit" and "smaller history" in refusal.message

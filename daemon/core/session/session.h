@@ -70,6 +70,8 @@ struct session *session_open(const msgpack_object *settings, const struct sessio
                              struct error *error);
 struct session *session_load(const msgpack_object *snapshot, const struct session_limits *limits,
                              struct error *error);
+// A second session in the same state, for verbs that change nothing. NULL on failure.
+struct session *session_copy(const struct session *session, struct error *error);
 void session_free(struct session *session);
 
 struct session_facts session_facts(const struct session *session);

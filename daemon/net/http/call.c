@@ -1,6 +1,7 @@
 #include "daemon/net/http/call.h"
 
 #include <inttypes.h>
+#include <poll.h>
 #include <string.h>
 
 #include "daemon/net/http/guard.h"
@@ -56,7 +57,8 @@ static void settle(struct exchange *exchange)
     if (exchange->error.code)
         resume(exchange);
     else
-        exchange_work(exchange, exchange->reply.size, exchange->render, resume);
+        (client_request_writes(exchange->method) ? exchange_work : exchange_work_as_query)(
+            exchange, exchange->reply.size, exchange->render, resume);
 }
 
 static void on_attend(void *context)
@@ -68,9 +70,17 @@ static void on_attend(void *context)
         stream_attend(stream_of(peer));
 }
 
+// libmicrohttpd does not watch a connection that is suspended.
+static bool has_left(void *context)
+{
+    struct pollfd socket = {peer_socket(context), POLLRDHUP};
+    return poll(&socket, 1, 0) > 0;
+}
+
 bool call_open_client(struct http_peer *peer)
 {
-    static const struct client_calls calls = {on_reply, on_notice, on_room, on_attend};
+    static const struct client_calls calls = {on_reply, on_notice, on_room, on_attend,
+                                              .has_left = has_left};
     client_close(peer->client);
     *peer->producer = '\0';
     peer->is_replaced = false;

@@ -126,35 +126,62 @@ bool exchange_answer(struct exchange *exchange)
                               exchange->response) == MHD_YES;
 }
 
-static void on_work(uv_work_t *job)
+static void do_work(void *context)
 {
-    struct exchange *exchange = job->data;
+    struct exchange *exchange = context;
     exchange->work(exchange);
 }
 
-static void on_work_done(uv_work_t *job, int status)
+static void end_work(void *context, const struct error *error)
 {
-    (void)status;
-    struct exchange *exchange = job->data;
+    struct exchange *exchange = context;
     exchange->is_working = false;
+    if (error)
+        exchange->error = *error;
     if (exchange->peer)
         exchange->after_work(exchange);
     else
         free_exchange(exchange);
 }
 
-void exchange_work(struct exchange *exchange, size_t bytes, exchange_step *work,
-                   exchange_step *after)
+static void on_work(uv_work_t *job)
+{
+    do_work(job->data);
+}
+
+static void on_work_done(uv_work_t *job, int status)
+{
+    (void)status;
+    end_work(job->data, NULL);
+}
+
+// Returns whether the work is left for another thread.
+static bool begin_work(struct exchange *exchange, size_t bytes, exchange_step *work,
+                       exchange_step *after)
 {
     if (bytes <= INLINE_BYTES) {
         work(exchange);
         after(exchange);
-        return;
+        return false;
     }
     exchange->work = work;
     exchange->after_work = after;
     exchange->is_working = true;
     exchange->job.data = exchange;
-    uv_queue_work(service_loop(exchange->peer->server->service), &exchange->job, on_work,
-                  on_work_done);
+    return true;
+}
+
+void exchange_work(struct exchange *exchange, size_t bytes, exchange_step *work,
+                   exchange_step *after)
+{
+    if (begin_work(exchange, bytes, work, after))
+        uv_queue_work(service_loop(exchange->peer->server->service), &exchange->job, on_work,
+                      on_work_done);
+}
+
+void exchange_work_as_query(struct exchange *exchange, size_t bytes, exchange_step *work,
+                            exchange_step *after)
+{
+    if (begin_work(exchange, bytes, work, after))
+        client_work(exchange->peer->client, do_work, end_work, exchange);
 }

@@ -54,3 +54,6 @@ bool exchange_answer(struct exchange *exchange);
 // Runs `work`, on a worker if it has many `bytes` to go through, then `after` on the loop.
 void exchange_work(struct exchange *exchange, size_t bytes, exchange_step *work,
                    exchange_step *after);
+// The same for a request that only reads. If the client has left, `work` gives way to an error.
+void exchange_work_as_query(struct exchange *exchange, size_t bytes, exchange_step *work,
+                            exchange_step *after);

@@ -32,7 +32,7 @@ const struct config *peer_config(const struct http_peer *peer)
     return service_config(peer->server->service);
 }
 
-static int peer_socket(const struct http_peer *peer)
+int peer_socket(const struct http_peer *peer)
 {
     return MHD_get_connection_info(peer->connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
 }

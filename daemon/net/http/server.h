@@ -43,6 +43,7 @@ void peer_resume(struct http_peer *peer);
 // Gives it this long from now.
 void peer_allow(struct http_peer *peer, double seconds);
 
+int peer_socket(const struct http_peer *peer);
 // NULL if the request has none.
 const char *peer_header(const struct http_peer *peer, const char *name);
 const struct config *peer_config(const struct http_peer *peer);

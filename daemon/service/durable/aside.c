@@ -55,6 +55,8 @@ void aside_remove(struct hosted *hosted)
 void aside_write(const struct service *service, const char *pattern, struct writer *writer)
 {
     const struct hosted *hosted;
+    if (LIST_EMPTY(&service->aside))
+        return;
     writer_list(writer, "unavailable");
     LIST_FOREACH (hosted, &service->aside, aside_link) {
         if (!hosted_matches(hosted, pattern))

@@ -15,5 +15,5 @@ struct hosted *aside_find(const struct service *service, const char *name);
 // Drops the list's reference.
 void aside_remove(struct hosted *hosted);
 
-// Adds `unavailable` to the open map, with those that match the pattern.
+// Adds `unavailable` to the open map, with those that match the pattern, if there are any at all.
 void aside_write(const struct service *service, const char *pattern, struct writer *writer);

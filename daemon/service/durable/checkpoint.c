@@ -8,6 +8,7 @@
 #include "daemon/service/durable/replay.h"
 #include "daemon/service/durable/snapshot.h"
 #include "daemon/service/feeds/feed.h"
+#include "daemon/service/requests/query.h"
 #include "daemon/service/requests/status.h"
 
 COUNTER(refused_checkpoints, "Checkpoints refused by limits.checkpoints")
@@ -330,6 +331,7 @@ static bool rollback(struct call *call)
     struct checkpointing *work = prepare(call, hosted, &parameters, load_checkpoint, end_rollback);
     if (!work)
         return false;
+    query_make_way(call->client, hosted);
     if (hosted->facts.held) // or those samples would go with the core
         command_for_daemon(hosted, "flush");
     // Already now, for the pushes that will wait behind it.

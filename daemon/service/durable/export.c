@@ -4,6 +4,7 @@
 
 #include "daemon/service/durable/snapshot.h"
 #include "daemon/service/requests/lifecycle.h"
+#include "daemon/service/requests/query.h"
 
 #define EXPORT_FORMAT "narxd-session"
 
@@ -12,10 +13,14 @@ static int64_t checksum(const void *bytes, size_t size)
     return (int64_t)crc32_z(0, bytes, size);
 }
 
+static void write_host(struct task *task)
+{
+    snapshot_write_host((struct snapshot_task *)task);
+}
+
 static void write_export(struct task *task)
 {
     struct writer *snapshot = &((struct snapshot_task *)task)->bytes;
-    snapshot_write_core(task);
     writer_end(snapshot);
     struct writer file = {.failed = snapshot->failed};
     writer_map(&file, NULL);
@@ -28,22 +33,17 @@ static void write_export(struct task *task)
     writer_free(&file);
 }
 
-static void start_export(struct task *task)
-{
-    snapshot_begin((struct snapshot_task *)task);
-    snapshot_write_host((struct snapshot_task *)task);
-    task_work(task, write_export, TASK_COSTLY, task_finish);
-}
-
 static bool export_session(struct call *call)
 {
     struct hosted *hosted = call_read_session(call, &(struct named){0});
-    struct task *task =
-        hosted ? task_for_call(call, hosted, sizeof(struct snapshot_task), hosted->facts.bytes)
-               : NULL;
-    if (task)
-        task_enqueue(task, start_export);
-    return task;
+    struct snapshot_task *snapshot =
+        hosted ? task_for_call(call, hosted, sizeof *snapshot, hosted->facts.bytes) : NULL;
+    if (!snapshot)
+        return false;
+    snapshot_begin(snapshot);
+    query_start(&snapshot->task, (struct query_steps){write_host, snapshot_write_core, TASK_COSTLY,
+                                                      write_export, task_finish});
+    return true;
 }
 
 struct import_parameters {

@@ -9,7 +9,7 @@
 #include "daemon/service/durable/commit.h"
 #include "daemon/service/durable/schedule.h"
 #include "daemon/service/durable/upgrade.h"
-#include "daemon/service/task.h"
+#include "daemon/service/requests/query.h"
 
 enum { COMMIT_MS = 30, COMMIT_BYTES = 2 * MEBIBYTE };
 
@@ -219,7 +219,7 @@ void journal_await(struct task *task, task_step *next)
 static void start_reading(struct task *task)
 {
     task->error.code = ERROR_NONE;
-    task_read(task, task->read, task->after_read);
+    query_start(task, (struct query_steps){.answer = task_read_store, .next = task->after_read});
 }
 
 void journal_read(struct task *task, task_reading *read, task_step *next)

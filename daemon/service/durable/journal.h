@@ -62,8 +62,8 @@ void journal_hurry(struct journal *journal);
 
 // Runs `next` once the session's records so far are on disk, or with the task's error set.
 void journal_await(struct task *task, task_step *next);
-// Runs `read` once they are on disk or given up, and then `next`. The task must not hold the
-// session.
+// Runs `read` as a query once they are on disk or given up, and then `next`. The task must not hold
+// the session.
 void journal_read(struct task *task, task_reading *read, task_step *next);
 // For a change that stands even if the disk fails: the reply then says `stored: false`.
 void journal_finish_when_stored(struct task *task);

@@ -3,6 +3,7 @@
 
 #include "daemon/service/durable/schedule.h"
 #include "daemon/service/requests/push.h"
+#include "daemon/service/requests/query.h"
 
 // A verb that names no amount of work costs about as much as touching the session.
 static const double BYTE_NS = 0.5;
@@ -11,6 +12,7 @@ struct command {
     struct task task;
     const struct session_verb *verb;
     struct writer parameters; // without `session`
+    struct session *copy;     // on which a verb that changes nothing runs
 };
 
 const struct session_verb *command_find(const char *name, size_t length)
@@ -36,11 +38,12 @@ void command_record(struct task *task, const struct session_verb *verb, struct w
 static void run_verb(struct task *task)
 {
     struct command *command = (struct command *)task;
+    struct session *core = command->copy ? command->copy : task->hosted->core;
     msgpack_unpacked tree = {0};
     const msgpack_object *parameters = writer_decode(&command->parameters, &tree);
     struct error error = {ERROR_MEMORY, .text = "out of memory"};
-    if (!parameters || !yield_command(&task->yield, task->hosted->core, command->verb, parameters,
-                                      &task->reply, &error))
+    if (!parameters ||
+        !yield_command(&task->yield, core, command->verb, parameters, &task->reply, &error))
         task->error = error;
     msgpack_unpacked_destroy(&tree);
 }
@@ -61,7 +64,7 @@ static void pass_on_results(struct task *task)
 static void end_verb(struct task *task)
 {
     struct command *command = (struct command *)task;
-    if (task->error.code || !command->verb->changes) {
+    if (task->error.code) {
         task_finish(task);
         return;
     }
@@ -74,7 +77,7 @@ static void take_turn(struct task *task)
 {
     const struct command *command = (struct command *)task;
     const struct session_facts *facts = &task->hosted->facts;
-    bool is_bounded = command->verb->changes && command->parameters.buffer.size < 256;
+    bool is_bounded = command->parameters.buffer.size < 256;
     double cost_ns = (double)facts->bytes * BYTE_NS + (double)facts->held * facts->sample_ns;
     if (yield_prepare(&task->yield, facts, 0, &task->error))
         task_work(task, run_verb, is_bounded ? cost_ns : TASK_COSTLY, end_verb);
@@ -82,16 +85,37 @@ static void take_turn(struct task *task)
         task_finish(task);
 }
 
-static void free_parameters(struct task *task)
+static void note_copy(struct task *task)
+{
+    service_charge(task->service, &task->charged, task->bytes + task->hosted->facts.bytes);
+    yield_prepare(&task->yield, &task->hosted->facts, 0, &task->error);
+}
+
+static void copy_core(struct task *task)
+{
+    if (!task->error.code)
+        ((struct command *)task)->copy = session_copy(task->hosted->core, &task->error);
+}
+
+static void run_on_copy(struct task *task)
+{
+    struct command *command = (struct command *)task;
+    run_verb(task);
+    session_free(command->copy);
+    command->copy = NULL;
+}
+
+static void clean_up(struct task *task)
 {
     writer_free(&((struct command *)task)->parameters);
+    session_free(((struct command *)task)->copy);
 }
 
 static void start(struct command *command, const struct session_verb *verb,
                   const msgpack_object *parameters)
 {
     command->verb = verb;
-    command->task.cleanup = free_parameters;
+    command->task.cleanup = clean_up;
     writer_map(&command->parameters, NULL);
     for (size_t i = 0; parameters && i < parameters->via.map.size; i++) {
         msgpack_object_kv *entry = &parameters->via.map.ptr[i];
@@ -100,7 +124,15 @@ static void start(struct command *command, const struct session_verb *verb,
                                &(msgpack_object){MSGPACK_OBJECT_MAP, .via.map = {1, entry}});
     }
     writer_end(&command->parameters);
-    task_enqueue(&command->task, take_turn);
+    struct task *task = &command->task;
+    if (!verb->changes) {
+        query_start(task, (struct query_steps){note_copy, copy_core, TASK_COSTLY, run_on_copy,
+                                               task_finish});
+        return;
+    }
+    if (task->client)
+        query_make_way(task->client, task->hosted);
+    task_enqueue(task, take_turn);
 }
 
 bool command_start(struct call *call, struct hosted *hosted, const struct session_verb *verb,

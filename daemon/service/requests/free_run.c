@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "daemon/core/session/batch.h"
-#include "daemon/service/task.h"
+#include "daemon/service/requests/query.h"
 
 struct free_run_parameters {
     struct named named;
@@ -42,11 +42,6 @@ static void copy_model(struct task *task)
 {
     struct free_run *run = (struct free_run *)task;
     batch_copy(&run->batch, task->hosted->core, 0, &task->error);
-    task_let_go(task);
-    if (task->error.code)
-        task_finish(task);
-    else
-        task_work(task, simulate, TASK_COSTLY, task_finish);
 }
 
 static bool read_rows(const msgpack_object *value, bool packed, double *rows, size_t count,
@@ -88,7 +83,8 @@ static bool request_free_run(struct call *call)
     }
     *run = (struct free_run){run->task, .rows = rows, count, width, packed};
     run->task.cleanup = clean_up;
-    task_enqueue(&run->task, copy_model);
+    query_start(&run->task,
+                (struct query_steps){.take = copy_model, .answer = simulate, .next = task_finish});
     return true;
 }
 

@@ -7,6 +7,7 @@
 #include "daemon/service/clock.h"
 #include "daemon/service/counter.h"
 #include "daemon/service/durable/schedule.h"
+#include "daemon/service/requests/query.h"
 
 // A worker hands back its results this often, which keeps feeds, the journal and other sessions
 // moving.
@@ -39,6 +40,7 @@ struct push_task {
     struct task task;
     struct batch batch;
     size_t done, slice;
+    double estimate_ns;       // of the job that it leads
     struct push_task *joined; // the next push in the same job
     msgpack_sbuffer results;
     double samples[];
@@ -252,7 +254,9 @@ static void take_turn(struct task *task);
 // The first push holds the session, so it hands that on to the next before it finishes.
 static void end_slices(struct task *task)
 {
-    task->hosted->journal.tail_ns += task->overrun_ns;
+    // The journal counts the core's estimate for each sample, which a measurement can correct.
+    if (task->worker_ns)
+        task->hosted->journal.tail_ns += task->worker_ns - ((struct push_task *)task)->estimate_ns;
     for (struct push_task *push = (struct push_task *)task, *joined; push; push = joined) {
         joined = push->joined;
         bool is_complete = end_slice(push);
@@ -311,6 +315,7 @@ static void take_turn(struct task *task)
         total += candidate->slice;
         push = push->joined = candidate;
     }
+    ((struct push_task *)task)->estimate_ns = (double)total * sample_ns;
     task_work(task, push_slices, (double)total * sample_ns, end_slices);
 }
 
@@ -371,6 +376,8 @@ static bool push_to(struct call *call, struct hosted *hosted,
     // A session that was deleted and opened again with other channels must not read rows askew.
     if (width && width != layout_sample_width(&hosted->facts.layout))
         return refuse_shape(hosted, "samples", call->error);
+    if (!TAILQ_EMPTY(&call->client->queries))
+        query_make_way(call->client, hosted);
     if (hosted->has_stale_lags && batch.count) {
         hosted->has_stale_lags = false;
         command_for_daemon(hosted, "gap");

@@ -3,6 +3,7 @@
 #include "daemon/service/clock.h"
 #include "daemon/service/counter.h"
 #include "daemon/service/durable/aside.h"
+#include "daemon/service/requests/query.h"
 
 enum { BRIEF_AGE_MS = 250, BRIEF_NS = 5000, LISTED_AT_ONCE = 32, LISTED_BYTES = 1024 };
 
@@ -31,9 +32,14 @@ static void write_full(struct task *task)
     session_write_status(task->hosted->core, SESSION_FULL, &task->reply);
 }
 
-void status_write(struct task *task, enum session_detail detail, task_step *next)
+static void note_own(struct task *task)
 {
     write_own(task->hosted, &task->reply);
+}
+
+void status_write(struct task *task, enum session_detail detail, task_step *next)
+{
+    note_own(task);
     if (detail == SESSION_BRIEF)
         task_work(task, write_brief, BRIEF_NS, next);
     else
@@ -80,18 +86,16 @@ static void take_brief_turn(struct task *task)
     status_write(task, SESSION_BRIEF, task_finish);
 }
 
-static void take_full_turn(struct task *task)
-{
-    status_write(task, SESSION_FULL, task_finish);
-}
-
 static bool status(struct call *call)
 {
     struct status_parameters parameters;
     struct hosted *hosted = call_read_session(call, &parameters);
     struct task *task = hosted ? task_for_call(call, hosted, sizeof *task, 0) : NULL;
-    if (task)
-        task_enqueue(task, parameters.brief ? take_brief_turn : take_full_turn);
+    if (task && parameters.brief)
+        task_enqueue(task, take_brief_turn);
+    else if (task)
+        query_start(task,
+                    (struct query_steps){note_own, write_full, TASK_COSTLY, .next = task_finish});
     return task;
 }
 
