@@ -201,6 +201,8 @@ const char c_text_observing[] =
     "        *y = last;\n"
     "        for (int i = 1; i < @_order; i++)\n"
     "            *y += @_coefficients[i] * (state->past[i + 1][@_inputs] - last);\n"
+    "        for (int i = 0; i < @_order; i++)\n"
+    "            state->covariance[i][@_order] = state->covariance[@_order][i] = 0;\n"
     "        state->covariance[0][0] += @_forcing;\n"
     "        @_find_variance(state);\n"
     "    }\n"

@@ -67,6 +67,10 @@ void kalman_start(struct kalman *kalman, const struct observer *observer)
 
 void kalman_lose_inputs(struct kalman *kalman, const struct observer *observer)
 {
+    // Inputs persist as a load does, so such a row must not be taken to show one.
+    size_t order = observer->order, size = order + 1;
+    for (size_t i = 0; i < order; i++)
+        kalman->covariance[i * size + order] = kalman->covariance[order * size + i] = 0;
     kalman->covariance[0] += observer->forcing;
     find_gain(kalman, observer);
 }
