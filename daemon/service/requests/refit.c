@@ -414,9 +414,12 @@ static bool request_undo(struct call *call)
                          "%s has no refit to undo since narxd started; use a checkpoint",
                          hosted->name);
     msgpack_unpacked tree = {0};
-    const msgpack_object *parameters = writer_decode(&hosted->refit->replaced, &tree);
-    bool started = parameters ? command_start(call, hosted, command_named("adopt"), parameters)
-                              : error_no_memory(call->error);
+    const msgpack_object *reply = writer_decode(&hosted->refit->replaced, &tree);
+    // The document comes first in that reply, and `adopt` would refuse the equations after it.
+    bool started = reply ? command_start(call, hosted, command_named("adopt"),
+                                         &(msgpack_object){MSGPACK_OBJECT_MAP,
+                                                           .via.map = {1, reply->via.map.ptr}})
+                         : error_no_memory(call->error);
     msgpack_unpacked_destroy(&tree);
     if (started)
         writer_free(&hosted->refit->replaced);
