@@ -6,9 +6,11 @@
 #include <sys/param.h>
 
 #include "clients/cli/feeder.h"
+#include "clients/cli/model_parts.h"
 #include "clients/cli/print.h"
 
-// Each request repeats enough rows of the one before for the furthest lag that a model can have.
+// Each request repeats enough rows of the one before for the furthest lag that a model can have,
+// and for an observer to find its state again.
 enum { REQUEST_VALUES = 65536, REPEATED_ROWS = 2000 };
 
 static size_t run_width(const struct trial *trial)
@@ -21,6 +23,11 @@ static const double *result_at(const struct trial *trial, size_t index)
     return (const double *)trial->results.data + index * layout_result_width(&trial->layout);
 }
 
+static bool has_flag(const struct trial *trial, size_t index, enum result_flag flag)
+{
+    return (unsigned)result_at(trial, index)[RESULT_FLAGS] & flag;
+}
+
 static const double *output_at(const struct trial *trial, size_t index, size_t output)
 {
     return result_at(trial, index) + layout_output_column(&trial->layout, output);
@@ -28,7 +35,7 @@ static const double *output_at(const struct trial *trial, size_t index, size_t o
 
 static double simulated_at(const struct trial *trial, size_t index, size_t output)
 {
-    return index < trial->warmup
+    return trial->warming[index]
                ? NAN
                : trial->run[index * run_width(trial) + trial->layout.inputs + output];
 }
@@ -41,31 +48,73 @@ void trial_take(void *trial, const double *rows, size_t count)
     self->count += count;
 }
 
-bool trial_simulate(struct trial *trial, struct client *client, const char *session, size_t warmup,
-                    struct error *error)
+// A flag names no channel, and a true change may carry it for a few rows. So an input counts as a
+// spike only if it is also a whole width beyond all that was believed, here or in the fit.
+static void take_input(struct trial *trial, const msgpack_object *fitted, size_t input)
 {
-    size_t width = run_width(trial), inputs = trial->layout.inputs;
-    trial->warmup = warmup;
-    trial->run = calloc(trial->count + 1, width * sizeof(double));
-    if (trial->failed || !trial->run)
-        return error_no_memory(error);
+    size_t column = layout_input_column(&trial->layout, input);
+    double low = value_number(value_at(value_get(fitted, "low"), input));
+    double high = value_number(value_at(value_get(fitted, "high"), input));
     for (size_t t = 0; t < trial->count; t++)
-        for (size_t c = 0; c < width; c++)
-            trial->run[t * width + c] =
-                c < inputs   ? result_at(trial, t)[layout_input_column(&trial->layout, c)]
-                : t < warmup ? output_at(trial, t, c - inputs)[RESULT_MEASURED]
-                             : NAN;
-    for (size_t done = 0, end; done < trial->count; done = end) {
+        if (!has_flag(trial, t, RESULT_SPIKE) && isfinite(result_at(trial, t)[column])) {
+            low = fmin(low, result_at(trial, t)[column]);
+            high = fmax(high, result_at(trial, t)[column]);
+        }
+    for (size_t t = 0; t < trial->count; t++) {
+        double value = result_at(trial, t)[column];
+        bool spike = value < low - (high - low) || value > high + (high - low);
+        trial->run[t * run_width(trial) + input] = spike ? NAN : value;
+    }
+}
+
+static void take_outputs(struct trial *trial)
+{
+    for (size_t t = 0, age = 0; t < trial->count; t++, age++) {
+        double *outputs = trial->run + t * run_width(trial) + trial->layout.inputs;
+        age = has_flag(trial, t, RESULT_AFTER_GAP) ? 0 : age;
+        trial->warming[t] = age < trial->warmup;
+        bool given = trial->warming[t] && !has_flag(trial, t, RESULT_SPIKE);
+        for (size_t o = 0; o < trial->layout.outputs; o++)
+            outputs[o] = given ? output_at(trial, t, o)[RESULT_MEASURED] : NAN;
+    }
+}
+
+static bool run_freely(double *rows, size_t count, size_t width, struct client *client,
+                       const char *session, struct error *error)
+{
+    size_t most = MAX(REQUEST_VALUES / width, REPEATED_ROWS);
+    bool going = true;
+    for (size_t done = 0, end; going && done < count; done = end) {
         size_t first = done - MIN(done, REPEATED_ROWS);
-        end = MIN(trial->count, done + MAX(REQUEST_VALUES / width, REPEATED_ROWS));
-        double *rows = trial->run + first * width;
-        writer_bin(client_begin(client, session), "rows", rows,
+        end = MIN(count, done + most);
+        writer_bin(client_begin(client, session), "rows", rows + first * width,
                    (end - first) * width * sizeof *rows);
         const msgpack_object *reply = client_call(client, "free_run", error);
-        if (!reply)
+        going =
+            reply &&
+            (value_doubles(value_get(reply, "rows"), rows + first * width, (end - first) * width) ||
+             error_set(error, ERROR_IO, "narxd returned a free run of the wrong size"));
+    }
+    return going;
+}
+
+bool trial_simulate(struct trial *trial, struct client *client, const char *session,
+                    const msgpack_object *model, size_t warmup, struct error *error)
+{
+    size_t width = run_width(trial);
+    trial->warmup = warmup == SIZE_MAX ? model_span(model) : warmup;
+    trial->run = calloc(trial->count + 1, width * sizeof(double));
+    trial->warming = calloc(trial->count + 1, sizeof(bool));
+    if (trial->failed || !trial->run || !trial->warming)
+        return error_no_memory(error);
+    for (size_t i = 0; i < trial->layout.inputs; i++)
+        take_input(trial, value_get(model, "record"), i);
+    take_outputs(trial);
+    for (size_t first = 0, end = 1; first < trial->count; first = end++) {
+        while (end < trial->count && !has_flag(trial, end, RESULT_AFTER_GAP))
+            end++;
+        if (!run_freely(trial->run + first * width, end - first, width, client, session, error))
             return false;
-        if (!value_doubles(value_get(reply, "rows"), rows, (end - first) * width))
-            return error_set(error, ERROR_IO, "narxd returned a free run of the wrong size");
     }
     return true;
 }
@@ -74,11 +123,12 @@ static void write_errors(const struct trial *trial, size_t output, bool simulate
                          struct writer *writer)
 {
     double rows = 0, mean = 0, variation = 0, squares = 0;
-    for (size_t t = trial->warmup; t < trial->count; t++) {
+    for (size_t t = 0; t < trial->count; t++) {
         const double *columns = output_at(trial, t, output);
         double measured = columns[RESULT_MEASURED], offset = measured - mean;
         double modelled = simulated ? simulated_at(trial, t, output) : columns[RESULT_PREDICTED];
-        if (!isfinite(measured) || (!simulated && isnan(modelled)))
+        if (trial->warming[t] || has_flag(trial, t, RESULT_SPIKE) || !isfinite(measured) ||
+            (!simulated && isnan(modelled)))
             continue;
         mean += offset / ++rows;
         variation += offset * (measured - mean);
@@ -156,4 +206,5 @@ void trial_free(struct trial *trial)
 {
     msgpack_sbuffer_destroy(&trial->results);
     free(trial->run);
+    free(trial->warming);
 }

@@ -41,6 +41,29 @@ def test_a_winner_is_adopted_journalled_and_can_be_undone(tmp_path, daemon, clie
     assert model(daemon.start().connect()) == learnt
 
 
+def test_parts_with_observers_are_refitted_and_put_back(client):
+    def part(output):
+        return {"format": "narxd-model", "version": 2, "inputs": ["u"], "outputs": [output],
+                "lags": [1, 1, 3], "model": {"family": "linear", "weights": [0.1, 0.5, 0]},
+                "observer": {"coefficients": [0.5], "sensor": 1, "process": 0, "load": 0,
+                             "load_memory": 0, "forcing": 1}}
+
+    channels = {"inputs": ["u"], "outputs": ["y", "z"]}
+    client.call("open", session="s", settings={
+        **channels, "fit": {"effort": 0.01, "objective": "simulation"},
+        "learner": {"method": "backprop"}})
+    client.call("push", session="s", samples=[
+        [u, y, z] for (u, y), (_, z) in zip(plant_rows(600), plant_rows(1) + plant_rows(599))])
+    client.call("adopt", session="s", model={"format": "narxd-model", "version": 2, **channels,
+                                             "parts": [part("y"), part("z")]})
+    before = model(client)
+    client.call("fit", session="s")
+    report = outcome(client)
+    assert report["adopted"] and report["ratio"] < 0.5 and model(client) == report["model"]
+    client.call("fit_undo", session="s")
+    assert model(client) == before and "observer" in before["parts"][1]
+
+
 def test_a_fit_of_a_plant_that_has_since_changed_is_not_adopted(client):
     begin(client, {**SISO, "fit": {"effort": 0.01}})
     client.call("push", session="s", samples=[[-u, y] for u, y in plant_rows(150, 2)])

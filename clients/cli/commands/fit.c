@@ -9,7 +9,6 @@
 #include "clients/cli/feeder.h"
 #include "clients/cli/fitting.h"
 #include "clients/cli/model_file.h"
-#include "clients/cli/model_parts.h"
 #include "clients/cli/pace.h"
 #include "clients/cli/source.h"
 #include "clients/cli/summary.h"
@@ -75,10 +74,11 @@ static bool keep_report(struct file_fit *fit, const msgpack_object *report, stru
     return fit->report || error_no_memory(error);
 }
 
-// This session only screens and holds the rows, so with many channels it gets the cheapest learner.
+// This session only screens and holds the rows, so it gets the cheapest learner, which seeks no
+// models with state. Online passes and residual lags need the real one.
 static bool set_up_holding(struct spec *spec, size_t rows, struct error *error)
 {
-    bool cheap = spec->count > 2 && !value_get(&spec->settings, "learner") &&
+    bool cheap = !value_get(value_get(&spec->settings, "lags"), "nc") &&
                  !value_is_text(value_get(value_get(&spec->settings, "fit"), "method"), "online");
     return (!value_get(value_get(&spec->settings, "fit"), "every") ||
             spec_assign(spec, "fit.every=0", error)) &&
@@ -125,10 +125,9 @@ static bool try_model(struct file_fit *fit, size_t warmup, struct error *error)
     const char *test[] = {argument_text(fit->arguments, "test"), NULL};
     struct feed feed = {
         .paths = *test ? test : fit->arguments->operands, .on_open = freeze, .context = fit};
-    if (warmup == SIZE_MAX)
-        warmup = model_span(value_get(fit->report, "model"));
     return feed_files(fit, feed, error) &&
-           trial_simulate(&fit->trial, fit->client, fit->session.text, warmup, error);
+           trial_simulate(&fit->trial, fit->client, fit->session.text,
+                          value_get(fit->report, "model"), warmup, error);
 }
 
 static bool show(struct file_fit *fit, struct error *error)

@@ -17,7 +17,7 @@ static const double STUDENT_REGULARIZATION = 2;
 static double *run_members(struct fitter *fitter, const struct member *members, size_t count,
                            const struct record *record, struct arena *arena)
 {
-    size_t length = record->count * fitter->task->lags.outputs;
+    size_t length = record->count * fitter->task->limits.lags.outputs;
     double *runs = arena_doubles(arena, count * length);
     for (size_t i = 0; runs && i < count * length; i++)
         runs[i] = NAN;
@@ -49,7 +49,7 @@ static double consensus(const double *first, size_t count, size_t stride, double
 static void vote(const struct fitter *fitter, struct member *members, size_t count,
                  const double *runs, double *rows, const struct record *shuffled, double *scratch)
 {
-    const struct lags *lags = &fitter->task->lags;
+    const struct lags *lags = &fitter->task->limits.lags;
     size_t length = shuffled->count * lags->outputs;
     for (size_t m = 0; m < count; m++)
         members[m].score = 0;
@@ -97,8 +97,8 @@ void committee_distill(struct fitter *fitter, struct member *members, size_t cou
     size_t stride = record->stride,
            invented = MIN(INVENTED_PER_MEASURED * record->count, MOST_INVENTED);
     size_t run = MIN(MAX(SHORTEST_RUN, (size_t)(2 * fitter->memory)), LONGEST_RUN);
-    struct record shuffled = record_shuffle(record, &fitter->task->lags, invented, fitter->reach,
-                                            run, &fitter->random, &arena);
+    struct record shuffled = record_shuffle(record, &fitter->task->limits.lags, invented,
+                                            fitter->reach, run, &fitter->random, &arena);
     double *runs = arena.failed ? NULL : run_members(fitter, members, count, &shuffled, &arena);
     double *rows = arena_doubles(&arena, (invented + 1 + record->count) * stride);
     double *scratch = arena_doubles(&arena, count);

@@ -14,16 +14,23 @@ enum {
 // How many times its range an output may stray past it before a free run counts as unstable.
 static const double LEEWAY = 10;
 
+struct extent record_extent(const struct record *record, size_t channel)
+{
+    struct extent extent = {INFINITY, -INFINITY};
+    for (size_t t = 0; t < record->count; t++) {
+        double value = record_row(record, t)[channel];
+        extent.low = value < extent.low ? value : extent.low;
+        extent.high = value > extent.high ? value : extent.high;
+    }
+    return extent;
+}
+
 void record_ranges(const struct record *record, const struct lags *lags,
                    struct output_range *ranges)
 {
     for (size_t o = 0; o < lags->outputs; o++) {
-        double low = INFINITY, high = -INFINITY;
-        for (size_t t = 0; t < record->count; t++) {
-            double value = record_row(record, t)[lags->inputs + o];
-            low = value < low ? value : low;
-            high = value > high ? value : high;
-        }
+        struct extent extent = record_extent(record, lags->inputs + o);
+        double low = extent.low, high = extent.high;
         double floor = fmax(DBL_EPSILON * fmax(fabs(low), fabs(high)), 1e-150);
         double margin = LEEWAY * (high - low) + 1e6 * floor;
         ranges[o] = (struct output_range){low - margin, high + margin, floor};
@@ -61,26 +68,52 @@ double record_memory(const struct record *record, const struct lags *lags)
     return memory;
 }
 
-static double liveliness(const struct record *record, size_t channel, size_t first, size_t count)
+static struct record stretch_of(const struct record *record, size_t first, size_t count)
 {
-    return record_level(&(struct record){record_row(record, first), count, record->stride}, channel)
-        .spread;
+    return (struct record){record_row(record, first), count, record->stride};
+}
+
+struct record record_liveliest(const struct record *record, size_t channel, size_t rows)
+{
+    struct record liveliest = stretch_of(record, 0, MIN(rows, record->count));
+    double most = 0;
+    for (size_t first = 0; first + rows <= record->count; first += rows / 2 + 1) {
+        struct record stretch = stretch_of(record, first, rows);
+        double spread = record_level(&stretch, channel).spread;
+        liveliest = spread > most ? stretch : liveliest;
+        most = fmax(most, spread);
+    }
+    return liveliest;
 }
 
 // Each stretch comes from a different place in its region, so that a rig which repeats itself shows
 // every phase. One where the rig is at rest gives way to the region's liveliest.
-static size_t choose_stretch(const struct record *record, size_t channel, size_t index,
-                             size_t length)
+static struct record choose_stretch(const struct record *record, size_t channel, size_t index,
+                                    size_t length)
 {
-    size_t region = record->count / EXCERPT_STRETCHES, start = index * region, liveliest = start;
-    size_t staggered = start + (region - length) * index / (EXCERPT_STRETCHES - 1);
-    double most = 0;
-    for (size_t first = start; first + length <= start + region; first += length / 2 + 1) {
-        double lively = liveliness(record, channel, first, length);
-        liveliest = lively > most ? first : liveliest;
-        most = fmax(most, lively);
+    size_t rows = record->count / EXCERPT_STRETCHES;
+    struct record region = stretch_of(record, index * rows, rows);
+    struct record liveliest = record_liveliest(&region, channel, length);
+    struct record staggered =
+        stretch_of(&region, (rows - length) * index / (EXCERPT_STRETCHES - 1), length);
+    return record_level(&staggered, channel).spread < record_level(&liveliest, channel).spread / 3
+               ? liveliest
+               : staggered;
+}
+
+struct record record_of_output(const struct record *record, const struct lags *lags, size_t output,
+                               struct arena *arena)
+{
+    size_t inputs = lags->inputs, stride = inputs + 3;
+    double *rows = arena_doubles(arena, record->count * stride);
+    for (size_t t = 0; rows && t < record->count; t++) {
+        const double *row = record_row(record, t);
+        double *own = memcpy(rows + t * stride, row, inputs * sizeof *row);
+        own[inputs] = row[inputs + output];
+        own[inputs + 1] = row[inputs + lags->outputs + output];
+        own[inputs + 2] = row[record->stride - 1];
     }
-    return liveliness(record, channel, staggered, length) < most / 3 ? liveliest : staggered;
+    return (struct record){rows, record->count, stride};
 }
 
 static void fill_missing(double *values, size_t count)
@@ -97,8 +130,8 @@ struct record record_excerpt(const struct record *record, const struct lags *lag
     size_t stride = record->stride, length = rows / EXCERPT_STRETCHES;
     double *copy = arena_doubles(arena, EXCERPT_STRETCHES * (length + 1) * stride), *end = copy;
     for (size_t i = 0; copy && i < EXCERPT_STRETCHES; i++, end += (length + 1) * stride) {
-        size_t chosen = choose_stretch(record, lags->inputs, i, length);
-        memcpy(end, record_row(record, chosen), length * stride * sizeof *end);
+        struct record chosen = choose_stretch(record, lags->inputs, i, length);
+        memcpy(end, chosen.rows, length * stride * sizeof *end);
         fill_missing(end + length * stride, stride);
     }
     return (struct record){copy, EXCERPT_STRETCHES * (length + 1), stride};

@@ -3,6 +3,12 @@
 
 #include "daemon/core/fit/objective.h"
 
+struct extent {
+    double low, high; // infinite and crossed for a channel with no values
+};
+
+struct extent record_extent(const struct record *record, size_t channel);
+
 // Fills one range for each output.
 void record_ranges(const struct record *record, const struct lags *lags,
                    struct output_range *ranges);
@@ -19,6 +25,13 @@ double record_memory(const struct record *record, const struct lags *lags);
 // between them. Check the arena for failure.
 struct record record_excerpt(const struct record *record, const struct lags *lags, size_t rows,
                              struct arena *arena);
+
+// The stretch of at most `rows` in which a channel moves most.
+struct record record_liveliest(const struct record *record, size_t channel, size_t rows);
+
+// A copy with the inputs and only one output. Check the arena for failure.
+struct record record_of_output(const struct record *record, const struct lags *lags, size_t output,
+                               struct arena *arena);
 
 // Inputs like the record's that it never held: its own stretches, in random order. Each run starts
 // with `lead` measured rows and goes on for `length` rows with no outputs. Check the arena for

@@ -1,217 +1,86 @@
 #include "daemon/core/fit/fit.h"
 
-#include <stdlib.h>
-#include <sys/param.h>
-
-#include "daemon/core/fit/committee.h"
+#include "daemon/core/fit/contest.h"
 #include "daemon/core/fit/excerpt.h"
-#include "daemon/core/fit/recipe_search.h"
+#include "daemon/core/fit/finalist.h"
 
-// Shares of the work. The search gets more on a short record, where it does most of the training.
-static const double SEARCH_SHARE = 0.45, SHORT_SEARCH_SHARE = 0.6, STEP_SHARE = 0.18;
-
-// A committee leaves out members this many times worse than its best.
-static const double OUTVOTED = 1.8;
-
-enum { LEAST_VOTERS = 6, MOST_VOTERS = 24, MOST_ALIKE = 6 };
-enum { HEAT_SIZE = 4, HEAT_ROWS = 24000, AUTO_RESTARTS = 3 };
-enum { VOTER_ITERATIONS = 40, HEAT_ITERATIONS = 100, FINAL_ITERATIONS = 500 };
-
-// Each way of deciding leaves the winner as the first member.
-struct contest {
-    struct fitter fitter;
-    struct recipe_search search;
-    size_t count;
-    struct member members[SEARCH_KEPT * FOLD_LIMIT];
-};
-
-static double step_work(const struct fitter *fitter)
+// Takes over a member, whose outputs start at `first_output`.
+static void take_part(struct fit_result *result, const struct member *member, size_t first_output)
 {
-    return STEP_SHARE * fitter->meter.budget;
+    member->model->first_output = first_output;
+    result->model.parts[result->model.count++] = member->model;
+    result->regularization = member->recipe.regularization;
+    for (size_t o = 0; o < member->model->lags.outputs; o++)
+        result->held_out[first_output + o] = member->held_out ? member->held_out[o] : NAN;
 }
 
-static void enter_trials(struct contest *contest, size_t trials)
+// A model with state has no residual lags, and is trained in its own way.
+static bool allows_state(const struct fit_task *task)
 {
-    for (size_t i = 0; i < MIN(trials, contest->search.count); i++)
-        for (int fold = 0; fold < contest->fitter.folds; fold++) {
-            struct member *member = &contest->search.best[i].members[fold];
-            contest->members[contest->count++] = *member;
-            member->model = NULL;
-        }
-    members_sort(contest->members, contest->count);
+    return task->scaled && !lags_noise_regressors(&task->limits.lags) &&
+           !fit_settings_prescribe_training(&task->settings);
 }
 
-static void keep_first(struct contest *contest, size_t count)
+// Makes the result a part for each output, unless the rival beats them together.
+static void try_state(struct fitter *fitter, struct predictor **models, struct merit rival)
 {
-    while (contest->count > count)
-        member_free(&contest->members[--contest->count]);
-}
-
-// Models with the same lags share their faults, so only a few of them may vote.
-static size_t choose_voters(struct contest *contest)
-{
-    struct member *members = contest->members;
-    double worst = OUTVOTED * members[contest->fitter.folds - 1].score;
-    size_t voters = 1;
-    for (size_t m = 1; m < contest->count; m++) {
-        struct member member = members[m];
-        size_t alike = 0;
-        for (size_t v = 0; v < voters && contest->fitter.task->choose_lags; v++)
-            alike += lags_equal(&members[v].recipe.lags, &member.recipe.lags);
-        if (voters < MOST_VOTERS && alike < MOST_ALIKE && member.score < worst)
-            members[voters++] = member;
-        else
-            member_free(&member);
+    size_t outputs = fitter->task->limits.lags.outputs;
+    struct finalist mean = {.merit = {1, 1}, .allowed_error = 1};
+    for (size_t o = 0; o < outputs && isfinite(mean.merit.score); o++) {
+        struct fitter own;
+        struct fit_task task;
+        fitter_split(&own, &task, fitter, o);
+        struct finalist best = finalist_from_state(&own, models + o * STATE_KINDS,
+                                                   outputs > 1 ? INFINITY : rival.error);
+        if (best.member.model)
+            take_part(fitter->result, &best.member, o);
+        mean.merit.score *= pow(best.merit.score, own.share);
+        mean.allowed_error *= pow(best.allowed_error, own.share);
+        fitter_rejoin(fitter, &own);
     }
-    return contest->count = voters;
+    if (!isfinite(mean.merit.score) || merit_beats(rival, &mean))
+        composite_free(&fitter->result->model);
 }
 
-// A short record: every good model has a say.
-static void decide_by_committee(struct contest *contest)
+static void choose(struct fitter *fitter)
 {
-    struct fitter *fitter = &contest->fitter;
-    struct member *members = contest->members;
-    enter_trials(contest, SEARCH_KEPT);
-    size_t good = choose_voters(contest);
-    double work = step_work(fitter) / LEAST_VOTERS / 2;
-    for (size_t turn = good; turn < LEAST_VOTERS && !fitter_halted(fitter); turn++) {
-        struct member *member = &members[contest->count++];
-        *member = member_create(fitter, &members[turn % good].recipe,
-                                (struct training){&fitter->record, fitter_fold(fitter, turn),
-                                                  FIT_LM, .iterations = VOTER_ITERATIONS,
-                                                  .tolerance = TOLERANCE_COARSE, .work = work});
-        member_polish(fitter, member, FIT_LM, work);
-        if (!(member->score < OUTVOTED * OUTVOTED * members[0].score))
-            keep_first(contest, contest->count - 1);
-    }
-    fitter->meter.stage = "polishing";
-    if (!fitter_halted(fitter))
-        committee_distill(fitter, members, contest->count,
-                          (fitter->folds > 1 ? 2 : 1) * step_work(fitter));
-}
-
-// The best member learns from all rows, or if that finds it unstable the next does.
-static void polish_best(struct contest *contest)
-{
-    struct fitter *fitter = &contest->fitter;
-    fitter->meter.stage = "polishing";
-    for (size_t left = contest->count; left > 0 && !fitter_halted(fitter); left--) {
-        member_polish(fitter, contest->members, fitter->task->settings.method, step_work(fitter));
-        if (isfinite(contest->members[0].score))
-            return;
-        members_sort(contest->members, contest->count);
-    }
-}
-
-// A long record: the best trials train on, and then the best of them alone.
-static void decide_by_heats(struct contest *contest)
-{
-    struct fitter *fitter = &contest->fitter;
-    struct record rows = record_excerpt(&fitter->record, &fitter->task->lags,
-                                        MAX(HEAT_ROWS, fitter->sample.count), &fitter->arena);
-    struct training training = {&rows, .method = FIT_LM, .iterations = HEAT_ITERATIONS,
-                                .tolerance = TOLERANCE_FINE, .work = step_work(fitter) / HEAT_SIZE};
-    enter_trials(contest, SEARCH_KEPT);
-    for (size_t m = 0; m < contest->count; m++)
-        if (m < HEAT_SIZE && !fitter_halted(fitter))
-            member_train(fitter, &contest->members[m], training);
-    members_sort(contest->members, MIN(contest->count, HEAT_SIZE));
-    training.record = &fitter->record;
-    training.iterations = FINAL_ITERATIONS;
-    training.work = step_work(fitter);
-    member_train(fitter, contest->members, training);
-    polish_best(contest);
-}
-
-// The user's own method or counts: fresh starts from one recipe.
-static void decide_by_restarts(struct contest *contest, const struct recipe *recipe)
-{
-    struct fitter *fitter = &contest->fitter;
     const struct fit_task *task = fitter->task;
-    const struct fit_settings *settings = &task->settings;
-    size_t starts = settings->restarts == FIT_AUTO ? AUTO_RESTARTS : (size_t)settings->restarts;
-    if (task->start || !recipe_freedom(task, recipe->family).nodes)
-        starts = 1;
-    bool exact = settings->iterations != FIT_AUTO;
-    struct training training = {&fitter->record,
-                                fitter_fold(fitter, 0),
-                                settings->method,
-                                .iterations =
-                                    exact ? (size_t)settings->iterations : FINAL_ITERATIONS,
-                                .exact = exact,
-                                .tolerance = TOLERANCE_FINE,
-                                .work = 2 * step_work(fitter) / (double)starts};
-    for (size_t i = 0; i < starts && !fitter_halted(fitter); i++) {
-        contest->members[contest->count++] = member_create(fitter, recipe, training);
-        members_sort(contest->members, contest->count);
-        keep_first(contest, HEAT_SIZE);
-    }
-    polish_best(contest);
-}
-
-static void decide(struct contest *contest)
-{
-    struct fitter *fitter = &contest->fitter;
-    const struct fit_settings *settings = &fitter->task->settings;
-    struct recipe_search *search = &contest->search;
-    struct recipe recipe = recipe_default(fitter, fitter->task->shape.family);
-    if (recipe_search_needed(fitter->task)) {
-        fitter->meter.stage = "searching";
-        recipe_search_run(search, fitter,
-                          (fitter->is_short ? SHORT_SEARCH_SHARE : SEARCH_SHARE) *
-                              fitter->meter.budget);
-        if (!search->count || fitter_halted(fitter))
-            return;
-        recipe = search->best[0].members[0].recipe;
-    }
-    fitter->meter.stage = "fitting";
-    if (!search->count || settings->method != FIT_LM || settings->restarts != FIT_AUTO ||
-        settings->iterations != FIT_AUTO)
-        decide_by_restarts(contest, &recipe);
-    else if (fitter->is_short)
-        decide_by_committee(contest);
+    struct predictor **models = state_fit_search(fitter);
+    fitter_plan(fitter);
+    struct finalist winner = finalist_from_member(fitter, contest_run(fitter));
+    if (!fitter_halted(fitter) && allows_state(task))
+        try_state(fitter, models, winner.merit);
+    if (!fitter->result->model.count && isfinite(winner.merit.score))
+        take_part(fitter->result, &winner.member, 0);
     else
-        decide_by_heats(contest);
-}
-
-static void take_winner(struct member *winner, struct fit_result *result)
-{
-    result->predictor = winner->model;
-    result->regularization = winner->recipe.regularization;
-    for (size_t o = 0; o < winner->model->lags.outputs; o++)
-        result->held_out[o] = winner->held_out ? winner->held_out[o] : NAN;
-    winner->model = NULL;
+        member_free(&winner.member);
+    for (size_t i = 0; models && i < task->limits.lags.outputs * STATE_KINDS; i++)
+        predictor_free(models[i]);
 }
 
 // True also if it finds no model.
 static bool attempt(const struct fit_task *task, struct fit_result *result, struct error *error)
 {
-    struct contest *contest = calloc(1, sizeof *contest);
-    if (!contest)
-        return error_no_memory(error);
-    struct fitter *fitter = &contest->fitter;
-    fitter_init(fitter, task, result);
-    if (!fitter_halted(fitter))
-        decide(contest);
+    struct fitter fitter;
+    fitter_init(&fitter, task, result);
+    if (!fitter_halted(&fitter))
+        choose(&fitter);
     bool ended =
-        !fitter_halted(fitter) ||
-        (fitter->meter.cancelled ? error_set(error, ERROR_CANCELLED, "the fit was cancelled")
-                                 : error_no_memory(error));
-    if (ended && contest->count && isfinite(contest->members[0].score))
-        take_winner(contest->members, result);
-    keep_first(contest, 0);
-    recipe_search_free(&contest->search);
-    arena_free(&fitter->arena);
-    free(contest);
+        !fitter_halted(&fitter) ||
+        (fitter.meter.cancelled ? error_set(error, ERROR_CANCELLED, "the fit was cancelled")
+                                : error_no_memory(error));
+    arena_free(&fitter.arena);
     return ended;
 }
 
 static size_t count_complete_rows(const struct fit_task *task, size_t enough)
 {
-    size_t span = task->choose_lags ? 1 : lags_span(&task->lags), complete = 0, unbroken = 0;
+    size_t span = lag_limits_leave_choice(&task->limits) ? 1 : lags_span(&task->limits.lags),
+           complete = 0, unbroken = 0;
     for (size_t t = 0; t < task->record.count && complete < enough; t++) {
         bool whole = true;
-        for (size_t channel = 0; channel < task->lags.inputs + task->lags.outputs; channel++)
+        for (size_t channel = 0; channel < task->limits.lags.inputs + task->limits.lags.outputs;
+             channel++)
             whole &= !isnan(record_row(&task->record, t)[channel]);
         unbroken = whole ? unbroken + 1 : 0;
         complete += unbroken > span;
@@ -219,7 +88,7 @@ static size_t count_complete_rows(const struct fit_task *task, size_t enough)
     return complete;
 }
 
-bool fit_run(const struct fit_task *task, struct fit_result *result, struct error *error)
+static bool fit_whole(const struct fit_task *task, struct fit_result *result, struct error *error)
 {
     enum fit_goal asked = task->settings.objective;
     size_t needed = task->settings.holdout > 0 ? 20 : 2, rows = count_complete_rows(task, needed);
@@ -230,19 +99,59 @@ bool fit_run(const struct fit_task *task, struct fit_result *result, struct erro
                          "give it more rows or fewer lags",
                          rows, needed);
     if (asked == GOAL_AUTO)
-        result->objective = task->lags.inputs ? GOAL_SIMULATION : GOAL_ONE_STEP;
+        result->objective = task->limits.lags.inputs ? GOAL_SIMULATION : GOAL_ONE_STEP;
     if (!attempt(task, result, error))
         return false;
     // A plant that is unstable without its controller has no free run to fit.
-    if (!result->predictor && asked == GOAL_AUTO && result->objective == GOAL_SIMULATION) {
+    if (!result->model.count && asked == GOAL_AUTO && result->objective == GOAL_SIMULATION) {
         result->objective = GOAL_ONE_STEP;
         if (!attempt(task, result, error))
             return false;
     }
-    return result->predictor ||
+    return result->model.count ||
            error_set(error, ERROR_NOT_READY, "no model %s; try other lags, fit.holdout=0%s",
                      result->objective == GOAL_SIMULATION ? "had a stable free run"
                                                           : "could be scored on the held-out rows",
                      result->objective == GOAL_SIMULATION ? " or fit.objective=one-step"
                                                           : " or more rows");
+}
+
+// Fits one of the start's parts on its own, and adds it to the result.
+static bool fit_part(const struct fit_task *task, size_t output, struct fit_result *result,
+                     struct error *error)
+{
+    struct predictor *start = task->start->parts[output];
+    struct arena arena = {0};
+    struct fit_result found = {0};
+    struct fit_task own = *task;
+    own.start = &(struct composite){1, {start}};
+    own.limits = lag_limits_exactly(&start->lags);
+    own.shape = start->model.shape;
+    own.settings.effort /= (double)task->start->count;
+    if (start->lags.outputs == 1)
+        own.record = record_of_output(&task->record, &task->limits.lags, output, &arena);
+    bool done = arena.failed ? error_no_memory(error) : fit_whole(&own, &found, error);
+    arena_free(&arena);
+    if (found.model.count) {
+        found.model.parts[0]->first_output = start->first_output;
+        result->model.parts[result->model.count++] = found.model.parts[0];
+    }
+    result->held_out[output] = found.held_out[output - start->first_output];
+    result->objective = result->objective == GOAL_ONE_STEP ? GOAL_ONE_STEP : found.objective;
+    result->regularization = found.regularization;
+    result->starts += found.starts;
+    result->iterations += found.iterations;
+    return done;
+}
+
+bool fit_run(const struct fit_task *task, struct fit_result *result, struct error *error)
+{
+    bool has_parts = task->start && task->start->count > 1, done = true;
+    *result = (struct fit_result){0};
+    for (size_t o = 0; has_parts && done && o < task->start->count; o++)
+        done = fit_part(task, o, result, error);
+    done = has_parts ? done : fit_whole(task, result, error);
+    if (!done)
+        composite_free(&result->model);
+    return done;
 }

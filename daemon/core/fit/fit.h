@@ -5,18 +5,18 @@
 
 #include "daemon/core/fit/settings.h"
 #include "daemon/core/learn/settings.h"
-#include "daemon/core/model/predictor.h"
+#include "daemon/core/model/composite.h"
 #include "daemon/core/model/record.h"
 
 struct fit_task {
     struct record record;
     struct fit_settings settings; // an `auto` objective is simulation, where the plant has inputs
     struct learner_settings learner; // for online passes
-    struct lags lags;                // with `choose_lags`, only its numbers of channels matter
-    bool choose_lags;
+    struct lag_limits limits;
     struct model_shape shape;
+    bool may_be_linear;            // whatever the shape's family
     bool scaled;                   // false gives the family the regressors as they are
-    const struct predictor *start; // NULL, or the only starting point, which decides the above
+    const struct composite *start; // NULL, or the only starting point, which decides the above
     size_t most_parameters;
     const struct kernel *kernel;
     // Called every few milliseconds; false cancels the fit. May be NULL.
@@ -25,7 +25,7 @@ struct fit_task {
 };
 
 struct fit_result {
-    struct predictor *predictor; // the caller frees it
+    struct composite model; // the caller frees it
     enum fit_goal objective;
     size_t structures, starts, iterations;
     double regularization;

@@ -15,16 +15,14 @@ enum {
 };
 // The sample spans this many of the plant's memories, within these bounds.
 enum { SAMPLE_MEMORIES = 200, LEAST_SAMPLE_ROWS = 8000, MOST_SAMPLE_ROWS = 32000 };
-enum { FURTHEST_CHOSEN_LAG = 64, ROWS_PER_LAG = 12 };
+enum { FURTHEST_CHOSEN_LAG = 64, ROWS_PER_LAG = 12, ROWS_PER_SPAN = 40 };
 enum { ROWS_TO_JUDGE = 3000, INDEPENDENT_ROWS_TO_JUDGE = 300 };
 
 // How many rows a modest model can afford in each iteration of a trial. That is few where there are
 // many outputs, since each one's sensitivities feed all the others'.
 static double affordable_rows(const struct fit_task *task)
 {
-    struct lags lags = task->choose_lags
-                           ? lags_uniform(task->lags.inputs, task->lags.outputs, 2, 2, 1)
-                           : task->lags;
+    const struct lags lags = task->limits.lags;
     struct model_shape modest = {.family = FAMILY_MLP, .hidden = {1, {4}}, .bypass = true};
     size_t parameters = model_count_parameters(&modest, lags_regressors(&lags), lags.outputs);
     struct row_work work = objective_row_work(FAMILY_MLP, &lags, parameters);
@@ -33,7 +31,7 @@ static double affordable_rows(const struct fit_task *task)
 
 static void prepare_probe(struct fitter *fitter)
 {
-    const struct lags *lags = &fitter->task->lags;
+    const struct lags *lags = &fitter->task->limits.lags;
     if (fitter->segment == 1 || !fitter->most_folds || !lags->inputs || !fitter->reach)
         return;
     struct record rows =
@@ -61,32 +59,76 @@ void fitter_init(struct fitter *fitter, const struct fit_task *task, struct fit_
 {
     const struct fit_settings *settings = &task->settings;
     double more = fmax(1, settings->effort);
-    *fitter = (struct fitter){task, result,
+    *fitter = (struct fitter){task,
+                              result,
                               .meter = {.budget = BUDGET * settings->effort,
                                         .stage = "preparing",
                                         .report = task->report,
                                         .context = task->context},
+                              .share = 1,
                               .random = {settings->seed},
+                              .delayed = task->limits.lags,
                               .segment = result->objective == GOAL_ONE_STEP ? 1 : SEGMENT_ENDLESS};
     double affordable = affordable_rows(task);
     struct arena *arena = &fitter->arena;
     fitter->record =
-        record_excerpt(&task->record, &task->lags,
+        record_excerpt(&task->record, &task->limits.lags,
                        (size_t)(fmin(RECORD_ROWS, RECORD_PER_SAMPLE * affordable) * more), arena);
     if (arena->failed)
         return;
-    record_ranges(&fitter->record, &task->lags, fitter->ranges);
+    record_ranges(&fitter->record, &task->limits.lags, fitter->ranges);
     // One step ahead, the errors of neighbouring rows have little in common.
-    fitter->memory = fitter->segment == 1 ? 1 : record_memory(&fitter->record, &task->lags);
+    fitter->memory = fitter->segment == 1 ? 1 : record_memory(&fitter->record, &task->limits.lags);
     fitter->independent_rows = (double)fitter->record.count / fitter->memory;
     double rows = fmin(fmax(LEAST_SAMPLE_ROWS, SAMPLE_MEMORIES * fitter->memory), MOST_SAMPLE_ROWS);
-    size_t span = lags_span(&task->lags);
-    rows = fmax(fmin(rows, affordable) * sqrt(more), task->choose_lags ? 0 : 40 * (double)span);
-    fitter->sample = record_excerpt(&fitter->record, &task->lags, (size_t)rows, arena);
-    if (arena->failed)
+    rows = fmax(fmin(rows, affordable) * sqrt(more),
+                ROWS_PER_SPAN * (double)lags_span(&task->limits.lags));
+    fitter->sample = record_excerpt(&fitter->record, &task->limits.lags, (size_t)rows, arena);
+}
+
+void fitter_plan(struct fitter *fitter)
+{
+    const struct fit_task *task = fitter->task;
+    fitter->reach = fitter->near = lags_span(&task->limits.lags);
+    if (lag_limits_leave_choice(&task->limits)) {
+        size_t near = MAX(1, MIN(FURTHEST_CHOSEN_LAG, fitter->sample.count / ROWS_PER_LAG));
+        lag_limits_impose(&task->limits, &fitter->delayed);
+        size_t delayed = lags_span(&fitter->delayed);
+        fitter->near = near;
+        fitter->reach = delayed > near ? MIN(LAG_LIMIT, delayed + near / 2) : near;
+        // Each stretch of an excerpt loses that many rows.
+        if (delayed > near && fitter->sample.count < ROWS_PER_SPAN * fitter->reach)
+            fitter->sample = record_excerpt(&fitter->record, &task->limits.lags,
+                                            ROWS_PER_SPAN * fitter->reach, &fitter->arena);
+    }
+    if (fitter->arena.failed)
         return;
-    size_t reach = MIN(FURTHEST_CHOSEN_LAG, fitter->sample.count / ROWS_PER_LAG);
-    fitter->reach = task->choose_lags ? MAX(1, reach) : span;
-    choose_folds(fitter, affordable);
+    choose_folds(fitter, affordable_rows(task));
     prepare_probe(fitter);
+}
+
+void fitter_split(struct fitter *own, struct fit_task *task, const struct fitter *whole,
+                  size_t output)
+{
+    const struct lags *lags = &whole->task->limits.lags;
+    *task = *whole->task;
+    task->limits = lag_limits_of_output(&task->limits, output);
+    *own = *whole;
+    own->task = task;
+    own->arena = (struct arena){0};
+    own->share = 1 / (double)lags->outputs;
+    own->ranges[0] = whole->ranges[output];
+    if (lags->outputs == 1)
+        return;
+    own->record = record_of_output(&whole->record, lags, output, &own->arena);
+    own->sample = record_of_output(&whole->sample, lags, output, &own->arena);
+    if (!own->arena.failed)
+        prepare_probe(own);
+}
+
+void fitter_rejoin(struct fitter *whole, struct fitter *own)
+{
+    whole->meter = own->meter;
+    whole->arena.failed |= own->arena.failed;
+    arena_free(&own->arena);
 }

@@ -12,21 +12,40 @@ struct fitter {
     struct fit_result *result;
     struct arena arena; // `failed` stands for any lack of memory
     struct meter meter;
+    double share; // of the meter's budget, that is for this fitter
     struct random random;
     struct record record, sample; // the rows to fit, and fewer of them for quick trials
     struct output_range ranges[CHANNEL_LIMIT];
-    struct fragility_probe *probe; // or NULL
-    double memory;                 // see record_memory
-    double independent_rows;       // how many rows without memory the record is worth
-    bool is_short;                 // too few of those for held-out rows to pick one best model
-    int folds;                     // that a trial is repeated on
-    int most_folds;                // that the record has room for; 0 if nothing is held out
-    size_t reach;                  // the furthest lag that a model may use
-    size_t segment;                // of the final objective
+    struct fragility_probe *probe;  // or NULL
+    double memory;                  // see record_memory
+    double independent_rows;        // how many rows without memory the record is worth
+    bool is_short;                  // too few of those for held-out rows to pick one best model
+    int folds;                      // that a trial is repeated on
+    int most_folds;                 // that the record has room for; 0 if nothing is held out
+    struct lags delayed;            // each input's first lag is its delay in the models with state
+    bool feeds_back[CHANNEL_LIMIT]; // by input: it follows an output of its own row
+    size_t near;    // the furthest lag that is worth a search where no long delay is known
+    size_t reach;   // the furthest lag that a model may use
+    size_t segment; // of the final objective
 };
 
 // Check the arena for failure.
 void fitter_init(struct fitter *fitter, const struct fit_task *task, struct fit_result *result);
+// Once the delays are known: chooses the reach, the folds and the probe.
+void fitter_plan(struct fitter *fitter);
+
+// Makes `own` a fitter of one output, with the same folds and its share of the work. `task` gets
+// its task. Pass it to fitter_rejoin whatever the outcome.
+void fitter_split(struct fitter *own, struct fit_task *task, const struct fitter *whole,
+                  size_t output);
+// Frees `own`, and counts its work and its failure as the whole's.
+void fitter_rejoin(struct fitter *whole, struct fitter *own);
+
+// At lag 0, a model would learn the controller.
+static inline size_t fitter_least_delay(const struct fitter *fitter, size_t input)
+{
+    return fitter->feeds_back[input] && !fitter->task->limits.fixed[input].first;
+}
 
 // The folds in turn, round and round.
 static inline int fitter_fold(const struct fitter *fitter, size_t turn)

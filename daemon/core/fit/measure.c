@@ -1,82 +1,115 @@
 #include "daemon/core/fit/measure.h"
 
-#include <string.h>
+#include <sys/param.h>
 
 #include "daemon/core/fit/excerpt.h"
 
 enum { LEAST_ROWS_TO_COMPARE = 20 };
 
-static bool run(struct predictor *predictor, const struct record *record, size_t first,
-                enum fit_goal goal, struct tally *tally)
+struct run {
+    const struct record *record;
+    size_t first;
+    enum fit_goal goal;
+    struct output_range ranges[CHANNEL_LIMIT];
+};
+
+static size_t count_outputs(const struct composite *model)
+{
+    return model->count > 1 ? model->count : model->parts[0]->lags.outputs;
+}
+
+// Tallies each of the predictor's outputs, at its place among the record's.
+static void follow(const struct run *run, struct predictor *predictor, struct state *state,
+                   struct tally *tally)
+{
+    const struct record *record = run->record;
+    double predicted[CHANNEL_LIMIT], seen[CHANNEL_LIMIT];
+    for (size_t t = 0, earlier = 0; t < record->count; t++) {
+        const double *row = record_row(record, t), *measured = predictor_outputs(predictor, row);
+        if (row_is_gap(row, record->stride)) {
+            state_restart(state, predictor);
+            earlier = 0;
+            continue;
+        }
+        bool scored =
+            state_predict(predictor, state->values, earlier++ < predictor->span ? NULL : row,
+                          record->stride, predicted) &&
+            t >= run->first;
+        bool hidden = scored && run->goal == GOAL_SIMULATION;
+        for (size_t own = 0, o = predictor->first_output; own < predictor->lags.outputs;
+             own++, o++) {
+            seen[own] = hidden ? NAN : measured[own];
+            tally->escapes += hidden && !(predicted[own] >= run->ranges[o].low &&
+                                          predicted[own] <= run->ranges[o].high);
+            if (scored && !isnan(measured[own])) {
+                tally->squares[o] += pow(predicted[own] - measured[own], 2);
+                tally->rows[o]++;
+            }
+        }
+        state_advance(state, predictor, predicted, seen, true);
+    }
+}
+
+bool fit_measure(const struct composite *model, const struct record *record, size_t first,
+                 enum fit_goal goal, struct fit_errors *errors)
 {
     struct arena arena = {0};
-    struct meter meter = {0};
-    struct output_range ranges[CHANNEL_LIMIT];
-    struct objective objective;
-    record_ranges(record, &predictor->lags, ranges);
-    bool ready = objective_init(&objective, predictor, ranges, &meter, &arena);
-    if (ready) {
-        objective.record = *record;
-        objective.part = (struct part){first, record->count};
-        objective.segment = goal == GOAL_ONE_STEP ? 1 : SEGMENT_ENDLESS;
-        objective_evaluate(&objective, predictor->weights, NULL, NULL);
-        *tally = objective.tally;
+    struct run run = {record, first, goal};
+    size_t inputs = model->parts[0]->lags.inputs, outputs = count_outputs(model);
+    struct lags channels = {inputs, outputs};
+    struct tally tally = {0};
+    record_ranges(record, &channels, run.ranges);
+    errors->stable = true;
+    for (size_t o = 0; o < outputs && !arena.failed; o++) {
+        if (o < model->count) {
+            struct state state;
+            tally = (struct tally){0};
+            state_init(&state, model->parts[o], &arena);
+            if (!arena.failed)
+                follow(&run, model->parts[o], &state, &tally);
+        }
+        errors->stable &= !tally.escapes;
+        errors->rows[o] = tally.rows[o];
+        errors->rmse[o] = tally.escapes ? NAN : sqrt(tally.squares[o] / (double)tally.rows[o]);
+        errors->fit[o] = 1 - errors->rmse[o] / record_level(record, inputs + o).spread;
     }
+    bool measured = !arena.failed;
     arena_free(&arena);
-    return ready;
+    return measured;
 }
 
-static double mean_square(const struct tally *tally, size_t output)
-{
-    return tally->squares[output] / (double)tally->rows[output];
-}
-
-bool fit_measure(struct predictor *predictor, const struct record *record, enum fit_goal goal,
-                 struct fit_errors *errors)
-{
-    struct tally tally;
-    if (!run(predictor, record, 0, goal, &tally))
-        return false;
-    errors->stable = tally.escapes == 0;
-    for (size_t o = 0; o < predictor->lags.outputs; o++) {
-        errors->rmse[o] = errors->stable ? sqrt(mean_square(&tally, o)) : NAN;
-        errors->fit[o] =
-            1 - errors->rmse[o] / record_level(record, predictor->lags.inputs + o).spread;
-    }
-    return true;
-}
-
-// The mean square of the residuals that the session published, or NaN.
+// The RMS of the residuals that the session published, or NaN.
 static double published_error(const struct record *record, size_t first, size_t channel)
 {
     struct record rows = record_tail(record, record->count - first);
     struct level level = record_level(&rows, channel);
-    double square = level.mean * level.mean + level.spread * level.spread;
-    return square > 0 ? square : NAN;
+    double error = hypot(level.mean, level.spread);
+    return error > 0 ? error : NAN;
 }
 
 // A model that learns can follow a drift which neither fixed model does, so one step ahead the
 // refit must also beat what the session really predicted.
-bool fit_compare(struct predictor *refit, struct predictor *current, const struct record *record,
-                 enum fit_goal goal, double *ratio)
+bool fit_compare(const struct composite *refit, const struct composite *current,
+                 const struct record *record, enum fit_goal goal, double *ratio)
 {
-    const struct lags *lags = &refit->lags;
-    size_t first = refit->span > current->span ? refit->span : current->span;
-    struct tally new, old;
+    size_t inputs = refit->parts[0]->lags.inputs, outputs = count_outputs(refit);
+    size_t first = MAX(composite_span(refit), composite_span(current));
+    struct fit_errors new, old;
     *ratio = NAN;
     if (first >= record->count)
         return true;
-    if (!run(refit, record, first, goal, &new) || !run(current, record, first, goal, &old))
+    if (!fit_measure(refit, record, first, goal, &new) ||
+        !fit_measure(current, record, first, goal, &old))
         return false;
     double sum = 0;
-    for (size_t o = 0; o < lags->outputs; o++) {
-        double rival = mean_square(&old, o);
+    for (size_t o = 0; o < outputs; o++) {
+        double rival = isnan(old.rmse[o]) ? INFINITY : old.rmse[o];
         if (goal == GOAL_ONE_STEP)
-            rival = fmin(rival, published_error(record, first, lags->inputs + lags->outputs + o));
+            rival = fmin(rival, published_error(record, first, inputs + outputs + o));
         if (new.rows[o] < LEAST_ROWS_TO_COMPARE)
             return true;
-        sum += mean_square(&new, o) == rival ? 0 : log(mean_square(&new, o) / rival);
+        sum += new.rmse[o] == rival ? 0 : log(new.rmse[o] / rival);
     }
-    *ratio = new.escapes ? INFINITY : exp(sum / (double)(2 * lags->outputs));
+    *ratio = new.stable ? exp(sum / (double)outputs) : INFINITY;
     return true;
 }

@@ -58,18 +58,35 @@ static void note_held_out(struct fitter *fitter, struct member *member)
     arena_free(&arena);
 }
 
-void member_polish(struct fitter *fitter, struct member *member, enum fit_method method,
-                   double work)
+double member_weigh(struct fitter *fitter, struct predictor *model, double error)
 {
-    if (!member->model || member->fold == NO_FOLD)
-        return;
+    struct arena arena = {0};
+    struct objective objective;
+    if (fitter->probe && training_objective(fitter, model, &fitter->record, &objective, &arena))
+        error *= fragility_factor(fitter->probe, &objective, model->weights);
+    arena_free(&arena);
+    return error * handicap(fitter, model);
+}
+
+void member_learn_all(struct fitter *fitter, struct member *member, enum fit_method method,
+                      double work)
+{
     bool ample =
         fitter->independent_rows > (double)(AMPLE_ROWS_EACH * member->model->model.parameters);
-    note_held_out(fitter, member);
     train(fitter, member,
           &(struct training){&fitter->record, NO_FOLD, method,
                              .iterations = ample ? AMPLE_ITERATIONS : BRIEF_ITERATIONS,
                              .tolerance = ample ? TOLERANCE_FINE : TOLERANCE_COARSE, .work = work});
+}
+
+void member_polish(struct fitter *fitter, struct member *member, enum fit_method method,
+                   double work)
+{
+    member->unpolished = member->score;
+    if (!member->model || member->fold == NO_FOLD)
+        return;
+    note_held_out(fitter, member);
+    member_learn_all(fitter, member, method, work);
 }
 
 void member_free(struct member *member)

@@ -7,7 +7,8 @@ struct member {
     struct predictor *model; // owned
     struct recipe recipe;
     int fold;
-    double score; // its latest error, times its handicap
+    double score;      // its latest error, times its handicap
+    double unpolished; // its score before member_polish
     double
         *held_out; // NULL, or each output's RMS error before member_polish, in the fitter's arena
 };
@@ -17,6 +18,11 @@ struct member member_create(struct fitter *fitter, const struct recipe *recipe,
                             struct training training);
 // Trains it further on its own fold.
 void member_train(struct fitter *fitter, struct member *member, struct training training);
+// Trains it on all rows.
+void member_learn_all(struct fitter *fitter, struct member *member, enum fit_method method,
+                      double work);
+// The score that this error would earn a model with no observer.
+double member_weigh(struct fitter *fitter, struct predictor *model, double error);
 // Notes its held-out errors, and then lets it learn from those rows too.
 void member_polish(struct fitter *fitter, struct member *member, enum fit_method method,
                    double work);

@@ -23,6 +23,9 @@ size_t recipe_parameters(const struct fitter *fitter, const struct recipe *recip
 bool recipe_is_allowed(const struct fitter *fitter, const struct recipe *recipe)
 {
     size_t regressors = lags_regressors(&recipe->lags);
+    for (size_t i = 0; i < recipe->lags.inputs; i++)
+        if (recipe->lags.of[i].first < fitter_least_delay(fitter, i))
+            return false;
     return regressors > 0 && regressors <= REGRESSOR_LIMIT &&
            lags_span(&recipe->lags) <= fitter->reach &&
            recipe->size <=
@@ -64,11 +67,14 @@ struct predictor *recipe_start(struct fitter *fitter, const struct recipe *recip
     const struct fit_task *task = fitter->task;
     struct model_shape shape = recipe_shape(fitter, recipe);
     struct predictor *predictor = task->start
-                                      ? predictor_copy(task->start)
+                                      ? predictor_copy(task->start->parts[0])
                                       : predictor_create(&recipe->lags, &shape, task->kernel);
     fitter->result->starts++;
-    if (predictor && task->start)
+    if (predictor && task->start) {
+        predictor->observer = (struct observer){0};
+        predictor->first_output = 0;
         return predictor;
+    }
     if (!predictor || (task->scaled && !choose_scaling(fitter, predictor, recipe->blur))) {
         predictor_free(predictor);
         fitter->arena.failed = true;

@@ -45,7 +45,8 @@ enum {
 bool recipe_search_needed(const struct fit_task *task)
 {
     struct freedom open = recipe_freedom(task, task->shape.family);
-    return !task->start && (task->choose_lags || open.size || open.regularization);
+    return !task->start &&
+           (lag_limits_leave_choice(&task->limits) || open.size || open.regularization);
 }
 
 static struct recipe climb(const struct fitter *fitter, const struct lags *delayed, size_t step)
@@ -63,14 +64,16 @@ static struct recipe climb(const struct fitter *fitter, const struct lags *delay
         recipe.regularization *= restraints[step / RUNGS % RESTRAINTS].inner;
         recipe.outer_penalty *= restraints[step / RUNGS % RESTRAINTS].outer;
     }
-    if (!task->choose_lags)
+    if (!lag_limits_leave_choice(&task->limits))
         return recipe;
     *lags = lags_uniform(lags->inputs, lags->outputs, MIN(rung->na, fitter->reach), 0, 0);
     for (size_t i = 0; i < lags->inputs; i++) {
         size_t delay = rung->delay == NEXT_ROW ? 1 : MIN(delayed->of[i].first, fitter->reach);
         delay -= rung->delay == SOONER ? MIN(delay, rung->nb / 2) : 0;
+        delay = MAX(delay, fitter_least_delay(fitter, i));
         lags->of[i] = (struct lag_range){delay, MIN(rung->nb, fitter->reach + 1 - delay)};
     }
+    lag_limits_impose(&task->limits, lags);
     return recipe;
 }
 
@@ -176,7 +179,7 @@ static void try_changes(struct recipe_search *search, struct fitter *fitter, dou
                         double deadline)
 {
     const struct fit_task *task = fitter->task;
-    size_t more_inputs = MAX(task->lags.inputs, 1) - 1;
+    size_t more_inputs = MAX(task->limits.lags.inputs, 1) - 1;
     double changes =
         (double)(fitter->folds > 1 ? CHANGES_FOR_EACH_MORE_INPUT * more_inputs : CHANGES) *
         task->settings.effort;
@@ -201,14 +204,25 @@ static void try_changes(struct recipe_search *search, struct fitter *fitter, dou
     }
 }
 
+// The ladder wants the first lag with any effect, which a short regression finds better than the
+// models with state do. They reach further.
+static struct lags guess_delays(struct fitter *fitter)
+{
+    struct lags lags = fitter->task->limits.lags;
+    if (!lag_limits_leave_choice(&fitter->task->limits))
+        return lags;
+    if (!delay_estimate(&fitter->sample, &lags, fitter->near, &fitter->meter))
+        fitter->arena.failed = true;
+    for (size_t i = 0; i < lags.inputs; i++)
+        if (fitter->delayed.of[i].first > fitter->near)
+            lags.of[i].first = fitter->delayed.of[i].first;
+    return lags;
+}
+
 void recipe_search_run(struct recipe_search *search, struct fitter *fitter, double work)
 {
-    const struct fit_task *task = fitter->task;
-    struct lags delayed = task->lags;
     double deadline = fitter->meter.spent + work, each = work / TRIALS_IN_WORK;
-    if (task->choose_lags &&
-        !delay_estimate(&fitter->sample, &delayed, fitter->reach, &fitter->meter))
-        fitter->arena.failed = true;
+    struct lags delayed = guess_delays(fitter);
     for (size_t step = 0; step < (size_t)RUNGS * RESTRAINTS && !fitter_halted(fitter); step++) {
         if (search->count &&
             (fitter->meter.spent > deadline || (step >= RUNGS && fitter->folds == 1)))

@@ -23,3 +23,9 @@ extern const struct field fit_fields[];
 extern const char *const fit_method_names[], *const fit_goal_names[];
 
 struct fit_settings fit_settings_default(void);
+
+static inline bool fit_settings_prescribe_training(const struct fit_settings *settings)
+{
+    return settings->method != FIT_LM || settings->restarts != FIT_AUTO ||
+           settings->iterations != FIT_AUTO;
+}

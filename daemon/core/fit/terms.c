@@ -222,7 +222,7 @@ struct predictor *terms_select(struct fitter *fitter, struct predictor *full, si
         for (size_t term = 0; term < terms; term++)
             if (selection.chosen[term])
                 shape.terms.list[shape.terms.count++] = polynomial_terms(model)[term];
-        sparse = make_sparse(full, &shape, fitter->task->choose_lags);
+        sparse = make_sparse(full, &shape, lag_limits_are_open(&fitter->task->limits));
     }
     fitter->arena.failed |= !sparse;
     predictor_free(full);

@@ -25,7 +25,7 @@ struct recipe recipe_default(const struct fitter *fitter, enum family family)
     const struct fit_task *task = fitter->task;
     const struct fit_settings *settings = &task->settings;
     struct freedom open = recipe_freedom(task, family);
-    struct recipe recipe = {task->lags, family, .blur = 1, .spread = 1, .outer_penalty = 1};
+    struct recipe recipe = {task->limits.lags, family, .blur = 1, .spread = 1, .outer_penalty = 1};
     if (open.nodes)
         recipe.outer_penalty = fitter->is_short ? 0.02 : 0.001;
     if (open.size)
@@ -83,7 +83,7 @@ void recipe_change(const struct fit_task *task, struct recipe *recipe, struct ra
     struct freedom open = recipe_freedom(task, recipe->family);
     bool up = one_in(random, 2);
     uint64_t pick = random_bits(random) % 12;
-    if (pick < 5 && task->choose_lags)
+    if (pick < 5 && lag_limits_leave_choice(&task->limits))
         change_lags(&recipe->lags, random);
     else if ((pick == 5 || pick == 6) && open.size)
         recipe->size = MAX(1, nudge(recipe->size, up));
@@ -95,6 +95,7 @@ void recipe_change(const struct fit_task *task, struct recipe *recipe, struct ra
         recipe->blur = scale_within(recipe->blur, 100, up, 1e-8, 1);
     else if (pick == 11 && open.nodes && task->settings.spread == FIT_AUTO)
         recipe->spread = scale_within(recipe->spread, 2.5, up, 0.4, 6.25);
+    lag_limits_impose(&task->limits, &recipe->lags);
 }
 
 bool recipe_equal(const struct recipe *a, const struct recipe *b)

@@ -1,7 +1,10 @@
 #include "daemon/core/model/composite.h"
 
+#include <stdlib.h>
+
 bool composite_copy(struct composite *copy, const struct composite *source)
 {
+    copy->record = NULL;
     for (copy->count = 0; copy->count < source->count; copy->count++)
         if (!(copy->parts[copy->count] = predictor_copy(source->parts[copy->count])))
             return false;
@@ -12,6 +15,8 @@ void composite_free(struct composite *composite)
 {
     while (composite->count > 0)
         predictor_free(composite->parts[--composite->count]);
+    free(composite->record);
+    composite->record = NULL;
 }
 
 struct lags composite_lags(const struct composite *composite, size_t outputs)
@@ -31,6 +36,14 @@ struct lags composite_lags(const struct composite *composite, size_t outputs)
         }
     }
     return lags;
+}
+
+size_t composite_span(const struct composite *composite)
+{
+    size_t span = 0;
+    for (size_t p = 0; p < composite->count; p++)
+        span = composite->parts[p]->span > span ? composite->parts[p]->span : span;
+    return span;
 }
 
 size_t composite_parameters(const struct composite *composite)

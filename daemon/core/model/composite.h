@@ -3,10 +3,18 @@
 
 #include "daemon/core/model/predictor.h"
 
+// What a batch fit knew of the record that it fitted.
+struct fitted_record {
+    double period;                                  // between the model's rows, in s; 0 if unknown
+    double low[CHANNEL_LIMIT], high[CHANNEL_LIMIT]; // by channel
+    double noise[CHANNEL_LIMIT];                    // by output: the RMS error one step ahead
+};
+
 // Part i gives output i. It has that output alone, or all of them and uses the rest only itself.
 struct composite {
     size_t count;
     struct predictor *parts[CHANNEL_LIMIT];
+    struct fitted_record *record; // or NULL
 };
 
 static inline struct predictor *composite_part(const struct composite *composite, size_t output)
@@ -14,9 +22,11 @@ static inline struct predictor *composite_part(const struct composite *composite
     return composite->parts[composite->count > 1 ? output : 0];
 }
 
-// False if memory runs out. Call composite_free whatever the outcome.
+// Copies only the parts. False if memory runs out. Call composite_free whatever the outcome.
 bool composite_copy(struct composite *copy, const struct composite *source);
 void composite_free(struct composite *composite);
 // The lags that any part uses.
 struct lags composite_lags(const struct composite *composite, size_t outputs);
+// The furthest lag of any part.
+size_t composite_span(const struct composite *composite);
 size_t composite_parameters(const struct composite *composite);

@@ -1,9 +1,10 @@
 #include "daemon/core/model/document.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
-// Version 2 adds `observer` and `parts`. A model that needs neither is written as version 1.
+// Version 2 adds `observer`, `parts` and `record`. A model that needs none is written as version 1.
 enum { DOCUMENT_VERSION = 2, MOST_FILTERS = 16 };
 
 static const char *const format_names[] = {"narxd-model", NULL};
@@ -11,17 +12,24 @@ static const char *const format_names[] = {"narxd-model", NULL};
 struct document {
     int format;
     size_t version, filters;
-    const msgpack_object *inputs, *outputs, *lags, *scaling, *observer;
+    const msgpack_object *inputs, *outputs, *lags, *scaling, *observer, *parts, *record;
     struct model_settings model;
 };
 
 #define AT(member) FIELD_AT(struct document, member)
 
+#define FORMAT_FIELDS                                                                              \
+    {"format", FIELD_CHOICE, AT(format), .choices = format_names, .required = true},               \
+        {"version", FIELD_INTEGER,           AT(version),                                          \
+         .min = 1,  .max = DOCUMENT_VERSION, .required = true},                                    \
+        {"inputs", FIELD_VALUE, AT(inputs)},                                                       \
+        {"outputs", FIELD_VALUE, AT(outputs), .required = true},                                   \
+    {                                                                                              \
+        "record", FIELD_VALUE, AT(record)                                                          \
+    }
+
 static const struct field document_fields[] = {
-    {"format", FIELD_CHOICE, AT(format), .choices = format_names, .required = true},
-    {"version", FIELD_INTEGER, AT(version), .min = 1, .max = DOCUMENT_VERSION, .required = true},
-    {"inputs", FIELD_VALUE, AT(inputs)},
-    {"outputs", FIELD_VALUE, AT(outputs), .required = true},
+    FORMAT_FIELDS,
     {"lags", FIELD_VALUE, AT(lags), .required = true},
     {"model", FIELD_GROUP, AT(model), .fields = model_fields, .required = true},
     {"scaling", FIELD_VALUE, AT(scaling)},
@@ -50,6 +58,21 @@ static const struct field observer_fields[] = {
      .max = 1, .required = true},
     {"coefficients", FIELD_VALUE, FIELD_AT(struct observer_settings, coefficients),
      .required = true},
+    {0},
+};
+
+struct record_settings {
+    double period;
+    const msgpack_object *low, *high, *noise;
+};
+
+#define RECORD_AT(member) FIELD_AT(struct record_settings, member)
+
+static const struct field record_fields[] = {
+    {"period", FIELD_NUMBER, RECORD_AT(period), .max = 1e13},
+    {"low", FIELD_VALUE, RECORD_AT(low), .required = true},
+    {"high", FIELD_VALUE, RECORD_AT(high), .required = true},
+    {"noise", FIELD_VALUE, RECORD_AT(noise), .required = true},
     {0},
 };
 
@@ -86,15 +109,29 @@ static void begin_document(size_t version, const struct channel_names *channels,
     writer_texts(writer, "outputs", channels->names + channels->inputs, channels->outputs);
 }
 
-static void write_part(const struct predictor *predictor, const struct channel_names *all,
-                       const char *key, struct writer *writer)
+static void end_document(const struct fitted_record *record, const struct channel_names *channels,
+                         struct writer *writer)
+{
+    if (record) {
+        writer_map(writer, "record");
+        writer_number(writer, "period", record->period);
+        writer_numbers(writer, "low", record->low, channels->inputs + channels->outputs);
+        writer_numbers(writer, "high", record->high, channels->inputs + channels->outputs);
+        writer_numbers(writer, "noise", record->noise, channels->outputs);
+        writer_end(writer);
+    }
+    writer_end(writer);
+}
+
+static void write_part(const struct predictor *predictor, const struct fitted_record *record,
+                       const struct channel_names *all, const char *key, struct writer *writer)
 {
     const struct model *model = &predictor->model;
     const struct observer *observer = &predictor->observer;
     const char *names[CHANNEL_LIMIT];
     struct channel_names own =
         document_channels(all, predictor->first_output, model->outputs, names);
-    begin_document(observer->order ? 2 : 1, &own, key, writer);
+    begin_document(observer->order || record ? 2 : 1, &own, key, writer);
     lags_write(&predictor->lags, &own, "lags", writer);
     if (predictor->lags.filters)
         writer_integer(writer, "filters", (int64_t)predictor->lags.filters);
@@ -116,22 +153,22 @@ static void write_part(const struct predictor *predictor, const struct channel_n
         writer_numbers(writer, "coefficients", observer->coefficients, observer->order);
         writer_end(writer);
     }
-    writer_end(writer);
+    end_document(record, all, writer);
 }
 
 void document_write(const struct composite *composite, const struct channel_names *channels,
                     const char *key, struct writer *writer)
 {
     if (composite->count == 1) {
-        write_part(composite->parts[0], channels, key, writer);
+        write_part(composite->parts[0], composite->record, channels, key, writer);
         return;
     }
     begin_document(2, channels, key, writer);
     writer_list(writer, "parts");
     for (size_t p = 0; p < composite->count; p++)
-        write_part(composite->parts[p], channels, NULL, writer);
+        write_part(composite->parts[p], NULL, channels, NULL, writer);
     writer_end(writer);
-    writer_end(writer);
+    end_document(composite->record, channels, writer);
 }
 
 static bool check_names(const msgpack_object *list, const char *const *names, size_t count,
@@ -271,23 +308,57 @@ static struct predictor *read_part(const msgpack_object *document,
     return NULL;
 }
 
+static bool read_record(const msgpack_object *map, const struct channel_names *channels,
+                        struct fitted_record *record, struct error *error)
+{
+    struct record_settings read = {0};
+    size_t count = channels->inputs + channels->outputs;
+    if (!schema_read(record_fields, map, &read, "record", error) ||
+        !read_finite(read.low, record->low, count, "record.low", error) ||
+        !read_finite(read.high, record->high, count, "record.high", error) ||
+        !read_finite(read.noise, record->noise, channels->outputs, "record.noise", error))
+        return false;
+    record->period = read.period;
+    for (size_t c = 0; c < count; c++)
+        if (record->low[c] > record->high[c])
+            return error_at(error, read.low, "record.low must not pass record.high");
+    return true;
+}
+
+// The keys of a document that has parts.
+static bool check_whole(const msgpack_object *document, const struct channel_names *channels,
+                        struct error *error)
+{
+    static const struct field fields[] = {
+        FORMAT_FIELDS,
+        {"parts", FIELD_VALUE, AT(parts)},
+        {0},
+    };
+    struct document read = {0};
+    return schema_read(fields, document, &read, "", error) &&
+           check_channels(document, channels, error) &&
+           (value_count(read.parts) == channels->outputs ||
+            error_at(error, read.parts, "parts must list one model for each output"));
+}
+
 bool document_read(struct composite *composite, const msgpack_object *document,
                    const struct document_context *context, struct error *error)
 {
     const msgpack_object *parts = value_get(document, "parts");
+    const msgpack_object *record = value_get(document, "record");
     size_t wanted = parts ? context->channels->outputs : 1;
-    composite->count = 0;
-    if (parts && !check_channels(document, context->channels, error))
-        return false;
-    if (parts && value_count(parts) != wanted)
-        return error_at(error, parts, "parts must list one model for each output");
-    for (size_t p = 0; p < wanted; composite->count = ++p)
-        if (!(composite->parts[p] = read_part(parts ? value_at(parts, p) : document, context,
-                                              parts ? p : SIZE_MAX, false, error))) {
-            composite_free(composite);
-            return false;
-        }
-    return true;
+    bool valid = !parts || check_whole(document, context->channels, error);
+    *composite = (struct composite){0};
+    for (size_t p = 0; valid && p < wanted; composite->count = ++p)
+        valid = (composite->parts[p] = read_part(parts ? value_at(parts, p) : document, context,
+                                                 parts ? p : SIZE_MAX, false, error)) != NULL;
+    if (valid && record)
+        valid = (composite->record = malloc(sizeof *composite->record))
+                    ? read_record(record, context->channels, composite->record, error)
+                    : error_no_memory(error);
+    if (!valid)
+        composite_free(composite);
+    return valid;
 }
 
 struct predictor *document_archive(struct predictor *predictor,
@@ -301,6 +372,6 @@ struct predictor *document_archive(struct predictor *predictor,
         return archive_failed(archive) ? NULL
                                        : read_part(value_get(archive->map, "model"), context,
                                                    first_output, true, archive->error);
-    write_part(predictor, context->channels, "model", archive->writer);
+    write_part(predictor, NULL, context->channels, "model", archive->writer);
     return predictor;
 }

@@ -62,6 +62,13 @@ void shape_for_new_lags(struct model_shape *shape);
 // Adds a factor to a term that has room for it.
 void term_multiply(struct term *term, size_t factor);
 
+// Whether a linear model is within what the user asked for.
+static inline bool shape_may_be_linear(const struct model_shape *shape)
+{
+    return shape->family == FAMILY_LINEAR ||
+           (shape->any_family && shape->hidden.automatic && shape->bypass);
+}
+
 static inline bool shape_has_nodes(const struct model_shape *shape)
 {
     return shape->family != FAMILY_LINEAR && shape->family != FAMILY_POLYNOMIAL;

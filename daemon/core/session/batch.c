@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "daemon/core/fit/excerpt.h"
 #include "daemon/core/fit/fit.h"
 #include "daemon/core/fit/measure.h"
 #include "daemon/core/model/document.h"
@@ -34,34 +35,35 @@ void batch_free(struct batch *batch)
     if (!batch)
         return;
     fit_source_free(&batch->source);
-    predictor_free(batch->result.predictor);
+    composite_free(&batch->result.model);
     free(batch);
 }
 
 static struct fit_task plan(struct batch *batch, const struct batch_request *request)
 {
     const struct fit_source *source = &batch->source;
-    struct fit_task task = {
-        .record = source->record,
-        .settings = source->fit,
-        .learner = source->learner,
-        .lags = source->lags,
-        .choose_lags = lag_limits_are_open(&source->limits),
-        .shape = source->shape,
-        .scaled = source->learner.guards,
-        .start = request->is_live || source->origin.count != 1 ? NULL : source->origin.parts[0],
-        .most_parameters = source->most_parameters,
-        .kernel = kernel_select(),
-        .report = request->report,
-        .context = request->context};
+    struct fit_task task = {.record = source->record,
+                            .settings = source->fit,
+                            .learner = source->learner,
+                            .limits = source->limits,
+                            .shape = source->shape,
+                            .may_be_linear = shape_may_be_linear(&source->shape),
+                            .scaled = source->learner.guards,
+                            .start =
+                                request->is_live || !source->origin.count ? NULL : &source->origin,
+                            .most_parameters = source->most_parameters,
+                            .kernel = kernel_select(),
+                            .report = request->report,
+                            .context = request->context};
     if (!request->is_live)
         return task;
     batch->unseen = task.record.count / ROWS_PER_UNSEEN;
     task.record.count -= batch->unseen;
     // A running session keeps its family and its pace, and is judged by the predictions that it
     // publishes.
-    size_t present =
-        model_count_parameters(&task.shape, lags_regressors(&task.lags), task.lags.outputs);
+    const struct lags *lags = &task.limits.lags;
+    size_t present = MAX(composite_parameters(&source->current),
+                         model_count_parameters(&task.shape, lags_regressors(lags), lags->outputs));
     task.most_parameters = MIN(task.most_parameters, MAX(2 * present, AFFORDABLE_PARAMETERS));
     task.shape.any_family = false;
     if (task.settings.objective == GOAL_AUTO)
@@ -78,13 +80,33 @@ static void write_errors(const struct fit_errors *errors, size_t output, const c
     writer_end(writer);
 }
 
-static bool write_report(struct batch *batch, const struct fit_task *task, struct writer *report)
+// A session that is opened from the model has seen none of the rows.
+static bool describe_record(struct batch *batch, const struct fit_errors *one_step)
+{
+    const struct fit_source *source = &batch->source;
+    struct fitted_record *record = batch->result.model.record = calloc(1, sizeof *record);
+    if (!record)
+        return false;
+    record->period = fmax(source->period, 0);
+    for (size_t c = 0; c < source->channels.inputs + source->channels.outputs; c++) {
+        struct extent extent = record_extent(&source->record, c);
+        record->low[c] = extent.low;
+        record->high[c] = extent.high;
+    }
+    for (size_t o = 0; o < source->channels.outputs; o++)
+        record->noise[o] = isfinite(one_step->rmse[o]) ? one_step->rmse[o] : 0;
+    return true;
+}
+
+static bool write_report(struct batch *batch, const struct fit_task *task, bool is_live,
+                         struct writer *report)
 {
     const struct fit_result *result = &batch->result;
     const struct channel_names *channels = &batch->source.channels;
     struct fit_errors one_step, simulation;
-    if (!fit_measure(result->predictor, &task->record, GOAL_ONE_STEP, &one_step) ||
-        !fit_measure(result->predictor, &task->record, GOAL_SIMULATION, &simulation))
+    if (!fit_measure(&result->model, &task->record, 0, GOAL_ONE_STEP, &one_step) ||
+        !fit_measure(&result->model, &task->record, 0, GOAL_SIMULATION, &simulation) ||
+        (!is_live && !describe_record(batch, &one_step)))
         return false;
     writer_text(report, "method", fit_method_names[task->settings.method]);
     writer_text(report, "objective", fit_goal_names[result->objective]);
@@ -103,7 +125,7 @@ static bool write_report(struct batch *batch, const struct fit_task *task, struc
         writer_end(report);
     }
     writer_end(report);
-    equation_write(&(struct composite){1, {result->predictor}}, channels, report);
+    equation_write(&result->model, channels, report);
     return true;
 }
 
@@ -112,13 +134,12 @@ bool batch_fit(struct batch *batch, const struct batch_request *request, struct 
 {
     struct fit_task task = plan(batch, request);
     return fit_run(&task, &batch->result, error) &&
-           (write_report(batch, &task, report) || error_no_memory(error));
+           (write_report(batch, &task, request->is_live, report) || error_no_memory(error));
 }
 
 void batch_write_model(const struct batch *batch, struct writer *writer)
 {
-    document_write(&(struct composite){1, {batch->result.predictor}}, &batch->source.channels,
-                   "model", writer);
+    document_write(&batch->result.model, &batch->source.channels, "model", writer);
 }
 
 size_t batch_unseen_rows(const struct batch *batch)
@@ -130,8 +151,8 @@ bool batch_compare(struct batch *batch, double *ratio, struct error *error)
 {
     *ratio = NAN;
     return !batch->source.current.count ||
-           fit_compare(batch->result.predictor, batch->source.current.parts[0],
-                       &batch->source.record, batch->result.objective, ratio) ||
+           fit_compare(&batch->result.model, &batch->source.current, &batch->source.record,
+                       batch->result.objective, ratio) ||
            error_no_memory(error);
 }
 

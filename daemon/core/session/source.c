@@ -16,11 +16,11 @@ bool session_fit_source(const struct session *session, size_t rows, struct fit_s
     *source = (struct fit_source){.record = history_latest(&session->history, rows),
                                   .channels = spec->channels,
                                   .limits = spec->limits,
-                                  .lags = session->ensemble.lagged,
                                   .shape = spec->settings.model.shape,
                                   .fit = spec->settings.fit,
                                   .learner = spec->settings.learner,
-                                  .most_parameters = session->limits.parameters};
+                                  .most_parameters = session->limits.parameters,
+                                  .period = session_result_period(session)};
     struct record *record = &source->record;
     record->rows =
         duplicate(&source->arena, record->rows, record->count * record->stride * sizeof(double));

@@ -13,12 +13,12 @@ struct fit_source {
     struct composite current; // empty while there is none
     struct channel_names channels;
     struct lag_limits limits;
-    struct lags lags;         // as set, with the rest as the session has found them
     struct model_shape shape; // as set
     struct composite origin;  // what `model.weights` or `from` gave
     struct fit_settings fit;
     struct learner_settings learner; // without guards, the session does not scale
     size_t most_parameters;
+    double period; // between rows, in s; 0 if unknown
 };
 
 // Copies up to the latest `rows`. False if memory runs out. Call fit_source_free whatever the

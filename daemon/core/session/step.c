@@ -22,6 +22,9 @@ static double *add_row(struct session *session, const double *values)
 {
     const struct row_layout *layout = &session->spec.layout;
     size_t channels = layout->inputs + layout->outputs;
+    // A fitted model's state is only a guess until now.
+    if (!history_count(&session->history))
+        ensemble_restart_states(&session->ensemble);
     double *row = history_add(&session->history);
     bool missing = false;
     for (size_t c = 0; c < channels; c++) {
