@@ -12,6 +12,7 @@
 #include "daemon/service/durable/aside.h"
 #include "daemon/service/feeds/feed.h"
 #include "daemon/service/requests/refit.h"
+#include "daemon/service/searches.h"
 #include "proto/now.h"
 #include "proto/suggest.h"
 
@@ -246,6 +247,8 @@ void hosted_absorb(struct hosted *hosted, struct yield *yield)
         clock_watch(hosted);
     if (hosted->facts.refit_every)
         refit_consider(hosted);
+    if (hosted->facts.has_search)
+        searches_consider(hosted);
 }
 
 void hosted_announce(struct hosted *hosted, const char *kind, const char *format, ...)

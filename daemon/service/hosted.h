@@ -33,6 +33,7 @@ struct hosted {
     struct service *service;
     size_t references, charged;
     bool deleted;
+    bool is_searching;    // a search of its own is on a worker
     bool has_stale_lags;  // they are a checkpoint's, so the next samples start a separate run
     uint64_t version;     // rises with every change
     struct error trouble; // has a code if it could not be recovered

@@ -55,6 +55,7 @@ struct service {
     size_t session_count, session_capacity;
     LIST_HEAD(, hosted) aside;
     size_t memory_bytes, tasks, open_handles;
+    size_t searches; // on workers
     bool backing_up;
 
     LIST_HEAD(, client) clients;

@@ -196,14 +196,25 @@ static struct record clean_record(struct likelihood *likelihood, struct state_mo
     return record;
 }
 
-// Sets the observer's linear approximation to the model's mean slopes over the record.
-static void approximate(struct predictor *predictor, const struct record *record)
+// Sets the observer's linear approximation to the model's mean slopes over the record, or unless
+// `run` is NULL over those outputs.
+static void approximate(struct predictor *predictor, const struct record *record, const double *run)
 {
     struct observer *observer = &predictor->observer;
-    bool linear = predictor->model.shape.family == FAMILY_LINEAR; // so any point will do
     double slopes[REGRESSOR_LIMIT], mean[OBSERVER_ORDER_LIMIT] = {0}, points = 0, y;
-    for (size_t t = predictor->span; t < record->count; t += record->count / SLOPE_POINTS + 1) {
-        if (!predictor_gather(predictor, record_row(record, t), record->stride) && !linear)
+    for (size_t t = predictor->span + record->count / 8; t < record->count;
+         t += record->count / SLOPE_POINTS + 1) {
+        predictor_gather(predictor, record_row(record, t), record->stride);
+        bool known = true;
+        for (size_t i = 0; i < predictor->measured; i++) {
+            struct tap tap = predictor->taps[i];
+            if (run && i >= predictor->input_taps)
+                predictor->raw[i] = run[t - tap.lag];
+            known &= !isnan(run && i >= predictor->input_taps
+                                ? predictor->raw[i]
+                                : record_row(record, t - tap.lag)[tap.channel]);
+        }
+        if (!known)
             continue;
         predictor_evaluate(predictor, &y);
         predictor_differentiate(predictor, 0, NULL, slopes);
@@ -342,29 +353,25 @@ struct state_model likelihood_from_predictor(struct likelihood *likelihood,
     } else if (observer) {
         observer->order = predictor->measured - predictor->input_taps;
         observer->sensor = observer->forcing = pow(predictor->scaling.gain[0], 2);
-        approximate(predictor, &likelihood->record);
+        approximate(predictor, &likelihood->record, NULL);
         seek_noise(likelihood, &model);
     }
     return model;
 }
 
-// The weights have moved, so the observer's approximation follows, if that helps.
-static void refresh(struct likelihood *likelihood, struct state_model *model)
+// The weights have moved, so the observer's approximation follows, unless that undoes their gain.
+static void refresh(struct likelihood *likelihood, struct state_model *model, const double *run)
 {
-    struct arena arena = {0};
     struct predictor *predictor = model->predictor;
-    bool linear = predictor->model.shape.family == FAMILY_LINEAR;
-    struct record record = linear ? likelihood->record : clean_record(likelihood, model, &arena);
     struct observer before = predictor->observer;
     double criterion = model->criterion;
-    approximate(predictor, &record);
+    approximate(predictor, &likelihood->record, run);
     set_noise(model, total_noise(&before));
     likelihood_score(likelihood, model);
     if (!(model->criterion < criterion + log(likelihood->rows))) {
         predictor->observer = before;
         likelihood_score(likelihood, model);
     }
-    arena_free(&arena);
 }
 
 bool likelihood_fit_weights(struct likelihood *likelihood, struct state_model *model,
@@ -391,7 +398,7 @@ bool likelihood_fit_weights(struct likelihood *likelihood, struct state_model *m
             cost = optimizer.cost;
         }
         memcpy(predictor->weights, weights, bytes);
-        refresh(likelihood, model);
+        refresh(likelihood, model, optimizer.run);
     }
     arena_free(&arena);
     return going;

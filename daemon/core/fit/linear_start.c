@@ -179,8 +179,10 @@ static void seek_delay(struct work *work, size_t input, size_t least)
     add_columns(work, input);
     double squares =
         regression_solve(&work->regression, work->filtered[series->inputs], work->residual, NULL);
-    double memory = series->kernel->dot(work->residual, work->residual - 1, series->count) / squares;
-    double independent = (double)series->count * fmax(0.01, fmin(1, pow((1 - memory) / (1 + memory), KNOB(IND, 1))));
+    double memory =
+        series->kernel->dot(work->residual, work->residual - 1, series->count) / squares;
+    double independent =
+        (double)series->count * fmax(0.01, fmin(1, pow((1 - memory) / (1 + memory), KNOB(IND, 1))));
     sum_delays(work, work->filtered[input], reach, sums, products);
     series->kernel->correlate(work->filtered[input], work->residual, series->count, reach + 1,
                               products);
@@ -246,8 +248,9 @@ static void iterate(struct work *work, const struct linear_request *request)
             whiten_channels(work, request->observer);
         else
             filter_channels(work);
-        for (size_t i = 0; request->seek_delay && round < DELAY_ITERATIONS && i < least.inputs; i++)
-            if (request->seek_delay[i] && least.of[i].count)
+        for (size_t i = 0; request->delay_limits && round < DELAY_ITERATIONS && i < least.inputs;
+             i++)
+            if (!request->delay_limits->fixed[i].first && least.of[i].count)
                 seek_delay(work, i, least.of[i].first);
         solve(work);
         filter_by(work, work->model);

@@ -26,8 +26,8 @@ enum linear_noise {
 struct linear_request {
     enum linear_noise noise;
     const struct linear_model *earlier; // whose poles are the first filter, or NULL
-    // Unless NULL, each input's delay is sought from its present one on, where this is true.
-    const bool *seek_delay;
+    // Unless NULL, each delay that these leave open is sought, from its present one on.
+    const struct lag_limits *delay_limits;
     const struct observer *observer; // unless NULL, it gives the noise, in place of the first two
 };
 

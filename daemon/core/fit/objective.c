@@ -11,12 +11,6 @@ enum { BLOCK_ROWS = 128, CURVATURE_ROWS_EACH = 20, ROWS_BETWEEN_REPORTS = 1024 }
 // Linear weights are all but free: the data decide them well.
 static const double LINEAR_PENALTY = 1e-6;
 
-// Threads of its own would make OpenBLAS's results vary, and take cores from the predictions.
-__attribute__((constructor)) static void use_one_blas_thread(void)
-{
-    openblas_set_num_threads(1);
-}
-
 static size_t output_depth(const struct lags *lags)
 {
     size_t depth = 0;
@@ -230,6 +224,8 @@ static void filter(struct objective *objective, struct pass *pass, size_t first,
 {
     state_restart(&objective->state, objective->predictor);
     first = MAX(first, objective->predictor->span);
+    for (size_t t = 0; objective->run && t < MIN(first, end); t++)
+        objective->run[t] = NAN;
     for (pass->index = first; pass->index < end; pass->index++) {
         filter_row(objective, pass, record_row(&objective->record, pass->index));
         if (objective->run)

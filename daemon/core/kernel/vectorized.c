@@ -20,7 +20,7 @@ static double dot(const double *a, const double *b, size_t count)
     double rest = 0;
     for (; i < count; i++)
         rest += a[i] * b[i];
-    return sum_lanes(even + odd) + rest;
+    return count < WIDTH ? rest : sum_lanes(even + odd) + rest;
 }
 
 static void add_scaled(double *target, double factor, const double *source, size_t count)

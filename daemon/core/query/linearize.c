@@ -140,7 +140,7 @@ static void write_poles(const struct dynamics *dynamics, double period, struct w
 static bool integrates(const struct session *session, const struct dynamics *dynamics)
 {
     double rows =
-        fmax(SHORTEST_INTEGRATOR, fmin((double)history_count(&session->history), SEARCH_ROWS));
+        fmax(SHORTEST_INTEGRATOR, fmin((double)session->ensemble.schedule.age, SEARCH_ROWS));
     for (size_t i = 0; i < dynamics->pole_count; i++)
         if (hypot(dynamics->real[i] - 1, dynamics->imaginary[i]) < 1 / rows)
             return true;

@@ -41,7 +41,8 @@ struct blended blend_finish(const struct blend *blend)
         total += entry->share;
     double middle = quantile(blend, total / 2);
     double reach =
-        KNOB(REACHB, 1.3) * (quantile(blend, 0.75 * total) - quantile(blend, 0.25 * total)) + 1e-150;
+        KNOB(REACHB, 1.3) * (quantile(blend, 0.75 * total) - quantile(blend, 0.25 * total)) +
+        1e-150;
     for (const struct blend_entry *entry = blend->entries; entry < end; entry++) {
         double offset = entry->value - middle, far = offset / reach;
         double share = entry->share / (1 + far * far);

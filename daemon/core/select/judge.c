@@ -9,7 +9,11 @@
 static const double INCUMBENCY = 0.1;
 static const double PARSIMONY = 0.2;
 
-enum { MOST_FOR_OUTPUT = 12, MATURE_AGE = 4 * SEARCH_ROWS };
+static const double LEAST_SHARE = 0.03;
+// In an old session, where time counts for more, a candidate must beat the leader by this factor.
+static const double WORTHWHILE = 1.5;
+
+enum { MOST_FOR_OUTPUT = 12, MATURE_AGE = 2 * SEARCH_ROWS };
 
 static size_t last_band(const struct ensemble *ensemble, size_t output)
 {
@@ -100,20 +104,28 @@ static void choose_leader(struct ensemble *ensemble, size_t output)
 
 // Marks the candidates that matter to one output: the leader, those with the largest shares at any
 // horizon, and the best of each kind, since the plant may yet come to suit it.
-static void mark_useful(struct ensemble *ensemble, size_t output, double *use, bool *keep)
+static void mark_useful(struct ensemble *ensemble, size_t output, double *use, bool *ahead,
+                        bool *keep)
 {
     bool mature = ensemble->schedule.age >= MATURE_AGE;
     bool kind_kept[CANDIDATE_KIND_COUNT] = {
         [CANDIDATE_LAGGED] = mature, [CANDIDATE_STATE] = mature};
-    for (size_t i = 0; i < ensemble->count; i++)
+    size_t leader = 0;
+    for (size_t i = 0; i < ensemble->count; i++) {
         use[i] = -1;
+        ahead[i] = false;
+        leader = ensemble->candidates[i] == ensemble->standings[output].leader ? i : leader;
+    }
     for (size_t band = 0; band <= last_band(ensemble, output); band++) {
         ensemble_shares(ensemble, output, band ? M_SQRT2 * (double)(1U << band) : 1,
                         ensemble->shares);
         for (size_t i = 0; i < ensemble->count; i++)
             if (is_active(ensemble->candidates[i]) &&
-                predictor_has_output(ensemble->candidates[i]->predictor, output))
+                predictor_has_output(ensemble->candidates[i]->predictor, output)) {
                 use[i] = fmax(use[i], ensemble->shares[i]);
+                ahead[i] |= ensemble->shares[i] >
+                            fmax(WORTHWHILE * ensemble->shares[leader], 4 * LEAST_SHARE);
+            }
     }
     for (size_t rank = 0;; rank++) {
         size_t best = 0;
@@ -122,8 +134,7 @@ static void mark_useful(struct ensemble *ensemble, size_t output, double *use, b
         if (use[best] < 0)
             return;
         const struct candidate *candidate = ensemble->candidates[best];
-        bool wanted = rank < (mature ? KNOB(MKEEP, 2) : KNOB(KEEP, MOST_FOR_OUTPUT)) &&
-                      use[best] > KNOB(USE, 0.03);
+        bool wanted = mature ? ahead[best] : rank < MOST_FOR_OUTPUT && use[best] > LEAST_SHARE;
         if (wanted || !kind_kept[candidate->kind] ||
             candidate == ensemble->standings[output].leader)
             keep[best] = kind_kept[candidate->kind] = true;
@@ -136,8 +147,9 @@ static void retire_useless(struct ensemble *ensemble)
     struct arena arena = {0};
     double *use = arena_doubles(&arena, ensemble->count);
     bool *keep = arena_take(&arena, ensemble->count, sizeof *keep);
+    bool *ahead = arena_take(&arena, ensemble->count, sizeof *ahead);
     for (size_t o = 0; !arena.failed && o < ensemble->outputs; o++)
-        mark_useful(ensemble, o, use, keep);
+        mark_useful(ensemble, o, use, ahead, keep);
     for (size_t i = 0; !arena.failed && i < ensemble->count; i++)
         if (is_active(ensemble->candidates[i]) && !keep[i])
             ensemble->candidates[i]->retired_at = ensemble->history->total;

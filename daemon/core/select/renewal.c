@@ -13,8 +13,10 @@ enum { FIRST_AGE = 16, AGE_AFTER_CHANGE = 256, LONGEST_INTERVAL = 1 << 20, LONGE
 enum { SHORTEST_FORECAST = 31, LONGEST_RESPONSE = 2048, FLAW_ROWS = 2048 };
 enum { FIRST_REQUEST_WAIT = 500, REQUEST_GROWTH = 3 };
 
-// A young plant is searched each time its age grows by the first factor, an old one by the second.
-static const double OLD_GROWTH = 5;
+// Until a search can have all the rows that it takes, one starts each time the age grows by these
+// factors. After that they wait for a reason.
+static const double YOUNG_GROWTH = 1.5, GROWTH = 2;
+enum { YOUNG_AGE = 1000 };
 
 static bool searches(const struct ensemble *ensemble)
 {
@@ -85,7 +87,7 @@ void ensemble_request_search(struct ensemble *ensemble, const struct tap *lag)
         return;
     if (lag && lag->lag <= LAG_LIMIT)
         lags_widen(&ensemble->wanted.of[lag->channel], lag->lag);
-    schedule->due = MIN(schedule->due, schedule->age + schedule->request_wait);
+    schedule->due = MIN(schedule->due, schedule->age + FIRST_REQUEST_WAIT);
     schedule->request_wait = MIN(REQUEST_GROWTH * schedule->request_wait, LONGEST_INTERVAL);
     schedule->next_request = ensemble->history->total + schedule->request_wait;
 }
@@ -175,8 +177,14 @@ static void note_best_losses(struct ensemble *ensemble)
 static void begin_search(struct ensemble *ensemble)
 {
     struct schedule *schedule = &ensemble->schedule;
-    double age = (double)schedule->age, growth = age < SEARCH_ROWS ? KNOB(GROWTH, 1.5) : OLD_GROWTH;
-    schedule->due = (uint64_t)fmax(FIRST_AGE, fmin(age * growth, age + LONGEST_INTERVAL));
+    double grown =
+        (double)schedule->age * (schedule->age < KNOB(YOUNG, YOUNG_AGE) ? YOUNG_GROWTH : GROWTH);
+    schedule->due = schedule->age < SEARCH_ROWS - SEARCH_ROWS / 4
+                        ? MAX(FIRST_AGE, MIN((uint64_t)grown, SEARCH_ROWS))
+                        : schedule->age + LONGEST_INTERVAL;
+    schedule->request_wait = MAX(schedule->request_wait, schedule->age / 2);
+    schedule->next_request =
+        MAX(schedule->next_request, ensemble->history->total + schedule->age / 3);
     if (!ensemble_is_complete(ensemble))
         schedule->due = MIN(schedule->due, schedule->age + SEARCH_ROWS);
     struct record rows = plant_rows(ensemble, SEARCH_ROWS);
@@ -239,9 +247,9 @@ static void confirm_change(struct ensemble *ensemble, size_t older)
     }
     if (most < KNOB(CONFIRM, 0.7)) {
         schedule->age += schedule->earlier_age;
-        schedule->due =
-            MIN(schedule->earlier_due, schedule->age + MAX(SEARCH_ROWS, schedule->age / 2));
+        schedule->due = MIN(schedule->earlier_due, schedule->age + LONGEST_INTERVAL);
         schedule->first_row = schedule->earlier_first_row;
+        schedule->next_request = ensemble->history->total + schedule->age / 3;
     }
     schedule->earlier_age = 0;
 }
@@ -363,7 +371,7 @@ uint64_t ensemble_rows_to_search(const struct ensemble *ensemble, double *ns)
     *ns = search_ns(&ensemble->policy, MIN(SEARCH_ROWS, MAX(schedule->due, FIRST_AGE)));
     if (!searches(ensemble))
         return UINT64_MAX;
-    if (search && !search->done)
+    if (search)
         return schedule->result_row - MIN(schedule->result_row, total);
     return schedule->due - MIN(schedule->due, schedule->age);
 }

@@ -203,8 +203,7 @@ static void seek_for_output(struct search *search, size_t output, const struct s
                               0,
                               &meter};
     struct lags lags = lags_uniform(series->inputs, 1, 0, 0, 1);
-    for (size_t i = 0; i < series->inputs; i++)
-    {
+    for (size_t i = 0; i < series->inputs; i++) {
         immediate[i] = findings[i].immediate && !findings[i].feedback;
         lags.of[i].first = !findings[i].immediate;
     }
@@ -231,8 +230,8 @@ static void seek_for_output(struct search *search, size_t output, const struct s
         size_t filters = MAX(6, band_of(search->plan.length));
         struct lags prompt = lags;
         for (size_t i = 0; i < series->inputs; i++)
-            prompt.of[i].first =
-                prompt.of[i].first > KNOB(PROMPT, 1000) ? prompt.of[i].first : !findings[i].immediate;
+            prompt.of[i].first = prompt.of[i].first > KNOB(PROMPT, 1000) ? prompt.of[i].first
+                                                                         : !findings[i].immediate;
         enter_linear(search, &task.record, output, lags, 2, filters, KNOB(LMOB, 1));
         if (lag_limits_leave_choice(&task.limits)) {
             if (KNOB(L2, 1))

@@ -1,10 +1,16 @@
-// A second session in the same state, for work that must not hold up the first.
-#include "daemon/core/session/session.h"
+// A second session that answers queries as the first would, and does not hold it up.
+#include <sys/param.h>
+
+#include "daemon/core/session/parts.h"
 
 struct session *session_copy(const struct session *session, struct error *error)
 {
     struct writer saved = {0};
-    session_save(session, NULL, &saved);
+    struct session needed = *session;
+    needed.history.kept =
+        MIN(session->history.kept, MAX(session->span, session->spec.settings.validation.window));
+    needed.ensemble.search = NULL;
+    session_save(&needed, NULL, &saved);
     msgpack_unpacked tree = {0};
     const msgpack_object *snapshot = writer_decode(&saved, &tree);
     struct session *copy = NULL;

@@ -6,7 +6,8 @@
 #include "daemon/core/session/parts.h"
 
 enum { SHORTEST_WARM_UP = 20, WARM_UP_PER_REGRESSOR = 3 };
-enum { RUN_OVERHEAD = 80 }; // doubles that a forecast under way takes beside its weights and state
+enum { WORTH_LENDING = 64 }; // rows
+enum { RUN_OVERHEAD = 80 };  // doubles that a forecast under way takes beside its weights and state
 
 static size_t session_bytes(const struct spec *spec, const struct lags *lags,
                             const struct model_shape *shape)
@@ -187,6 +188,7 @@ struct session_facts session_facts(const struct session *session)
 {
     const struct spec *spec = &session->spec;
     const struct settings *settings = &spec->settings;
+    const struct search *search = session->ensemble.search;
     double step_ns = session->ensemble.step_ns, search_ns = 0;
     uint64_t rows = ensemble_rows_to_search(&session->ensemble, &search_ns);
     return (struct session_facts){
@@ -203,6 +205,8 @@ struct session_facts session_facts(const struct session *session)
         .sample_ns = 20 + step_ns / (double)settings->decimate,
         .samples_to_search = rows < UINT32_MAX ? rows * settings->decimate : UINT64_MAX,
         .search_ns = search_ns,
+        .has_search = search && !search->done && !search->lent && !session->ensemble.frozen &&
+                      search->record.count >= WORTH_LENDING,
         .refit_every = settings->fit.every};
 }
 

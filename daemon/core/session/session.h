@@ -51,6 +51,7 @@ struct session_facts {
     // A push of this many samples may also run a search, which takes about this long.
     uint64_t samples_to_search;
     double search_ns;
+    bool has_search; // that is worth lending
 };
 
 // A named operation. Each takes one map of parameters and adds entries to the open map of `reply`.
@@ -84,6 +85,23 @@ struct session_facts session_facts(const struct session *session);
 // session has a stamp (which can hold a sample back or drop a repeat) or decimates.
 void session_push(struct session *session, const double *samples, size_t count,
                   struct session_sink *sink);
+
+// Roughly how long a push of this many samples takes.
+static inline double session_push_ns(const struct session_facts *facts, size_t count)
+{
+    return (double)count * facts->sample_ns +
+           (count >= facts->samples_to_search ? facts->search_ns : 0);
+}
+
+// Now and then a session searches for better models, and takes up the result a set number of
+// samples later. Another thread may do that work meanwhile, which changes nothing but the time.
+struct search;
+// A copy of the search that is waiting, or NULL.
+struct search *session_lend_search(struct session *session);
+void session_search_run(struct search *search);
+// The session keeps the result if it still needs it. Free `*search` either way.
+void session_return_search(struct session *session, struct search **search);
+void session_search_free(struct search *search);
 
 // Writes one map that holds the whole state, in a form that any CPU and later release can load.
 void session_save(const struct session *session, const char *key, struct writer *writer);

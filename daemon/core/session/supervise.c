@@ -233,7 +233,10 @@ static void check_verdicts(struct session *session)
         struct judgement judgement;
         if (verdict_judge(&judgement, &evidence, o, &arena)) {
             announce_verdict(session, o, &judgement);
-            if (judgement.verdict == VERDICT_INADEQUATE)
+            // One window in a hundred fails a test by chance, so it takes two in a row.
+            bool failed = judgement.fault > 0, again = failed && session->outputs[o].failed_test;
+            session->outputs[o].failed_test = failed;
+            if (again || judgement.verdict == VERDICT_INADEQUATE)
                 ensemble_request_search(&session->ensemble,
                                         judgement.lacks_lag ? &judgement.lacking : NULL);
         }

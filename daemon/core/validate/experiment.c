@@ -190,7 +190,8 @@ static struct link link_innovations(const struct bench *bench, const double *u, 
 // A controller opposes the plant. So can a plant's own quick answer, but that is seldom the lesser
 // part of its response, and it answers a jump of the input like any other change.
 // Returns the share of the output's innovations that a controller's law accounts for, or 0.
-static double controller_share(const struct bench *bench, const double *u, const double *y, double later)
+static double controller_share(const struct bench *bench, const double *u, const double *y,
+                               double later)
 {
     double jump = 0;
     for (size_t t = 0; t < bench->regression.rows; t++)
@@ -199,8 +200,9 @@ static double controller_share(const struct bench *bench, const double *u, const
     struct link calm = link_innovations(bench, u, y, 0, jump),
                 jumps = link_innovations(bench, u, y, jump, INFINITY);
     double answered = fabs(jumps.slope / calm.slope);
-    bool controller = (calm.share > 0.5 && answered < 0.1) || (later / calm.slope < 0 && answered < 0.25) ||
-           (all.share < 0.5 && later / all.slope < -2);
+    bool controller = (calm.share > 0.5 && answered < 0.1) ||
+                      (later / calm.slope < 0 && answered < 0.25) ||
+                      (all.share < 0.5 && later / all.slope < -2);
     return controller && calm.significant ? calm.share : 0;
 }
 
@@ -211,11 +213,10 @@ static void find_feedback(struct bench *bench, struct input_findings *findings)
     size_t lags =
         MAX(2, MIN(MOST_LAGS, MIN(MOST_COLUMNS, series->count / 6) / (series->inputs + 1)));
     struct linear_model plant = {lags_uniform(series->inputs, 1, 2, 2, 1)};
-    bool every[CHANNEL_LIMIT];
-    memset(every, true, sizeof every);
+    static const struct lag_limits open;
     bool known = lags_regressors(&plant.lags) <= LINEAR_TERM_LIMIT &&
                  linear_start(&plant, series,
-                              &(struct linear_request){LINEAR_SENSOR_NOISE, .seek_delay = every});
+                              &(struct linear_request){LINEAR_SENSOR_NOISE, .delay_limits = &open});
     begin(bench, lags + 1);
     for (size_t c = 0; c <= series->inputs; c++)
         for (size_t lag = 1; lag <= lags; lag++)
@@ -233,8 +234,9 @@ static void find_feedback(struct bench *bench, struct input_findings *findings)
         double share = controller_share(bench, now, y, later);
         found->same_row |= share > KNOB(BAN, 0.3);
         found->immediate = same.significant && !found->same_row;
-        found->feedback = found->same_row || share > LEAST_CONTROL ||
-                          (!found->immediate && controller_share(bench, next, y, later) > LEAST_CONTROL);
+        found->feedback =
+            found->same_row || share > LEAST_CONTROL ||
+            (!found->immediate && controller_share(bench, next, y, later) > LEAST_CONTROL);
     }
 }
 

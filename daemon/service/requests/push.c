@@ -316,7 +316,7 @@ static void take_turn(struct task *task)
         push = push->joined = candidate;
     }
     ((struct push_task *)task)->estimate_ns = (double)total * sample_ns;
-    task_work(task, push_slices, (double)total * sample_ns, end_slices);
+    task_work(task, push_slices, session_push_ns(&hosted->facts, total), end_slices);
 }
 
 static void free_results(struct task *task)
@@ -382,7 +382,7 @@ static bool push_to(struct call *call, struct hosted *hosted,
         hosted->has_stale_lags = false;
         command_for_daemon(hosted, "gap");
     }
-    bool is_cheap = (double)batch.count * hosted->facts.sample_ns <= TASK_CHEAP_NS;
+    bool is_cheap = session_push_ns(&hosted->facts, batch.count) <= TASK_CHEAP_NS;
     return (is_cheap && !hosted->holder ? push_now : push_later)(call, hosted, parameters, batch);
 }
 

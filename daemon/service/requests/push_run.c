@@ -26,7 +26,7 @@ static bool join(struct run *run, const struct push_message *message)
     const struct producer *producer = hosted->producers;
     size_t bytes = run->width * sizeof(double), count = run->count + 1;
     if (count > MOST_PUSHES || count * run->width > MOST_NUMBERS ||
-        (double)count * hosted->facts.sample_ns > TASK_CHEAP_NS || parameters->results ||
+        session_push_ns(&hosted->facts, count) > TASK_CHEAP_NS || parameters->results ||
         message->samples.via.bin.size != bytes || strcmp(parameters->session, hosted->name) != 0)
         return false;
     if (parameters->offset != PUSH_NO_OFFSET &&
