@@ -31,11 +31,14 @@ static bool measure(struct sweeper *sweeper, struct database *database, int64_t 
     return true;
 }
 
+// What an upgrade adds comes after a session's snapshot, but is no part of its tail.
+#define IS_PINNED "(journal.id = snapshot OR journal.id >= tail)"
+
 static bool trim(struct sweeper *sweeper, struct database *database, double oldest_s)
 {
     sqlite3_stmt *entries = database_query(
         database,
-        "SELECT journal.id, time, length(data), journal.id >= snapshot FROM journal"
+        "SELECT journal.id, time, length(data), " IS_PINNED " FROM journal"
         " LEFT JOIN sessions ON sessions.id = session WHERE journal.id > ? ORDER BY journal.id",
         "i", sweeper->swept);
     int64_t start = sweeper->swept, bytes = 0;
@@ -54,10 +57,11 @@ static bool trim(struct sweeper *sweeper, struct database *database, double olde
     sqlite3_reset(entries);
     sweeper->excess_bytes -= bytes;
     return step != DATABASE_FAILED &&
-           (!bytes || database_run(database,
-                                   "DELETE FROM journal WHERE id > ?1 AND id <= ?2 AND id < ifnull("
-                                   "(SELECT snapshot FROM sessions WHERE id = session), ?2 + 1)",
-                                   "ii", start, sweeper->swept));
+           (!bytes ||
+            database_run(database,
+                         "DELETE FROM journal WHERE id > ? AND id <= ? AND NOT EXISTS"
+                         " (SELECT 1 FROM sessions WHERE sessions.id = session AND " IS_PINNED ")",
+                         "ii", start, sweeper->swept));
 }
 
 // A session's id is below those of all its entries. A flipped bit must not doom a live one.

@@ -1,12 +1,13 @@
 """kill -9 at random moments, under a feed that reconnects and resends through libnarx."""
 
+import csv
 import os
 import random
 import subprocess
 import threading
 import time
 
-from harness import BUILD, PATIENCE_S, SISO, plant_rows, wait_until
+from harness import BUILD, PATIENCE_S, SISO, plant_rows, unpack, wait_until
 
 KILLS = int(os.environ.get("NARX_KILLS", 6))
 SESSIONS = {"cheap": SISO, "costly": {**SISO, "model": {"hidden": [16]}}}
@@ -34,6 +35,19 @@ def stream(feed, sent, stop):
         feed.stdin.writelines(burst)
         feed.stdin.flush()
         sent += burst
+
+
+def stored_predictions(client, name):
+    predictions, page = [], {"next": 0}
+    while page["next"] is not None:
+        page = client.call("results", session=name, packed=True, **{"from": page["next"]})
+        predictions += [row[5] for row in unpack(page["rows"], 8)]
+    return predictions
+
+
+def model_events(reply):
+    return [(event["seq"], event["text"]) for event in reply["events"]
+            if event["kind"] not in ("silent", "resumed")]
 
 
 def test_output_equals_that_of_an_unbroken_run(new_daemon, tmp_path):
@@ -73,3 +87,9 @@ def test_output_equals_that_of_an_unbroken_run(new_daemon, tmp_path):
         status = recovered.call("status", session=name)
         expected = unbroken.connect().call("status", session=name)
         assert status["samples"] == len(lines) and status["outputs"] == expected["outputs"]
+        with open(tmp_path / "unbroken.csv", newline="") as file:
+            delivered = [float(row["y_pred"] or "nan") for row in csv.DictReader(file)]
+        assert repr(stored_predictions(recovered, name)) == repr(delivered)
+        events = model_events(unbroken.connect().call("events", session=name))
+        stored = model_events(recovered.call("events", session=name, **{"from": 0}))
+        assert stored[-len(events):] == events and len(set(stored)) == len(stored)

@@ -8,7 +8,7 @@ import msgpack
 import pytest
 
 from faults import inject
-from harness import PATIENCE_S, plant_rows
+from harness import PATIENCE_S, plant_rows, wait_until
 from stores import append_samples
 from test_formats import CHANNELS, LEARNT, MORE, SESSIONS, STORED, rows_for
 
@@ -57,6 +57,16 @@ def test_old_rows_keep_their_samples_and_have_no_predictions(new_daemon):
     new = client.call("push", session="textbook", samples=TAIL[:3], results=True)["results"]
     rows = client.call("results", session="textbook", **{"from": OLD + len(TAIL) - 1})["rows"]
     assert rows[0][5] is None and rows[1:] == new and new[0][5] is not None
+
+
+def test_old_rows_expire_like_any_others(new_daemon):
+    daemon = old_store(new_daemon)
+    daemon.configure({"journal": {"days": 0}})
+    client = daemon.start().connect()
+    wait_until(lambda: not client.call("results", session="filtered")["rows"])
+    daemon.kill()
+    listed = daemon.start().connect().call("list")
+    assert len(listed["sessions"]) == len(SESSIONS) and "unavailable" not in listed
 
 
 @pytest.mark.unsanitized

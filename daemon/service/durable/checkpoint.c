@@ -332,7 +332,7 @@ static bool rollback(struct call *call)
     if (!work)
         return false;
     query_make_way(call->client, hosted);
-    if (hosted->facts.held) // or those samples would go with the core
+    if (hosted->facts.layout.stamped) // or held samples would go with the core
         command_for_daemon(hosted, "flush");
     // Already now, for the pushes that will wait behind it.
     work->had_stale_lags = hosted->has_stale_lags;
