@@ -91,8 +91,11 @@ void bench_recovery(void)
            bed_now_s() - start - start_s, start_s, bed_cpu_s(bed.pid));
     feed_all(&bed, BED_SETTLED + TAIL);
     start_s = bed_restart(&bed, SIGKILL);
-    printf("  after kill -9, with %d samples each to replay, %.1f s (%.1f s of CPU)\n", TAIL,
-           start_s, bed_cpu_s(bed.pid));
+    for (start = bed_now_s(); bed_counter(&bed, "replaying_sessions");)
+        usleep(1000);
+    printf("  after kill -9, clients are served in %.1f s, and %d samples each are replayed in "
+           "%.1f s (%.1f s of CPU)\n",
+           start_s, TAIL, start_s + bed_now_s() - start, bed_cpu_s(bed.pid));
     bed_require(bed_counter(&bed, "sessions") == SESSIONS, "sessions were lost");
     bed_stop(&bed);
 }
