@@ -1,6 +1,7 @@
 """What reading costs: windows of a long session, and a rig's pushes behind heavy readers."""
 
 import multiprocessing
+import os
 import selectors
 import statistics
 import tempfile
@@ -49,6 +50,8 @@ def time_windows(client):
 
 def keep_reading(address, request):
     """Each reader asks again once its reply has come. They only count its bytes."""
+    # Their own work is not the daemon's, and would be done on other machines.
+    os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
     message, selector = msgpack.packb([0, 1, request[0], [request[1]]]), selectors.DefaultSelector()
     for _ in range(READERS):
         link = Client(address).socket
