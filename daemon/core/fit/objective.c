@@ -81,6 +81,7 @@ struct pass {
     struct random random; // which picks them
     size_t index;         // of the row
     size_t age, slot;     // rows since the segment began, and that modulo the depth
+    size_t unfilled;      // rows to come whose lags reach across a gap
     double y[CHANNEL_LIMIT];
     double variance, log_variance; // of the last innovation
     double work;
@@ -200,9 +201,13 @@ static void filter_row(struct objective *objective, struct pass *pass, const dou
     struct predictor *predictor = objective->predictor;
     struct state *state = &objective->state;
     const double *measured = row + predictor->lags.inputs;
-    if (row_is_gap(row, objective->record.stride))
+    if (row_is_gap(row, objective->record.stride)) {
         state_restart(state, predictor);
-    bool known = state_predict(predictor, state->values, row, objective->record.stride, pass->y);
+        pass->unfilled = predictor->span + 1;
+    }
+    bool known = state_predict(predictor, state->values, pass->unfilled ? NULL : row,
+                               objective->record.stride, pass->y);
+    pass->unfilled -= pass->unfilled > 0;
     if (pass->gradient && known) {
         sensitivity_gradient(&objective->filtered, predictor, objective->sensitivity);
         sensitivity_advance(&objective->filtered, predictor, objective->sensitivity,
