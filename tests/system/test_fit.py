@@ -85,14 +85,15 @@ def test_selects_the_true_terms_and_writes_them_in_the_plants_units(ctl):
 
 @pytest.mark.parametrize("model", ["{family: linear}", "{family: polynomial}",
                                    "{family: polynomial, terms: all, degree: 2}"])
-def test_an_equation_gives_the_models_predictions(ctl, model):
+def test_an_equation_gives_the_models_free_run(ctl, model):
     rows = [[50 + u, 1500 + 100 * y] for u, y in plant_rows(300)]
     shown = ctl("fit", ctl.write("run.csv", rows), *SPEC, *QUICK, "--set", f"model={model}",
-                "--out", "out.csv").stdout
+                "--warmup", 0, "--out", "out.csv").stdout
     text = " ".join(re.search(r"y\(t\) = (.*?)\n\n", shown, re.S)[1].split()).replace("^", "**")
-    for t, line in list(enumerate(ctl.read("out.csv")))[2:]:
-        value = eval(text, {"t": t, "u": lambda k: rows[k][0], "y": lambda k: rows[k][1]})
-        assert value == pytest.approx(float(line["y_pred"]), abs=2e-3)
+    run = [float(line["y_sim"]) for line in ctl.read("out.csv")]
+    for t in range(2, len(run)):
+        value = eval(text, {"t": t, "u": lambda k: rows[k][0], "y": lambda k: run[k]})
+        assert value == pytest.approx(run[t], abs=2e-3)
 
 
 @pytest.mark.unsanitized
@@ -107,6 +108,51 @@ def test_several_inputs_and_outputs(ctl):
     errors = {name: output["simulation"]["rmse"]
               for name, output in status["fit"]["outputs"].items()}
     assert errors == pytest.approx({"y": 0.02, "z": 2e-5}, rel=0.2)
+
+
+def lagging(u, y):
+    return 0.97 * y[-1] + 0.2 * u[-1]
+
+
+def test_a_right_model_of_a_noisy_record_has_white_residuals(ctl):
+    status = ctl.json("fit", ctl.write("run.csv", record(lagging, 2000, noise=0.1)), *NAMES, *QUICK,
+                      "--set", "fit.restarts=1")
+    assert status["fit"]["outputs"]["y"]["one_step"]["rmse"] == pytest.approx(0.1, rel=0.05)
+    assert status["outputs"]["y"]["verdict"] == "adequate"
+
+
+@pytest.mark.unsanitized
+def test_a_long_free_run_is_the_same_in_chunks(tmp_path, daemon, client):
+    ctl, rng, rows, load = Narxctl(tmp_path, daemon), random.Random(1), [], 0.0
+    for u, y in record(lagging, 35000, noise=0.1):
+        load += rng.gauss(0, 0.01)
+        rows.append([u, y + load])
+    ctl("fit", ctl.write("run.csv", rows[:1000]), *NAMES, *QUICK, "--connect", daemon.socket,
+        "--keep", "kept", "--test", ctl.write("test.csv", rows), "--warmup", 50, "--out", "out.csv")
+    assert "observer" in client.call("model", session="kept")["model"]
+    whole = client.call("free_run", session="kept",
+                        rows=rows[:50] + [[u, None] for u, _ in rows[50:]])["rows"]
+    assert max(abs(float(line["y_sim"]) - row[1])
+               for line, row in zip(ctl.read("out.csv")[50:], whole[50:])) < 1e-4
+
+
+def test_a_long_delay_is_found_and_a_lag_that_is_set_is_kept(ctl):
+    rows = record(lambda u, y: 0.8 * y[-1] + (u[-200] if len(u) > 200 else 0), 1500, noise=0.1)
+    report = ctl.json("fit", ctl.write("run.csv", rows), *NAMES, *QUICK, "--set", "lags.na=3")["fit"]
+    assert report["model"]["lags"]["na"] == {"y": 3}
+    assert report["outputs"]["y"]["simulation"]["rmse"] < 0.12
+
+
+def test_noisy_outputs_get_a_part_each_which_can_be_fitted_again(ctl):
+    fast = record(lambda u, y: 0.6 * y[-1] + u[-30], 800, noise=0.1)
+    ctl.write("run.csv", [[u, y, z] for (u, y), (_, z) in zip(record(lagging, 800, noise=0.1), fast)],
+              "u,y,z")
+    shown = ctl("fit", "run.csv", "--inputs", "u", "--outputs", "y,z", *QUICK, "--save", "m.json")
+    assert re.search(r"for y, linear .* and an observer", shown.stdout)
+    report = ctl.json("fit", "run.csv", "--from", "m.json", *QUICK)["fit"]
+    assert [part["lags"]["nk"]["u"] for part in report["model"]["parts"]] == [1, 30]
+    assert [output["one_step"]["rmse"] for output in report["outputs"].values()] == pytest.approx(
+        [0.1, 0.1], rel=0.1)
 
 
 def test_a_time_series_is_fitted_one_step_ahead(ctl):
@@ -146,6 +192,56 @@ def test_the_result_starts_a_live_session(tmp_path, daemon, client):
                    ["results"] for name in ("kept", "saved"))
     assert kept == saved
     assert max(abs(row[6]) for row in kept[30:]) < 0.05
+
+
+def test_a_kept_model_answers_in_seconds_before_any_sample(tmp_path, daemon, client):
+    ctl = Narxctl(tmp_path, daemon)
+    rows = record(lambda u, y: 0.8 * y[-1] + 0.4 * u[-1], 400, noise=0.02)
+    ctl.write("run.csv", [[t / 4, 10 + u, 50 + y] for t, (u, y) in enumerate(rows)], "t,u,y")
+    ctl("fit", "run.csv", *NAMES, *QUICK, "--set", "time=t", "--set", "model.family=linear",
+        "--connect", daemon.socket, "--keep", "kept")
+    local = client.call("linearize", session="kept", at={"u": 10.25})
+    assert local["point"]["y"] == pytest.approx(50.5, abs=0.05)
+    assert local["time_unit"] == "s" and not local["out_of_range"]
+    assert local["poles"][0]["time_constant"] == pytest.approx(-0.25 / math.log(0.8), rel=0.05)
+    future = client.call("forecast", session="kept", inputs=[[10.5]], steps=40)["outputs"]["y"]
+    assert [future["values"][0], future["values"][-1]] == pytest.approx([50, 51], abs=0.15)
+    assert 0.01 < future["sigma"][-1] < 0.06
+
+
+def test_a_test_record_gets_the_fits_own_sigma_and_range(ctl):
+    def cubic(u, y):
+        return 0.5 * y[-1] + u[-1] + 0.2 * u[-1] ** 3
+
+    test = record(cubic, 200, 2, noise=1e-4)
+    test[-1][0] = 1.5
+    status = ctl.json("fit", ctl.write("run.csv", record(cubic, 600, noise=1e-4)), *SPEC, *QUICK,
+                      "--set", "model.family=polynomial", "--test", ctl.write("test.csv", test),
+                      "--out", "out.csv")
+    error = status["test"]["outputs"]["y"]["one_step"]["rmse"]
+    assert error < 2e-4
+    assert all(0.5 < float(row["y_sigma"]) / error < 2 for row in ctl.read("out.csv")[10:-1])
+    seen = status["inputs"]["u"]
+    assert [seen["low"], seen["high"]] == pytest.approx([-1, 1], abs=0.02)
+    assert status["counts"]["out_of_range"] == 1
+
+
+def test_spikes_and_gaps_in_a_test_record_are_treated_as_in_the_fit(ctl):
+    def slow(u, y):
+        return 0.95 * y[-1] + 0.3 * u[-1]
+
+    def numbered(rows):
+        return [[t, *row] for t, row in enumerate(rows)]
+
+    test = numbered(record(slow, 600, 2, noise=0.01))
+    test[100][2] = 9999
+    test[298][1] = -9999  # just before the gap, since the true value is lost
+    del test[299:400]
+    status = ctl.json("fit", ctl.write("run.csv", numbered(record(slow, 400, noise=0.01)), "n,u,y"),
+                      *NAMES, *QUICK, "--set", "counter=n", "--set", "model.family=linear",
+                      "--test", ctl.write("test.csv", test, "n,u,y"), "--warmup", 10)
+    errors = status["test"]["outputs"]["y"]
+    assert errors["simulation"]["rmse"] < 0.015 and errors["one_step"]["rmse"] < 0.015
 
 
 def test_ctrl_c_cancels_and_leaves_nothing_behind(tmp_path, daemon, client):

@@ -77,7 +77,8 @@ static bool measure(struct linearization *found, struct session *session, const 
         memcpy(values, leader->estimator->state.values,
                state_size(leader->predictor) * sizeof *values);
         state_coast(leader->predictor, values, next, session->history.stride, predicted);
-        if ((at || isnan(predicted[0])) && !come_to_rest(found, p, at, arena, error))
+        if ((at || isnan(predicted[0]) || !history_count(&session->history)) &&
+            !come_to_rest(found, p, at, arena, error))
             return false;
         if (!dynamics_measure(&found->parts[p], leader->predictor, arena))
             return arena->failed ? error_no_memory(error)

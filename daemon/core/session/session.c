@@ -101,6 +101,19 @@ bool session_restart_model(struct session *session)
     return true;
 }
 
+// A fitted model has learnt from the whole range of its record.
+static void recall_record(struct session *session, const struct fitted_record *record)
+{
+    for (size_t c = 0; c < session->screen.inputs + session->screen.outputs; c++) {
+        struct channel_screen *channel = &session->screen.channels[c];
+        channel->low = channel->learnt_low = record->low[c];
+        channel->high = channel->learnt_high = record->high[c];
+        session->scaled_widths[c] = screen_width(channel);
+    }
+    for (size_t o = 0; o < session->screen.outputs; o++)
+        session->outputs[o].variance = record->noise[o] * record->noise[o];
+}
+
 bool session_start_afresh(struct session *session)
 {
     size_t held = session->history.used;
@@ -116,6 +129,8 @@ bool session_start_afresh(struct session *session)
         session->outputs[o] = (struct output_state){watch_start(), .variance = NAN};
     for (size_t c = 0; c < session->screen.inputs + session->screen.outputs; c++)
         session->scaled_widths[c] = 0;
+    if (session->spec.origin.record)
+        recall_record(session, session->spec.origin.record);
     session->ensemble.frozen = session->recovering = false;
     session->next_check = session->rest_rows = 0;
     session->state = session->warm_up ? RESULT_WARMING_UP : RESULT_LEARNING;
@@ -176,7 +191,10 @@ void session_free(struct session *session)
 static double sample_period(const struct session *session)
 {
     const struct settings *settings = &session->spec.settings;
-    return settings->period > 0 || !*settings->time ? settings->period : session->order.step;
+    const struct fitted_record *record = session->spec.origin.record;
+    double period =
+        settings->period > 0 || !*settings->time ? settings->period : session->order.step;
+    return period > 0 || !record ? period : record->period / (double)settings->decimate;
 }
 
 double session_result_period(const struct session *session)
