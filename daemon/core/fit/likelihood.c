@@ -65,15 +65,16 @@ static double rows_per_error(const struct likelihood *likelihood)
     return fmax(1, KNOB(SPK, 0.25) * likelihood->horizon);
 }
 
-static bool prepare(struct objective *objective, struct likelihood *likelihood,
-                    struct predictor *predictor, struct arena *arena)
+bool likelihood_objective(struct likelihood *likelihood, struct predictor *predictor,
+                          struct objective *objective, struct arena *arena)
 {
     if (!predictor ||
         !objective_init(objective, predictor, &likelihood->range, likelihood->meter, arena))
         return false;
     objective->record = likelihood->record;
     objective->part = (struct part){likelihood->first, likelihood->record.count};
-    objective_regularize(objective, KNOB(REG, 1) * pow(rows_per_error(likelihood), KNOB(REGP, 0.5)),
+    objective_regularize(objective,
+                         KNOB(REG, 0.2) * pow(rows_per_error(likelihood), KNOB(REGP, 0.5)),
                          KNOB(OUTER, 0.3));
     return true;
 }
@@ -83,7 +84,7 @@ static double effective_parameters(const struct model *model)
 {
     double count = 0;
     for (size_t i = 0; i < model->parameters; i++)
-        count += model->about[i].role == PARAMETER_INNER ? KNOB(EFFP, 0.4) : 1;
+        count += model->about[i].role == PARAMETER_INNER ? KNOB(EFFP, 0.2) : 1;
     return count;
 }
 
@@ -94,7 +95,7 @@ static void score(struct likelihood *likelihood, struct state_model *model, doub
     struct objective objective;
     struct predictor *predictor = model->predictor;
     model->criterion = INFINITY;
-    if (prepare(&objective, likelihood, predictor, &arena)) {
+    if (likelihood_objective(likelihood, predictor, &objective, &arena)) {
         objective.run = run;
         double cost = objective_evaluate(&objective, predictor->weights, NULL, NULL);
         double rows = (double)objective.tally.rows[0], total = total_noise(&predictor->observer);
@@ -386,7 +387,7 @@ bool likelihood_fit_weights(struct likelihood *likelihood, struct state_model *m
     size_t bytes = predictor->model.parameters * sizeof(double);
     double *weights = arena_take(&arena, 1, bytes), cost = INFINITY;
     bool going =
-        prepare(&objective, likelihood, predictor, &arena) &&
+        likelihood_objective(likelihood, predictor, &objective, &arena) &&
         optimizer_init(&optimizer, FIT_LM, &objective, weights, NULL, &likelihood->random, &arena);
     if (going) {
         memcpy(weights, predictor->weights, bytes);

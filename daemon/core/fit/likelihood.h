@@ -34,6 +34,10 @@ struct likelihood {
 void likelihood_init(struct likelihood *likelihood, const struct record *record, size_t inputs,
                      size_t first, const struct kernel *kernel, struct meter *meter);
 
+// False for no predictor, or if the arena ran out of memory.
+bool likelihood_objective(struct likelihood *likelihood, struct predictor *predictor,
+                          struct objective *objective, struct arena *arena);
+
 // Each of these leaves the criterion up to date. It is infinite if memory runs out.
 
 // `like` gives the noises; with NULL they are sought from scratch.

@@ -91,6 +91,27 @@ static struct lags inherit(const struct state_task *task, size_t rung, const str
     return lags;
 }
 
+// The lower model with one more lag, which takes over `less` of each delay.
+static bool offer_added_lag(struct order_search *search, size_t rung,
+                            const struct linear_model *lower, size_t less)
+{
+    struct linear_model linear = {inherit(search->task, rung, &lower->lags, less)};
+    size_t inputs = linear.lags.inputs, order = lower->lags.of[inputs].count;
+    double pole = (double)less / ((double)less + 1), *own = linear.coefficients;
+    const double *earlier = lower->coefficients;
+    if (linear.lags.of[inputs].count <= order)
+        return false;
+    for (size_t i = 0; i < inputs; own += linear.lags.of[i++].count)
+        for (size_t k = 0; k < lower->lags.of[i].count; k++)
+            own[MIN(k, linear.lags.of[i].count - 1U)] += (1 - pole) * *earlier++;
+    for (size_t k = 0; k <= order; k++)
+        own[k] = (k < order ? earlier[k] : 0) + pole * (k ? -earlier[k - 1] : 1);
+    linear.constant = (1 - pole) * lower->constant;
+    struct state_model model =
+        likelihood_from_linear(&search->likelihood, &linear, &search->rungs[search->best]);
+    return state_model_keep_better(&search->rungs[rung], &model);
+}
+
 static void start_rung(struct order_search *search, size_t rung)
 {
     const struct state_task *task = search->task;
@@ -113,11 +134,12 @@ static void start_rung(struct order_search *search, size_t rung)
         return;
     request = (struct linear_request){winner, &lower};
     // A lower order takes a lag for part of the delay.
-    for (size_t less = 2, failures = 0; rung <= DELAY_RUNGS && failures <= PATIENCE; less *= 2) {
+    for (size_t less = 1, failures = 0; rung <= DELAY_RUNGS && failures <= PATIENCE; less *= 2) {
         struct lags lags = inherit(task, rung, &lower.lags, less);
+        bool added = offer_added_lag(search, rung, &lower, less);
         if (lags_equal(&lags, &least))
             break;
-        failures += !offer(search, rung, lags, &request);
+        failures += !(less > 1 && offer(search, rung, lags, &request)) && !added;
     }
     const struct predictor *best = search->rungs[rung].predictor;
     if (best && !lags_equal(&best->lags, &least))

@@ -5,6 +5,7 @@
 
 #include "daemon/core/base/knob.h"
 #include "daemon/core/fit/excerpt.h"
+#include "daemon/core/fit/growth.h"
 #include "daemon/core/fit/order_search.h"
 
 enum { FIRST_NODES = 4, ADDED_NODES = 4, MOST_NODES = 16 };
@@ -42,7 +43,13 @@ static void try_curve(struct order_search *search, const struct state_model *lin
         shape.hidden.nodes[0] = FIRST_NODES;
     if (!isfinite(linear->criterion) || !order_allows(search, &linear->predictor->lags, &shape))
         return;
-    struct state_model model = likelihood_reshape(&search->likelihood, linear, &shape);
+    struct state_model model =
+        likelihood_reshape(&search->likelihood, linear, can_grow(search->task) ? &LINEAR : &shape);
+    if (can_grow(search->task) && isfinite(model.criterion)) {
+        struct state_model rescaled = model;
+        model = growth_add_nodes(&search->likelihood, &rescaled, &shape, FIRST_NODES);
+        state_model_free(&rescaled);
+    }
     order_train(search, &model, KNOB(CROUNDS, 2), KNOB(CITER, 6), 1);
     show("curve", &model, search);
     state_model_keep_better(best, &model);
@@ -70,10 +77,7 @@ static void grow(struct order_search *search, struct state_model *model)
         !shape.bypass || shape.hidden.nodes[0] > KNOB(MAXN, MOST_NODES) ||
         !order_allows(search, &model->predictor->lags, &shape))
         return;
-    struct state_model larger = *model;
-    larger.predictor =
-        predictor_add_nodes(model->predictor, ADDED_NODES, &search->likelihood.random);
-    likelihood_score(&search->likelihood, &larger);
+    struct state_model larger = growth_add_nodes(&search->likelihood, model, &shape, ADDED_NODES);
     order_train(search, &larger, KNOB(GROUNDS, 3), 6, 0.5);
     show("larger", &larger, search);
     state_model_keep_better(model, &larger);
@@ -163,7 +167,7 @@ struct state_found state_search(const struct state_task *task)
     struct arena arena = {0};
     struct series series;
     struct order_search search = {task, &series};
-    struct state_found found = {.lags = order_lags(task, 2)};
+    struct state_found found = {.curvature = 1, .lags = order_lags(task, 2)};
     // Every model is scored from the same row, which the longest delay in sight must allow.
     size_t first = order_span(task) + MIN(16, task->record.count / 16);
     struct record trial = task->series->measured ? trial_rows(task, first) : task->record;
@@ -179,6 +183,8 @@ struct state_found state_search(const struct state_task *task)
         finish_linear(&search, linear);
         if (task->shape.family != FAMILY_LINEAR)
             finish_curve(&search, &curved, linear);
+        if (curved.criterion < linear->criterion)
+            found.curvature = exp((linear->criterion - curved.criterion) / search.likelihood.rows);
         found.linear = task->may_be_linear ? hand_over(linear, &found) : NULL;
         found.curved = hand_over(&curved, &found);
         state_model_free(&curved);

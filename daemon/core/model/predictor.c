@@ -48,8 +48,7 @@ struct predictor *predictor_create(const struct lags *lags, const struct model_s
     return predictor;
 }
 
-// All but the weights.
-static struct predictor *copy_as(const struct predictor *source, const struct model_shape *shape)
+struct predictor *predictor_reshape(const struct predictor *source, const struct model_shape *shape)
 {
     const struct model *model = &source->model;
     struct predictor *copy = predictor_create(&source->lags, shape, model->kernel);
@@ -66,33 +65,10 @@ static struct predictor *copy_as(const struct predictor *source, const struct mo
 
 struct predictor *predictor_copy(const struct predictor *source)
 {
-    struct predictor *copy = copy_as(source, &source->model.shape);
+    struct predictor *copy = predictor_reshape(source, &source->model.shape);
     if (copy)
         memcpy(copy->weights, source->weights, source->model.parameters * sizeof(double));
     return copy;
-}
-
-// In the listed order the nodes come first, then the output's weights on them, then the rest.
-struct predictor *predictor_add_nodes(const struct predictor *source, size_t count,
-                                      struct random *random)
-{
-    struct model_shape shape = source->model.shape;
-    size_t nodes = shape.hidden.nodes[0], each = source->model.regressors + 1;
-    shape.hidden.nodes[0] += count;
-    struct predictor *larger = copy_as(source, &shape);
-    if (!larger)
-        return NULL;
-    double *old = source->by_weights, *new = larger->by_weights;
-    larger->model.family->start(&larger->model, random, larger->weights);
-    model_list_weights(&source->model, source->weights, old);
-    model_list_weights(&larger->model, larger->weights, new);
-    memcpy(new, old, nodes * each * sizeof *new);
-    memcpy(new + (nodes + count) * each, old + nodes * each, nodes * sizeof *new);
-    memset(new + (nodes + count) * each + nodes, 0, count * sizeof *new);
-    memcpy(new + (nodes + count) * (each + 1), old + nodes * (each + 1),
-           (source->model.parameters - nodes * (each + 1)) * sizeof *new);
-    model_place_weights(&larger->model, new, larger->weights);
-    return larger;
 }
 
 void predictor_free(struct predictor *predictor)

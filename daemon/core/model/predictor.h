@@ -45,9 +45,9 @@ struct predictor {
 struct predictor *predictor_create(const struct lags *lags, const struct model_shape *shape,
                                    const struct kernel *kernel);
 struct predictor *predictor_copy(const struct predictor *source);
-// A copy of a network of one hidden layer, with more nodes that start out silent.
-struct predictor *predictor_add_nodes(const struct predictor *source, size_t count,
-                                      struct random *random);
+// A copy of all but the weights, with another shape.
+struct predictor *predictor_reshape(const struct predictor *source,
+                                    const struct model_shape *shape);
 void predictor_free(struct predictor *predictor);
 
 // The same model with an input's lags moved to start at `first`.

@@ -215,7 +215,9 @@ static void find_interval(struct forecast *forecast, size_t output)
     struct theory theory = consult_leader(forecast, output);
     size_t reach = (3U << experience_last_band(experience)) / 2;
     double *variances = forecast->variances + output * forecast->steps;
-    bool runaway = false;
+    bool runaway = false, is_new_ground = forecast->out_of_range ||
+                                          !experience_last_band(experience) ||
+                                          ensemble_has_flaw(&session->ensemble);
     for (size_t t = 0; t < forecast->steps && !forecast->arena->failed; t++) {
         double value = forecast->values[output * forecast->steps + t];
         double variance = experience_variance(experience, (double)t + 1, variances[t]);
@@ -223,7 +225,7 @@ static void find_interval(struct forecast *forecast, size_t output)
             variance = theory.noise[t] + variances[t];
         else if (t > reach && theory.noise[reach] > 0)
             variance *= theory.noise[t] / theory.noise[reach];
-        variances[t] = fmax(variance, KNOB(THEORY, 1) * theory.weights[t]);
+        variances[t] = fmax(variance, is_new_ground ? theory.weights[t] : 0);
         runaway |= screen_is_outside(channel, value, RUNAWAY);
         forecast->unstable |= isnan(value);
     }

@@ -5,8 +5,6 @@
 #include "daemon/core/base/knob.h"
 #include "daemon/core/fit/likelihood.h"
 
-static const double RUNAWAY = 3; // widths of the range that it was fitted on
-
 // Through its own past, a weight moves the output far more than it moves one step of it.
 double state_mobility(const struct predictor *predictor)
 {
@@ -32,12 +30,12 @@ struct candidate *candidate_create(enum candidate_kind kind, struct estimator *e
         estimator_free(estimator);
         return NULL;
     }
-    *candidate = (struct candidate){first, kind, estimator, estimator->predictor,
-                                    .ahead_steps = ahead_steps};
+    *candidate = (struct candidate){
+        first, kind, estimator, estimator->predictor, .handicap = 1, .ahead_steps = ahead_steps};
     struct arena *arena = &candidate->arena;
     size_t outputs = candidate->predictor->lags.outputs;
     candidate->variances = arena_doubles(arena, outputs);
-    candidate->losses = arena_doubles(arena, outputs * BANDS);
+    candidate->losses = arena_doubles(arena, outputs * LOSSES);
     candidate->low = arena_doubles(arena, outputs);
     candidate->high = arena_doubles(arena, outputs);
     candidate->ahead = arena_take(arena, ahead_steps, sizeof *candidate->ahead);
@@ -76,9 +74,14 @@ void candidate_bound(struct candidate *candidate, const struct record *record)
             low = value < low ? value : low;
             high = value > high ? value : high;
         }
-        candidate->low[o] = high > low ? low - RUNAWAY * (high - low) : -1e60;
-        candidate->high[o] = high > low ? high + RUNAWAY * (high - low) : 1e60;
+        candidate->low[o] = high > low ? low : -1e60;
+        candidate->high[o] = high > low ? high : 1e60;
     }
+}
+
+double candidate_width(const struct candidate *candidate, size_t output)
+{
+    return candidate->high[output] - candidate->low[output];
 }
 
 void candidate_predict(struct candidate *candidate, const struct numbered_row *row)
@@ -98,10 +101,11 @@ void candidate_correct(struct candidate *candidate, size_t output, double measur
 {
     struct estimator *estimator = candidate->estimator;
     double error = measured - estimator->predicted[output],
-           *loss = &candidate->losses[output * BANDS];
+           *loss = &candidate->losses[output * LOSSES];
     if (!isfinite(error))
         return;
     *loss += (error * error + 1e-250 - *loss) * KNOB(FADE1, 0.015);
+    loss[LASTING_LOSS] += learning == LEARN_ALL ? error * error : 0;
     if (learning == LEARN_ALL)
         estimator_correct(estimator, output, measured);
     else if (learning == LEARN_NOISE)
@@ -141,10 +145,10 @@ static void score(struct candidate *candidate, const struct forecast_run *run, c
     for (size_t o = 0; o < candidate->predictor->lags.outputs; o++) {
         double error = fabs(measured[o] - run->predicted[o]);
         double guess = fabs(measured[o] - (candidate->high[o] + candidate->low[o]) / 2);
-        double most = guess + (candidate->high[o] - candidate->low[o]) / (1 + 2 * RUNAWAY);
+        double most = guess + candidate_width(candidate, o);
         error = isnan(error) ? guess : error < most ? error : most;
         if (!isnan(measured[o]))
-            candidate->losses[o * BANDS + band_of(run->steps)] += error * error;
+            candidate->losses[o * LOSSES + band_of(run->steps)] += error * error;
     }
 }
 
@@ -173,9 +177,9 @@ bool candidate_begin_forecast(struct candidate *candidate, const struct numbered
     const struct predictor *predictor = candidate->predictor;
     if (row->number & (plan->interval - 1) || !row_is_instructive(row->values, row->stride))
         return false;
-    for (size_t i = 0; i < predictor->lags.outputs * BANDS; i++)
+    for (size_t i = 0; i < predictor->lags.outputs * LOSSES; i++)
         candidate->losses[i] =
-            i % BANDS ? candidate->losses[i] * plan->fade + 1e-250 : candidate->losses[i];
+            i % LOSSES ? candidate->losses[i] * plan->fade + 1e-250 : candidate->losses[i];
     *slot = row->number / plan->interval % SCORED_FORECASTS;
     forecast_run_begin(&candidate->scored[*slot], candidate);
     return true;
@@ -254,7 +258,7 @@ struct candidate *candidate_archive(struct candidate *candidate,
     archive_leave(&nested);
     estimator_archive(candidate->estimator, archive);
     ARCHIVE(archive, candidate, retired_at);
-    ARCHIVE_ARRAY(archive, candidate, losses, outputs * BANDS);
+    ARCHIVE_ARRAY(archive, candidate, losses, outputs * LOSSES);
     ARCHIVE_ARRAY(archive, candidate, low, outputs);
     ARCHIVE_ARRAY(archive, candidate, high, outputs);
     archive_runs(candidate->scored, SCORED_FORECASTS, "scored", predictor, BANDS, archive);

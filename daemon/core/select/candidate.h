@@ -9,6 +9,9 @@
 
 // Band b holds the horizons from 2^b up to 2^(b+1) steps, so band 0 is one step.
 enum { BANDS = 11, SCORED_FORECASTS = 4 };
+// An output's losses are its bands', and then the one-step errors' again, fading as slowly as the
+// rest.
+enum { LASTING_LOSS = BANDS, LOSSES };
 
 enum candidate_kind {
     CANDIDATE_LAGGED,    // the session's family on measured lags, for all outputs
@@ -37,10 +40,11 @@ struct candidate {
     struct estimator *estimator;
     struct predictor *predictor; // the estimator's
     uint64_t retired_at;         // the row where it lost its say, or 0
+    double handicap;             // multiplies the lasting loss that a newcomer starts with
     // By its own outputs.
     double *variances;  // of this row's predictions
     double *losses;     // by band: the recent mean square for band 0, and a fading sum for the rest
-    double *low, *high; // between which a forecast has not run away
+    double *low, *high; // of the rows that it was fitted on
     struct forecast_run scored[SCORED_FORECASTS];
     size_t ahead_steps;
     struct forecast_run *ahead; // a ring with one that began at each of the last `ahead_steps` rows
@@ -68,8 +72,11 @@ struct candidate *candidate_create(enum candidate_kind kind, struct estimator *e
                                    size_t ahead_steps);
 void candidate_free(struct candidate *candidate);
 size_t candidate_bytes(const struct candidate *candidate);
-// Sets the range that its forecasts should keep to.
+// Notes its outputs' range in a record.
 void candidate_bound(struct candidate *candidate, const struct record *record);
+
+// Of the range that it was fitted on.
+double candidate_width(const struct candidate *candidate, size_t output);
 
 // A row is candidate_predict; for each of its own outputs, candidate_expect and candidate_correct;
 // then candidate_advance and candidate_begin_forecast.

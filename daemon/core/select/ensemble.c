@@ -57,7 +57,7 @@ void ensemble_predict(struct ensemble *ensemble, double *ahead)
 static double expected_loss(const struct candidate *candidate, size_t output)
 {
     double gain = candidate->predictor->scaling.gain[output];
-    return candidate->losses[output * BANDS] +
+    return candidate->losses[output * LOSSES] +
            KNOB(SPREAD, 1) * gain * gain * candidate->estimator->spread + 1e-250;
 }
 

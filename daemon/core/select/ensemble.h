@@ -18,10 +18,12 @@ struct standing {
     struct candidate *leader, *reference; // either may be NULL
     struct experience experience;
     double last;            // measured, or NaN
+    bool fails_tests;       // at the session's latest check
     uint64_t response_time; // in rows, or 0 while unknown
     // By input, or NULL for a session too large to study.
     struct input_findings *findings;
     struct step_size *sizes;
+    struct step_size *linear_sizes; // of the last search's linear model with state
 };
 
 struct schedule {
@@ -147,6 +149,8 @@ void ensemble_rest(struct ensemble *ensemble);
 void ensemble_hasten(struct ensemble *ensemble);
 // Brings the next search forward, unless that was tried lately. `lag` may be NULL.
 void ensemble_request_search(struct ensemble *ensemble, const struct tap *lag);
+// Whether the samples fail to show some input's effect.
+bool ensemble_has_flaw(const struct ensemble *ensemble);
 // Measures the leaders' responses anew.
 void ensemble_review(struct ensemble *ensemble);
 // Rows until a search runs inside a push, or UINT64_MAX; `ns` gets about how long it takes.

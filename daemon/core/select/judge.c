@@ -23,7 +23,7 @@ static size_t last_band(const struct ensemble *ensemble, size_t output)
 
 static double log_loss(const struct candidate *candidate, size_t output, size_t band)
 {
-    return log(candidate->losses[(output - candidate->predictor->first_output) * BANDS + band] +
+    return log(candidate->losses[(output - candidate->predictor->first_output) * LOSSES + band] +
                1e-250);
 }
 
@@ -37,6 +37,45 @@ static double band_score(const struct candidate *candidate, size_t output, size_
                                                 log_loss(candidate, output, MIN(band + 1, last)));
 }
 
+// A model with state that beats the flexible ones a step ahead has the noise right too. The
+// one-step likelihood is then the sharper test, and unlike forecasts it is not misled by a load or
+// feedback. Returns that model, or NULL.
+static const struct candidate *likeliest(const struct ensemble *ensemble, size_t output)
+{
+    const struct candidate *best = NULL;
+    double least = INFINITY;
+    for (size_t i = 0; ensemble->count > 1 && i < ensemble->count; i++) {
+        const struct candidate *candidate = ensemble->candidates[i];
+        if (!predictor_has_output(candidate->predictor, output) ||
+            !ensemble_has_say(ensemble, candidate, output))
+            continue;
+        double loss =
+            candidate
+                ->losses[(output - candidate->predictor->first_output) * LOSSES + LASTING_LOSS];
+        best = loss < least ? candidate : best;
+        least = loss < least ? loss : least;
+    }
+    bool proven =
+        ensemble->schedule.age >= KNOB(PROVEN, 4000) && !ensemble->standings[output].fails_tests;
+    return proven && best && best->kind == CANDIDATE_STATE ? best : NULL;
+}
+
+static double memory_rows(const struct ensemble *ensemble)
+{
+    return (double)ensemble->plan.interval / (1 - ensemble->plan.fade);
+}
+
+// As a logarithm. It is bounded, so that forecasts can still overrule it.
+static double likelihood_ratio(const struct ensemble *ensemble, const struct candidate *candidate,
+                               const struct candidate *best, size_t output)
+{
+    double rows = fmin(memory_rows(ensemble), (double)ensemble->schedule.age);
+    return best ? fmin(KNOB(CAP, 4), KNOB(ETA, 0.5) * rows *
+                                         (log_loss(candidate, output, LASTING_LOSS) -
+                                          log_loss(best, output, LASTING_LOSS)))
+                : 0;
+}
+
 void ensemble_shares(const struct ensemble *ensemble, size_t output, double steps, double *shares)
 {
     size_t last = last_band(ensemble, output);
@@ -47,6 +86,7 @@ void ensemble_shares(const struct ensemble *ensemble, size_t output, double step
              KNOB(POWK, 1.2) * sqrt((double)ensemble->plan.interval / (1 - ensemble->plan.fade) /
                                     fmin(steps, (double)ensemble->plan.length)));
     size_t band = (size_t)(place + 1e-9);
+    const struct candidate *best = likeliest(ensemble, output);
     double beyond = place - (double)band;
     for (size_t i = 0; i < ensemble->count; i++) {
         const struct candidate *candidate = ensemble->candidates[i];
@@ -57,10 +97,12 @@ void ensemble_shares(const struct ensemble *ensemble, size_t output, double step
         shares[i] = ensemble->count > 1 ? band_score(candidate, output, band, last) : 0;
         if (beyond > 1e-9 && ensemble->count > 1)
             shares[i] += beyond * (band_score(candidate, output, band + 1, last) - shares[i]);
+        shares[i] = sharpness * shares[i] +
+                    fmin(1, place) * likelihood_ratio(ensemble, candidate, best, output);
         least = fmin(least, shares[i]);
     }
     for (size_t i = 0; i < ensemble->count; i++)
-        total += shares[i] = isfinite(shares[i]) ? exp(sharpness * (least - shares[i])) : 0;
+        total += shares[i] = isfinite(shares[i]) ? exp(least - shares[i]) : 0;
     for (size_t i = 0; total > 0 && i < ensemble->count; i++)
         shares[i] /= total;
 }
@@ -73,7 +115,10 @@ static double response_score(const struct ensemble *ensemble, const struct candi
     double sum = 0;
     for (size_t band = first; band <= last; band++)
         sum += log_loss(candidate, output, band);
-    return sum / (double)(last - first + 1) - (candidate->kind == CANDIDATE_STATE ? PARSIMONY : 0) -
+    return sum / (double)(last - first + 1) +
+           likelihood_ratio(ensemble, candidate, likeliest(ensemble, output), output) /
+               KNOB(POW, 6) -
+           (candidate->kind == CANDIDATE_STATE ? PARSIMONY : 0) -
            (candidate == ensemble->standings[output].leader ? INCUMBENCY : 0);
 }
 

@@ -21,11 +21,12 @@ bool ensemble_init(struct ensemble *ensemble, const struct model_policy *policy,
     struct arena *arena = &ensemble->arena;
     ensemble->candidates = arena_take(arena, capacity, sizeof(struct candidate *));
     ensemble->shares = arena_doubles(arena, capacity);
-    ensemble->starting_losses = arena_doubles(arena, outputs * BANDS);
+    ensemble->starting_losses = arena_doubles(arena, outputs * LOSSES);
     ensemble->standings = arena_take(arena, outputs, sizeof *ensemble->standings);
     for (size_t o = 0; !arena->failed && policy_studies_outputs(policy) && o < outputs; o++) {
         ensemble->standings[o].findings = arena_take(arena, inputs, sizeof(struct input_findings));
         ensemble->standings[o].sizes = arena_take(arena, inputs, sizeof(struct step_size));
+        ensemble->standings[o].linear_sizes = arena_take(arena, inputs, sizeof(struct step_size));
     }
     if (!arena->failed)
         ensemble_clear(ensemble, true);
@@ -93,7 +94,7 @@ void ensemble_clear(struct ensemble *ensemble, bool references)
         standing->last = NAN;
         for (size_t i = 0; standing->findings && i < ensemble->inputs; i++) {
             standing->findings[i] = (struct input_findings){0};
-            standing->sizes[i] = (struct step_size){NAN, NAN};
+            standing->sizes[i] = standing->linear_sizes[i] = (struct step_size){NAN, NAN};
         }
     }
     ensemble->examined = false;
@@ -282,9 +283,11 @@ static void archive_standing(struct ensemble *ensemble, size_t output,
     archive_choice(ensemble, "reference", output, &standing->reference, archive);
     experience_archive(&standing->experience, archive);
     ARCHIVE(archive, standing, last);
+    ARCHIVE(archive, standing, fails_tests);
     ARCHIVE(archive, standing, response_time);
     ARCHIVE_ITEMS(archive, standing, findings, inputs, input_findings_archive);
     ARCHIVE_ITEMS(archive, standing, sizes, inputs, archive_size);
+    ARCHIVE_ITEMS(archive, standing, linear_sizes, inputs, archive_size);
     for (size_t i = 0; i < inputs; i++)
         archive_require(archive, "partner", standing->findings[i].partner < inputs);
 }
@@ -344,7 +347,7 @@ void ensemble_archive(struct ensemble *ensemble, const struct document_context *
         ensemble->search = search_archive(ensemble->search, policy, context, &nested);
         if (loading && ensemble->search)
             ensemble->search->plan = ensemble->plan;
-        ARCHIVE_ARRAY(&nested, ensemble, starting_losses, ensemble->outputs * BANDS);
+        ARCHIVE_ARRAY(&nested, ensemble, starting_losses, ensemble->outputs * LOSSES);
         archive_leave(&nested);
     }
 }

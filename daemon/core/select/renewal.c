@@ -98,9 +98,10 @@ static struct record plant_rows(const struct ensemble *ensemble, size_t most)
                           MIN(most, ensemble->history->total - ensemble->schedule.first_row));
 }
 
-static bool has_flaw(const struct ensemble *ensemble)
+bool ensemble_has_flaw(const struct ensemble *ensemble)
 {
-    for (size_t i = 0; i < ensemble->inputs * ensemble->outputs; i++)
+    for (size_t i = 0; ensemble->standings->findings && i < ensemble->inputs * ensemble->outputs;
+         i++)
         if (ensemble->standings[i / ensemble->inputs].findings[i % ensemble->inputs].flaw)
             return true;
     return false;
@@ -111,7 +112,8 @@ static bool has_flaw(const struct ensemble *ensemble)
 static void look_at_inputs(struct ensemble *ensemble)
 {
     struct record rows = plant_rows(ensemble, searches(ensemble) ? FLAW_ROWS : SEARCH_ROWS);
-    for (size_t o = 0; (!ensemble->examined || has_flaw(ensemble)) && o < ensemble->outputs; o++) {
+    for (size_t o = 0;
+         (!ensemble->examined || ensemble_has_flaw(ensemble)) && o < ensemble->outputs; o++) {
         struct arena arena = {0};
         struct series series;
         struct input_findings *known = ensemble->standings[o].findings, now[MOST_STUDIED_INPUTS];
@@ -128,10 +130,19 @@ static void look_at_inputs(struct ensemble *ensemble)
     ensemble->examined |= rows.count >= FLAW_ROWS;
 }
 
+static size_t measure_response(const struct ensemble *ensemble, const struct candidate *candidate,
+                               size_t output, struct step_size *sizes)
+{
+    uint64_t age = MAX(ensemble->schedule.age, ensemble->schedule.earlier_age);
+    size_t own = output - candidate->predictor->first_output;
+    return response_measure(sizes, candidate->estimator, own, ensemble->standings[output].findings,
+                            MAX(SHORTEST_FORECAST, MIN(LONGEST_RESPONSE, age / 2)),
+                            candidate_width(candidate, own));
+}
+
 void ensemble_review(struct ensemble *ensemble)
 {
     struct schedule *schedule = &ensemble->schedule;
-    uint64_t age = MAX(schedule->age, schedule->earlier_age);
     struct record rows = history_latest(ensemble->history, SEARCH_ROWS);
     schedule->next_review = schedule->age + MAX(64, MIN(schedule->age / 8, 4 * SEARCH_ROWS));
     if (policy_studies_outputs(&ensemble->policy) && ensemble->inputs)
@@ -143,10 +154,7 @@ void ensemble_review(struct ensemble *ensemble)
             continue;
         if (!searches(ensemble))
             candidate_bound(leader, &rows);
-        size_t own = o - leader->predictor->first_output;
-        size_t time = response_measure(standing->sizes, leader->estimator, own, standing->findings,
-                                       MAX(SHORTEST_FORECAST, MIN(LONGEST_RESPONSE, age / 2)),
-                                       (leader->high[own] - leader->low[own]) / 7);
+        size_t time = measure_response(ensemble, leader, o, standing->sizes);
         standing->response_time = time ? time : standing->response_time;
         if (!standing->response_time)
             schedule->next_review =
@@ -161,14 +169,14 @@ void ensemble_review(struct ensemble *ensemble)
 // A newcomer starts level with the best, and rises or falls by what it then forecasts.
 static void note_best_losses(struct ensemble *ensemble)
 {
-    for (size_t at = 0; at < ensemble->outputs * BANDS; at++) {
+    for (size_t at = 0; at < ensemble->outputs * LOSSES; at++) {
         double least = INFINITY;
         for (size_t i = 0; i < ensemble->count; i++) {
             const struct candidate *candidate = ensemble->candidates[i];
-            if (predictor_has_output(candidate->predictor, at / BANDS) &&
-                ensemble_has_say(ensemble, candidate, at / BANDS))
-                least =
-                    fmin(least, candidate->losses[at - candidate->predictor->first_output * BANDS]);
+            if (predictor_has_output(candidate->predictor, at / LOSSES) &&
+                ensemble_has_say(ensemble, candidate, at / LOSSES))
+                least = fmin(least,
+                             candidate->losses[at - candidate->predictor->first_output * LOSSES]);
         }
         ensemble->starting_losses[at] = isinf(least) ? 0 : least * KNOB(NEWCOMER, 1);
     }
@@ -200,7 +208,8 @@ static void begin_search(struct ensemble *ensemble)
     search->wanted = ensemble->wanted;
     // A model of a well-excited plant must not give way to one of a single sine.
     search->only_if_sound = ensemble->examined && schedule->age > SEARCH_ROWS &&
-                            policy_studies_outputs(&ensemble->policy) && !has_flaw(ensemble);
+                            policy_studies_outputs(&ensemble->policy) &&
+                            !ensemble_has_flaw(ensemble);
     for (size_t o = 0; o < MIN(ensemble->outputs, MOST_STUDIED_OUTPUTS); o++) {
         const struct candidate *leader = ensemble->standings[o].leader;
         if (leader && leader->kind == CANDIDATE_STATE &&
@@ -218,8 +227,9 @@ static void admit(struct ensemble *ensemble, struct candidate *candidate, uint64
 {
     struct record rows = history_latest(ensemble->history, SIZE_MAX);
     const struct predictor *predictor = candidate->predictor;
-    memcpy(candidate->losses, ensemble->starting_losses + predictor->first_output * BANDS,
-           predictor->lags.outputs * BANDS * sizeof(double));
+    memcpy(candidate->losses, ensemble->starting_losses + predictor->first_output * LOSSES,
+           predictor->lags.outputs * LOSSES * sizeof(double));
+    candidate->losses[LASTING_LOSS] *= candidate->handicap;
     size_t fresh = MIN(rows.count, ensemble->history->total - end);
     candidate_replay(candidate, &rows, rows.count - fresh, ensemble->history->total - fresh,
                      &ensemble->plan, true);
@@ -289,6 +299,13 @@ static void end_search(struct ensemble *ensemble)
                ensemble->inputs * sizeof *search->findings);
     ensemble->examined |= search->findings != NULL;
     retire_controllers(ensemble);
+    // Going backward, the one that was fitted by likelihood comes last.
+    for (size_t i = ensemble->count; whole && i-- > older;) {
+        const struct predictor *predictor = ensemble->candidates[i]->predictor;
+        if (predictor->observer.order && predictor->model.shape.family == FAMILY_LINEAR)
+            measure_response(ensemble, ensemble->candidates[i], predictor->first_output,
+                             ensemble->standings[predictor->first_output].linear_sizes);
+    }
     drop_search(ensemble);
     if (KNOB(SHOW, 0)) {
         double *sh = ensemble->shares;
@@ -302,7 +319,8 @@ static void end_search(struct ensemble *ensemble)
                     ensemble->standings[0].findings->same_row,
                     ensemble->standings[0].findings->immediate, ensemble->standings[0].sizes->peak,
                     ensemble->standings[0].sizes->sigma);
-        fprintf(stderr, "\n");
+        fprintf(stderr, " cal %.2f rms %.3g\n", ensemble->standings[0].experience.calibration,
+                experience_figures(&ensemble->standings[0].experience, 64).rmse);
         for (size_t i = 0; i < ensemble->count; i++) {
             struct candidate *c = ensemble->candidates[i];
             fprintf(stderr,

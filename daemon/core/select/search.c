@@ -203,6 +203,8 @@ static void seek_for_output(struct search *search, size_t output, const struct s
                               0,
                               &meter};
     struct lags lags = lags_uniform(series->inputs, 1, 0, 0, 1);
+    size_t first_entry = search->count;
+    double curvature = 1;
     for (size_t i = 0; i < series->inputs; i++) {
         immediate[i] = findings[i].immediate && !findings[i].feedback;
         lags.of[i].first = !findings[i].immediate;
@@ -216,6 +218,7 @@ static void seek_for_output(struct search *search, size_t output, const struct s
                 lags.of[i].first = first - 1 - first / 16;
             lags_widen(&delays->of[i], lags.of[i].first);
         }
+        curvature = isfinite(found.curvature) ? found.curvature : 1;
         task.horizon = state_search_horizon(&task, &found);
         enter_state(search, found.linear, output, 1);
         enter_state(search, found.curved, output, 1);
@@ -247,6 +250,10 @@ static void seek_for_output(struct search *search, size_t output, const struct s
                              KNOB(LMOB4, 0.01));
         }
     }
+    // The rows that the search has seen are evidence too.
+    for (size_t i = first_entry; i < search->count; i++)
+        if (search->candidates[i]->predictor->model.shape.family == FAMILY_LINEAR)
+            search->candidates[i]->handicap = curvature;
     arena_free(&arena);
 }
 

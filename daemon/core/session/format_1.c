@@ -123,7 +123,7 @@ static void load_model(struct session *session, const struct archive *archive, c
     recall_state(candidate, &session->history);
     for (size_t o = 0; o < ensemble->outputs; o++) {
         *(leads ? &ensemble->standings[o].leader : &ensemble->standings[o].reference) = candidate;
-        candidate->losses[o * BANDS] = fmax(0, session->outputs[o].variance);
+        candidate->losses[o * LOSSES] = fmax(0, session->outputs[o].variance);
     }
 }
 

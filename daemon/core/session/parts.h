@@ -37,7 +37,6 @@ struct output_state {
     // Since the reference was taken.
     double reference_count, reference_bias, reference_error, learning_error;
     bool drifting;
-    bool failed_test; // at the latest check
 };
 
 struct session_counts {

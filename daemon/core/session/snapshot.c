@@ -35,7 +35,6 @@ static void archive_output(struct output_state *state, const struct archive *arc
     ARCHIVE(archive, state, reference_error);
     ARCHIVE(archive, state, learning_error);
     ARCHIVE(archive, state, drifting);
-    ARCHIVE(archive, state, failed_test);
 }
 
 static void archive_learning(struct session *session, const struct archive *archive)

@@ -234,8 +234,9 @@ static void check_verdicts(struct session *session)
         if (verdict_judge(&judgement, &evidence, o, &arena)) {
             announce_verdict(session, o, &judgement);
             // One window in a hundred fails a test by chance, so it takes two in a row.
-            bool failed = judgement.fault > 0, again = failed && session->outputs[o].failed_test;
-            session->outputs[o].failed_test = failed;
+            bool failed = judgement.fault > 0,
+                 again = failed && session->ensemble.standings[o].fails_tests;
+            session->ensemble.standings[o].fails_tests = failed;
             if (again || judgement.verdict == VERDICT_INADEQUATE)
                 ensemble_request_search(&session->ensemble,
                                         judgement.lacks_lag ? &judgement.lacking : NULL);

@@ -5,8 +5,9 @@
 #include "daemon/core/base/knob.h"
 
 static const double FEW_FORECASTS = 8;
+static const double ABSURD = 4; // times the squared errors of trivial guesses
 static const double MISSES = 0.05;
-static const double LEAST_CALIBRATION = 0.2, MOST_CALIBRATION = 20;
+static const double LEAST_CALIBRATION = 0.05, MOST_CALIBRATION = 20;
 
 struct experience experience_start(void)
 {
@@ -43,7 +44,7 @@ void experience_note(struct experience *experience, const struct forecast_outcom
     double change = measured - experience->origins[outcome->slot],
            offset = measured - experience->mean;
     double leader = isfinite(outcome->leader) ? measured - outcome->leader : error;
-    if (isnan(change) || !(fabs(error) < 1e100 && fabs(leader) < 1e100 && outcome->dissent < 1e200))
+    if (isnan(change))
         return;
     if (experience->counts[band] >= 4) {
         bool missed = error * error > 1.96 * 1.96 * experience->calibration *
@@ -52,10 +53,16 @@ void experience_note(struct experience *experience, const struct forecast_outcom
         experience->calibration =
             fmax(LEAST_CALIBRATION, fmin(MOST_CALIBRATION, experience->calibration));
     }
-    experience->counts[band]++;
-    experience->errors[band] += error * error;
-    experience->dissent[band] += outcome->dissent;
-    experience->leader_errors[band] += leader * leader;
+    // One forecast that runs away must not widen the intervals for the rest of the session.
+    double absurd = ABSURD * (change * change + (experience->weight > 0 ? offset * offset : 0) +
+                              experience->squares / (experience->weight + 1));
+    double count = experience->counts[band]++;
+    double most = count >= 4 && experience->errors[band] > 0
+                      ? fmin(absurd, KNOB(CLIP, 50) * experience->errors[band] / count)
+                      : absurd;
+    experience->errors[band] += fmin(error * error, most);
+    experience->dissent[band] += fmin(outcome->dissent, most);
+    experience->leader_errors[band] += fmin(leader * leader, absurd);
     experience->last_value_errors[band] += change * change;
     experience->mean += offset / ++experience->weight;
     experience->squares += offset * (measured - experience->mean);

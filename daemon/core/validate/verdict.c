@@ -65,11 +65,11 @@ static bool shows_skill(struct judgement *judgement, const struct evidence *evid
     return false;
 }
 
-static double largest_peak(const struct standing *standing, size_t inputs)
+static double largest_peak(const struct step_size *sizes, size_t inputs)
 {
     double largest = 0;
-    for (size_t i = 0; standing->sizes && i < inputs; i++)
-        largest = fmax(largest, standing->sizes[i].peak);
+    for (size_t i = 0; i < inputs; i++)
+        largest = fmax(largest, sizes[i].peak);
     return largest;
 }
 
@@ -79,7 +79,7 @@ static bool experiment_is_sound(struct judgement *judgement, const struct eviden
 {
     const struct standing *standing = &evidence->ensemble->standings[output];
     size_t inputs = standing->findings ? evidence->channels->inputs : 0, flawed = 0;
-    double material = MATERIAL_EFFECT * largest_peak(standing, inputs);
+    double material = MATERIAL_EFFECT * largest_peak(standing->sizes, inputs);
     bool sound = true;
     for (size_t i = 0; i < inputs; i++)
         flawed += standing->findings[i].flaw != INPUT_SOUND;
@@ -104,11 +104,17 @@ static bool is_pinned_down(struct judgement *judgement, const struct evidence *e
     bool driven =
         !inputs || forecasts->leader_rmse <
                        FORECAST_SKILL * fmin(forecasts->last_value_rmse, forecasts->spread);
+    double share = 0, peak = largest_peak(standing->sizes, inputs),
+           linear_peak = largest_peak(standing->linear_sizes, inputs);
     for (size_t i = 0; i < inputs; i++) {
-        driven |= !(standing->sizes[i].peak < 4 * standing->sizes[i].sigma);
-        loosest = standing->sizes[i].sigma > standing->sizes[loosest].sigma ? i : loosest;
+        // A network is unsure wherever the step leaves its ground, which says nothing of the
+        // experiment.
+        double own =
+            fmin(standing->sizes[i].sigma / peak, standing->linear_sizes[i].sigma / linear_peak);
+        driven |= !(standing->sizes[i].peak < 4 * own * peak);
+        loosest = own > share ? i : loosest;
+        share = fmax(share, own);
     }
-    double share = inputs ? standing->sizes[loosest].sigma / largest_peak(standing, inputs) : 0;
     if (!driven)
         advise(judgement,
                "no input is seen to drive %s: check that the right ones are logged, and move them "
