@@ -108,6 +108,19 @@ static void polish_best(struct contest *contest)
     }
 }
 
+// Quick trials favour small networks, so the winner tries twice the nodes with the time to use them.
+static void grow_best(struct contest *contest, struct training training)
+{
+    struct member *best = contest->members, grown = *best;
+    if (fitter_halted(contest->fitter) ||
+        !(grown.model = recipe_grow(contest->fitter, &grown.recipe, best->model)))
+        return;
+    member_train(contest->fitter, &grown, training);
+    bool better = grown.score < best->score;
+    member_free(better ? best : &grown);
+    *best = better ? grown : *best;
+}
+
 // A long record: the best trials train on, and then the best of them alone.
 static void decide_by_heats(struct contest *contest)
 {
@@ -125,6 +138,8 @@ static void decide_by_heats(struct contest *contest)
     training.iterations = FINAL_ITERATIONS;
     training.work = step_work(fitter);
     member_train(fitter, contest->members, training);
+    training.work *= 2;
+    grow_best(contest, training);
     polish_best(contest);
 }
 

@@ -1,5 +1,8 @@
 // From a recipe to a model that is ready to train.
 #include "daemon/core/fit/recipe.h"
+
+#include <string.h>
+
 #include "daemon/core/fit/terms.h"
 #include "daemon/core/model/scaling.h"
 
@@ -90,4 +93,35 @@ struct predictor *recipe_start(struct fitter *fitter, const struct recipe *recip
         if (model->about[i].role == PARAMETER_INNER && (!gaussian || model->about[i].threshold))
             predictor->weights[i] *= recipe->spread;
     return predictor;
+}
+
+struct predictor *recipe_grow(struct fitter *fitter, struct recipe *recipe, struct predictor *model)
+{
+    const struct model *old = &model->model;
+    size_t nodes = recipe->size;
+    recipe->size *= 2;
+    if (recipe->family != FAMILY_MLP || !nodes || !recipe_is_allowed(fitter, recipe))
+        return NULL;
+    struct model_shape shape = recipe_shape(fitter, recipe);
+    struct predictor *grown = predictor_reshape(model, &shape);
+    fitter->arena.failed |= !grown;
+    if (!grown)
+        return NULL;
+    grown->model.family->start(&grown->model, &fitter->random, grown->weights);
+    // As listed: each node's weights, then for each output those on the nodes and the rest.
+    double *from = model->by_weights, *to = grown->by_weights;
+    size_t inner = nodes * (old->regressors + 1);
+    size_t rest = (old->parameters - inner) / old->outputs - nodes;
+    model_list_weights(old, model->weights, from);
+    model_list_weights(&grown->model, grown->weights, to);
+    memcpy(to, from, inner * sizeof *to);
+    from += inner;
+    to += 2 * inner;
+    for (size_t o = 0; o < old->outputs; o++, from += nodes + rest, to += 2 * nodes + rest) {
+        memcpy(to, from, nodes * sizeof *to);
+        memset(to + nodes, 0, nodes * sizeof *to);
+        memcpy(to + 2 * nodes, from + nodes, rest * sizeof *to);
+    }
+    model_place_weights(&grown->model, grown->by_weights, grown->weights);
+    return grown;
 }
