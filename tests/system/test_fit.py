@@ -155,6 +155,23 @@ def test_noisy_outputs_get_a_part_each_which_can_be_fitted_again(ctl):
         [0.1, 0.1], rel=0.1)
 
 
+def test_the_winner_of_a_long_record_grows_beyond_its_quick_trial(ctl):
+    rows = [[u, math.sin(12 * u)] for u, _ in record(lagging, 2000)]
+    report = ctl.json("fit", ctl.write("run.csv", rows), *NAMES, "--lags", "0,1,0",
+                      "--set", "fit.effort=0.05")["fit"]
+    assert report["outputs"]["y"]["simulation"]["rmse"] < 0.03
+
+
+def test_a_linear_fit_of_a_drifting_record_does_not_run_away(ctl):
+    # A pole just past 1 follows this drift exactly, for as long as the record lasts.
+    rows = [[u, y + 0.01 * 1.006 ** t]
+            for t, (u, y) in enumerate(record(lambda u, y: 0.5 * y[-1] + u[-1], 900, noise=0.05))]
+    test = record(lambda u, y: 0.5 * y[-1] + u[-1], 2000, 2, noise=0.05)
+    status = ctl.json("fit", ctl.write("run.csv", rows), *NAMES, *QUICK, "--set",
+                      "model.family=linear", "--test", ctl.write("test.csv", test))
+    assert status["test"]["outputs"]["y"]["simulation"]["rmse"] < 1
+
+
 def test_a_time_series_is_fitted_one_step_ahead(ctl):
     rng, rows = random.Random(1), [[0.0]]
     for _ in range(400):

@@ -53,6 +53,7 @@ struct finalist finalist_from_member(struct fitter *fitter, struct member member
     size_t rows = fitter->record.count;
     double fitted = fmax(measure(fitter, member.model, (struct part){0, rows}),
                          measure(fitter, member.model, (struct part){rows / 8, rows}));
+    fitted = member_runs_away(fitter, &member, &fitter->record) ? INFINITY : fitted;
     double error = fmax(member.score, fitted), share = fitter->is_short ? FITTED_SHARE : 0;
     return (struct finalist){member, {error, pow(error, 1 - share) * pow(fitted, share)}, INFINITY};
 }

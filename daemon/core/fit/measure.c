@@ -4,7 +4,7 @@
 
 #include "daemon/core/fit/excerpt.h"
 
-enum { LEAST_ROWS_TO_COMPARE = 20 };
+enum { LEAST_ROWS_TO_COMPARE = 20, LAPS = 4 };
 
 struct run {
     const struct record *record;
@@ -19,12 +19,13 @@ static size_t count_outputs(const struct composite *model)
 }
 
 // Tallies each of the predictor's outputs, at its place among the record's.
-static void follow(const struct run *run, struct predictor *predictor, struct state *state,
-                   struct tally *tally)
+// A later lap carries on from the state that the last one left.
+static void follow(const struct run *run, size_t lap, struct predictor *predictor,
+                   struct state *state, struct tally *tally)
 {
     const struct record *record = run->record;
     double predicted[CHANNEL_LIMIT], seen[CHANNEL_LIMIT];
-    for (size_t t = 0, earlier = 0; t < record->count; t++) {
+    for (size_t t = lap ? predictor->span : 0, earlier = t; t < record->count; t++) {
         const double *row = record_row(record, t), *measured = predictor_outputs(predictor, row);
         if (row_is_gap(row, record->stride)) {
             state_restart(state, predictor);
@@ -34,14 +35,14 @@ static void follow(const struct run *run, struct predictor *predictor, struct st
         bool scored =
             state_predict(predictor, state->values, earlier++ < predictor->span ? NULL : row,
                           record->stride, predicted) &&
-            t >= run->first;
+            (lap || t >= run->first);
         bool hidden = scored && run->goal == GOAL_SIMULATION;
         for (size_t own = 0, o = predictor->first_output; own < predictor->lags.outputs;
              own++, o++) {
             seen[own] = hidden ? NAN : measured[own];
             tally->escapes += hidden && !(predicted[own] >= run->ranges[o].low &&
                                           predicted[own] <= run->ranges[o].high);
-            if (scored && !isnan(measured[own])) {
+            if (scored && !lap && !isnan(measured[own])) {
                 tally->squares[o] += pow(predicted[own] - measured[own], 2);
                 tally->rows[o]++;
             }
@@ -50,8 +51,8 @@ static void follow(const struct run *run, struct predictor *predictor, struct st
     }
 }
 
-bool fit_measure(const struct composite *model, const struct record *record, size_t first,
-                 enum fit_goal goal, struct fit_errors *errors)
+static bool measure(const struct composite *model, const struct record *record, size_t first,
+                    enum fit_goal goal, size_t laps, struct fit_errors *errors)
 {
     struct arena arena = {0};
     struct run run = {record, first, goal};
@@ -65,8 +66,8 @@ bool fit_measure(const struct composite *model, const struct record *record, siz
             struct state state;
             tally = (struct tally){0};
             state_init(&state, model->parts[o], &arena);
-            if (!arena.failed)
-                follow(&run, model->parts[o], &state, &tally);
+            for (size_t lap = 0; lap < laps && !arena.failed; lap++)
+                follow(&run, lap, model->parts[o], &state, &tally);
         }
         errors->stable &= !tally.escapes;
         errors->rows[o] = tally.rows[o];
@@ -75,6 +76,20 @@ bool fit_measure(const struct composite *model, const struct record *record, siz
     }
     bool measured = !arena.failed;
     arena_free(&arena);
+    return measured;
+}
+
+bool fit_measure(const struct composite *model, const struct record *record, size_t first,
+                 enum fit_goal goal, struct fit_errors *errors)
+{
+    return measure(model, record, first, goal, 1, errors);
+}
+
+bool fit_check_stable(const struct composite *model, const struct record *record, bool *stable)
+{
+    struct fit_errors errors;
+    bool measured = measure(model, record, 0, GOAL_SIMULATION, LAPS, &errors);
+    *stable = errors.stable;
     return measured;
 }
 

@@ -17,6 +17,10 @@ struct fit_errors {
 bool fit_measure(const struct composite *model, const struct record *record, size_t first,
                  enum fit_goal goal, struct fit_errors *errors);
 
+// Runs freely through the record's inputs several times over, since a growing mode can match a
+// drift for as long as the record lasts. False if memory ran out.
+bool fit_check_stable(const struct composite *model, const struct record *record, bool *stable);
+
 // Compares a refit with a session's own model, on history that the refit has not seen. `ratio` gets
 // its error over theirs, or NaN if there is too little to tell. False if memory ran out.
 bool fit_compare(const struct composite *refit, const struct composite *current,

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "daemon/core/fit/measure.h"
+
 // With nothing held out, training is brief unless there are ample rows for each parameter.
 enum { BRIEF_ITERATIONS = 30, AMPLE_ITERATIONS = 200, AMPLE_ROWS_EACH = 10 };
 
@@ -18,12 +20,24 @@ static double handicap(const struct fitter *fitter, const struct predictor *mode
                : size;
 }
 
+bool member_runs_away(struct fitter *fitter, const struct member *member,
+                      const struct record *record)
+{
+    bool stable = true;
+    if (fitter->segment > 1)
+        fitter->arena.failed |=
+            !fit_check_stable(&(struct composite){1, {member->model}}, record, &stable);
+    return !stable;
+}
+
 static void train(struct fitter *fitter, struct member *member, struct training *training)
 {
     training->recipe = &member->recipe;
     member->score = member->model ? training_run(fitter, member->model, training) *
                                         handicap(fitter, member->model)
                                   : INFINITY;
+    if (isfinite(member->score) && member_runs_away(fitter, member, training->record))
+        member->score = INFINITY;
 }
 
 struct member member_create(struct fitter *fitter, const struct recipe *recipe,

@@ -26,6 +26,9 @@ double member_weigh(struct fitter *fitter, struct predictor *model, double error
 // Notes its held-out errors, and then lets it learn from those rows too.
 void member_polish(struct fitter *fitter, struct member *member, enum fit_method method,
                    double work);
+// Always false in a fit for one step ahead.
+bool member_runs_away(struct fitter *fitter, const struct member *member,
+                      const struct record *record);
 void member_free(struct member *member);
 
 // Best first.

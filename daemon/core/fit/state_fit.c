@@ -24,6 +24,15 @@ static void note_delays(struct fitter *fitter, const struct lags *found,
     }
 }
 
+// A search has a budget of its own, but can be cancelled with the fit.
+static bool report_search(void *context, const char *stage, double share_done)
+{
+    (void)stage;
+    (void)share_done;
+    struct meter *meter = context;
+    return meter->report(meter->context, meter->stage, meter->spent / meter->budget);
+}
+
 static void search_output(struct fitter *fitter, size_t output, struct predictor **models)
 {
     const struct fit_task *task = fitter->task;
@@ -41,7 +50,9 @@ static void search_output(struct fitter *fitter, size_t output, struct predictor
         for (size_t i = 0; i < inputs; i++)
             immediate[i] = findings[i].immediate && !findings[i].feedback;
         struct meter meter = {.budget =
-                                  2 * WORK_PER_ROW * fmax(ROWS_AT_LEAST_EFFORT, (double)own.count)};
+                                  2 * WORK_PER_ROW * fmax(ROWS_AT_LEAST_EFFORT, (double)own.count),
+                              .report = fitter->meter.report ? report_search : NULL,
+                              .context = &fitter->meter};
         struct state_found found = state_search(&(struct state_task){
             .record = own,
             .series = &series,
@@ -52,6 +63,7 @@ static void search_output(struct fitter *fitter, size_t output, struct predictor
             .most_parameters = task->most_parameters / task->limits.lags.outputs,
             .seed = task->settings.seed,
             .meter = &meter});
+        fitter->meter.cancelled |= meter.cancelled;
         meter_spend(&fitter->meter, meter.spent);
         models[STATE_LINEAR] = found.linear;
         models[STATE_CURVED] = found.curved;

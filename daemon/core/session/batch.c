@@ -106,6 +106,7 @@ static bool write_report(struct batch *batch, const struct fit_task *task, bool 
     struct fit_errors one_step, simulation;
     if (!fit_measure(&result->model, &task->record, 0, GOAL_ONE_STEP, &one_step) ||
         !fit_measure(&result->model, &task->record, 0, GOAL_SIMULATION, &simulation) ||
+        !fit_check_stable(&result->model, &task->record, &simulation.stable) ||
         (!is_live && !describe_record(batch, &one_step)))
         return false;
     writer_text(report, "method", fit_method_names[task->settings.method]);
