@@ -138,15 +138,16 @@ def test_a_long_free_run_is_the_same_in_chunks(tmp_path, daemon, client):
 
 def test_a_long_delay_is_found_and_a_lag_that_is_set_is_kept(ctl):
     rows = record(lambda u, y: 0.8 * y[-1] + (u[-200] if len(u) > 200 else 0), 1500, noise=0.1)
-    report = ctl.json("fit", ctl.write("run.csv", rows), *NAMES, *QUICK, "--set", "lags.na=3")["fit"]
+    report = ctl.json("fit", ctl.write("run.csv", rows), *NAMES, *QUICK,
+                      "--set", "lags.na=3")["fit"]
     assert report["model"]["lags"]["na"] == {"y": 3}
     assert report["outputs"]["y"]["simulation"]["rmse"] < 0.12
 
 
 def test_noisy_outputs_get_a_part_each_which_can_be_fitted_again(ctl):
     fast = record(lambda u, y: 0.6 * y[-1] + u[-30], 800, noise=0.1)
-    ctl.write("run.csv", [[u, y, z] for (u, y), (_, z) in zip(record(lagging, 800, noise=0.1), fast)],
-              "u,y,z")
+    slow = record(lagging, 800, noise=0.1)
+    ctl.write("run.csv", [[u, y, z] for (u, y), (_, z) in zip(slow, fast)], "u,y,z")
     shown = ctl("fit", "run.csv", "--inputs", "u", "--outputs", "y,z", *QUICK, "--save", "m.json")
     assert re.search(r"for y, linear .* and an observer", shown.stdout)
     report = ctl.json("fit", "run.csv", "--from", "m.json", *QUICK)["fit"]

@@ -64,6 +64,16 @@ def test_parts_with_observers_are_refitted_and_put_back(client):
     assert model(client) == before and "observer" in before["parts"][1]
 
 
+def test_a_fit_reserves_memory_for_one_part_and_not_for_all(client):
+    channels = {"inputs": ["u"], "outputs": [f"y{o}" for o in range(24)]}
+    header = {"format": "narxd-model", "version": 2, **channels}
+    part = {**header, "lags": [4, 1, 1], "model": {"family": "linear", "weights": [0] * 24 * 98}}
+    client.call("open", session="s", settings={**channels, "learner": {"method": "backprop"},
+                                               "from": {**header, "parts": [part] * 24}})
+    client.call("fit", session="s")
+    assert "a fit needs 20" in outcome(client)["error"]["message"]
+
+
 def test_a_fit_of_a_plant_that_has_since_changed_is_not_adopted(client):
     begin(client, {**SISO, "fit": {"effort": 0.01}})
     client.call("push", session="s", samples=[[-u, y] for u, y in plant_rows(150, 2)])

@@ -135,5 +135,29 @@ START_TEST(holes_cost_only_the_rows_that_need_them)
 }
 END_TEST
 
+START_TEST(a_filters_lags_do_not_reach_across_a_gap)
+{
+    enum { WIDTH = 4, DELAY = 9 };
+    struct arena arena = {0};
+    struct lags lags = lags_uniform(1, 1, 1, 1, DELAY);
+    struct predictor *predictor =
+        predictor_create(&lags, &(struct model_shape){.family = FAMILY_LINEAR}, kernel_select());
+    predictor->observer = (struct observer){.order = 1, .sensor = 1};
+    double *rows = arena_doubles(&arena, (size_t)ROWS * WIDTH);
+    for (size_t channel = 0; channel < WIDTH; channel++)
+        rows[(size_t)ROWS / 2 * WIDTH + channel] = NAN;
+    struct objective objective;
+    struct output_range range = {0};
+    struct meter meter = {0};
+    ck_assert(objective_init(&objective, predictor, &range, &meter, &arena));
+    objective.record = (struct record){rows, ROWS, WIDTH};
+    objective_evaluate(&objective, predictor->weights, NULL, NULL);
+    // Each of the two runs loses its delay. The first row that the filter sees only starts it.
+    ck_assert_uint_eq(objective.tally.rows[0], ROWS - 1 - 2 * DELAY - 1);
+    predictor_free(predictor);
+    arena_free(&arena);
+}
+END_TEST
+
 TEST_SUITE(objective, free_run_gradients_match_differences, curvature_is_the_slope_of_the_gradient,
-           holes_cost_only_the_rows_that_need_them)
+           holes_cost_only_the_rows_that_need_them, a_filters_lags_do_not_reach_across_a_gap)

@@ -109,7 +109,7 @@ bool fit_compare(const struct composite *refit, const struct composite *current,
 {
     size_t inputs = refit->parts[0]->lags.inputs, outputs = count_outputs(refit);
     size_t first = MAX(composite_span(refit), composite_span(current));
-    struct fit_errors new, old;
+    struct fit_errors new = {0}, old = {0};
     *ratio = NAN;
     if (first >= record->count)
         return true;

@@ -87,7 +87,7 @@ struct predictor **state_fit_search(struct fitter *fitter)
             (*models)->first_output = 0;
         fitter->arena.failed |= !*models;
     }
-    for (size_t o = 0; wanted && o < outputs && !fitter_halted(fitter); o++)
+    for (size_t o = 0; models && wanted && o < outputs && !fitter_halted(fitter); o++)
         search_output(fitter, o, models + o * STATE_KINDS);
     return models;
 }

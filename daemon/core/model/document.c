@@ -372,6 +372,7 @@ struct predictor *document_archive(struct predictor *predictor,
         return archive_failed(archive) ? NULL
                                        : read_part(value_get(archive->map, "model"), context,
                                                    first_output, true, archive->error);
-    write_part(predictor, NULL, context->channels, "model", archive->writer);
+    if (predictor)
+        write_part(predictor, NULL, context->channels, "model", archive->writer);
     return predictor;
 }

@@ -62,8 +62,9 @@ static struct fit_task plan(struct batch *batch, const struct batch_request *req
     // A running session keeps its family and its pace, and is judged by the predictions that it
     // publishes.
     const struct lags *lags = &task.limits.lags;
-    size_t present = MAX(composite_parameters(&source->current),
-                         model_count_parameters(&task.shape, lags_regressors(lags), lags->outputs));
+    size_t present = model_count_parameters(&task.shape, lags_regressors(lags), lags->outputs);
+    for (size_t p = 0; p < source->current.count; p++)
+        present = MAX(present, source->current.parts[p]->model.parameters);
     task.most_parameters = MIN(task.most_parameters, MAX(2 * present, AFFORDABLE_PARAMETERS));
     task.shape.any_family = false;
     if (task.settings.objective == GOAL_AUTO)

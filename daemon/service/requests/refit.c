@@ -270,7 +270,9 @@ static void start_thread(struct task *task)
 static void take_turn(struct task *task)
 {
     struct job *job = (struct job *)task;
-    size_t parameters = task->hosted->facts.parameters;
+    // That counts all of a model's parts, and a fit trains one at a time.
+    size_t parameters =
+        MIN(task->hosted->facts.parameters, task->service->config->limits.parameters);
     size_t bytes = copy_bytes(job) + WORKING_BYTES + 3 * parameters * parameters * sizeof(double);
     if (service_has_memory(task->service, bytes, &task->error))
         service_charge(task->service, &task->charged, bytes);
