@@ -49,13 +49,13 @@ START_TEST(a_spike_teaches_nothing)
     struct run run = run_start(SISO "}", 2100);
     struct rig rig = rig_start(PLANT_MILD, 3);
     run_drive(&run, &rig, 2000, 1);
-    struct predictor *before = predictor_copy(run.session->estimator->predictor);
+    const struct predictor *leader = run.session->ensemble.standings->leader->predictor;
+    struct predictor *before = predictor_copy(leader);
     double sample[2];
     rig_step(&rig, 0.5, sample);
     run_push(&run, (double[]){0.5, 9999}, 1);
     ck_assert_double_eq(run_result(&run, 2000)[RESULT_FLAGS], RESULT_SPIKE);
-    ck_assert_mem_eq(before->weights, run.session->estimator->predictor->weights,
-                     before->model.parameters * sizeof(double));
+    ck_assert_mem_eq(before->weights, leader->weights, before->model.parameters * sizeof(double));
     run_drive(&run, &rig, 5, 1);
     ck_assert_double_lt(run_rmse(&run, 5), 3 * rig.process_noise);
     ck_assert_double_eq(run_figure(&run, "counts.spikes"), 1);
@@ -147,9 +147,11 @@ START_TEST(the_covariance_stays_symmetric_positive_and_bounded)
             rig_step(&rig, t < 500 ? rig_white(&rig) : sin(0.3 * (double)t), sample);
             run_push(&run, sample, 1);
             ck_assert(t == 0 || isfinite(run_output(&run, t, RESULT_PREDICTED)));
-            struct estimator *estimator = run.session->estimator;
-            if (t % 500 == 499 && estimator)
-                check_covariance(&estimator->rpe.covariance, estimator->rpe.ceilings);
+            const struct ensemble *ensemble = &run.session->ensemble;
+            for (size_t i = 0; t % 500 == 499 && i < ensemble->count; i++) {
+                struct rpe *rpe = &ensemble->candidates[i]->estimator->learner.rpe;
+                check_covariance(&rpe->covariance, rpe->ceilings);
+            }
         }
         run_free(&run);
     }
@@ -175,7 +177,7 @@ START_TEST(a_diverged_model_recovers_and_says_so)
 }
 END_TEST
 
-START_TEST(a_missing_value_spoils_only_the_rows_that_use_it)
+START_TEST(a_missing_value_spoils_only_the_rows_that_need_it)
 {
     struct run run = run_start("{inputs: [u], outputs: [y], lags: [1, 2, 3]}", 600);
     struct rig rig = rig_start(PLANT_DELAYED, 7);
@@ -185,8 +187,7 @@ START_TEST(a_missing_value_spoils_only_the_rows_that_use_it)
         run_push(&run, (double[]){t == 400 ? NAN : sample[0], t == 500 ? NAN : sample[1]}, 1);
     }
     for (size_t t = 100; t < 600; t++)
-        ck_assert_int_eq(isnan(run_output(&run, t, RESULT_PREDICTED)) != 0,
-                         t == 403 || t == 404 || t == 501);
+        ck_assert_int_eq(isnan(run_output(&run, t, RESULT_PREDICTED)) != 0, t == 403 || t == 404);
     run_free(&run);
 }
 END_TEST
@@ -195,4 +196,4 @@ TEST_SUITE(guards, units_and_offsets_change_nothing, twin_constant_and_dead_chan
            a_spike_teaches_nothing, a_stuck_sensor_is_announced_and_not_trusted,
            a_true_step_is_followed, lone_pulses_that_the_plant_answers_are_learnt,
            the_covariance_stays_symmetric_positive_and_bounded,
-           a_diverged_model_recovers_and_says_so, a_missing_value_spoils_only_the_rows_that_use_it)
+           a_diverged_model_recovers_and_says_so, a_missing_value_spoils_only_the_rows_that_need_it)

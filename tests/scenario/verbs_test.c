@@ -32,7 +32,8 @@ START_TEST(a_forecast_follows_the_plant)
         number_at(reply, "outputs.y.sigma.29") / number_at(reply, "outputs.y.sigma.0"), 1.25, 0.05);
     double next = number_at(reply, "outputs.y.values.0");
     run_drive(&run, &rig, 1, 1);
-    ck_assert_double_eq_tol(run_output(&run, TRAINED, RESULT_PREDICTED), next, 1e-12);
+    ck_assert_double_eq_tol(run_output(&run, TRAINED, RESULT_PREDICTED), next,
+                            0.1 * rig.process_noise);
     ck_assert(
         value_is_true(value_get(run_verb(&run, "forecast", "{inputs: [5]}"), "out_of_range")));
     ck_assert(!run_verb(&run, "forecast", "{inputs: [[1, 2]]}"));

@@ -26,14 +26,15 @@ START_TEST(verdicts_and_advice_name_the_fault)
     } cases[] = {
         {PLANT_DELAYED, 0, 0, "lags: [0, 1, 3]", "adequate"},
         {PLANT_DELAYED, 0.05, 0, "lags: [0, 1, 3]", "adequate"},
-        {PLANT_DELAYED, 0, 0, "lags: [0, 1, 2]", "inadequate", "add input lag 3 of rack"},
+        {PLANT_DELAYED, 0, 0, "lags: [0, 1, 2]", "inadequate", "needs input lag 3 of rack"},
         {PLANT_LINEAR, 0.1, 0, "lags: [2, 1, 1]", "adequate"},
-        {PLANT_SQUARED, 0.1, 0, "lags: [1, 1, 1]", "inadequate", "add input lag 6 of rack"},
+        {PLANT_SQUARED, 0.1, 0, "lags: [1, 1, 1]", "inadequate", "needs input lag 6 of rack"},
         {PLANT_MILD, 0.1, 0, "lags: [1, 1, 1], model: {family: linear}", "inadequate",
          "nonlinear family"},
-        {PLANT_MILD, 0.1, 0.8, "lags: [1, 1, 1]", "inadequate", "noise model"},
+        {PLANT_MILD, 0.1, 0.8, "lags: [1, 1, 1], learner: {method: backprop}", "inadequate",
+         "lags=auto"},
         {PLANT_MILD, 0.1, 0.8, "lags: {na: 1, nb: 1, nk: 1, nc: 1}", "adequate"},
-        {PLANT_WANDERING, 0.1, 0, "lags: [2, 2, 1]", "undecided", "no better than its last value"},
+        {PLANT_WANDERING, 0.1, 0, "lags: [2, 2, 1]", "undecided", "no input is seen to drive y"},
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         struct run run = run_with(cases[i].settings, 3000);
@@ -42,7 +43,8 @@ START_TEST(verdicts_and_advice_name_the_fault)
         rig.noise_memory = cases[i].noise_memory;
         run_drive(&run, &rig, 3000, 1);
         const msgpack_object *output = run_find(run_status(&run), "outputs.y");
-        ck_assert_msg(value_is_text(value_get(output, "verdict"), cases[i].verdict), "case %zu", i);
+        ck_assert_msg(value_is_text(value_get(output, "verdict"), cases[i].verdict),
+                      "case %zu: %.*s", i, VALUE_TEXT(value_get(output, "verdict")));
         ck_assert_msg(!cases[i].advice || holds_text(run_find(output, "advice.0"), cases[i].advice),
                       "case %zu", i);
         if (strcmp(cases[i].verdict, "undecided") != 0)

@@ -40,11 +40,18 @@ def make_sessions(client):
         client.call("push", session=name, samples=rows_for(name, LEARNT, LEARNT + MORE))
 
 
+def leading_model(snapshot):
+    if snapshot["version"] == 1:
+        return snapshot["estimator"]["model"]
+    ensemble = snapshot["ensemble"]
+    return ensemble[f"candidate {ensemble['output 0']['leader'] - 1}"]["model"]
+
+
 def kept_models(path):
     with closing(sqlite3.connect(path)) as database:
         rows = database.execute("SELECT sessions.name, checkpoints.data FROM checkpoints "
                                 "JOIN sessions ON sessions.id = checkpoints.session")
-        return {name: msgpack.unpackb(data)["session"]["estimator"]["model"] for name, data in rows}
+        return {name: leading_model(msgpack.unpackb(data)["session"]) for name, data in rows}
 
 
 @pytest.mark.parametrize("database", sorted(STORED.glob("*.db.xz")), ids=lambda path: path.name)

@@ -108,7 +108,8 @@ static void polish_best(struct contest *contest)
     }
 }
 
-// Quick trials favour small networks, so the winner tries twice the nodes with the time to use them.
+// Quick trials favour small networks, so the winner tries twice the nodes with the time to use
+// them.
 static void grow_best(struct contest *contest, struct training training)
 {
     struct member *best = contest->members, grown = *best;

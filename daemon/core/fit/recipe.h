@@ -30,6 +30,7 @@ size_t recipe_parameters(const struct fitter *fitter, const struct recipe *recip
 bool recipe_is_allowed(const struct fitter *fitter, const struct recipe *recipe);
 // Doubles the nodes of a recipe, and returns a network of that size which starts out as `model`.
 // NULL if the size is not open, that one is not allowed, or memory ran out.
-struct predictor *recipe_grow(struct fitter *fitter, struct recipe *recipe, struct predictor *model);
+struct predictor *recipe_grow(struct fitter *fitter, struct recipe *recipe,
+                              struct predictor *model);
 // A new model at a random start, scaled for the sample. NULL if memory ran out.
 struct predictor *recipe_start(struct fitter *fitter, const struct recipe *recipe);

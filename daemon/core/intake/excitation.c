@@ -50,7 +50,8 @@ void excitation_note_inputs(struct excitation *excitation, const struct screen *
 }
 
 bool excitation_note_output(struct excitation *excitation, const struct screen *screen,
-                            size_t output, double measured, double residual, double variance)
+                            size_t output, double measured, double residual, double variance,
+                            double wander)
 {
     size_t index = screen->inputs + output;
     struct channel_motion *motion = &excitation->channels[index];
@@ -61,7 +62,7 @@ bool excitation_note_output(struct excitation *excitation, const struct screen *
     // The mean has a sixth of the noise, so it shows a slow transient that the variance hides.
     double crept = motion->mean - motion->anchor;
     if (!excitation->still || isnan(crept) ||
-        crept * crept > CREEP_DEVIATIONS * CREEP_DEVIATIONS * variance) {
+        crept * crept > CREEP_DEVIATIONS * CREEP_DEVIATIONS * (variance + wander)) {
         motion->anchor = motion->mean;
         excitation->still = 0;
     }

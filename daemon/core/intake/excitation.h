@@ -22,9 +22,11 @@ void excitation_reset(struct excitation *excitation, const struct screen *screen
 // Each notes the newest value of some channels, and ends the idleness if they move.
 void excitation_note_inputs(struct excitation *excitation, const struct screen *screen,
                             const double *row);
-// True if the residuals say that the model is wrong here, idle or not.
+// True if the residuals say that the model is wrong here, idle or not. `wander` is the variance of
+// what no model foresees over the response time.
 bool excitation_note_output(struct excitation *excitation, const struct screen *screen,
-                            size_t output, double measured, double residual, double variance);
+                            size_t output, double measured, double residual, double variance,
+                            double wander);
 
 static inline bool excitation_is_idle(const struct excitation *excitation)
 {

@@ -75,6 +75,13 @@ void kalman_lose_inputs(struct kalman *kalman, const struct observer *observer)
     find_gain(kalman, observer);
 }
 
+bool kalman_is_vague(const struct kalman *kalman, const struct observer *observer)
+{
+    return !kalman->settled &&
+           kalman->variance >
+               sqrt(START_FORCINGS) * (observer->forcing + observer->sensor + observer->process);
+}
+
 void kalman_advance(struct kalman *kalman, const struct observer *observer, bool measured)
 {
     if (measured && kalman->settled >= SETTLED_ROWS)

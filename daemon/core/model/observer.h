@@ -37,6 +37,8 @@ void kalman_init(struct kalman *kalman, const struct observer *observer, struct 
 void kalman_start(struct kalman *kalman, const struct observer *observer);
 // For a row whose inputs are unknown, before its measurement.
 void kalman_lose_inputs(struct kalman *kalman, const struct observer *observer);
+// Whether it is still far from knowing how the plant is moving.
+bool kalman_is_vague(const struct kalman *kalman, const struct observer *observer);
 // On to the next row.
 void kalman_advance(struct kalman *kalman, const struct observer *observer, bool measured);
 void kalman_copy(struct kalman *target, const struct kalman *source, size_t order);

@@ -93,7 +93,11 @@ void candidate_predict(struct candidate *candidate, const struct numbered_row *r
 void candidate_expect(struct candidate *candidate, size_t output)
 {
     struct estimator *estimator = candidate->estimator;
+    const struct observer *observer = &candidate->predictor->observer;
     candidate->variances[output] = estimator->known ? estimator_variance(estimator, output) : NAN;
+    if (estimator->broken ||
+        (observer->order && kalman_is_vague(&estimator->state.kalman, observer)))
+        candidate->variances[output] = NAN;
 }
 
 void candidate_correct(struct candidate *candidate, size_t output, double measured,
@@ -104,8 +108,11 @@ void candidate_correct(struct candidate *candidate, size_t output, double measur
            *loss = &candidate->losses[output * LOSSES];
     if (!isfinite(error))
         return;
-    *loss += (error * error + 1e-250 - *loss) * KNOB(FADE1, 0.015);
-    loss[LASTING_LOSS] += learning == LEARN_ALL ? error * error : 0;
+    double square = isnan(candidate->variances[output]) ? *loss : error * error;
+    // A rig at rest says nothing of how the models will do when it moves.
+    if (learning != LEARN_NOISE)
+        *loss += (square + 1e-250 - *loss) * KNOB(FADE1, 0.015);
+    loss[LASTING_LOSS] += learning == LEARN_ALL ? square : 0;
     if (learning == LEARN_ALL)
         estimator_correct(estimator, output, measured);
     else if (learning == LEARN_NOISE)

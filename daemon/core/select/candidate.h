@@ -42,7 +42,7 @@ struct candidate {
     uint64_t retired_at;         // the row where it lost its say, or 0
     double handicap;             // multiplies the lasting loss that a newcomer starts with
     // By its own outputs.
-    double *variances;  // of this row's predictions
+    double *variances;  // of this row's predictions; NaN for one that is not fit to publish
     double *losses;     // by band: the recent mean square for band 0, and a fading sum for the rest
     double *low, *high; // of the rows that it was fitted on
     struct forecast_run scored[SCORED_FORECASTS];

@@ -75,8 +75,7 @@ struct expectation ensemble_expect(struct ensemble *ensemble, size_t output)
         candidate_expect(candidate, own);
         if (candidate == standing->reference)
             sum.reference = candidate->estimator->predicted[own];
-        if (candidate->estimator->known && !candidate->estimator->broken &&
-            ensemble_has_say(ensemble, candidate, output))
+        if (!isnan(candidate->variances[own]) && ensemble_has_say(ensemble, candidate, output))
             losses[i] = ensemble->count > 1 ? expected_loss(candidate, own) : 1;
         least = losses[i] < least ? losses[i] : least;
     }

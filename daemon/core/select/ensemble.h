@@ -17,7 +17,8 @@
 struct standing {
     struct candidate *leader, *reference; // either may be NULL
     struct experience experience;
-    double last;            // measured, or NaN
+    double last;   // measured, or NaN
+    double wander; // the mean squared error of forecasts over the response time, at the last review
     bool fails_tests;       // at the session's latest check
     uint64_t response_time; // in rows, or 0 while unknown
     // By input, or NULL for a session too large to study.

@@ -91,6 +91,8 @@ void ensemble_clear(struct ensemble *ensemble, bool references)
          standing < ensemble->standings + ensemble->outputs; standing++) {
         standing->experience = experience_start();
         standing->response_time = 0;
+        standing->wander = 0;
+        standing->fails_tests = false;
         standing->last = NAN;
         for (size_t i = 0; standing->findings && i < ensemble->inputs; i++) {
             standing->findings[i] = (struct input_findings){0};
@@ -283,6 +285,7 @@ static void archive_standing(struct ensemble *ensemble, size_t output,
     archive_choice(ensemble, "reference", output, &standing->reference, archive);
     experience_archive(&standing->experience, archive);
     ARCHIVE(archive, standing, last);
+    ARCHIVE(archive, standing, wander);
     ARCHIVE(archive, standing, fails_tests);
     ARCHIVE(archive, standing, response_time);
     ARCHIVE_ITEMS(archive, standing, findings, inputs, input_findings_archive);

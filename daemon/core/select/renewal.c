@@ -155,6 +155,8 @@ void ensemble_review(struct ensemble *ensemble)
         if (!searches(ensemble))
             candidate_bound(leader, &rows);
         size_t time = measure_response(ensemble, leader, o, standing->sizes);
+        double rmse = experience_figures(&standing->experience, standing->response_time).rmse;
+        standing->wander = isnan(rmse) ? 0 : rmse * rmse;
         standing->response_time = time ? time : standing->response_time;
         if (!standing->response_time)
             schedule->next_review =
@@ -194,8 +196,10 @@ static void begin_search(struct ensemble *ensemble)
     schedule->next_request =
         MAX(schedule->next_request, ensemble->history->total + schedule->age / 3);
     if (!ensemble_is_complete(ensemble))
-        schedule->due = MIN(schedule->due, schedule->age + SEARCH_ROWS);
-    struct record rows = plant_rows(ensemble, SEARCH_ROWS);
+        schedule->due =
+            MIN(schedule->due,
+                schedule->age + (ensemble_is_ready(ensemble) ? SEARCH_ROWS : AGE_AFTER_CHANGE));
+    struct record rows = plant_rows(ensemble, search_rows(&ensemble->policy.learner));
     struct search *search = ensemble->search =
         search_create(&ensemble->policy, rows.count, rows.stride);
     if (!search)
@@ -293,7 +297,8 @@ static void end_search(struct ensemble *ensemble)
     search->count = 0;
     if (ensemble->schedule.earlier_age)
         confirm_change(ensemble, older);
-    bool whole = search->record.count >= MIN(SEARCH_ROWS, ensemble->schedule.age) / 2;
+    bool whole = search->record.count >=
+                 MIN(search_rows(&ensemble->policy.learner), ensemble->schedule.age) / 2;
     for (size_t o = 0; search->findings && whole && o < ensemble->outputs; o++)
         memcpy(ensemble->standings[o].findings, search->findings + o * ensemble->inputs,
                ensemble->inputs * sizeof *search->findings);

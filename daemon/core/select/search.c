@@ -66,10 +66,9 @@ void search_free(struct search *search)
     arena_free(&search->arena);
 }
 
-// A user who picks backprop wants the cheapest session.
 static bool seeks_more(const struct model_policy *policy)
 {
-    return policy_studies_outputs(policy) && policy->learner.method != LEARNER_BACKPROP;
+    return policy_studies_outputs(policy) && search_rows(&policy->learner) == SEARCH_ROWS;
 }
 
 static bool may_be_linear(const struct model_shape *shape)

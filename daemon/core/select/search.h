@@ -39,6 +39,15 @@ struct search {
     struct input_findings *findings; // by output, then input; NULL if it gave up or is too large
 };
 
+// How many of the latest rows a search can use. A user who picks backprop wants the cheapest
+// session.
+static inline size_t search_rows(const struct learner_settings *learner)
+{
+    return !learner->guards                      ? 0
+           : learner->method == LEARNER_BACKPROP ? SEARCH_ROWS / 4
+                                                 : SEARCH_ROWS;
+}
+
 static inline bool policy_studies_outputs(const struct model_policy *policy)
 {
     return policy->limits.lags.inputs <= MOST_STUDIED_INPUTS &&

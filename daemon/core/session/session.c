@@ -9,6 +9,11 @@ enum { SHORTEST_WARM_UP = 20, WARM_UP_PER_REGRESSOR = 3 };
 enum { WORTH_LENDING = 64 }; // rows
 enum { RUN_OVERHEAD = 80 };  // doubles that a forecast under way takes beside its weights and state
 
+static size_t kept_rows(const struct settings *settings)
+{
+    return MAX(settings->history, search_rows(&settings->learner));
+}
+
 static size_t session_bytes(const struct spec *spec, const struct lags *lags,
                             const struct model_shape *shape)
 {
@@ -19,7 +24,7 @@ static size_t session_bytes(const struct spec *spec, const struct lags *lags,
     size_t guards = settings->learner.guards;
     return sizeof(struct session) + spec->arena.bytes +
            history_bytes(lags_channels(lags),
-                         settings->history + guards * MIN(settings->history, SEARCH_ROWS)) +
+                         kept_rows(settings) + search_rows(&settings->learner)) +
            decimator_bytes(channels, settings->decimate) +
            (1 + guards) * (estimator_bytes(&settings->learner, lags, shape) +
                            settings->ahead * (parameters + lags_regressors(lags) + RUN_OVERHEAD) *
@@ -64,6 +69,9 @@ bool session_follow_ensemble(struct session *session)
     session->bytes =
         MAX(session_bytes(spec, &spec->limits.lags, &spec->settings.model.shape),
             ensemble->bytes + history_bytes(session->history.stride - 1, session->history.kept));
+    // The user's noise model is the lagged candidate's, and an observer stands in for it.
+    for (size_t c = ensemble->inputs + ensemble->outputs; c < lags_channels(&session->lags); c++)
+        session->lags.of[c].count = MAX(session->lags.of[c].count, spec->limits.lags.of[c].count);
     return !lags_equal(&before, &session->lags);
 }
 
@@ -143,7 +151,7 @@ static bool build(struct session *session)
     struct arena *arena = &session->arena;
     size_t inputs = spec->layout.inputs, outputs = spec->layout.outputs;
     session_intake_init(session);
-    history_init(&session->history, lags_channels(&spec->limits.lags), spec->settings.history,
+    history_init(&session->history, lags_channels(&spec->limits.lags), kept_rows(&spec->settings),
                  arena);
     screen_init(&session->screen, inputs, outputs, arena);
     struct model_policy policy = {

@@ -6,7 +6,7 @@
 #include "daemon/core/model/shape.h"
 #include "proto/result.h"
 
-enum { LEAST_HISTORY = 2048, USUAL_HISTORY = 8192 };
+enum { LEAST_HISTORY = 2048 };
 
 enum preset { PRESET_DEFAULT, PRESET_TEXTBOOK };
 

@@ -1,6 +1,7 @@
 #include "daemon/core/session/source.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 #include "daemon/core/session/parts.h"
 
@@ -13,14 +14,15 @@ static void *duplicate(struct arena *arena, const void *bytes, size_t size)
 bool session_fit_source(const struct session *session, size_t rows, struct fit_source *source)
 {
     const struct spec *spec = &session->spec;
-    *source = (struct fit_source){.record = history_latest(&session->history, rows),
-                                  .channels = spec->channels,
-                                  .limits = spec->limits,
-                                  .shape = spec->settings.model.shape,
-                                  .fit = spec->settings.fit,
-                                  .learner = spec->settings.learner,
-                                  .most_parameters = session->limits.parameters,
-                                  .period = session_result_period(session)};
+    *source = (struct fit_source){
+        .record = history_latest(&session->history, MIN(rows, spec->settings.history)),
+        .channels = spec->channels,
+        .limits = spec->limits,
+        .shape = spec->settings.model.shape,
+        .fit = spec->settings.fit,
+        .learner = spec->settings.learner,
+        .most_parameters = session->limits.parameters,
+        .period = session_result_period(session)};
     struct record *record = &source->record;
     record->rows =
         duplicate(&source->arena, record->rows, record->count * record->stride * sizeof(double));

@@ -44,7 +44,9 @@ static void watch_residual(struct session *session, size_t output, double residu
 {
     struct output_state *state = &session->outputs[output];
     bool frozen = session->ensemble.frozen;
-    if (!frozen || state->watch.seen < NOISE_MEMORY)
+    const struct candidate *leader = session->ensemble.standings[output].leader;
+    if (!frozen ||
+        leader->estimator->noise[output - leader->predictor->first_output].samples < NOISE_MEMORY)
         watch_calibrate(&state->watch, residual, state->variance);
     // A model is expected to err where it has not been, and an idle rig shows less than its usual.
     bool judged = frozen || (!session->screen.outside && !session->warm_up);
@@ -92,8 +94,9 @@ static void take_output(struct session *session, struct step *step, size_t outpu
     if (isnan(measured))
         return;
     bool misfit =
-        step->guarded && excitation_note_output(&session->excitation, &session->screen, output,
-                                                measured, residual, expected.variance);
+        step->guarded &&
+        excitation_note_output(&session->excitation, &session->screen, output, measured, residual,
+                               expected.variance, ensemble->standings[output].wander);
     bool moving = misfit || !excitation_is_idle(&session->excitation);
     step->moving |= moving;
     ensemble_correct(ensemble, output, measured,

@@ -86,7 +86,8 @@ static void follow_ranges(struct session *session)
         double width = screen_width(&screen->channels[c]), *scaled = &session->scaled_widths[c];
         if (!(width > OUTGROWN * *scaled))
             continue;
-        if (width > DWARFED * *scaled && (c < screen->inputs || !screen->inputs))
+        if (width > DWARFED * *scaled && (c < screen->inputs || !screen->inputs ||
+                                          !session->ensemble.standings[c - screen->inputs].leader))
             ensemble_restart(&session->ensemble, ROWS_BEFORE_GROWTH);
         else
             ensemble_request_search(&session->ensemble, NULL);

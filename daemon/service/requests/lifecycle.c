@@ -38,23 +38,23 @@ static bool same_bytes(const struct writer *a, const struct writer *b)
            memcmp(a->buffer.data, b->buffer.data, a->buffer.size) == 0;
 }
 
-// Adds the dotted name of the first setting that differs to `path`.
-static void find_difference(const msgpack_object *a, const msgpack_object *b, char *path,
-                            size_t size)
+// True if a stored setting is not as wanted, and then its dotted name is in `path`. A lag that is
+// wanted open may be set, since that is one of the choices.
+static bool differs(const msgpack_object *stored, const msgpack_object *wanted, char *path,
+                    size_t size)
 {
-    if (!value_is_type(a, MSGPACK_OBJECT_MAP) || !value_is_type(b, MSGPACK_OBJECT_MAP))
-        return;
-    for (size_t i = 0; i < a->via.map.size && i < b->via.map.size; i++) {
-        const msgpack_object_kv *left = &a->via.map.ptr[i], *right = &b->via.map.ptr[i];
-        if (!msgpack_object_equal(left->key, right->key))
-            return;
-        if (!msgpack_object_equal(left->val, right->val)) {
-            size_t used = strlen(path);
-            snprintf(path + used, size - used, "%s%.*s", used ? "." : "", VALUE_TEXT(&left->key));
-            find_difference(&left->val, &right->val, path, size);
-            return;
-        }
+    if (!value_is_type(stored, MSGPACK_OBJECT_MAP) || !value_is_type(wanted, MSGPACK_OBJECT_MAP))
+        return !stored || !wanted || !msgpack_object_equal(*stored, *wanted);
+    size_t used = strlen(path);
+    for (const msgpack_object_kv *entry = wanted->via.map.ptr;
+         entry < wanted->via.map.ptr + wanted->via.map.size; entry++) {
+        snprintf(path + used, size - used, "%s%.*s", used ? "." : "", VALUE_TEXT(&entry->key));
+        if (differs(value_get(stored, path + used + (used > 0)), &entry->val, path, size))
+            return true;
     }
+    path[used] = '\0';
+    return stored->via.map.size != wanted->via.map.size &&
+           strncmp(path, "lags.", strlen("lags.")) != 0;
 }
 
 // Settings stored by an earlier release are spelt as this one would before they are compared.
@@ -67,11 +67,9 @@ static bool check_same(const struct hosted *existing, const struct hosted *wante
     const msgpack_object *stored = writer_decode(&existing->settings, &trees[0]);
     struct hosted *respelt =
         stored ? build(existing->name, stored, existing->service->config, error) : NULL;
-    bool same = respelt && same_bytes(&respelt->settings, &wanted->settings);
-    char path[WIRE_NAME_SIZE] = "";
-    if (respelt && !same)
-        find_difference(writer_decode(&respelt->settings, &trees[0]),
-                        writer_decode(&wanted->settings, &trees[1]), path, sizeof path);
+    char path[2 * CHANNEL_NAME_SIZE] = "";
+    bool same = respelt && !differs(writer_decode(&respelt->settings, &trees[0]),
+                                    writer_decode(&wanted->settings, &trees[1]), path, sizeof path);
     msgpack_unpacked_destroy(&trees[0]);
     msgpack_unpacked_destroy(&trees[1]);
     hosted_release(respelt);
