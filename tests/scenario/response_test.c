@@ -61,13 +61,17 @@ START_TEST(poles_and_gains_are_the_plants)
 }
 END_TEST
 
+static void expect_advice(struct run *run, const char *part)
+{
+    const msgpack_object *advice = run_find(run_status(run), "outputs.y.advice.0");
+    ck_assert_msg(memmem(advice->via.str.ptr, advice->via.str.size, part, strlen(part)), "%.*s",
+                  VALUE_TEXT(advice));
+}
+
 static void expect_doubt(struct run *run, const char *cause)
 {
-    const msgpack_object *output = run_find(run_status(run), "outputs.y"),
-                         *advice = run_find(output, "advice.0");
-    ck_assert(!value_is_text(value_get(output, "verdict"), "adequate"));
-    ck_assert_msg(memmem(advice->via.str.ptr, advice->via.str.size, cause, strlen(cause)), "%.*s",
-                  VALUE_TEXT(advice));
+    ck_assert(!value_is_text(value_get(run_status(run), "verdict"), "adequate"));
+    expect_advice(run, cause);
 }
 
 START_TEST(one_sine_is_not_trusted_until_steps_follow)
@@ -135,6 +139,52 @@ START_TEST(an_output_that_nothing_drives_is_not_trusted)
 }
 END_TEST
 
+START_TEST(an_angle_that_wraps_is_named)
+{
+    struct run run = run_start(SISO "}", 2000);
+    struct process process = process_start(process_named("control valve"), 9);
+    for (double sample[2], angle = 0; process.now < 2000;) {
+        angle += 2 + process_step(&process, sample);
+        run_push(&run, (double[]){sample[0], fmod(angle, 360)}, 1);
+    }
+    expect_doubt(&run, "an angle that wraps");
+    run_free(&run);
+}
+END_TEST
+
+START_TEST(a_period_at_odds_with_the_time_is_named)
+{
+    struct run run = run_start(SISO ", time: t, period: 0.05}", 800);
+    struct rig rig = rig_start(PLANT_LINEAR, 10);
+    for (double sample[3]; rig.now < 800;) {
+        sample[0] = 0.004 * (double)rig.now;
+        rig_step(&rig, rig_white(&rig), sample + 1);
+        run_push(&run, sample, 1);
+    }
+    expect_advice(&run, "period is 0.05 s, but t advances by 0.004");
+    run_free(&run);
+}
+END_TEST
+
+START_TEST(a_decimated_forecast_starts_now)
+{
+    struct run run = run_start(SISO ", decimate: 10}", 1000);
+    struct process process = process_start(process_named("furnace"), 11);
+    double sample[2];
+    process_feed(&process, &run, 8000);
+    for (size_t t = 0; t < 450; t++) {
+        process_drive(&process, t < 400 ? -0.8 : 0.8, sample);
+        run_push(&run, sample, 1);
+    }
+    const msgpack_object *reply = run_verb(&run, "forecast", "{steps: 5}");
+    for (size_t t = 0; t < 41; t++) // the next result is due in one sample
+        process_drive(&process, 0.8, sample);
+    ck_assert_double_eq_tol(value_number(run_find(reply, "outputs.y.values.4")), process.output,
+                            0.05);
+    run_free(&run);
+}
+END_TEST
+
 START_TEST(setting_one_lag_leaves_the_others_automatic)
 {
     struct run run = run_start(SISO ", lags: {na: 2, nc: 2}}", 3000);
@@ -166,6 +216,9 @@ END_TEST
 __attribute__((constructor)) static void register_response(void)
 {
     const TTest *const tests[] = {poles_and_gains_are_the_plants,
+                                  an_angle_that_wraps_is_named,
+                                  a_period_at_odds_with_the_time_is_named,
+                                  a_decimated_forecast_starts_now,
                                   one_sine_is_not_trusted_until_steps_follow,
                                   a_fixed_set_point_is_not_trusted,
                                   inputs_that_move_together_are_not_trusted,

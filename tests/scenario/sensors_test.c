@@ -74,7 +74,9 @@ START_TEST(every_row_is_predicted_more_finely_than_the_sensor_reads)
     ck_assert_double_lt(sqrt(squares / JUDGED), 0.6 * process.kind.noise);
     ck_assert_double_lt(run_figure(&run, "inputs.u.high"), 1);
     ck_assert_double_lt(run_figure(&run, "outputs.y.high"), 1.1);
-    ck_assert(value_is_text(run_find(run_status(&run), "outputs.y.verdict"), "adequate"));
+    const msgpack_object *output = run_find(run_status(&run), "outputs.y");
+    ck_assert_msg(value_is_text(value_get(output, "verdict"), "adequate"), "%.*s",
+                  VALUE_TEXT(run_find(output, "advice.0")));
     ck_assert(
         isfinite(value_number(run_find(run_verb(&run, "forecast", "{}"), "outputs.y.sigma.9"))));
     run_free(&run);

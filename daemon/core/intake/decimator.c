@@ -1,10 +1,11 @@
 #include "daemon/core/intake/decimator.h"
 
 #include <math.h>
+#include <sys/param.h>
 
 // A Blackman-windowed sinc this many output periods long, with its edge at this share of the output
 // rate, is flat to a quarter of that rate and 70 dB down from 0.57 of it.
-enum { PERIODS = 16 };
+enum { PERIODS = 2 * DECIMATOR_DELAY };
 static const double CUTOFF = 0.4;
 
 // The filter would smear a spike beyond recognition, so a lone value this many ranges out goes
@@ -104,6 +105,18 @@ const double *decimator_take(struct decimator *decimator, const double *values)
                 : decimator->kernel->dot(decimator->taps, oldest, decimator->length);
     }
     return decimator->output;
+}
+
+double decimator_pending(const struct decimator *decimator, size_t channel, size_t index)
+{
+    const double *oldest = decimator->rings + 2 * channel * decimator->length + decimator->place;
+    size_t factor = decimator->factor,
+           first = (DECIMATOR_DELAY + index) * factor + MIN(decimator->due, factor) - factor / 2;
+    size_t count = MIN(factor, decimator->length - first);
+    double sum = 0;
+    for (size_t i = 0; i < count; i++)
+        sum += oldest[first + i];
+    return decimator->states[channel].spoilt > 0 ? NAN : sum / (double)count;
 }
 
 static void archive_channel(struct decimated_channel *channel, const struct archive *archive)

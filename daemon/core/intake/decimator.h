@@ -6,7 +6,8 @@
 #include "daemon/core/base/arena.h"
 #include "daemon/core/kernel/kernel.h"
 
-// Holds only doubles, so that it is stored as an array.
+enum { DECIMATOR_DELAY = 8 }; // output periods
+
 struct decimated_channel {
     double low, high; // of the values so far
     double missing;   // in a row, up to now
@@ -31,4 +32,8 @@ void decimator_init(struct decimator *decimator, size_t channels, size_t factor,
 void decimator_restart(struct decimator *decimator);
 // NULL stands for a lost sample. Returns a filtered sample when one is due, and otherwise NULL.
 const double *decimator_take(struct decimator *decimator, const double *values);
+// About what one of the next DECIMATOR_DELAY outputs will be, from the samples that are in the
+// filter.
+double decimator_pending(const struct decimator *decimator, size_t channel, size_t index);
+
 void decimator_archive(struct decimator *decimator, const struct archive *archive);

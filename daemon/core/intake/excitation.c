@@ -1,6 +1,7 @@
 #include "daemon/core/intake/excitation.h"
 
 #include <math.h>
+#include <sys/param.h>
 
 static const double MOTION_FADE = 1.0 / 16;
 static const double MISFIT_FADE = 1.0 / 64;
@@ -56,6 +57,10 @@ bool excitation_note_output(struct excitation *excitation, const struct screen *
     size_t index = screen->inputs + output;
     struct channel_motion *motion = &excitation->channels[index];
     double movement = follow(motion, measured);
+    // When a rig's signals shrink, its errors do so long before the model's own variance.
+    if (!isnan(residual))
+        motion->error += MISFIT_FADE * (residual * residual + 1e-250 - motion->error);
+    variance = variance > 2 * motion->error ? 2 * motion->error : variance;
     if (movement > QUIET_DEVIATIONS * QUIET_DEVIATIONS * variance ||
         (!screen->inputs && moves_in_range(&screen->channels[index], movement)))
         excitation->quiet = excitation->still = 0;
@@ -74,7 +79,7 @@ bool excitation_note_output(struct excitation *excitation, const struct screen *
 
 void excitation_set_response_time(struct excitation *excitation, uint64_t samples)
 {
-    excitation->idle_after = QUIET_SAMPLES + QUIET_RESPONSES * samples;
+    excitation->idle_after = MAX(QUIET_SAMPLES, QUIET_RESPONSES * samples);
 }
 
 static void archive_motion(struct channel_motion *motion, const struct archive *archive)
@@ -83,6 +88,7 @@ static void archive_motion(struct channel_motion *motion, const struct archive *
     ARCHIVE(archive, motion, variance);
     ARCHIVE(archive, motion, misfit);
     ARCHIVE(archive, motion, anchor);
+    ARCHIVE(archive, motion, error);
 }
 
 void excitation_archive(struct excitation *excitation, size_t count, const struct archive *archive)

@@ -7,6 +7,7 @@
 struct channel_motion {
     double mean, variance; // over the last few dozen samples
     double misfit;         // for an output: its recent mean residual, in standard deviations
+    double error;          // for an output: its recent squared residual
     double anchor;         // for an output: its mean when it was last seen to move
 };
 

@@ -1,6 +1,5 @@
 #include "daemon/core/intake/screen.h"
 
-#include "daemon/core/base/knob.h"
 #include <math.h>
 #include <sys/param.h>
 
@@ -12,7 +11,8 @@ static const double FAR_INPUT = 2;
 static const double FAULT_CODE = 8; // for a value that repeats exactly
 static const double ABSURD = 50;
 
-static const double SURPRISE = 5; // standard deviations of the prediction
+// In standard deviations of the prediction. Within range it takes the second to be a spike.
+static const double SURPRISE = 5, SPIKE = 8;
 // A surprise was a spike if the next row undoes this share of it.
 static const double UNDONE = 0.5;
 static const double PROVEN_WIDTH = 15; // standard deviations
@@ -50,7 +50,7 @@ void screen_reset(struct screen *screen)
         screen->channels[c] =
             (struct channel_screen){INFINITY,  -INFINITY, INFINITY,
                                     -INFINITY, NAN,       .suspects = screen->channels[c].suspects};
-    screen->seen = screen->outside = 0;
+    screen->seen = screen->outside = screen->upheaval = 0;
     screen->proven = false;
 }
 
@@ -116,6 +116,7 @@ static void believe(struct screen *screen, struct history *history, size_t index
     }
     channel->last = channel->since_run ? channel->last : *suspect_at(channel, 0);
     screen->spikes -= MIN(screen->spikes, channel->run);
+    screen->upheaval = index < screen->inputs ? SCREEN_SUSPECTS : screen->upheaval;
     channel->run = 0;
 }
 
@@ -137,6 +138,11 @@ static bool doubt(struct screen *screen, struct history *history, size_t index, 
     if (channel->run >= patience) {
         believe(screen, history, index, 1);
         return false;
+    }
+    for (size_t c = screen->inputs;
+         !channel->run && index < screen->inputs && c < screen->inputs + screen->outputs; c++) {
+        screen->channels[c].earlier_low = screen->channels[c].low;
+        screen->channels[c].earlier_high = screen->channels[c].high;
     }
     channel->run++;
     channel->absent++;
@@ -189,23 +195,25 @@ static bool doubt_output(struct screen *screen, struct history *history, size_t 
 {
     struct channel_screen *channel = &screen->channels[index];
     double value = history_back(history, 0)[index];
-    if (screen->seen < ROWS_FOR_RANGE || isnan(value) ||
-        error * error <= SURPRISE * SURPRISE * variance)
+    if (screen->seen < ROWS_FOR_RANGE || isnan(value))
         return false;
-    uint64_t patience = patience_for(screen, channel, value);
-    if (patience < LONGEST_FAULT && is_far(channel, value, FAR_OUTPUT / 2) &&
-        answers_input(screen, history))
+    if (is_beyond(channel->earlier_low, channel->earlier_high, value, FAR_OUTPUT / 2) &&
+        patience_for(screen, channel, value) < LONGEST_FAULT && answers_input(screen, history))
         screen->outside++;
+    if (error * error <= SURPRISE * SURPRISE * variance)
+        return false;
     // A model is expected to err where it has not been.
     bool predicted = !screen->outside && !isnan(error * variance);
-    if (is_far(channel, value, predicted ? FAR_OUTPUT : ABSURD))
+    if (is_far(channel, value, predicted ? FAR_OUTPUT : ABSURD)) {
+        uint64_t patience = patience_for(screen, channel, value);
         return doubt(screen, history, index,
-                     screen->outside && patience < LONGEST_FAULT ? 1 : patience);
+                     screen->upheaval && patience < LONGEST_FAULT ? 1 : patience);
+    }
     // A spike comes alone, out of calm. Surprises in a cluster are the plant's own.
     bool alone = channel->calm >= CALM_ROWS;
     channel->spikes_in_range = alone ? channel->spikes_in_range : 0;
     channel->calm = 0;
-    predicted &= alone && error * error > KNOB(SPIKEZ, 8) * KNOB(SPIKEZ, 8) * variance;
+    predicted &= alone && error * error > SPIKE * SPIKE * variance;
     channel->surprise = predicted ? error : 0;
     channel->before_surprise = channel->last;
     return predicted && channel->spikes_in_range >= SPIKES_TO_EXPECT_MORE &&
@@ -271,6 +279,7 @@ bool screen_finish(struct screen *screen, const double *row, bool learnt, size_t
     bool outside = screen->outside > 0;
     screen->seen++;
     screen->outside -= outside;
+    screen->upheaval -= screen->upheaval > 0;
     return outside;
 }
 
@@ -329,6 +338,8 @@ static void archive_channel(struct channel_screen *channel, const struct archive
     ARCHIVE(archive, channel, before_surprise);
     ARCHIVE(archive, channel, spikes_in_range);
     ARCHIVE(archive, channel, calm);
+    ARCHIVE(archive, channel, earlier_low);
+    ARCHIVE(archive, channel, earlier_high);
     ARCHIVE(archive, channel, run);
     ARCHIVE(archive, channel, since_run);
     ARCHIVE_ARRAY(archive, channel, suspects, MIN(channel->run, SCREEN_SUSPECTS));
@@ -339,6 +350,7 @@ void screen_archive(struct screen *screen, const struct archive *archive)
     ARCHIVE_ITEMS(archive, screen, channels, screen->inputs + screen->outputs, archive_channel);
     ARCHIVE(archive, screen, seen);
     ARCHIVE(archive, screen, outside);
+    ARCHIVE(archive, screen, upheaval);
     ARCHIVE(archive, screen, spikes);
     ARCHIVE(archive, screen, proven);
 }

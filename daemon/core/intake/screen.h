@@ -24,7 +24,8 @@ struct channel_screen {
     // many surprises in a row have proved to be spikes.
     double surprise, before_surprise;
     uint64_t spikes_in_range;
-    uint64_t calm; // rows since the last surprise
+    uint64_t calm;                    // rows since the last surprise
+    double earlier_low, earlier_high; // an output's range when an input last became a suspect
     // The latest run of suspects: its length, the rows since it ended, and a ring of its values.
     uint64_t run, since_run;
     double *suspects;
@@ -33,8 +34,9 @@ struct channel_screen {
 struct screen {
     size_t inputs, outputs;
     struct channel_screen *channels;
-    uint64_t seen;    // rows
-    uint64_t outside; // rows to come whose regressors hold an input outside the range learnt
+    uint64_t seen;     // rows
+    uint64_t outside;  // rows to come whose regressors hold an input outside the range learnt
+    uint64_t upheaval; // rows to come in which an output may answer an input far beyond its range
     uint64_t spikes;
     bool proven; // an output has moved far beyond its noise, so the ranges are the rig's real ones
 };

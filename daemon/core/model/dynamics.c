@@ -1,12 +1,15 @@
 #include "daemon/core/model/dynamics.h"
 
+#include <complex.h>
 #include <lapack.h>
 #include <math.h>
 #include <string.h>
 
 #include "daemon/core/model/eigen.h"
 
-enum { NEWTON_STEPS = 100 };
+enum { NEWTON_STEPS = 100, DRIFT_RESPONSES = 8 };
+
+static const double DRIFT_SHARE = 0.03; // of the step responses
 
 static void differentiate(struct predictor *predictor, double *predicted, double *coefficients)
 {
@@ -91,6 +94,48 @@ bool dynamics_measure(struct dynamics *dynamics, struct predictor *predictor, st
     for (size_t i = 0; i < outputs * inputs; i++)
         dynamics->gains[i] = steady ? sums[i % inputs * outputs + i / inputs] : NAN;
     return find_poles(dynamics, predictor, arena);
+}
+
+// The factor of pole^t in an input's impulse response.
+static double residue(const struct dynamics *dynamics, const struct predictor *predictor,
+                      size_t pole, size_t input)
+{
+    double real = dynamics->real[pole];
+    double complex result = 0;
+    for (size_t i = 0; i < predictor->input_taps; i++)
+        if (predictor->taps[i].channel == input)
+            result += dynamics->coefficients[i] *
+                      pow(real, predictor->lags.of[input].first - (double)predictor->taps[i].lag);
+    for (size_t other = 0; other < dynamics->pole_count; other++)
+        if (other != pole)
+            result /= 1 - CMPLX(dynamics->real[other], dynamics->imaginary[other]) / real;
+    return creal(result);
+}
+
+void dynamics_drop_drift(struct dynamics *dynamics, const struct predictor *predictor,
+                         const double *steps, double samples)
+{
+    size_t inputs = predictor->lags.inputs, pole = 0;
+    double span = DRIFT_RESPONSES * samples, own = 0, rest = 0, gains[CHANNEL_LIMIT];
+    while (pole < dynamics->pole_count &&
+           !(dynamics->imaginary[pole] == 0 && fabs(1 - dynamics->real[pole]) * span < 1))
+        pole++;
+    if (pole == dynamics->pole_count || predictor->lags.outputs > 1 || !(samples > 0))
+        return;
+    for (size_t i = 0; i < inputs; i++) {
+        double factor = residue(dynamics, predictor, pole, i);
+        gains[i] = dynamics->gains[i] - factor / (1 - dynamics->real[pole]);
+        own += fabs(factor * span * steps[i]);
+        rest += fabs(gains[i] * steps[i]);
+    }
+    if (!(own < DRIFT_SHARE * rest))
+        return;
+    memcpy(dynamics->gains, gains, inputs * sizeof *gains);
+    dynamics->real[pole] = dynamics->real[--dynamics->pole_count];
+    dynamics->imaginary[pole] = dynamics->imaginary[dynamics->pole_count];
+    dynamics->radius = 0;
+    for (size_t i = 0; i < dynamics->pole_count; i++)
+        dynamics->radius = fmax(dynamics->radius, hypot(dynamics->real[i], dynamics->imaginary[i]));
 }
 
 void dynamics_hold(struct predictor *predictor, const double *point)

@@ -15,6 +15,12 @@ struct dynamics {
 // All live in the arena. False if it ran out of memory or the model is not finite here.
 bool dynamics_measure(struct dynamics *dynamics, struct predictor *predictor, struct arena *arena);
 
+// A model can follow a drifting output by a slow pole that the inputs hardly reach. For a model of
+// one output, this takes such a pole out of the poles and the gains. `steps` has a usual size for
+// each input, and the plant takes about `samples` to respond.
+void dynamics_drop_drift(struct dynamics *dynamics, const struct predictor *predictor,
+                         const double *steps, double samples);
+
 // Sets every lag of each channel to its value in `point`, with no past residuals.
 void dynamics_hold(struct predictor *predictor, const double *point);
 

@@ -31,7 +31,8 @@ struct forecast {
     const struct session *session;
     struct arena *arena;
     size_t steps, stride;
-    double *rows;               // the first future row
+    size_t past;  // of the steps, those that the decimator's filter has yet to let through
+    double *rows; // the first future row
     double *values, *variances; // for each output, at each step
     bool out_of_range, unstable;
 };
@@ -54,6 +55,10 @@ double *session_future_rows(const struct session *session, size_t count, struct 
                                    : t + past.count < span
                                        ? NAN
                                        : record_row(&past, t + past.count - span)[i];
+    for (size_t i = 0;
+         count && session->spec.settings.decimate > 1 && i < session->spec.layout.inputs; i++)
+        for (size_t t = span; t < span + count; t++)
+            rows[t * stride + i] = decimator_pending(&session->decimator, i, DECIMATOR_DELAY - 1);
     return rows + span * stride;
 }
 
@@ -91,9 +96,9 @@ static bool read_inputs(struct forecast *forecast, const msgpack_object *inputs,
         valid = isfinite(values[i]);
     if (!valid)
         return error_at(error, inputs, "inputs must be rows of %zu finite numbers", width);
-    for (size_t t = 0; t < forecast->steps; t++)
-        memcpy(forecast->rows + t * forecast->stride, values + (t < rows ? t : rows - 1) * width,
-               width * sizeof *values);
+    for (size_t t = 0; t < forecast->steps - forecast->past; t++)
+        memcpy(forecast->rows + (forecast->past + t) * forecast->stride,
+               values + (t < rows ? t : rows - 1) * width, width * sizeof *values);
     return true;
 }
 
@@ -242,9 +247,10 @@ static void write_forecast(const struct forecast *forecast, struct writer *reply
     writer_map(reply, "outputs");
     for (size_t o = 0; o < channels->outputs; o++) {
         writer_map(reply, channels->names[channels->inputs + o]);
-        writer_numbers(reply, "values", forecast->values + o * forecast->steps, forecast->steps);
+        writer_numbers(reply, "values", forecast->values + o * forecast->steps + forecast->past,
+                       forecast->steps - forecast->past);
         writer_list(reply, "sigma");
-        for (size_t t = 0; t < forecast->steps; t++)
+        for (size_t t = forecast->past; t < forecast->steps; t++)
             writer_number(reply, NULL, sqrt(forecast->variances[o * forecast->steps + t]));
         writer_end(reply);
         writer_end(reply);
@@ -262,16 +268,22 @@ static bool run(struct session *session, const struct request *request, struct a
     size_t most = MIN(STEP_LIMIT, CELL_LIMIT / session->history.stride / layout->outputs);
     if (steps > most)
         return error_set(error, ERROR_LIMIT, "this session forecasts at most %zu steps", most);
+    size_t past = session->spec.settings.decimate > 1 ? DECIMATOR_DELAY : 0;
+    steps += past;
     struct forecast forecast = {session,
                                 arena,
                                 steps,
                                 session->history.stride,
+                                past,
                                 .rows = session_future_rows(session, steps, arena, error),
                                 .values = arena_doubles(arena, layout->outputs * steps),
                                 .variances = arena_doubles(arena, layout->outputs * steps)};
     if (!forecast.rows || !read_inputs(&forecast, request->inputs, error))
         return false;
-    for (size_t i = 0; i < steps * layout->inputs; i++)
+    for (size_t t = 0; t < past; t++)
+        for (size_t i = 0; i < layout->inputs; i++)
+            forecast.rows[t * forecast.stride + i] = decimator_pending(&session->decimator, i, t);
+    for (size_t i = past * layout->inputs; i < steps * layout->inputs; i++)
         forecast.out_of_range |= screen_is_outside(
             &session->screen.channels[i % layout->inputs],
             forecast.rows[i / layout->inputs * forecast.stride + i % layout->inputs],

@@ -83,6 +83,11 @@ static bool measure(struct linearization *found, struct session *session, const 
         if (!dynamics_measure(&found->parts[p], leader->predictor, arena))
             return arena->failed ? error_no_memory(error)
                                  : error_at(error, at, "the model is not finite at that point");
+        double steps[CHANNEL_LIMIT];
+        for (size_t i = 0; i < session->spec.layout.inputs; i++)
+            steps[i] = screen_width(&session->screen.channels[i]);
+        dynamics_drop_drift(&found->parts[p], leader->predictor, steps,
+                            (double)session->ensemble.standings[p].response_time);
     }
     return true;
 }

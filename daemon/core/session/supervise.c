@@ -16,6 +16,8 @@ static const double PLAIN_FAILURE = 2;
 // that came before.
 static const double OUTGROWN = 2.5, DWARFED = 8;
 
+static const double PERIOD_TOLERANCE = 0.1; // as a logarithm
+
 enum { FIRST_CHECK = 250, STUCK_ROWS = 20, ROWS_BEFORE_GROWTH = 64 };
 // A long rest keeps only so many rows in the history, so that it does not push out the useful ones.
 enum { KEPT_REST = 2048, DROPPED_REST = 1024 };
@@ -82,16 +84,28 @@ static void announce_lags(struct session *session)
 static void follow_ranges(struct session *session)
 {
     const struct screen *screen = &session->screen;
+    struct ensemble *ensemble = &session->ensemble;
+    bool has_moved = false;
+    for (size_t c = 0; c < screen->inputs + screen->outputs; c++)
+        has_moved |= session->scaled_widths[c] > 0;
     for (size_t c = 0; c < screen->inputs + screen->outputs; c++) {
-        double width = screen_width(&screen->channels[c]), *scaled = &session->scaled_widths[c];
-        if (!(width > OUTGROWN * *scaled))
+        double width = screen_width(&screen->channels[c]), scaled = session->scaled_widths[c];
+        if (!(width > OUTGROWN * scaled))
             continue;
-        if (width > DWARFED * *scaled && (c < screen->inputs || !screen->inputs ||
-                                          !session->ensemble.standings[c - screen->inputs].leader))
-            ensemble_restart(&session->ensemble, ROWS_BEFORE_GROWTH);
-        else
-            ensemble_request_search(&session->ensemble, NULL);
-        *scaled = width;
+        session->scaled_widths[c] = width;
+        // A model that came from outside is older than the ranges, which are only finding their
+        // size.
+        if (ensemble->schedule.age > screen->seen && screen->seen < KEPT_REST)
+            continue;
+        if (!has_moved && !session->spec.origin.count && ensemble->schedule.age < FIRST_CHECK) {
+            ensemble_clear(ensemble, false);
+            ensemble_restart(ensemble, ROWS_BEFORE_GROWTH / 8);
+        } else if (width > DWARFED * scaled && (c < screen->inputs || !screen->inputs ||
+                                                !ensemble->standings[c - screen->inputs].leader)) {
+            ensemble_restart(ensemble, ROWS_BEFORE_GROWTH);
+        } else {
+            ensemble_request_search(ensemble, NULL);
+        }
     }
 }
 
@@ -116,10 +130,11 @@ static void renew(struct session *session, bool moving)
     session->plant_changed = false;
     if (guarded && !ensemble->frozen) {
         if (ensemble->schedule.age + 1 >= ensemble->schedule.due &&
-            screen_scrub(&session->screen, &session->history) && !session->spec.origin.count)
+            screen_scrub(&session->screen, &session->history) &&
+            ensemble->schedule.age <= session->screen.seen && !session->spec.origin.count)
             ensemble_clear(ensemble, false);
-        had_model = ensemble_is_ready(ensemble);
         follow_ranges(session);
+        had_model = ensemble_is_ready(ensemble);
     }
     ensemble_renew(ensemble, (!guarded || trim_rest(session)) && moving);
     if (had_model &&
@@ -182,6 +197,11 @@ struct evidence session_evidence(const struct session *session, struct sensor_he
         .excuse = excuses[session->state],
         .dead = health->dead,
         .stuck = health->stuck};
+    const struct settings *settings = &session->spec.settings;
+    if (*settings->time && fabs(log(session->order.step / settings->period)) > PERIOD_TOLERANCE &&
+        settings->period > 0 && session->order.step > 0)
+        evidence.periods =
+            (struct period_conflict){settings->time, settings->period, session->order.step};
     // A short rest at the end of a test does not undo what the window shows.
     if (session->state == RESULT_POORLY_EXCITED && ensemble_is_ready(&session->ensemble) &&
         !session->warm_up &&

@@ -6,6 +6,9 @@
 #include "daemon/core/model/scaling.h"
 #include "daemon/core/model/state.h"
 
+// Shares of the range: the least jump, and the most spread, which for two levels is up to a half.
+static const double WRAP_SHARE = 0.85, WRAP_SPREAD = 0.45;
+
 enum { SETTLING_ROWS = 32 };
 
 struct sums {
@@ -51,6 +54,37 @@ struct figures figures_measure(const struct record *window, const struct lags *l
         last = *measured;
     }
     return conclude(&sums);
+}
+
+double figures_wrap(const struct record *window, const struct lags *lags, size_t output,
+                    const struct figures *figures)
+{
+    const double *y = window->rows + lags->inputs + output;
+    double low = INFINITY, high = -INFINITY, largest = 0, steps = 0;
+    // One such jump is as large as the spread, so most windows need no look.
+    if (!(figures->rmse * figures->rmse * (double)figures->count >
+          figures->spread * figures->spread))
+        return 0;
+    for (size_t t = 0; t < window->count; t++) {
+        low = fmin(low, y[t * window->stride]);
+        high = fmax(high, y[t * window->stride]);
+    }
+    for (size_t t = 2; t + 1 < window->count; t++) {
+        const double *now = y + t * window->stride;
+        double step = fabs(*now - now[-(ptrdiff_t)window->stride]), width = high - low;
+        // A spike is over within a row, on one side of this one or the other.
+        bool lasts = fabs(now[window->stride] - now[-2 * (ptrdiff_t)window->stride]) > width / 2 &&
+                     fabs(now[window->stride] - *now) < width / 2 &&
+                     fabs(now[-2 * (ptrdiff_t)window->stride] - *now) > width / 2;
+        if (step > WRAP_SHARE * width && lasts && fabs(now[lags->outputs]) > width / 2)
+            largest = width;
+        else if (!isnan(step))
+            steps += step;
+    }
+    // Levels that are held, unlike an angle, do not creep across the range in between.
+    return figures->spread < WRAP_SPREAD * largest && steps < 0.2 * largest * (double)window->count
+               ? largest
+               : 0;
 }
 
 struct predictor *figures_linear_model(const struct record *window, struct lags lags,

@@ -16,6 +16,10 @@ struct figures {
 
 struct figures figures_measure(const struct record *window, const struct lags *lags, size_t output);
 
+// The size of unforeseen jumps right across the output's range, as when an angle wraps, or 0.
+double figures_wrap(const struct record *window, const struct lags *lags, size_t output,
+                    const struct figures *figures);
+
 // The linear baseline, with these lags and no noise model. NULL if memory runs out.
 struct predictor *figures_linear_model(const struct record *window, struct lags lags,
                                        const struct kernel *kernel);

@@ -133,6 +133,7 @@ static bool has_excuse(struct judgement *judgement, const struct evidence *evide
     size_t channel = evidence->channels->inputs + output;
     const char *name = evidence->channels->names[channel];
     const struct figures *figures = &judgement->figures;
+    double wrap = figures_wrap(&evidence->window, evidence->lags, output, figures);
     // An output that is seldom measured is judged by its forecasts, which reach further back.
     bool sparse = evidence->window.count >= 10 * (size_t)FEWEST_RESIDUALS &&
                   figures->count >= FEWEST_SPARSE_RESIDUALS;
@@ -151,6 +152,11 @@ static bool has_excuse(struct judgement *judgement, const struct evidence *evide
         advise(judgement, "too few residuals to judge");
     else if (!(figures->spread > 0))
         advise(judgement, "%s does not move: check its sensor", name);
+    else if (wrap > 0)
+        advise(judgement,
+               "%s jumps by about %.3g from one end of its range to the other, like an angle that "
+               "wraps: unwrap it, or log its rate",
+               name, wrap);
     return judgement->advice_count > 0;
 }
 
@@ -170,7 +176,8 @@ static enum verdict decide(struct judgement *judgement, const struct evidence *e
         advise_on_test(judgement, evidence, output, failed);
         return VERDICT_INADEQUATE;
     }
-    if (!(forecasts->forecasts >= FEWEST_FORECASTS)) {
+    if (!(forecasts->forecasts * (double)evidence->window.count >=
+          FEWEST_FORECASTS * (double)judgement->figures.count)) {
         advise(judgement, "too few forecasts have been checked yet: run for longer");
         return VERDICT_UNDECIDED;
     }
@@ -190,6 +197,12 @@ static void add_remarks(struct judgement *judgement, const struct evidence *evid
 {
     const struct input_findings *findings = evidence->ensemble->standings[output].findings;
     const char *const *names = evidence->channels->names;
+    const struct period_conflict *periods = &evidence->periods;
+    if (periods->time)
+        advise(judgement,
+               "period is %g s, but %s advances by %g a sample: unless that is in another unit, "
+               "try period=0",
+               periods->set, periods->time, periods->stamped);
     for (size_t i = 0; i < evidence->channels->inputs; i++)
         if (evidence->dead[i])
             advise(judgement, "%s has no values: check its sensor, or leave it out", names[i]);

@@ -20,7 +20,11 @@ struct evidence {
     const char *excuse; // why no verdict can be given now, or NULL
     const bool *dead;   // by channel: it has had no value for the whole window
     const bool *stuck;  // by channel: it reads far outside its range
-    bool for_plots;     // with the negative lags too
+    struct period_conflict {
+        const char *time; // the stamp's name, or NULL if it agrees with the setting
+        double set, stamped;
+    } periods;
+    bool for_plots; // with the negative lags too
 };
 
 struct judgement {
