@@ -127,7 +127,7 @@ static const struct scenario {
     {"schedule", steady, "forgetting: {start: 0.9, rate: 0.995}", 1000, PLANT_BILINEAR, 1.2},
     {"idle", idle_long, "", 200, PLANT_MILD, 1.3},
     {"idle", idle_long, "", 200, PLANT_SATURATED, 1.3},
-    {"idle", idle_long, "forgetting: 0.98", 200, PLANT_BILINEAR, 2},
+    {"idle", idle_long, "forgetting: 0.98", 200, PLANT_BILINEAR, 2.5},
     {"at rest", start_at_rest, "", 1000, PLANT_BILINEAR, 1.2},
     {"wider", widen_range, "", 1000, PLANT_SATURATED, 1.2},
     {"gain", change_gain, "", 600, PLANT_MILD, 1.4},

@@ -96,7 +96,10 @@ double experience_variance(const struct experience *experience, double steps, do
     size_t band = (size_t)place;
     double below = smooth_variance(experience, band, last, dissent);
     double above = smooth_variance(experience, MIN(band + 1, last), last, dissent);
-    return experience->calibration * (below + (place - (double)band) * (above - below));
+    // Few forecasts, which overlap at that, tend to show less than the errors to come.
+    double forecasts = experience->counts[last] / (double)(1U << last);
+    return experience->calibration * (1 + KNOB(FEW, 4) / forecasts) *
+           (below + (place - (double)band) * (above - below));
 }
 
 struct forecast_figures experience_figures(const struct experience *experience, uint64_t steps)
