@@ -3,8 +3,9 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "daemon/core/base/knob.h"
 #include "daemon/core/base/regression.h"
+
+static const double THRESHOLD_SPAN = 2.6; // standard deviations
 
 enum { MOST_PROPOSALS = 48, PROPOSED_WEIGHTS = 300 };
 
@@ -86,7 +87,7 @@ static void propose(double *nodes, size_t proposals, const struct predictor *pre
         double slope = sharpness[turn % (kind + 1 < kinds ? 3 : 2)];
         for (size_t i = 0; i < count; i++)
             nodes[i] *= size > 0 ? slope / size : 0;
-        nodes[count] = slope * KNOB(SPAN, 2.6) *
+        nodes[count] = slope * THRESHOLD_SPAN *
                        (((double)turn + random_uniform(random, 0, 1)) / (double)turns - 0.5);
     }
 }

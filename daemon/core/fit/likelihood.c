@@ -3,7 +3,6 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "daemon/core/base/knob.h"
 #include "daemon/core/fit/excerpt.h"
 #include "daemon/core/fit/optimizer.h"
 #include "daemon/core/model/scaling.h"
@@ -13,6 +12,10 @@ enum { NOISE_SPAN = 256, SETTLING_ROWS = 32, SLOPE_POINTS = 100 };
 static const double LEAST_NOISE[NOISE_TERMS] = {-3, -3, 0.3}, MOST_NOISE[NOISE_TERMS] = {12, 12, 4};
 // Below this share of the forcing, the filter's rounding errors would outweigh the noise.
 static const double NOISE_FLOOR = 1e-10;
+
+// What a squared inner weight costs, in rows of average squared error, and what it counts for as a
+// parameter.
+static const double WEIGHT_PENALTY = 0.2, INNER_WEIGHT_SHARE = 0.2;
 
 static const struct model_shape LINEAR = {.family = FAMILY_LINEAR};
 static const struct state_model NO_MODEL = {.criterion = INFINITY};
@@ -62,7 +65,7 @@ static double total_noise(const struct observer *observer)
 // With a slow filter, neighbouring rows have much the same error.
 static double rows_per_error(const struct likelihood *likelihood)
 {
-    return fmax(1, KNOB(SPK, 0.25) * likelihood->horizon);
+    return fmax(1, likelihood->horizon / 4);
 }
 
 bool likelihood_objective(struct likelihood *likelihood, struct predictor *predictor,
@@ -73,9 +76,7 @@ bool likelihood_objective(struct likelihood *likelihood, struct predictor *predi
         return false;
     objective->record = likelihood->record;
     objective->part = (struct part){likelihood->first, likelihood->record.count};
-    objective_regularize(objective,
-                         KNOB(REG, 0.2) * pow(rows_per_error(likelihood), KNOB(REGP, 0.5)),
-                         KNOB(OUTER, 0.3));
+    objective_regularize(objective, WEIGHT_PENALTY * sqrt(rows_per_error(likelihood)), 0.3);
     return true;
 }
 
@@ -84,7 +85,7 @@ static double effective_parameters(const struct model *model)
 {
     double count = 0;
     for (size_t i = 0; i < model->parameters; i++)
-        count += model->about[i].role == PARAMETER_INNER ? KNOB(EFFP, 0.2) : 1;
+        count += model->about[i].role == PARAMETER_INNER ? INNER_WEIGHT_SHARE : 1;
     return count;
 }
 
@@ -164,10 +165,9 @@ static void seek_noise(struct likelihood *likelihood, struct state_model *model)
                                                  {2, -3, 2.5},  {5, 1, 2},      {5, 6, 1}};
     model->criterion = INFINITY;
     if (likelihood->horizon) {
-        double load = NOISE_SPAN / pow(KNOB(HC, 1.3) * likelihood->horizon, 2);
-        try_noise(
-            likelihood, model,
-            (double[]){KNOB(HP, -1), fmax(LEAST_NOISE[NOISE_LOAD], log10(load)), KNOB(HM, 2.5)});
+        double load = NOISE_SPAN / pow(1.3 * likelihood->horizon, 2);
+        try_noise(likelihood, model,
+                  (double[]){-1, fmax(LEAST_NOISE[NOISE_LOAD], log10(load)), 2.5});
         return;
     }
     for (size_t i = 0; model->predictor && i < sizeof starts / sizeof *starts; i++)
@@ -260,7 +260,7 @@ static struct predictor *build(struct likelihood *likelihood, const struct linea
     struct predictor *predictor = predictor_create(&linear->lags, shape, likelihood->kernel);
     if (predictor && moments_measure(&moments, predictor, record, row_is_instructive, &arena) &&
         moments.rows > moments.width &&
-        scaling_choose(predictor, &moments, KNOB(BLUR, 1e-11), &arena)) {
+        scaling_choose(predictor, &moments, SCALING_SHARP, &arena)) {
         size_t count = moments.regressors;
         double *base = predictor->scaling.matrix + count;
         for (size_t i = 0; i < count; i++)
@@ -392,10 +392,10 @@ bool likelihood_fit_weights(struct likelihood *likelihood, struct state_model *m
     if (going) {
         memcpy(weights, predictor->weights, bytes);
         objective.thrifty = true;
-        optimizer.reach = predictor->model.shape.family == FAMILY_LINEAR ? 1e-9 : KNOB(REACH, 1e-4);
+        optimizer.reach = predictor->model.shape.family == FAMILY_LINEAR ? 1e-9 : 1e-4;
         for (; going && iterations > 0; iterations--) {
             going = optimizer.method->step(&optimizer) &&
-                    optimizer.cost < cost - KNOB(TOL, 1) - 2e-4 * optimizer.cost;
+                    optimizer.cost < cost - 1 - 2e-4 * optimizer.cost;
             cost = optimizer.cost;
         }
         memcpy(predictor->weights, weights, bytes);

@@ -3,7 +3,6 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "daemon/core/base/knob.h"
 #include "daemon/core/base/regression.h"
 
 enum { ITERATIONS = 5, DELAY_ITERATIONS = 3, ROWS_PER_DELAY = 5, SETTLING_ROWS = 1000 };
@@ -181,8 +180,7 @@ static void seek_delay(struct work *work, size_t input, size_t least)
         regression_solve(&work->regression, work->filtered[series->inputs], work->residual, NULL);
     double memory =
         series->kernel->dot(work->residual, work->residual - 1, series->count) / squares;
-    double independent =
-        (double)series->count * fmax(0.01, fmin(1, pow((1 - memory) / (1 + memory), KNOB(IND, 1))));
+    double independent = (double)series->count * fmax(0.01, fmin(1, (1 - memory) / (1 + memory)));
     sum_delays(work, work->filtered[input], reach, sums, products);
     series->kernel->correlate(work->filtered[input], work->residual, series->count, reach + 1,
                               products);

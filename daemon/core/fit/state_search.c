@@ -1,9 +1,7 @@
 #include "daemon/core/fit/state_search.h"
 
-#include <stdio.h>
 #include <sys/param.h>
 
-#include "daemon/core/base/knob.h"
 #include "daemon/core/fit/excerpt.h"
 #include "daemon/core/fit/growth.h"
 #include "daemon/core/fit/order_search.h"
@@ -17,18 +15,6 @@ enum { SHORTEST_HORIZON = 4, ROWS_PER_HORIZON = 20 };
 static const double QUICK_FILTER = 0.25;
 
 static const struct model_shape LINEAR = {.family = FAMILY_LINEAR};
-
-static void show(const char *what, const struct state_model *m, const struct order_search *s)
-{
-    if (KNOB(SHOW, 0) && m->predictor)
-        fprintf(
-            stderr,
-            "  %-8s n=%zu na=%d nb=%d nk=%d P=%zu crit %.1f noise %.1f %.1f %.1f  work %.0fms\n",
-            what, s->likelihood.record.count,
-            m->predictor->lags.of[m->predictor->lags.inputs].count, m->predictor->lags.of[0].count,
-            m->predictor->lags.of[0].first, m->predictor->model.parameters, m->criterion,
-            m->noise[0], m->noise[1], m->noise[2], s->task->meter->spent / 2e7);
-}
 
 static bool can_grow(const struct state_task *task)
 {
@@ -50,8 +36,7 @@ static void try_curve(struct order_search *search, const struct state_model *lin
         model = growth_add_nodes(&search->likelihood, &rescaled, &shape, FIRST_NODES);
         state_model_free(&rescaled);
     }
-    order_train(search, &model, KNOB(CROUNDS, 2), KNOB(CITER, 6), 1);
-    show("curve", &model, search);
+    order_train(search, &model, 2, 6, 1);
     state_model_keep_better(best, &model);
 }
 
@@ -74,12 +59,11 @@ static void grow(struct order_search *search, struct state_model *model)
     struct model_shape shape = model->predictor->model.shape;
     shape.hidden.nodes[0] += ADDED_NODES;
     if (!can_grow(search->task) || shape.family != FAMILY_MLP || shape.hidden.count != 1 ||
-        !shape.bypass || shape.hidden.nodes[0] > KNOB(MAXN, MOST_NODES) ||
+        !shape.bypass || shape.hidden.nodes[0] > MOST_NODES ||
         !order_allows(search, &model->predictor->lags, &shape))
         return;
     struct state_model larger = growth_add_nodes(&search->likelihood, model, &shape, ADDED_NODES);
-    order_train(search, &larger, KNOB(GROUNDS, 3), 6, 0.5);
-    show("larger", &larger, search);
+    order_train(search, &larger, 3, 6, 0.5);
     state_model_keep_better(model, &larger);
 }
 
@@ -96,7 +80,6 @@ static void finish_curve(struct order_search *search, struct state_model *curved
         struct state_model model =
             likelihood_from_predictor(&search->likelihood, predictor_copy(task->incumbent));
         order_train(search, &model, 1, 4, 0.5);
-        show("incumb", &model, search);
         // An early guess at the delays must not outlive the samples that show it wrong.
         if (state_model_keep_better(curved, &model))
             order_refine_delays(search, curved);
@@ -105,8 +88,7 @@ static void finish_curve(struct order_search *search, struct state_model *curved
         state_model_free(curved);
         return;
     }
-    order_train(search, curved, KNOB(FROUNDS, 3), 6, 0.5);
-    show("final", curved, search);
+    order_train(search, curved, 3, 6, 0.5);
     if (isfinite(curved->criterion))
         grow(search, curved);
 }
@@ -118,15 +100,13 @@ static void finish_linear(struct order_search *search, struct state_model *linea
     order_train(search, &rescaled, 3, 3, 0.5);
     rescaled.criterion -= 1; // a tie goes to the better scaled
     state_model_keep_better(linear, &rescaled);
-    show("linear", linear, search);
 }
 
 static struct record trial_rows(const struct state_task *task, size_t span)
 {
     const struct series *series = task->series;
-    size_t rows =
-        MAX(FEWEST_TRIAL_ROWS * series->count / series->measured,
-            MAX(KNOB(TTS, TRIAL_TIME_SCALES) * linear_time_scale(series), TRIAL_SPANS * span));
+    size_t rows = MAX(FEWEST_TRIAL_ROWS * series->count / series->measured,
+                      MAX(TRIAL_TIME_SCALES * linear_time_scale(series), TRIAL_SPANS * span));
     struct record tail = record_tail(&task->record, rows);
     for (size_t channel = 0; channel <= series->inputs; channel++)
         if (!(record_level(&tail, channel).spread >=
@@ -174,8 +154,6 @@ struct state_found state_search(const struct state_task *task)
     if (series_take(&series, &trial, task->series->inputs, 0, task->series->kernel, &arena)) {
         use_rows(&search, &trial, first);
         order_search_run(&search);
-        for (size_t rung = 0; rung < ORDER_RUNGS; rung++)
-            show("rung", &search.rungs[rung], &search);
         struct state_model *linear = &search.rungs[search.best], curved = {.criterion = INFINITY};
         if (task->shape.family != FAMILY_LINEAR)
             curved = seek_curve(&search);

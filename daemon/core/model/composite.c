@@ -46,10 +46,18 @@ size_t composite_span(const struct composite *composite)
     return span;
 }
 
+bool composite_repeats(const struct composite *composite, size_t part)
+{
+    for (size_t earlier = 0; earlier < part; earlier++)
+        if (composite->parts[earlier] == composite->parts[part])
+            return true;
+    return false;
+}
+
 size_t composite_parameters(const struct composite *composite)
 {
     size_t parameters = 0;
     for (size_t p = 0; p < composite->count; p++)
-        parameters += composite->parts[p]->model.parameters;
+        parameters += composite_repeats(composite, p) ? 0 : composite->parts[p]->model.parameters;
     return parameters;
 }

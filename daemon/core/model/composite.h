@@ -29,4 +29,6 @@ void composite_free(struct composite *composite);
 struct lags composite_lags(const struct composite *composite, size_t outputs);
 // The furthest lag of any part.
 size_t composite_span(const struct composite *composite);
+// Whether this part is an earlier one again, as in a borrowed composite it can be.
+bool composite_repeats(const struct composite *composite, size_t part);
 size_t composite_parameters(const struct composite *composite);

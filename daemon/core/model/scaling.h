@@ -16,6 +16,8 @@ bool moments_measure(struct moments *moments, struct predictor *predictor,
                      const struct record *record, bool (*use)(const double *row, size_t stride),
                      struct arena *arena);
 
+static const double SCALING_SHARP = 1e-11; // next to no blur
+
 // Sets the scaling so that the base is the least-squares linear model, the gain is that model's
 // error, and x is centred with about unit variance. A `blur` near 0 decorrelates x fully; a large
 // one only standardises it. A constant regressor is ignored. False if the arena ran out of memory.

@@ -3,7 +3,6 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "daemon/core/base/knob.h"
 #include "daemon/core/model/dynamics.h"
 #include "daemon/core/session/parts.h"
 

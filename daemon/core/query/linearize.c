@@ -103,10 +103,8 @@ static bool gather_poles(struct dynamics *all, const struct linearization *found
                              .imaginary = arena_doubles(arena, most)};
     for (size_t p = 0; !arena->failed && p < found->model.count; p++) {
         const struct dynamics *part = &found->parts[p];
-        size_t first = 0;
-        while (found->model.parts[first] != found->model.parts[p])
-            first++;
-        for (size_t i = 0; first == p && i < part->pole_count; i++, all->pole_count++) {
+        for (size_t i = 0; !composite_repeats(&found->model, p) && i < part->pole_count;
+             i++, all->pole_count++) {
             all->real[all->pole_count] = part->real[i];
             all->imaginary[all->pole_count] = part->imaginary[i];
         }

@@ -2,9 +2,8 @@
 
 #include <math.h>
 
-#include "daemon/core/base/knob.h"
-
 static const double NEGLIGIBLE_SHARE = 1e-6;
+static const double REACH = 1.3; // interquartile ranges from the median, where a weight is halved
 
 void blend_add(struct blend *blend, double share, double value)
 {
@@ -40,9 +39,7 @@ struct blended blend_finish(const struct blend *blend)
     for (const struct blend_entry *entry = blend->entries; entry < end; entry++)
         total += entry->share;
     double middle = quantile(blend, total / 2);
-    double reach =
-        KNOB(REACHB, 1.3) * (quantile(blend, 0.75 * total) - quantile(blend, 0.25 * total)) +
-        1e-150;
+    double reach = REACH * (quantile(blend, 0.75 * total) - quantile(blend, 0.25 * total)) + 1e-150;
     for (const struct blend_entry *entry = blend->entries; entry < end; entry++) {
         double offset = entry->value - middle, far = offset / reach;
         double share = entry->share / (1 + far * far);

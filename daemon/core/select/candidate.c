@@ -2,13 +2,14 @@
 
 #include <string.h>
 
-#include "daemon/core/base/knob.h"
 #include "daemon/core/fit/likelihood.h"
+
+static const double ONE_STEP_FADE = 1.0 / 64;
 
 // Through its own past, a weight moves the output far more than it moves one step of it.
 double state_mobility(const struct predictor *predictor)
 {
-    return KNOB(SMOB, 0.01) / pow(likelihood_noise_gain(&predictor->observer, 0), KNOB(SPOW, 1));
+    return STEADY_MOBILITY / likelihood_noise_gain(&predictor->observer, 0);
 }
 
 static void init_run(struct forecast_run *run, struct candidate *candidate, size_t shares)
@@ -111,7 +112,7 @@ void candidate_correct(struct candidate *candidate, size_t output, double measur
     double square = isnan(candidate->variances[output]) ? *loss : error * error;
     // A rig at rest says nothing of how the models will do when it moves.
     if (learning != LEARN_NOISE)
-        *loss += (square + 1e-250 - *loss) * KNOB(FADE1, 0.015);
+        *loss += (square + 1e-250 - *loss) * ONE_STEP_FADE;
     loss[LASTING_LOSS] += learning == LEARN_ALL ? square : 0;
     if (learning == LEARN_ALL)
         estimator_correct(estimator, output, measured);

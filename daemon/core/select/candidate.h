@@ -64,7 +64,24 @@ static inline size_t band_of(uint64_t steps)
     return band < BANDS ? band : BANDS - 1;
 }
 
-// The `mobility` for a model with an observer.
+static inline double band_middle(size_t band)
+{
+    return band ? M_SQRT2 * (double)(1U << band) : 1;
+}
+
+// Where a horizon lies among the bands' middles, up to the last band.
+static inline double band_place(double steps, size_t last)
+{
+    return fmax(0, fmin(log2(steps) - 0.5, (double)last));
+}
+
+static inline bool candidate_is_active(const struct candidate *candidate)
+{
+    return !candidate->retired_at && candidate->kind != CANDIDATE_REFERENCE;
+}
+
+// A learner's `mobility` for a plant that seldom changes, and for a model of it with an observer.
+static const double STEADY_MOBILITY = 0.01;
 double state_mobility(const struct predictor *predictor);
 
 // Takes over the estimator, also on failure. NULL if memory runs out.

@@ -1,8 +1,6 @@
 // One row's way through the candidates.
 #include "daemon/core/select/ensemble.h"
 
-#include "daemon/core/base/knob.h"
-
 static struct numbered_row newest_row(const struct ensemble *ensemble)
 {
     const struct history *history = ensemble->history;
@@ -52,13 +50,13 @@ void ensemble_predict(struct ensemble *ensemble, double *ahead)
         candidate_predict(ensemble->candidates[i], &row);
 }
 
-// A candidate's recent error, plus what its weights' uncertainty adds on this row. That draws the
-// blend toward the simpler models on new ground.
-static double expected_loss(const struct candidate *candidate, size_t output)
+// A share is the recent squared error to the power -8.
+static double one_step_share(double loss, double least)
 {
-    double gain = candidate->predictor->scaling.gain[output];
-    return candidate->losses[output * LOSSES] +
-           KNOB(SPREAD, 1) * gain * gain * candidate->estimator->spread + 1e-250;
+    double ratio = least / loss;
+    ratio *= ratio;
+    ratio *= ratio;
+    return loss == least ? 1 : ratio * ratio;
 }
 
 struct expectation ensemble_expect(struct ensemble *ensemble, size_t output)
@@ -76,13 +74,13 @@ struct expectation ensemble_expect(struct ensemble *ensemble, size_t output)
         if (candidate == standing->reference)
             sum.reference = candidate->estimator->predicted[own];
         if (!isnan(candidate->variances[own]) && ensemble_has_say(ensemble, candidate, output))
-            losses[i] = ensemble->count > 1 ? expected_loss(candidate, own) : 1;
+            losses[i] = candidate->losses[own * LOSSES];
         least = losses[i] < least ? losses[i] : least;
     }
     for (size_t i = 0; i < ensemble->count; i++) {
         const struct candidate *candidate = ensemble->candidates[i];
         size_t own = output - candidate->predictor->first_output;
-        double share = losses[i] == least ? 1 : pow(least / losses[i], KNOB(POW1, 8));
+        double share = one_step_share(losses[i], least);
         if (!(share > 1e-9))
             continue;
         total += share;
@@ -143,8 +141,7 @@ static void begin_forecasts(struct ensemble *ensemble, size_t slot)
         struct standing *standing = &ensemble->standings[o];
         experience_begin(&standing->experience, slot, standing->last, ensemble->plan.fade);
         for (size_t band = 0; band <= band_of(ensemble->plan.length); band++) {
-            ensemble_shares(ensemble, o, band ? M_SQRT2 * (double)(1U << band) : 1,
-                            ensemble->shares);
+            ensemble_shares(ensemble, o, band_middle(band), ensemble->shares);
             for (size_t i = 0; i < ensemble->count; i++) {
                 struct candidate *candidate = ensemble->candidates[i];
                 if (predictor_has_output(candidate->predictor, o))

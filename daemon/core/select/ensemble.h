@@ -65,6 +65,11 @@ bool ensemble_init(struct ensemble *ensemble, const struct model_policy *policy,
                    const struct history *history);
 void ensemble_free(struct ensemble *ensemble);
 
+static inline bool ensemble_searches(const struct ensemble *ensemble)
+{
+    return ensemble->policy.learner.guards && !ensemble->frozen;
+}
+
 static inline bool ensemble_is_ready(const struct ensemble *ensemble)
 {
     for (size_t o = 0; o < ensemble->outputs; o++)
@@ -85,8 +90,9 @@ static inline bool ensemble_is_complete(const struct ensemble *ensemble)
 static inline bool ensemble_has_say(const struct ensemble *ensemble,
                                     const struct candidate *candidate, size_t output)
 {
-    return ensemble->frozen ? candidate == ensemble->standings[output].leader
-                            : !candidate->retired_at && candidate->kind != CANDIDATE_REFERENCE;
+    if (ensemble->frozen)
+        return candidate == ensemble->standings[output].leader;
+    return candidate_is_active(candidate) && predictor_has_output(candidate->predictor, output);
 }
 
 // ensemble.c. Each works on the history's newest row, in this order.
@@ -113,7 +119,8 @@ void ensemble_restart_states(struct ensemble *ensemble);
 
 // Fills `shares`, by candidate, for a forecast of this many steps. They sum to 1, or all are 0.
 void ensemble_shares(const struct ensemble *ensemble, size_t output, double steps, double *shares);
-// Picks the leaders, and if `prune` drops the candidates that have no say.
+// Not for a frozen session. Picks the leaders, and if `prune` drops the candidates that have no
+// say.
 void ensemble_judge(struct ensemble *ensemble, bool prune);
 
 // pool.c
@@ -150,9 +157,21 @@ void ensemble_rest(struct ensemble *ensemble);
 void ensemble_hasten(struct ensemble *ensemble);
 // Brings the next search forward, unless that was tried lately. `lag` may be NULL.
 void ensemble_request_search(struct ensemble *ensemble, const struct tap *lag);
-// Whether the samples fail to show some input's effect.
-bool ensemble_has_flaw(const struct ensemble *ensemble);
-// Measures the leaders' responses anew.
-void ensemble_review(struct ensemble *ensemble);
+// Drops any search under way, to begin it again at the next chance.
+void ensemble_abandon_search(struct ensemble *ensemble);
 // Rows until a search runs inside a push, or UINT64_MAX; `ns` gets about how long it takes.
 uint64_t ensemble_rows_to_search(const struct ensemble *ensemble, double *ns);
+
+// review.c
+
+// Measures the leaders' responses anew.
+void ensemble_review(struct ensemble *ensemble);
+// Fills `sizes`, and returns the response time or 0.
+size_t ensemble_measure_response(const struct ensemble *ensemble, const struct candidate *candidate,
+                                 size_t output, struct step_size *sizes);
+// Fits the scored forecasts to the response time and the age.
+void ensemble_plan_forecasts(struct ensemble *ensemble);
+// The latest rows that are of the present plant.
+struct record ensemble_plant_rows(const struct ensemble *ensemble, size_t most);
+// Whether the samples fail to show some input's effect.
+bool ensemble_has_flaw(const struct ensemble *ensemble);

@@ -1,7 +1,6 @@
 // The judge: each candidate's share in the blend, the leaders, and who is dropped.
 #include <sys/param.h>
 
-#include "daemon/core/base/knob.h"
 #include "daemon/core/select/ensemble.h"
 
 // In logarithms of the squared error: what a leader gains for being the leader, and what a model
@@ -9,6 +8,7 @@
 static const double INCUMBENCY = 0.1;
 static const double PARSIMONY = 0.2;
 
+static const double MOST_POWER = 6, MOST_LIKELIHOOD_RATIO = 4;
 static const double LEAST_SHARE = 0.03;
 // In an old session, where time counts for more, a candidate must beat the leader by this factor.
 static const double WORTHWHILE = 1.5;
@@ -27,16 +27,6 @@ static double log_loss(const struct candidate *candidate, size_t output, size_t 
                1e-250);
 }
 
-// Short horizons have few samples, so each band borrows from its neighbours.
-static double band_score(const struct candidate *candidate, size_t output, size_t band, size_t last)
-{
-    double own = log_loss(candidate, output, band), near = KNOB(NEAR, 0.25);
-    return band == 0
-               ? own
-               : (1 - 2 * near) * own + near * (log_loss(candidate, output, band - 1) +
-                                                log_loss(candidate, output, MIN(band + 1, last)));
-}
-
 // A model with state that beats the flexible ones a step ahead has the noise right too. The
 // one-step likelihood is then the sharper test, and unlike forecasts it is not misled by a load or
 // feedback. Returns that model, or NULL.
@@ -46,8 +36,7 @@ static const struct candidate *likeliest(const struct ensemble *ensemble, size_t
     double least = INFINITY;
     for (size_t i = 0; ensemble->count > 1 && i < ensemble->count; i++) {
         const struct candidate *candidate = ensemble->candidates[i];
-        if (!predictor_has_output(candidate->predictor, output) ||
-            !ensemble_has_say(ensemble, candidate, output))
+        if (!ensemble_has_say(ensemble, candidate, output))
             continue;
         double loss =
             candidate
@@ -56,49 +45,45 @@ static const struct candidate *likeliest(const struct ensemble *ensemble, size_t
         least = loss < least ? loss : least;
     }
     bool proven =
-        ensemble->schedule.age >= KNOB(PROVEN, 4000) && !ensemble->standings[output].fails_tests;
+        ensemble->schedule.age >= SEARCH_ROWS / 2 && !ensemble->standings[output].fails_tests;
     return proven && best && best->kind == CANDIDATE_STATE ? best : NULL;
 }
 
 static double memory_rows(const struct ensemble *ensemble)
 {
-    return (double)ensemble->plan.interval / (1 - ensemble->plan.fade);
+    return fmin((double)ensemble->plan.interval / (1 - ensemble->plan.fade),
+                (double)ensemble->schedule.age + 1);
 }
 
 // As a logarithm. It is bounded, so that forecasts can still overrule it.
 static double likelihood_ratio(const struct ensemble *ensemble, const struct candidate *candidate,
                                const struct candidate *best, size_t output)
 {
-    double rows = fmin(memory_rows(ensemble), (double)ensemble->schedule.age);
-    return best ? fmin(KNOB(CAP, 4), KNOB(ETA, 0.5) * rows *
-                                         (log_loss(candidate, output, LASTING_LOSS) -
-                                          log_loss(best, output, LASTING_LOSS)))
-                : 0;
+    if (!best)
+        return 0;
+    double worse = log_loss(candidate, output, LASTING_LOSS) - log_loss(best, output, LASTING_LOSS);
+    return fmin(MOST_LIKELIHOOD_RATIO, memory_rows(ensemble) / 2 * worse);
 }
 
+// A share is the loss to a negative power, which is the higher the more forecasts that rests on.
 void ensemble_shares(const struct ensemble *ensemble, size_t output, double steps, double *shares)
 {
-    size_t last = last_band(ensemble, output);
-    double place = fmin(steps > 1 ? log2(steps) - 0.5 : 0, (double)last), least = INFINITY,
-           total = 0;
-    double sharpness =
-        fmin(KNOB(POW, 6),
-             KNOB(POWK, 1.2) * sqrt((double)ensemble->plan.interval / (1 - ensemble->plan.fade) /
-                                    fmin(steps, (double)ensemble->plan.length)));
+    double place = band_place(steps, last_band(ensemble, output)), least = INFINITY, total = 0;
+    double power = fmin(
+        MOST_POWER, 1.2 * sqrt(memory_rows(ensemble) / fmin(steps, (double)ensemble->plan.length)));
     size_t band = (size_t)(place + 1e-9);
-    const struct candidate *best = likeliest(ensemble, output);
     double beyond = place - (double)band;
+    const struct candidate *best = likeliest(ensemble, output);
     for (size_t i = 0; i < ensemble->count; i++) {
         const struct candidate *candidate = ensemble->candidates[i];
         shares[i] = INFINITY;
-        if (!predictor_has_output(candidate->predictor, output) ||
-            !ensemble_has_say(ensemble, candidate, output))
+        if (!ensemble_has_say(ensemble, candidate, output))
             continue;
-        shares[i] = ensemble->count > 1 ? band_score(candidate, output, band, last) : 0;
+        double loss = ensemble->count > 1 ? log_loss(candidate, output, band) : 0;
         if (beyond > 1e-9 && ensemble->count > 1)
-            shares[i] += beyond * (band_score(candidate, output, band + 1, last) - shares[i]);
-        shares[i] = sharpness * shares[i] +
-                    fmin(1, place) * likelihood_ratio(ensemble, candidate, best, output);
+            loss += beyond * (log_loss(candidate, output, band + 1) - loss);
+        shares[i] =
+            power * loss + fmin(1, place) * likelihood_ratio(ensemble, candidate, best, output);
         least = fmin(least, shares[i]);
     }
     for (size_t i = 0; i < ensemble->count; i++)
@@ -116,15 +101,9 @@ static double response_score(const struct ensemble *ensemble, const struct candi
     for (size_t band = first; band <= last; band++)
         sum += log_loss(candidate, output, band);
     return sum / (double)(last - first + 1) +
-           likelihood_ratio(ensemble, candidate, likeliest(ensemble, output), output) /
-               KNOB(POW, 6) -
+           likelihood_ratio(ensemble, candidate, likeliest(ensemble, output), output) / MOST_POWER -
            (candidate->kind == CANDIDATE_STATE ? PARSIMONY : 0) -
            (candidate == ensemble->standings[output].leader ? INCUMBENCY : 0);
-}
-
-static bool is_active(const struct candidate *candidate)
-{
-    return !candidate->retired_at && candidate->kind != CANDIDATE_REFERENCE;
 }
 
 // Filters have no place in a model document, so a model with them cannot lead.
@@ -134,8 +113,7 @@ static void choose_leader(struct ensemble *ensemble, size_t output)
     double least = INFINITY;
     for (size_t i = 0; i < ensemble->count; i++) {
         struct candidate *candidate = ensemble->candidates[i];
-        if (!is_active(candidate) || !predictor_has_output(candidate->predictor, output) ||
-            candidate->predictor->lags.filters)
+        if (!ensemble_has_say(ensemble, candidate, output) || candidate->predictor->lags.filters)
             continue;
         double score = response_score(ensemble, candidate, output);
         if (!best || score <= least) {
@@ -162,11 +140,9 @@ static void mark_useful(struct ensemble *ensemble, size_t output, double *use, b
         leader = ensemble->candidates[i] == ensemble->standings[output].leader ? i : leader;
     }
     for (size_t band = 0; band <= last_band(ensemble, output); band++) {
-        ensemble_shares(ensemble, output, band ? M_SQRT2 * (double)(1U << band) : 1,
-                        ensemble->shares);
+        ensemble_shares(ensemble, output, band_middle(band), ensemble->shares);
         for (size_t i = 0; i < ensemble->count; i++)
-            if (is_active(ensemble->candidates[i]) &&
-                predictor_has_output(ensemble->candidates[i]->predictor, output)) {
+            if (ensemble_has_say(ensemble, ensemble->candidates[i], output)) {
                 use[i] = fmax(use[i], ensemble->shares[i]);
                 ahead[i] |= ensemble->shares[i] >
                             fmax(WORTHWHILE * ensemble->shares[leader], 4 * LEAST_SHARE);
@@ -180,6 +156,7 @@ static void mark_useful(struct ensemble *ensemble, size_t output, double *use, b
             return;
         const struct candidate *candidate = ensemble->candidates[best];
         bool wanted = mature ? ahead[best] : rank < MOST_FOR_OUTPUT && use[best] > LEAST_SHARE;
+        wanted &= candidate->predictor->model.parameters <= USUAL_PARAMETERS;
         if (wanted || !kind_kept[candidate->kind] ||
             candidate == ensemble->standings[output].leader)
             keep[best] = kind_kept[candidate->kind] = true;
@@ -196,7 +173,7 @@ static void retire_useless(struct ensemble *ensemble)
     for (size_t o = 0; !arena.failed && o < ensemble->outputs; o++)
         mark_useful(ensemble, o, use, ahead, keep);
     for (size_t i = 0; !arena.failed && i < ensemble->count; i++)
-        if (is_active(ensemble->candidates[i]) && !keep[i])
+        if (candidate_is_active(ensemble->candidates[i]) && !keep[i])
             ensemble->candidates[i]->retired_at = ensemble->history->total;
     arena_free(&arena);
 }

@@ -241,11 +241,7 @@ void ensemble_configure(struct ensemble *ensemble, const struct learner_settings
     for (size_t i = 0; i < ensemble->count; i++)
         estimator_configure(ensemble->candidates[i]->estimator, settings, ensemble->rate_share,
                             new_forgetting);
-    // One that began under the old settings starts again.
-    if (ensemble->search)
-        ensemble->schedule.due = 0;
-    search_free(ensemble->search);
-    ensemble->search = NULL;
+    ensemble_abandon_search(ensemble);
 }
 
 void ensemble_reset_covariances(struct ensemble *ensemble)

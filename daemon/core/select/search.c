@@ -1,20 +1,18 @@
 #include "daemon/core/select/search.h"
 
-#include <stdio.h>
 #include <string.h>
 #include <sys/param.h>
 
-#include "daemon/core/base/knob.h"
+#include "daemon/core/fit/excerpt.h"
 #include "daemon/core/fit/state_search.h"
 #include "daemon/core/model/scaling.h"
 #include "daemon/core/select/structure.h"
 
 enum { FEWEST_ROWS = 8, FEWEST_STATE_ROWS = 60, CANDIDATES_PER_OUTPUT = 10 };
-// A model may always grow to the first size, and past the second only for having many channels.
-enum { USUAL_REGRESSORS = 16, REGRESSORS_PER_CHANNEL = 3, USUAL_PARAMETERS = 320 };
-enum { LINEAR_REGRESSORS = 72, ROWS_PER_LINEAR_REGRESSOR = 5 };
+// The lagged model may have this many regressors, or more for having many channels.
+enum { USUAL_REGRESSORS = 16, REGRESSORS_PER_CHANNEL = 3 };
+enum { PASSES = 4, FEWEST_FILTERS = 6, ROWS_PER_LINEAR_REGRESSOR = 5 };
 
-static const double BLUR = 1e-11; // next to none, so the regressors are fully decorrelated
 static const double STATE_NS_PER_ROW = 30000;
 
 static const struct model_shape LINEAR = {.family = FAMILY_LINEAR};
@@ -71,12 +69,6 @@ static bool seeks_more(const struct model_policy *policy)
     return policy_studies_outputs(policy) && search_rows(&policy->learner) == SEARCH_ROWS;
 }
 
-static bool may_be_linear(const struct model_shape *shape)
-{
-    return shape->family == FAMILY_LINEAR ||
-           (shape->any_family && shape->hidden.automatic && shape->bypass);
-}
-
 double search_ns(const struct model_policy *policy, size_t rows)
 {
     const struct lags *lags = &policy->limits.lags;
@@ -115,7 +107,7 @@ static struct predictor *scaled_predictor(struct search *search, const struct la
     struct predictor *predictor =
         allowed ? predictor_create(lags, shape, search->policy.kernel) : NULL;
     if (predictor && moments_measure(&moments, predictor, record, row_is_instructive, &arena) &&
-        moments.rows >= FEWEST_ROWS && scaling_choose(predictor, &moments, BLUR, &arena)) {
+        moments.rows >= FEWEST_ROWS && scaling_choose(predictor, &moments, SCALING_SHARP, &arena)) {
         predictor->model.family->start(&predictor->model, &random, predictor->weights);
     } else {
         predictor_free(predictor);
@@ -137,50 +129,65 @@ static struct estimator *small_estimator(const struct search *search, struct pre
 }
 
 static void enter_state(struct search *search, struct predictor *predictor, size_t output,
-                        double mobility)
+                        bool mobile)
 {
     if (!predictor)
         return;
     enter(search, CANDIDATE_STATE,
-          small_estimator(search, predictor, output, mobility * state_mobility(predictor)),
+          small_estimator(search, predictor, output, mobile ? state_mobility(predictor) : 0),
           &search->record, PASS_SETTLE);
 }
 
-// Linear models of high order need no structure, and are never far wrong. `lags` gives the delays.
-static void enter_linear(struct search *search, const struct record *own, size_t output,
-                         struct lags lags, size_t count, size_t filters, double mobility)
+// Linear models of high order need no structure, and are never far wrong. One that has filters
+// reaches far back with few weights. Half of them start at once, in case the delays found are
+// wrong.
+static const struct linear_form {
+    size_t lags;
+    bool filtered, delayed, mobile;
+} linear_forms[] = {{2, true, true, true}, {2, true, false}, {20, true, true}, {3}, {8}};
+
+static void enter_linear(struct search *search, const struct state_task *task, size_t output,
+                         struct lags lags, const struct linear_form *form)
 {
-    struct lag_limits limits = lag_limits_of_output(&search->policy.limits, output);
-    size_t channels = lags.inputs + 1;
-    size_t room = MIN(LINEAR_REGRESSORS, own->count / ROWS_PER_LINEAR_REGRESSOR) / channels;
-    for (size_t c = 0; c < channels; c++)
-        filters = limits.fixed[c].count ? 0 : filters;
-    count = MAX(2, MIN(count, room - MIN(room, count > 3 ? 0 : filters)));
-    lags.filters = MIN(filters, room - MIN(room, count));
-    for (size_t c = 0; c < channels; c++)
+    size_t channels = lags.inputs + 1,
+           filters = form->filtered ? MAX(FEWEST_FILTERS, band_of(search->plan.length)) : 0;
+    size_t room =
+        MIN(LINEAR_TERM_LIMIT + 8, task->record.count / ROWS_PER_LINEAR_REGRESSOR) / channels;
+    size_t count = MAX(2, MIN(form->lags, room));
+    lags.filters = MIN(count > 2 ? MIN(filters, FEWEST_FILTERS) : filters, room - MIN(room, count));
+    for (size_t c = 0; c < channels; c++) {
         lags.of[c].count = MIN(count + (c < lags.inputs), LAG_LIMIT + 1U - lags.of[c].first);
-    lag_limits_impose(&limits, &lags);
+        lags.filters = task->limits.fixed[c].count ? 0 : lags.filters;
+    }
+    lag_limits_impose(&task->limits, &lags);
     enter(search, CANDIDATE_LINEAR,
-          small_estimator(search, scaled_predictor(search, &lags, &LINEAR, own), output, mobility),
+          small_estimator(search, scaled_predictor(search, &lags, &LINEAR, &task->record), output,
+                          form->mobile ? 1 : STEADY_MOBILITY),
           &search->record, PASS_LEARN);
 }
 
-// The rows with only this output.
-static struct record own_record(const struct search *search, size_t output, struct arena *arena)
+// Returns what the search by likelihood found, with its models handed over.
+static struct state_found enter_states(struct search *search, struct state_task task, size_t output)
 {
-    const struct record *all = &search->record;
-    size_t inputs = search->lags.inputs, outputs = search->lags.outputs, stride = inputs + 3;
-    double *rows = outputs > 1 ? arena_doubles(arena, all->count * stride) : NULL;
-    for (size_t t = 0; rows && t < all->count; t++) {
-        const double *row = record_row(all, t);
-        memcpy(rows + t * stride, row, inputs * sizeof *row);
-        rows[t * stride + inputs] = row[inputs + output];
-        rows[t * stride + inputs + 1] = row[inputs + outputs + output];
-        rows[t * stride + inputs + 2] = row[all->stride - 1];
+    struct meter meter = {.budget = 3 * STATE_NS_PER_ROW * WORK_PER_NS *
+                                    (double)MAX(SEARCH_ROWS / 4, task.record.count)};
+    task.meter = &meter;
+    struct state_found found = state_search(&task);
+    enter_state(search, found.linear, output, true);
+    enter_state(search, found.curved, output, true);
+    task.horizon = state_search_horizon(&task, &found);
+    if (task.horizon) {
+        meter.spent = 0;
+        // Their errors are alike from row to row, which automatic forgetting would take for a
+        // change.
+        struct state_found farther = state_search(&task);
+        enter_state(search, farther.linear, output, false);
+        enter_state(search, farther.curved, output, false);
     }
-    return outputs > 1 ? (struct record){rows, all->count, stride} : *all;
+    return found;
 }
 
+// Widens `delays` to hold those of this output.
 static void seek_for_output(struct search *search, size_t output, const struct series *series,
                             struct lags *delays)
 {
@@ -188,71 +195,42 @@ static void seek_for_output(struct search *search, size_t output, const struct s
     const struct input_findings *findings = search->findings + output * series->inputs;
     struct arena arena = {0};
     bool immediate[MOST_STUDIED_INPUTS];
-    struct meter meter = {.budget = STATE_NS_PER_ROW * KNOB(BUDGET, 3) * WORK_PER_NS *
-                                    (double)MAX(2000, series->count)};
-    struct state_task task = {own_record(search, output, &arena),
-                              series,
-                              lag_limits_of_output(&policy->limits, output),
-                              immediate,
-                              policy->shape,
-                              may_be_linear(&policy->shape),
-                              policy->most_parameters,
-                              search->incumbents[output],
-                              policy->seed + search->end,
-                              0,
-                              &meter};
-    struct lags lags = lags_uniform(series->inputs, 1, 0, 0, 1);
-    size_t first_entry = search->count;
-    double curvature = 1;
+    struct state_task task = {.record =
+                                  record_of_output(&search->record, &search->lags, output, &arena),
+                              .series = series,
+                              .limits = lag_limits_of_output(&policy->limits, output),
+                              .immediate = immediate,
+                              .shape = policy->shape,
+                              .may_be_linear = shape_may_be_linear(&policy->shape),
+                              .most_parameters = MIN(policy->most_parameters, USUAL_PARAMETERS),
+                              .incumbent = search->incumbents[output],
+                              .seed = policy->seed + search->end};
+    struct lags prompt = lags_uniform(series->inputs, 1, 0, 0, 1);
     for (size_t i = 0; i < series->inputs; i++) {
         immediate[i] = findings[i].immediate && !findings[i].feedback;
-        lags.of[i].first = !findings[i].immediate;
+        prompt.of[i].first = !findings[i].immediate;
     }
+    size_t first_entry = search->count;
+    struct state_found found = {.curvature = 1, .lags = prompt};
     if (!arena.failed && series->inputs && series->measured >= FEWEST_STATE_ROWS &&
-        !policy->shape.terms.count) {
-        struct state_found found = state_search(&task);
-        for (size_t i = 0; i < series->inputs; i++) {
-            size_t first = found.lags.of[i].first;
-            if (first > 3 && !findings[i].immediate)
-                lags.of[i].first = first - 1 - first / 16;
-            lags_widen(&delays->of[i], lags.of[i].first);
-        }
-        curvature = isfinite(found.curvature) ? found.curvature : 1;
-        task.horizon = state_search_horizon(&task, &found);
-        enter_state(search, found.linear, output, 1);
-        enter_state(search, found.curved, output, 1);
-        if (task.horizon) {
-            meter.spent = 0;
-            found = state_search(&task);
-            enter_state(search, found.linear, output, KNOB(HMOB, 0));
-            enter_state(search, found.curved, output, KNOB(HMOB, 0));
-        }
+        !policy->shape.terms.count)
+        found = enter_states(search, task, output);
+    struct lags delayed = prompt;
+    for (size_t i = 0; i < series->inputs; i++) {
+        size_t first = found.lags.of[i].first; // a model of higher order starts a little sooner
+        delayed.of[i].first =
+            first > 3 && !findings[i].immediate ? first - 1 - first / 16 : prompt.of[i].first;
+        lags_widen(&delays->of[i], delayed.of[i].first);
     }
-    if (!arena.failed && task.may_be_linear) {
-        size_t filters = MAX(6, band_of(search->plan.length));
-        struct lags prompt = lags;
-        for (size_t i = 0; i < series->inputs; i++)
-            prompt.of[i].first = prompt.of[i].first > KNOB(PROMPT, 1000) ? prompt.of[i].first
-                                                                         : !findings[i].immediate;
-        enter_linear(search, &task.record, output, lags, 2, filters, KNOB(LMOB, 1));
-        if (lag_limits_leave_choice(&task.limits)) {
-            if (KNOB(L2, 1))
-                enter_linear(search, &task.record, output, prompt, 2, filters, KNOB(LMOB2, 0.001));
-            if (KNOB(L3, 1))
-                enter_linear(search, &task.record, output, KNOB(L3P, 0) ? prompt : lags, 20,
-                             KNOB(L3F, 6), KNOB(LMOB3, 0.01));
-            if (KNOB(L4, 3))
-                enter_linear(search, &task.record, output, prompt, KNOB(L4, 3), 0,
-                             KNOB(LMOB4, 0.01));
-            if (KNOB(L5, 8))
-                enter_linear(search, &task.record, output, prompt, KNOB(L5, 8), 0,
-                             KNOB(LMOB4, 0.01));
-        }
-    }
+    size_t forms =
+        lag_limits_leave_choice(&task.limits) ? sizeof linear_forms / sizeof *linear_forms : 1;
+    for (size_t f = 0; !arena.failed && task.may_be_linear && f < forms; f++)
+        enter_linear(search, &task, output, linear_forms[f].delayed ? delayed : prompt,
+                     &linear_forms[f]);
     // The rows that the search has seen are evidence too.
-    for (size_t i = first_entry; i < search->count; i++)
+    for (size_t i = first_entry; isfinite(found.curvature) && i < search->count; i++)
         if (search->candidates[i]->predictor->model.shape.family == FAMILY_LINEAR)
-            search->candidates[i]->handicap = curvature;
+            search->candidates[i]->handicap = found.curvature;
     arena_free(&arena);
 }
 
@@ -305,16 +283,16 @@ static struct lags choose_lags(const struct search *search, const struct record 
 static void seek_lagged(struct search *search, const struct lags *delays)
 {
     const struct model_policy *policy = &search->policy;
-    struct record record = record_tail(&search->record, KNOB(NROWS, 4096));
+    struct record record = record_tail(&search->record, SEARCH_ROWS / 2);
     struct lags lags = choose_lags(search, &record, *delays);
     struct estimator *estimator = estimator_create(
         scaled_predictor(search, &lags, &policy->shape, &record), &policy->learner);
     // Earlier passes linearise about poor weights, so their certainty is not kept.
-    for (size_t pass = 1;
-         estimator && policy->shape.family != FAMILY_LINEAR && pass < KNOB(PASSES, 4); pass++) {
+    for (size_t pass = 1; estimator && policy->shape.family != FAMILY_LINEAR && pass < PASSES;
+         pass++) {
         estimator_configure(estimator, &policy->learner, search->rate_share, false);
         estimator_pass(estimator, &record, PASS_LEARN);
-        estimator_reset(estimator, KNOB(LATER, 0.7));
+        estimator_reset(estimator, 1);
     }
     enter(search, CANDIDATE_LAGGED, estimator, &record, PASS_LEARN);
 }

@@ -8,6 +8,8 @@
 
 // Larger sessions get only the lagged candidate, and no study of their inputs.
 enum { MOST_STUDIED_INPUTS = 12, MOST_STUDIED_OUTPUTS = 16, SEARCH_ROWS = 8192 };
+// Only the user's settings make a model larger, and then few such are kept.
+enum { USUAL_PARAMETERS = 320 };
 
 // What a session's settings allow its models to be. A plain value.
 struct model_policy {

@@ -2,16 +2,16 @@
 
 #include <sys/param.h>
 
-#include "daemon/core/base/knob.h"
-
 static const double FEW_FORECASTS = 8;
-static const double ABSURD = 4; // times the squared errors of trivial guesses
+static const double ABSURD = 4;        // times the squared errors of trivial guesses
+static const double LARGEST_STEP = 50; // times the mean square so far
 static const double MISSES = 0.05;
+static const double CALIBRATION_RATE = 0.3; // for each forecast
 static const double LEAST_CALIBRATION = 0.05, MOST_CALIBRATION = 20;
 
 struct experience experience_start(void)
 {
-    return (struct experience){.calibration = KNOB(CAL0, 1.2)};
+    return (struct experience){.calibration = 1};
 }
 
 void experience_begin(struct experience *experience, size_t slot, double last, double fade)
@@ -29,11 +29,9 @@ void experience_begin(struct experience *experience, size_t slot, double last, d
 // The dissent is the part of the error that is known beforehand, so it sets part of the variance.
 static double band_variance(const struct experience *experience, size_t band, double dissent)
 {
-    double errors = experience->errors[band], usual = experience->dissent[band],
-           k = KNOB(DISSENT, 1);
-    return errors > 0
-               ? (errors / experience->counts[band] + k * dissent) * errors / (errors + k * usual)
-               : dissent;
+    double errors = experience->errors[band], usual = experience->dissent[band];
+    return errors > 0 ? (errors / experience->counts[band] + dissent) * errors / (errors + usual)
+                      : dissent;
 }
 
 void experience_note(struct experience *experience, const struct forecast_outcome *outcome,
@@ -49,7 +47,7 @@ void experience_note(struct experience *experience, const struct forecast_outcom
     if (experience->counts[band] >= 4) {
         bool missed = error * error > 1.96 * 1.96 * experience->calibration *
                                           band_variance(experience, band, outcome->dissent);
-        experience->calibration *= 1 + (missed - MISSES) * KNOB(CALRATE, 0.3) / (double)length;
+        experience->calibration *= 1 + (missed - MISSES) * CALIBRATION_RATE / (double)length;
         experience->calibration =
             fmax(LEAST_CALIBRATION, fmin(MOST_CALIBRATION, experience->calibration));
     }
@@ -58,7 +56,7 @@ void experience_note(struct experience *experience, const struct forecast_outcom
                               experience->squares / (experience->weight + 1));
     double count = experience->counts[band]++;
     double most = count >= 4 && experience->errors[band] > 0
-                      ? fmin(absurd, KNOB(CLIP, 50) * experience->errors[band] / count)
+                      ? fmin(absurd, LARGEST_STEP * experience->errors[band] / count)
                       : absurd;
     experience->errors[band] += fmin(error * error, most);
     experience->dissent[band] += fmin(outcome->dissent, most);
@@ -92,13 +90,13 @@ double experience_variance(const struct experience *experience, double steps, do
     size_t last = experience_last_band(experience);
     if (last == 0)
         return NAN;
-    double place = fmax(0, fmin(log2(steps) - 0.5, (double)last));
+    double place = band_place(steps, last);
     size_t band = (size_t)place;
     double below = smooth_variance(experience, band, last, dissent);
     double above = smooth_variance(experience, MIN(band + 1, last), last, dissent);
     // Few forecasts, which overlap at that, tend to show less than the errors to come.
     double forecasts = experience->counts[last] / (double)(1U << last);
-    return experience->calibration * (1 + KNOB(FEW, 4) / forecasts) *
+    return experience->calibration * (1 + FEW_FORECASTS / 2 / forecasts) *
            (below + (place - (double)band) * (above - below));
 }
 

@@ -3,7 +3,6 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "daemon/core/base/knob.h"
 #include "daemon/core/base/regression.h"
 #include "daemon/core/base/sort.h"
 #include "daemon/core/fit/linear_start.h"
@@ -12,8 +11,9 @@
 static const double PREDICTABLE = 0.01;
 // Integral action leaves at most this share of what proportional and derivative action do.
 static const double INTEGRAL_SHARE = 0.1;
-// A controller's law accounts for at least this share of the output's innovations.
-static const double LEAST_CONTROL = 0.1;
+// A controller's law accounts for at least this share of the output's innovations. From the
+// second on, a model could win by learning it.
+static const double LEAST_CONTROL = 0.1, LEAKING_CONTROL = 0.3;
 static const double SIGNIFICANT = 4; // standard deviations
 // A change of this many times the input's mean one is a jump, as when a set point steps.
 static const double JUMP = 6;
@@ -232,7 +232,7 @@ static void find_feedback(struct bench *bench, struct input_findings *findings)
         double later = known ? later_response(&plant, i) : 0;
         struct link same = link_innovations(bench, now, y, 0, INFINITY);
         double share = controller_share(bench, now, y, later);
-        found->same_row |= share > KNOB(BAN, 0.3);
+        found->same_row |= share > LEAKING_CONTROL;
         found->immediate = same.significant && !found->same_row;
         found->feedback =
             found->same_row || share > LEAST_CONTROL ||

@@ -2,7 +2,6 @@
 
 #include <math.h>
 
-#include "daemon/core/base/knob.h"
 #include "daemon/core/validate/advice.h"
 
 const char *const verdict_names[] = {"undecided", "adequate", "inadequate"};
@@ -37,7 +36,7 @@ static const struct curve *weigh_fault(struct judgement *judgement)
     for (const struct curve *curve = found->curves; curve < found->curves + found->count; curve++)
         if (concerns_response(curve->test) && curve->worst_share > (worst ? worst->worst_share : 1))
             worst = curve;
-    double share = worst ? fmin(1, KNOB(FAULTK, 1.5) * worst->worst_share * found->limit) : 0;
+    double share = worst ? fmin(1, 1.5 * worst->worst_share * found->limit) : 0;
     double error = fmax(forecasts->rmse, judgement->figures.rmse);
     judgement->fault = share * error / fmax(forecasts->spread, judgement->figures.spread);
     return worst;

@@ -1,0 +1,103 @@
+// Reviews: what the inputs can show, how the leaders respond, and so which forecasts to score.
+#include <sys/param.h>
+
+#include "daemon/core/select/ensemble.h"
+
+enum { SHORTEST_FORECAST = 31, RECENT_ROWS = SEARCH_ROWS / 4 };
+// Losses fade over this share of the age, but over no fewer or more forecasts than these.
+static const double MEMORY_SHARE = 0.2, FEWEST_REMEMBERED = 8, MOST_REMEMBERED = 128;
+
+void ensemble_plan_forecasts(struct ensemble *ensemble)
+{
+    uint64_t age = ensemble->schedule.age, longest = 0, length = 3;
+    for (size_t o = 0; o < ensemble->outputs; o++)
+        longest = MAX(longest, ensemble->standings[o].response_time);
+    while (length < MAX(SHORTEST_FORECAST, 3 * longest / 2) &&
+           2 * length < MAX(age, ensemble->schedule.earlier_age) / 5 && band_of(length) < BANDS - 1)
+        length = 2 * length + 1;
+    // An old plant needs few forecasts, and each costs time.
+    uint64_t interval = (length + 1) / SCORED_FORECASTS;
+    while (interval < age / 512 && interval < MAX(4 * length, 512))
+        interval *= 2;
+    double memory = fmax(FEWEST_REMEMBERED,
+                         fmin(MOST_REMEMBERED, MEMORY_SHARE * (double)age / (double)interval));
+    ensemble->plan = (struct forecast_plan){interval, length, 1 - 1 / memory};
+}
+
+struct record ensemble_plant_rows(const struct ensemble *ensemble, size_t most)
+{
+    return history_latest(ensemble->history,
+                          MIN(most, ensemble->history->total - ensemble->schedule.first_row));
+}
+
+bool ensemble_has_flaw(const struct ensemble *ensemble)
+{
+    for (size_t i = 0; ensemble->standings->findings && i < ensemble->inputs * ensemble->outputs;
+         i++)
+        if (ensemble->standings[i / ensemble->inputs].findings[i % ensemble->inputs].flaw)
+            return true;
+    return false;
+}
+
+// A session that does not search must study its inputs here. For the rest, a flaw that has gone is
+// reason for a search.
+static void look_at_inputs(struct ensemble *ensemble)
+{
+    struct record rows =
+        ensemble_plant_rows(ensemble, ensemble_searches(ensemble) ? RECENT_ROWS : SEARCH_ROWS);
+    for (size_t o = 0;
+         (!ensemble->examined || ensemble_has_flaw(ensemble)) && o < ensemble->outputs; o++) {
+        struct arena arena = {0};
+        struct series series;
+        struct input_findings *known = ensemble->standings[o].findings, now[MOST_STUDIED_INPUTS];
+        if (series_take(&series, &rows, ensemble->inputs, o, ensemble->policy.kernel, &arena) &&
+            (ensemble->examined ? experiment_find_flaws : experiment_examine)(now, &series))
+            for (size_t i = 0; i < ensemble->inputs; i++) {
+                if (ensemble_searches(ensemble) && ensemble->examined && known[i].flaw &&
+                    !now[i].flaw)
+                    ensemble_request_search(ensemble, NULL);
+                if (!ensemble->examined || (!ensemble_searches(ensemble) && known[i].flaw))
+                    known[i] = now[i];
+            }
+        arena_free(&arena);
+    }
+    ensemble->examined |= rows.count >= RECENT_ROWS;
+}
+
+size_t ensemble_measure_response(const struct ensemble *ensemble, const struct candidate *candidate,
+                                 size_t output, struct step_size *sizes)
+{
+    uint64_t age = MAX(ensemble->schedule.age, ensemble->schedule.earlier_age);
+    size_t own = output - candidate->predictor->first_output;
+    return response_measure(sizes, candidate->estimator, own, ensemble->standings[output].findings,
+                            MAX(SHORTEST_FORECAST, MIN(1U << BANDS, age / 2)),
+                            candidate_width(candidate, own));
+}
+
+void ensemble_review(struct ensemble *ensemble)
+{
+    struct schedule *schedule = &ensemble->schedule;
+    struct record rows = history_latest(ensemble->history, SEARCH_ROWS);
+    schedule->next_review = schedule->age + MAX(64, MIN(schedule->age / 8, 4 * SEARCH_ROWS));
+    if (policy_studies_outputs(&ensemble->policy) && ensemble->inputs)
+        look_at_inputs(ensemble);
+    for (size_t o = 0; o < ensemble->outputs; o++) {
+        struct standing *standing = &ensemble->standings[o];
+        struct candidate *leader = standing->leader;
+        if (!leader || !standing->findings)
+            continue;
+        if (!ensemble_searches(ensemble))
+            candidate_bound(leader, &rows);
+        size_t time = ensemble_measure_response(ensemble, leader, o, standing->sizes);
+        double rmse = experience_figures(&standing->experience, standing->response_time).rmse;
+        standing->wander = isnan(rmse) ? 0 : rmse * rmse;
+        standing->response_time = time ? time : standing->response_time;
+        if (!standing->response_time)
+            schedule->next_review =
+                MIN(schedule->next_review,
+                    schedule->age + MAX(SHORTEST_FORECAST, history_count(ensemble->history) / 2));
+    }
+    ensemble->revision++;
+    if (!ensemble->search)
+        ensemble_plan_forecasts(ensemble);
+}
