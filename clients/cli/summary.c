@@ -29,11 +29,11 @@ static void print_verdict(const msgpack_object *name, const msgpack_object *outp
 {
     const msgpack_object *verdict = value_get(output, "verdict"),
                          *advice = value_get(output, "advice");
-    const char *meaning = "the tests cannot tell yet";
+    const char *meaning = "the samples do not prove its response yet";
     if (value_is_text(verdict, "adequate"))
-        meaning = "the tests find no pattern left in its errors";
+        meaning = "it has the plant's response, as far as the samples reach";
     else if (value_is_text(verdict, "inadequate"))
-        meaning = "its errors still follow a pattern";
+        meaning = "its errors follow a pattern that is large enough to matter";
     printf("The model of %s is %s: %s.\n", phrase_styled(STYLE_BOLD, phrase_text(name).text).text,
            summary_verdict(output, 0).text, meaning);
     for (size_t i = 0; i < value_count(advice); i++)
@@ -105,12 +105,37 @@ static void print_tests(const msgpack_object *output)
                                       .text);
 }
 
-static void print_output(const msgpack_object *name, const msgpack_object *output)
+static void print_response(const msgpack_object *output, double period)
+{
+    const msgpack_object *forecasts = value_get(output, "forecasts");
+    struct phrase unit = phrase_text(value_get(output, "unit"));
+    double samples = number_in(output, "response_time");
+    if (samples > 0)
+        summary_labelled(
+            "Response",
+            phrase_format(
+                "takes about %s%s", phrase_counted(samples, "sample").text,
+                period > 0
+                    ? phrase_format(", or %s s", phrase_number(samples * period, 3).text).text
+                    : "")
+                .text);
+    if (number_in(forecasts, "rmse") >= 0)
+        summary_labelled("Forecasts",
+                         phrase_format("made %s ahead have had RMSE %s%s%s, a fit of %s",
+                                       phrase_counted(number_in(forecasts, "steps"), "step").text,
+                                       phrase_number(number_in(forecasts, "rmse"), 4).text,
+                                       *unit.text ? " " : "", unit.text,
+                                       phrase_percent(number_in(forecasts, "fit")).text)
+                             .text);
+}
+
+static void print_output(const msgpack_object *name, const msgpack_object *output, double period)
 {
     struct phrase unit = phrase_text(value_get(output, "unit"));
     const msgpack_object *reference = value_get(output, "reference");
     print_verdict(name, output);
     print_fit(output);
+    print_response(output, period);
     if (number_in(output, "sigma") > 0)
         summary_labelled("Interval",
                          phrase_format("95%% of the next errors should lie within +/- %s %s",
@@ -210,7 +235,8 @@ void summary_print(const msgpack_object *status)
 {
     const msgpack_object *outputs = value_get(status, "outputs");
     for (size_t i = 0; i < entries_of(outputs).size; i++)
-        print_output(&outputs->via.map.ptr[i].key, &outputs->via.map.ptr[i].val);
+        print_output(&outputs->via.map.ptr[i].key, &outputs->via.map.ptr[i].val,
+                     number_in(status, "period"));
     struct phrase line = phrase_counted(number_in(status, "samples"), "sample");
     append(&line, ", ", phrase_words(value_get(status, "state")).text);
     if (value_is_true(value_get(status, "silent")))

@@ -8,9 +8,6 @@ const HEADLINES = {
     undecided: "Model not proven",
 };
 
-const FREE_RUN_NOTE =
-    "The tests judge errors one step ahead. For simulation, go by the free run's fit.";
-
 /** @type {Record<string, string>} */
 const STATE_CAUTIONS = {
     poorly_excited: "The rig is barely moving, so the model learns nothing new.",
@@ -37,10 +34,24 @@ function cautions(status, output, outside) {
 function grounds({ verdict, window, rmse, unit }) {
     const error = `RMS error ${formatNumber(rmse, unit)} over the last ${formatCount(window)} samples`;
     return {
-        adequate: `${error}, and the tests find no pattern left in it.`,
+        adequate: `${error}, with no pattern left that matters.`,
         inadequate: `${error}, with a pattern left in it that the model misses.`,
         undecided: rmse === null ? "" : `${error}.`,
     }[verdict];
+}
+
+/** @param {Output} output */
+function response({ response_time: samples, forecasts, unit }) {
+    if (!samples || !forecasts || forecasts.rmse === null) {
+        return false;
+    }
+    return element(
+        "p",
+        "response",
+        `The plant responds in about ${formatCount(samples)} samples. `,
+        `Forecasts made ${formatCount(forecasts.steps)} ahead have had an RMS error of `,
+        `${formatNumber(forecasts.rmse, unit)}.`,
+    );
 }
 
 /**
@@ -114,7 +125,7 @@ export function trustPanel(status, name, outside, freeRun) {
             "reasons",
             element("h2", {}, HEADLINES[output.verdict], several && ` for ${name}`),
             element("p", {}, grounds(output)),
-            freeRun && output.verdict === "inadequate" && element("p", {}, FREE_RUN_NOTE),
+            response(output),
             element(
                 "ul",
                 {},

@@ -35,6 +35,8 @@ interface Output extends Channel, Comparison {
     verdict: Verdict;
     advice?: string[];
     ahead?: Comparison & { steps: number };
+    response_time?: Value;
+    forecasts?: Fit & { steps: number; last_value: Fit };
     reference?: { since: number; drift: Value };
     tests?: Test[];
 }

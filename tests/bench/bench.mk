@@ -1,5 +1,5 @@
 # Each benchmark adds its target to BENCHMARKS. They run one at a time, to have the machine.
-.PHONY: bench bench-step soak alarms
+.PHONY: bench bench-step soak alarms plants
 
 bench: packages-bench
 	@$(MAKE) all
@@ -17,11 +17,12 @@ BENCHMARKS := bench-step $(BENCHMARKS)
 bench-step: $(BUILD)/bench-step
 	@$(BUILD)/bench-step
 
-$(BUILD)/soak $(BUILD)/alarms: $(BUILD)/%: $(call objects,tests/bench/%.c tests/scenario/rig.c) $(CORE) $(PROTO)
+$(addprefix $(BUILD)/,soak alarms plants): $(BUILD)/%: \
+		$(call objects,tests/bench/%.c tests/scenario/rig.c tests/scenario/process.c) $(CORE) $(PROTO)
 	$(call say,LINK)
 	@$(LINK) $^ $(CORE_LIBS) $(PROTO_LIBS) -o $@
 
-soak alarms: %: $(BUILD)/%
+soak alarms plants: %: $(BUILD)/%
 	@$<
 
 WITH_PACKAGE = PYTHONPATH=clients/python $(PYTHON) -B

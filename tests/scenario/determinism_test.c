@@ -67,6 +67,38 @@ START_TEST(batches_queries_and_snapshots_change_no_bit)
 }
 END_TEST
 
+// Some searches come back in time, some late, and some not run.
+START_TEST(a_search_on_another_thread_changes_no_bit)
+{
+    struct run alone = run_start(variants[0], COUNT), lending = run_start(variants[0], COUNT);
+    struct random random = {1};
+    struct search *search = NULL;
+    size_t taken = 0;
+    record(&alone.layout);
+    run_push(&alone, samples, COUNT);
+    for (size_t t = 0; t < COUNT; t++) {
+        run_push(&lending, samples + 2 * t, 1);
+        if (!search) {
+            search = session_lend_search(lending.session);
+        } else if (random_bits(&random) % 16 == 0 || t == COUNT - 1) {
+            const struct search *lent = search;
+            if (random_bits(&random) % 4)
+                session_search_run(search);
+            session_return_search(lending.session, &search);
+            taken += search != lent;
+            session_search_free(search);
+            search = NULL;
+        }
+    }
+    session_search_free(search);
+    ck_assert_uint_ge(taken, 3);
+    ck_assert_mem_eq(alone.sink.results, lending.sink.results,
+                     COUNT * layout_result_width(&alone.layout) * sizeof(double));
+    run_free(&alone);
+    run_free(&lending);
+}
+END_TEST
+
 START_TEST(a_snapshot_goes_on_under_another_kernel)
 {
     for (size_t rank = 1; kernel_at(rank); rank++) {
@@ -107,6 +139,7 @@ END_TEST
 __attribute__((constructor)) static void register_determinism(void)
 {
     TCase *cases = suite_register("determinism", &a_snapshot_goes_on_under_another_kernel, 1);
+    tcase_add_test(cases, a_search_on_another_thread_changes_no_bit);
     tcase_add_test(cases, a_snapshot_loads_at_every_sample_of_a_divergence);
     tcase_add_loop_test(cases, batches_queries_and_snapshots_change_no_bit, 0,
                         sizeof variants / sizeof *variants);

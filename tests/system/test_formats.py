@@ -1,9 +1,11 @@
 """What an earlier release stored must open, whole, in this one.
 
 stored/format-N.db.xz is the database that `make_sessions` left under format N. Never replace one:
-a new format adds its own, which running this file as a program writes.
+a new format adds its own, which running this file as a program writes. format-N.json has what that
+release predicted once the sessions were frozen.
 """
 
+import json
 import lzma
 import sqlite3
 import sys
@@ -23,7 +25,7 @@ SESSIONS = {
                  "learner": {"method": "parallel-rpe"}},
     "textbook": {"preset": "textbook", "learner": {"method": "backprop"}},
 }
-LEARNT, MORE = 415, 6
+LEARNT, MORE, FROZEN = 415, 6, 12
 
 
 def rows_for(name, first, end):
@@ -54,11 +56,38 @@ def kept_models(path):
         return {name: leading_model(msgpack.unpackb(data)["session"]) for name, data in rows}
 
 
-@pytest.mark.parametrize("database", sorted(STORED.glob("*.db.xz")), ids=lambda path: path.name)
-def test_a_stored_database_opens_whole(new_daemon, database):
-    daemon = new_daemon()
+def frozen_predictions(client):
+    predictions = {}
+    for name in SESSIONS:
+        column = client.call("open", session=name)["columns"].index("y_pred")
+        client.call("freeze", session=name)
+        rows = rows_for(name, LEARNT + MORE, LEARNT + MORE + FROZEN)
+        results = client.call("push", session=name, samples=rows, results=True)["results"]
+        predictions[name] = [row[column] for row in results]
+    return predictions
+
+
+def unpack_into(daemon, database):
     daemon.state.mkdir(parents=True, exist_ok=True)
     (daemon.state / "narxd.db").write_bytes(lzma.decompress(database.read_bytes()))
+    return daemon
+
+
+every_format = pytest.mark.parametrize("database", sorted(STORED.glob("*.db.xz")),
+                                       ids=lambda path: path.name)
+
+
+@every_format
+def test_a_frozen_session_predicts_as_its_release_did(new_daemon, database):
+    recorded = json.loads(database.with_suffix("").with_suffix(".json").read_text())
+    client = unpack_into(new_daemon(), database).start().connect()
+    for name, predictions in frozen_predictions(client).items():
+        assert predictions == pytest.approx(recorded[name], abs=1e-9)
+
+
+@every_format
+def test_a_stored_database_opens_whole(new_daemon, database):
+    daemon = unpack_into(new_daemon(), database)
     kept = kept_models(daemon.state / "narxd.db")
     client = daemon.start().connect()
     for name, settings in SESSIONS.items():
@@ -82,3 +111,6 @@ if __name__ == "__main__":
         maker.stop()
         with open(STORED / f"format-{sys.argv[1]}.db.xz", "xb") as file:
             file.write(lzma.compress((maker.state / "narxd.db").read_bytes()))
+        with open(STORED / f"format-{sys.argv[1]}.json", "x") as file:
+            json.dump(frozen_predictions(maker.start().connect()), file)
+        maker.stop()

@@ -1,5 +1,5 @@
 // Each family's derivatives against central differences, on every kernel.
-#include "daemon/core/model/predictor.h"
+#include "daemon/core/model/sensitivity.h"
 #include "tests/unit/suite.h"
 
 static const struct model_shape shapes[] = {
@@ -87,4 +87,61 @@ START_TEST(gradients_match_differences)
 }
 END_TEST
 
-TEST_SUITE(gradient, gradients_match_differences)
+enum { ROWS = 40, ROW_WIDTH = 4 };
+
+// Returns the last row's prediction, and leaves its gradient in `psi`.
+static double filter(struct predictor *predictor, const double *rows, double *psi)
+{
+    struct arena arena = {0};
+    struct state state;
+    struct sensitivity sensitivity;
+    double predicted = NAN;
+    state_init(&state, predictor, &arena);
+    sensitivity_init(&sensitivity, predictor, 0, &arena);
+    for (size_t t = predictor->span; t < ROWS; t++) {
+        const double *row = rows + t * ROW_WIDTH;
+        if (state_predict(predictor, state.values, row, ROW_WIDTH, &predicted)) {
+            sensitivity_gradient(&sensitivity, predictor, psi);
+            sensitivity_advance(&sensitivity, predictor, psi,
+                                isnan(row[1]) ? NULL : state.kalman.gain);
+        }
+        state_advance(&state, predictor, &predicted, row + 1, true);
+    }
+    arena_free(&arena);
+    return predicted;
+}
+
+START_TEST(the_gradient_through_an_observer_matches_differences)
+{
+    const double step = 1e-6;
+    struct random random = {2};
+    double rows[ROWS * ROW_WIDTH] = {0};
+    for (size_t t = 0; t < ROWS; t++) {
+        scatter(rows + t * ROW_WIDTH, 2, 1, &random);
+        rows[t * ROW_WIDTH + 1] += t % 7 == 5 ? NAN : 0;
+    }
+    for (size_t s = 0; s < sizeof shapes / sizeof *shapes; s++) {
+        struct lags lags = lags_uniform(1, 1, 2, 2, 1);
+        struct predictor *predictor = predictor_create(&lags, &shapes[s], kernel_at(0));
+        size_t count = predictor->model.parameters;
+        double *psi = arena_doubles(&predictor->arena, kernel_padded(count));
+        double *unused = arena_doubles(&predictor->arena, kernel_padded(count));
+        predictor->observer = (struct observer){2, {0.6, -0.2}, 1, 0.3, 0.05, 0.9};
+        predictor->model.family->start(&predictor->model, &random, predictor->weights);
+        scatter(predictor->weights, count, 0.05, &random);
+        ck_assert(isfinite(filter(predictor, rows, psi)));
+        for (size_t i = 0; i < count; i++) {
+            predictor->weights[i] += step;
+            double above = filter(predictor, rows, unused);
+            predictor->weights[i] -= 2 * step;
+            double below = filter(predictor, rows, unused);
+            predictor->weights[i] += step;
+            ck_assert_double_eq_tol(psi[i], (above - below) / (2 * step), 1e-6);
+        }
+        predictor_free(predictor);
+    }
+}
+END_TEST
+
+TEST_SUITE(gradient, gradients_match_differences,
+           the_gradient_through_an_observer_matches_differences)

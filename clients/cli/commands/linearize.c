@@ -22,6 +22,10 @@ static void print_point(const msgpack_object *reply)
 static void print_gains(const msgpack_object_kv *output)
 {
     msgpack_object_map gains = entries_of(value_get(&output->val, "gain"));
+    if (value_is_true(value_get(&output->val, "integrates"))) {
+        printf("  %s integrates, so it has no steady gain.\n", phrase_text(&output->key).text);
+        return;
+    }
     for (size_t i = 0; i < gains.size; i++)
         printf("  Gain from %s to %s: %s\n", phrase_text(&gains.ptr[i].key).text,
                phrase_text(&output->key).text,

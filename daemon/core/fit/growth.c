@@ -78,7 +78,7 @@ static void propose(double *nodes, size_t proposals, const struct predictor *pre
     static const double sharpness[] = {0.7, 2, 5};
     size_t count = predictor->model.regressors;
     double *axes = arena_doubles(arena, (predictor->lags.inputs + 2) * count);
-    size_t kinds = axes ? find_axes(predictor, axes, arena) + 1 : 0;
+    size_t kinds = 1 + (axes ? find_axes(predictor, axes, arena) : 0);
     for (size_t p = 0; !arena->failed && p < proposals; p++, nodes += count + 1) {
         size_t kind = p % kinds, turn = p / kinds, turns = (proposals + kinds - 1) / kinds;
         for (size_t i = 0; i < count; i++)

@@ -108,7 +108,7 @@ static double residue(const struct dynamics *dynamics, const struct predictor *p
                       pow(real, predictor->lags.of[input].first - (double)predictor->taps[i].lag);
     for (size_t other = 0; other < dynamics->pole_count; other++)
         if (other != pole)
-            result /= 1 - CMPLX(dynamics->real[other], dynamics->imaginary[other]) / real;
+            result /= 1 - (dynamics->real[other] + I * dynamics->imaginary[other]) / real;
     return creal(result);
 }
 

@@ -29,7 +29,7 @@ static void find_gain(struct kalman *kalman, const struct observer *observer)
 static void predict(struct kalman *kalman, const struct observer *observer)
 {
     size_t order = observer->order, size = order + 1;
-    double *p = kalman->covariance, with_new[OBSERVER_ORDER_LIMIT + 1];
+    double *p = kalman->covariance, with_new[OBSERVER_ORDER_LIMIT + 1] = {0};
     for (size_t j = 0; j < size; j++) {
         with_new[j] = p[j * size + order];
         for (size_t i = 0; i < order; i++)

@@ -117,7 +117,9 @@ static void blend(struct forecast *forecast)
     double **states = arena_take(forecast->arena, count, sizeof *states);
     double *shares = arena_doubles(forecast->arena, outputs * count), predicted[CHANNEL_LIMIT];
     struct blend *blends = arena_take(forecast->arena, outputs, sizeof *blends);
-    for (size_t i = 0; states && i < count; i++)
+    if (!states)
+        return;
+    for (size_t i = 0; i < count; i++)
         states[i] = copy_state(forecast, ensemble->candidates[i]);
     for (size_t t = 0; t < forecast->steps && !forecast->arena->failed; t++) {
         for (size_t o = 0; t <= ensemble->plan.length && o < outputs; o++)
