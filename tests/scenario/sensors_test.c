@@ -83,6 +83,23 @@ START_TEST(every_row_is_predicted_more_finely_than_the_sensor_reads)
 }
 END_TEST
 
+// In some of these the output sets a new record meanwhile, which must not vouch for the code.
+START_TEST(an_inputs_outage_teaches_nothing)
+{
+    struct run run = run_start(SISO "}", ROWS);
+    struct process process = process_start(process_named("furnace"), 4 + (uint64_t)_i);
+    for (size_t t = 0; t < ROWS; t++) {
+        double sample[2];
+        process_step(&process, sample);
+        input_code(sample, t);
+        run_push(&run, sample, 1);
+    }
+    ck_assert_double_lt(process_step_error(&process, &run), 0.005);
+    ck_assert_double_eq_tol(run_figure(&run, "outputs.y.response_time"), 137, 10);
+    run_free(&run);
+}
+END_TEST
+
 START_TEST(a_fault_code_leaves_the_range_true)
 {
     struct run run = run_start(SISO ", lags: [1, 1, 1]}", 1200);
@@ -192,7 +209,8 @@ __attribute__((constructor)) static void register_sensors(void)
                                   after_days_of_zeros_it_learns_as_a_fresh_session,
                                   a_long_rest_does_not_push_out_the_rows_that_show_the_plant,
                                   a_plant_with_no_noise_raises_no_alarm};
-    tcase_add_loop_test(suite_register("sensors", tests, sizeof tests / sizeof *tests),
-                        every_row_is_predicted_more_finely_than_the_sensor_reads, 0,
+    TCase *cases = suite_register("sensors", tests, sizeof tests / sizeof *tests);
+    tcase_add_loop_test(cases, an_inputs_outage_teaches_nothing, 0, 3);
+    tcase_add_loop_test(cases, every_row_is_predicted_more_finely_than_the_sensor_reads, 0,
                         sizeof troubles / sizeof *troubles);
 }

@@ -7,4 +7,5 @@ $(BUILD)/unit: $(call objects,$(call sources,tests/unit $(wildcard tests/scenari
 
 .PHONY: test-unit
 test-unit: $(BUILD)/unit
-	$(BUILD)/unit
+	$< --list >$(BUILD)/suites
+	xargs -a $(BUILD)/suites -P $$(nproc) -I{} env CK_RUN_SUITE={} $<

@@ -24,6 +24,7 @@ enum {
     CALM_ROWS = 8,
     SPIKES_TO_EXPECT_MORE = 2,
     ROWS_FOR_RANGE = 16,
+    LONGEST_HOLD = 32,
     LONGEST_FAULT = 10000,
     SCRUBBED_ROWS = 256
 };
@@ -99,6 +100,7 @@ static inline void take_value(struct channel_screen *channel, double value)
     double step = value - channel->last;
     if (channel->absent == 0 && !isnan(step))
         channel->step_power += (step * step + 1e-250 - channel->step_power) / 64;
+    channel->streak = channel->absent > LONGEST_HOLD ? 0 : channel->streak + 1;
     channel->absent = 0;
     channel->last = value;
     widen(&channel->low, &channel->high, value);
@@ -117,7 +119,7 @@ static void believe(struct screen *screen, struct history *history, size_t index
     channel->last = channel->since_run ? channel->last : *suspect_at(channel, 0);
     screen->spikes -= MIN(screen->spikes, channel->run);
     screen->upheaval = index < screen->inputs ? SCREEN_SUSPECTS : screen->upheaval;
-    channel->run = 0;
+    channel->run = channel->streak = 0;
 }
 
 // How many suspects in a row it takes before this one is believed.
@@ -153,19 +155,40 @@ static bool doubt(struct screen *screen, struct history *history, size_t index, 
     return true;
 }
 
-bool screen_inputs(struct screen *screen, struct history *history)
+static inline bool is_away(const struct channel_screen *channel)
+{
+    return channel->absent > LONGEST_HOLD && channel->streak >= ROWS_FOR_RANGE;
+}
+
+// Its rows become unknown, but for those that the next predictions need.
+static void end_outage(struct screen *screen, struct history *history, size_t index, size_t span)
+{
+    const struct channel_screen *channel = &screen->channels[index];
+    double value = history_back(history, 0)[index];
+    if (!(fabs(value - channel->last) > SCREEN_MARGIN * screen_width(channel)))
+        return;
+    for (size_t back = 1; back <= channel->absent && back < history_count(history); back++)
+        history_back(history, back)[index] = back <= span ? value : NAN;
+    screen->misled = true;
+}
+
+bool screen_inputs(struct screen *screen, struct history *history, size_t span)
 {
     double *row = history_back(history, 0);
-    bool any = false;
+    bool any = screen->outage = screen->misled = false;
     for (size_t c = 0; c < screen->inputs; c++) {
         struct channel_screen *channel = &screen->channels[c];
         if (screen->seen >= ROWS_FOR_RANGE && is_far(channel, row[c], FAR_INPUT) &&
-            doubt(screen, history, c, patience_for(screen, channel, row[c])))
+            doubt(screen, history, c, patience_for(screen, channel, row[c]))) {
             any = true;
-        else
+        } else {
+            if (is_away(channel))
+                end_outage(screen, history, c, span);
             take_value(channel, row[c]);
+        }
         if (!isnan(row[c]))
             continue;
+        screen->outage |= is_away(channel) && channel->absent <= SCREEN_SUSPECTS;
         double width = screen_width(channel);
         bool unknown = channel->step_power > ROUGH * width * width && width > 0 &&
                        (channel->absent <= PATIENCE || !channel->since_run);
@@ -174,15 +197,19 @@ bool screen_inputs(struct screen *screen, struct history *history)
     return any;
 }
 
-// An output that leaves its range soon after an input seemed to shows that the input really did.
-static bool answers_input(struct screen *screen, struct history *history)
+// An output that leaves its range soon after an input seemed to, and in some proportion to it,
+// shows that the input really did.
+static bool answers_input(struct screen *screen, struct history *history,
+                          const struct channel_screen *output, double value)
 {
+    double widths = fmax(value - output->earlier_high, output->earlier_low - value) /
+                    (output->earlier_high - output->earlier_low);
     bool answered = false;
     for (size_t c = 0; c < screen->inputs; c++) {
         const struct channel_screen *input = &screen->channels[c];
         bool pulse = input->run <= PATIENCE;
         if (!input->run || input->since_run > (pulse ? ROWS_FOR_RANGE : SCREEN_SUSPECTS) ||
-            (pulse && is_far(input, *suspect_at(input, 0), ABSURD)))
+            is_far(input, *suspect_at(input, 0), ABSURD * (pulse ? 1 : widths)))
             continue;
         believe(screen, history, c, 0);
         answered = true;
@@ -198,7 +225,8 @@ static bool doubt_output(struct screen *screen, struct history *history, size_t 
     if (screen->seen < ROWS_FOR_RANGE || isnan(value))
         return false;
     if (is_beyond(channel->earlier_low, channel->earlier_high, value, FAR_OUTPUT / 2) &&
-        patience_for(screen, channel, value) < LONGEST_FAULT && answers_input(screen, history))
+        patience_for(screen, channel, value) < LONGEST_FAULT &&
+        answers_input(screen, history, channel, value))
         screen->outside++;
     if (error * error <= SURPRISE * SURPRISE * variance)
         return false;
@@ -333,6 +361,7 @@ static void archive_channel(struct channel_screen *channel, const struct archive
     ARCHIVE(archive, channel, learnt_high);
     ARCHIVE(archive, channel, last);
     ARCHIVE(archive, channel, absent);
+    ARCHIVE(archive, channel, streak);
     ARCHIVE(archive, channel, step_power);
     ARCHIVE(archive, channel, surprise);
     ARCHIVE(archive, channel, before_surprise);

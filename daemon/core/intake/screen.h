@@ -4,7 +4,8 @@
 // or if the plant answers it. The further out it is, the longer it must last.
 //
 // A missing input keeps its last value, which is what a slow or dead sensor needs. Only an input
-// that jumps about from row to row is left unknown, and only for a few rows.
+// that jumps about from row to row is left unknown, and only for a few rows. A long absence of one
+// that came steadily is an outage, and what the plant does meanwhile is not the held value's doing.
 #pragma once
 
 #include "daemon/core/model/history.h"
@@ -19,6 +20,7 @@ struct channel_screen {
     double learnt_low, learnt_high; // of the values learnt from
     double last;                    // believed, or NaN
     uint64_t absent;                // rows since then
+    uint64_t streak;                // values since the last long absence
     double step_power;              // an input's mean squared change between neighbouring rows
     // An output's error on the last row if it was a surprise, or 0; its value before that; and how
     // many surprises in a row have proved to be spikes.
@@ -39,6 +41,9 @@ struct screen {
     uint64_t upheaval; // rows to come in which an output may answer an input far beyond its range
     uint64_t spikes;
     bool proven; // an output has moved far beyond its noise, so the ranges are the rig's real ones
+    // Not state, but of the newest row.
+    bool outage; // an input is away, and may yet come back
+    bool misled; // it has come back, and the value that was held for it was wrong
 };
 
 void screen_init(struct screen *screen, size_t inputs, size_t outputs, struct arena *arena);
@@ -48,7 +53,7 @@ void screen_interrupt(struct screen *screen);
 
 // A row is screen_inputs, screen_output for each output, then screen_finish. Each works on the
 // newest row. The first two return whether they found a suspect.
-bool screen_inputs(struct screen *screen, struct history *history);
+bool screen_inputs(struct screen *screen, struct history *history, size_t span);
 bool screen_output(struct screen *screen, struct history *history, size_t output, double predicted,
                    double variance);
 // Without guards, this comes in place of those two.

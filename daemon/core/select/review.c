@@ -86,8 +86,7 @@ void ensemble_review(struct ensemble *ensemble)
         struct candidate *leader = standing->leader;
         if (!leader || !standing->findings)
             continue;
-        if (!ensemble_searches(ensemble))
-            candidate_bound(leader, &rows);
+        candidate_bound(leader, &rows);
         size_t time = ensemble_measure_response(ensemble, leader, o, standing->sizes);
         double rmse = experience_figures(&standing->experience, standing->response_time).rmse;
         standing->wander = isnan(rmse) ? 0 : rmse * rmse;

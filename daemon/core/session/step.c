@@ -93,6 +93,10 @@ static void take_output(struct session *session, struct step *step, size_t outpu
     double measured = step->row[channel];
     if (isnan(measured))
         return;
+    if (session->screen.outage) {
+        ensemble_correct(ensemble, output, measured, LEARN_NOTHING);
+        return;
+    }
     bool misfit =
         step->guarded &&
         excitation_note_output(&session->excitation, &session->screen, output, measured, residual,
@@ -145,7 +149,10 @@ static void take_row(struct session *session, struct step *step)
     double unused[CHANNEL_LIMIT];
     step->guarded = session->spec.settings.learner.guards;
     if (step->guarded) {
-        step->flags |= screen_inputs(&session->screen, &session->history) ? RESULT_SPIKE : 0;
+        step->flags |=
+            screen_inputs(&session->screen, &session->history, session->span) ? RESULT_SPIKE : 0;
+        if (session->screen.misled)
+            ensemble_restart_states(&session->ensemble);
         excitation_note_inputs(&session->excitation, &session->screen, step->row);
     }
     ensemble_predict(&session->ensemble, !layout->ahead ? NULL
@@ -156,7 +163,7 @@ static void take_row(struct session *session, struct step *step)
         take_output(session, step, o);
     if (!step->guarded)
         screen_accept(&session->screen, step->row);
-    step->moving |= !excitation_is_idle(&session->excitation);
+    step->moving |= !excitation_is_idle(&session->excitation) && !session->screen.outage;
     step->row[session->history.stride - 1] = step->moving;
     ensemble_advance(&session->ensemble);
     session->counts.learnt += step->learnt;

@@ -34,6 +34,14 @@ static double band_variance(const struct experience *experience, size_t band, do
                       : dissent;
 }
 
+// Few forecasts, which overlap at that, tend to show less than the errors to come.
+static double widening(const struct experience *experience)
+{
+    size_t last = experience_last_band(experience);
+    return experience->calibration *
+           (1 + FEW_FORECASTS / 2 * (double)(1U << last) / experience->counts[last]);
+}
+
 void experience_note(struct experience *experience, const struct forecast_outcome *outcome,
                      uint64_t length)
 {
@@ -45,7 +53,7 @@ void experience_note(struct experience *experience, const struct forecast_outcom
     if (isnan(change))
         return;
     if (experience->counts[band] >= 4) {
-        bool missed = error * error > 1.96 * 1.96 * experience->calibration *
+        bool missed = error * error > 1.96 * 1.96 * widening(experience) *
                                           band_variance(experience, band, outcome->dissent);
         experience->calibration *= 1 + (missed - MISSES) * CALIBRATION_RATE / (double)length;
         experience->calibration =
@@ -94,10 +102,7 @@ double experience_variance(const struct experience *experience, double steps, do
     size_t band = (size_t)place;
     double below = smooth_variance(experience, band, last, dissent);
     double above = smooth_variance(experience, MIN(band + 1, last), last, dissent);
-    // Few forecasts, which overlap at that, tend to show less than the errors to come.
-    double forecasts = experience->counts[last] / (double)(1U << last);
-    return experience->calibration * (1 + FEW_FORECASTS / 2 / forecasts) *
-           (below + (place - (double)band) * (above - below));
+    return widening(experience) * (below + (place - (double)band) * (above - below));
 }
 
 struct forecast_figures experience_figures(const struct experience *experience, uint64_t steps)
