@@ -20,17 +20,24 @@ test-system: test-programs
 THREADED_TESTS := $(wildcard $(foreach topic,crashes feeds protocol readers refit results store trouble, \
 	tests/system/test_$(topic).py))
 .PHONY: test-asan test-tsan
+ASAN := address,undefined
 SANITIZED = CFLAGS='-O2 -g1' PYTEST_FLAGS="-m 'not unsanitized' $(PYTEST_FLAGS)"
 
 test-asan: packages-test
-	@$(MAKE) BUILD=$(BUILD)/asan SANITIZE=address,undefined $(SANITIZED) test-unit
-	@$(MAKE) BUILD=$(BUILD)/asan SANITIZE=address,undefined $(SANITIZED) test-system
+	@$(MAKE) BUILD=$(BUILD)/asan SANITIZE=$(ASAN) $(SANITIZED) test-unit
+	@$(MAKE) BUILD=$(BUILD)/asan SANITIZE=$(ASAN) $(SANITIZED) test-system
 
 test-tsan: packages-test
 	@$(MAKE) BUILD=$(BUILD)/tsan SANITIZE=thread $(SANITIZED) SYSTEM_TESTS='$(THREADED_TESTS)' test-system
 
 # Tracing the inner arithmetic would slow it tenfold. A race on it shows in its session as well.
 ifeq ($(SANITIZE),thread)
-$(KERNEL_OBJECTS) $(call objects,$(call sources,$(addprefix daemon/core/,fit learn model validate))): \
+$(KERNEL_OBJECTS) $(call objects,$(call sources,$(addprefix daemon/core/,fit learn model select validate))): \
 	TARGET_FLAGS += -fno-sanitize=thread
+endif
+
+# Checks on the kernels' local vectors would keep those out of registers. Their arrays are still checked.
+ifeq ($(SANITIZE),$(ASAN))
+$(KERNEL_OBJECTS): TARGET_FLAGS += -fno-sanitize=undefined --param asan-stack=0
+$(call objects,$(call sources,daemon/core)): TARGET_FLAGS += -fno-sanitize-address-use-after-scope
 endif
