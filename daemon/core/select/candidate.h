@@ -44,7 +44,7 @@ struct candidate {
     // By its own outputs.
     double *variances;  // of this row's predictions; NaN for one that is not fit to publish
     double *losses;     // by band: the recent mean square for band 0, and a fading sum for the rest
-    double *low, *high; // of the rows that it was fitted on
+    double *low, *high; // of the recent rows
     struct forecast_run scored[SCORED_FORECASTS];
     size_t ahead_steps;
     struct forecast_run *ahead; // a ring with one that began at each of the last `ahead_steps` rows
@@ -92,7 +92,7 @@ size_t candidate_bytes(const struct candidate *candidate);
 // Notes its outputs' range in a record.
 void candidate_bound(struct candidate *candidate, const struct record *record);
 
-// Of the range that it was fitted on.
+// Of that range.
 double candidate_width(const struct candidate *candidate, size_t output);
 
 // A row is candidate_predict; for each of its own outputs, candidate_expect and candidate_correct;

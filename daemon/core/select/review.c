@@ -81,12 +81,13 @@ void ensemble_review(struct ensemble *ensemble)
     schedule->next_review = schedule->age + MAX(64, MIN(schedule->age / 8, 4 * SEARCH_ROWS));
     if (policy_studies_outputs(&ensemble->policy) && ensemble->inputs)
         look_at_inputs(ensemble);
+    for (size_t i = 0; i < ensemble->count; i++)
+        candidate_bound(ensemble->candidates[i], &rows);
     for (size_t o = 0; o < ensemble->outputs; o++) {
         struct standing *standing = &ensemble->standings[o];
         struct candidate *leader = standing->leader;
         if (!leader || !standing->findings)
             continue;
-        candidate_bound(leader, &rows);
         size_t time = ensemble_measure_response(ensemble, leader, o, standing->sizes);
         double rmse = experience_figures(&standing->experience, standing->response_time).rmse;
         standing->wander = isnan(rmse) ? 0 : rmse * rmse;
