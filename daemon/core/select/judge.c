@@ -13,7 +13,7 @@ static const double LEAST_SHARE = 0.03;
 // In an old session, where time counts for more, a candidate must beat the leader by this factor.
 static const double WORTHWHILE = 1.5;
 
-enum { MOST_FOR_OUTPUT = 12, MATURE_AGE = 2 * SEARCH_ROWS };
+enum { MOST_FOR_OUTPUT = 16, MATURE_AGE = 2 * SEARCH_ROWS };
 
 static size_t last_band(const struct ensemble *ensemble, size_t output)
 {
@@ -70,7 +70,7 @@ void ensemble_shares(const struct ensemble *ensemble, size_t output, double step
 {
     double place = band_place(steps, last_band(ensemble, output)), least = INFINITY, total = 0;
     double power = fmin(
-        MOST_POWER, 1.2 * sqrt(memory_rows(ensemble) / fmin(steps, (double)ensemble->plan.length)));
+        MOST_POWER, 0.8 * sqrt(memory_rows(ensemble) / fmin(steps, (double)ensemble->plan.length)));
     size_t band = (size_t)(place + 1e-9);
     double beyond = place - (double)band;
     const struct candidate *best = likeliest(ensemble, output);
