@@ -23,7 +23,7 @@ static const struct field limit_fields[] = {
     {"parameters", FIELD_INTEGER, LIMIT(parameters), .min = 1, .max = 10000, .initial = 2500,
      .help = "parameters in one session's model"},
     {"memory_bytes", FIELD_INTEGER, LIMIT(memory_bytes), .min = MEBIBYTE, .max = 0x1p46,
-     .initial = 0x1p32, .unit = "bytes", .help = "sessions, queues and buffers together"},
+     .initial = 0x1p34, .unit = "bytes", .help = "sessions, queues and buffers together"},
     {"subscriptions", FIELD_INTEGER, LIMIT(subscriptions), .min = 1, .max = 1e6, .initial = 4096,
      .help = "subscriptions at once, over all clients"},
     {"feed_bytes", FIELD_INTEGER, LIMIT(feed_bytes), .min = 0x1p16, .max = 0x1p30,
