@@ -26,11 +26,12 @@ soak alarms plants: %: $(BUILD)/%
 	@$<
 
 WITH_PACKAGE = PYTHONPATH=clients/python $(PYTHON) -B
-.PHONY: accuracy bench-queries bench-vowpal
+.PHONY: accuracy forecasts bench-queries bench-vowpal
 
 # RECORDS names the folder with the public records.
-accuracy: $(BUILD)/narxd
-	@$(WITH_PACKAGE) tests/bench/accuracy.py $< "$(RECORDS)"
+forecasts: packages-bench
+accuracy forecasts: $(BUILD)/narxd
+	@$(WITH_PACKAGE) tests/bench/$@.py $< "$(RECORDS)"
 
 BENCHMARKS += bench-queries
 bench-queries: $(BUILD)/narxd

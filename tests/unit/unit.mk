@@ -7,5 +7,5 @@ $(BUILD)/unit: $(call objects,$(call sources,tests/unit $(wildcard tests/scenari
 
 .PHONY: test-unit
 test-unit: $(BUILD)/unit
-	$< --list >$(BUILD)/suites
+	$(if $(CK_RUN_SUITE),echo $(CK_RUN_SUITE),$< --list) >$(BUILD)/suites
 	xargs -a $(BUILD)/suites -P $$(nproc) -I{} env CK_RUN_SUITE={} $<
