@@ -1,7 +1,7 @@
 # PYTEST_FLAGS picks among the system tests, as in PYTEST_FLAGS='-k store'.
 SYSTEM_TESTS ?= tests/system
-# The tests often wait, so one more job than there are cores keeps them busy.
-PYTEST_JOBS ?= $(shell echo $$(($$(nproc) + 1)))
+# The tests often wait, so two more jobs than there are cores keep them busy.
+PYTEST_JOBS ?= $(shell echo $$(($$(nproc) + 2)))
 .PHONY: test test-programs test-system
 
 test: packages-test

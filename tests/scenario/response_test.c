@@ -11,7 +11,7 @@ enum { ROWS = 5000 };
 
 START_TEST(the_response_is_right_and_its_intervals_hold)
 {
-    const struct process_kind *kind = &process_kinds[_i];
+    const struct process_kind *kind = &process_kinds[(size_t)_i * SUITE_STRIDE];
     size_t rows = kind->slow == 500 || kind->dead > 100 ? 12000 : ROWS;
     struct run run = run_start(SISO "}", rows);
     struct process process = process_start(kind, 1);
@@ -229,5 +229,5 @@ __attribute__((constructor)) static void register_response(void)
     while (process_kinds[kinds].name)
         kinds++;
     tcase_add_loop_test(suite_register("response", tests, sizeof tests / sizeof *tests),
-                        the_response_is_right_and_its_intervals_hold, 0, kinds);
+                        the_response_is_right_and_its_intervals_hold, 0, kinds / SUITE_STRIDE);
 }

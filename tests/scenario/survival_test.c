@@ -144,7 +144,7 @@ static const struct scenario {
 START_TEST(the_error_ends_near_the_noise)
 {
     const struct scenario *scenario = &scenarios[_i];
-    for (uint64_t seed = 1; seed <= SEEDS; seed++) {
+    for (uint64_t seed = 1; seed <= SEEDS; seed += SUITE_STRIDE) {
         char settings[200];
         snprintf(settings, sizeof settings,
                  "{inputs: [u], outputs: [y], lags: [2, 3, 1], learner: {%s}}", scenario->learner);

@@ -20,6 +20,7 @@ def commands(ctl):
     return names
 
 
+@pytest.mark.unsanitized
 @pytest.mark.parametrize("page", ["quickstart", "narxctl", "files", "fitting", "model"])
 def test_a_pages_examples_run_in_order(ctl, page):
     blocks = re.findall(r"^```sh\n(.*?)^```", (ROOT / f"docs/{page}.md").read_text(), re.M | re.S)
@@ -27,6 +28,7 @@ def test_a_pages_examples_run_in_order(ctl, page):
     ctl.shell("".join(blocks))
 
 
+@pytest.mark.unsanitized
 def test_each_commands_example_runs(ctl):
     ctl("simulate", "engine", "--samples", 500, "--out", "run.csv")
     for name in commands(ctl):

@@ -70,6 +70,7 @@ def test_identify_on_a_shared_daemon_leaves_only_what_is_asked_for(ctl, daemon):
 def test_identify_leaves_no_session_when_its_reader_or_terminal_goes(ctl, daemon, number):
     ctl.write("long.csv", ROWS * 100)
     with ctl.start("--connect", daemon.socket, "identify", "long.csv", *SPEC, "--out", "-",
+                   "--set", "preset=textbook",
                    preexec_fn=lambda: signal.signal(number, signal.SIG_DFL)) as process:
         process.stdout.readline()
         if number == signal.SIGPIPE:

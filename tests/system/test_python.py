@@ -93,6 +93,7 @@ def test_commands_and_the_store_are_reachable(daemon):
         assert client.health()["healthy"] and client.call("describe")["requests"]
 
 
+@pytest.mark.unsanitized
 def test_each_sample_and_result_counts_once_through_crashes(daemon, private):
     rows = np.tile(ROWS, (40, 1))
     expected = private.open("s", SISO).push(rows)

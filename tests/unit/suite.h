@@ -3,6 +3,13 @@
 
 #include <check.h>
 
+// Under a sanitizer, a long loop over seeds or rigs takes only one in this many.
+#ifdef __SANITIZE_ADDRESS__
+enum { SUITE_STRIDE = 3 };
+#else
+enum { SUITE_STRIDE = 1 };
+#endif
+
 // Returns the suite's one test case, for a file that adds loop tests or fixtures of its own.
 TCase *suite_register(const char *name, const TTest *const *tests, size_t count);
 
