@@ -24,6 +24,7 @@
     COMMAND(refit) \
     COMMAND(freeze) \
     COMMAND(resume) \
+    COMMAND(accept) \
     COMMAND(reference) \
     COMMAND(reset) \
     COMMAND(set) \

@@ -52,6 +52,24 @@ const struct command resume_command = {
     .run = run_resume,
 };
 
+static bool run_accept(struct client *client, const struct arguments *arguments,
+                       struct error *error)
+{
+    client_begin(client, arguments->operands[0]);
+    return apply(client, "is taken to be healthy as it now is", error);
+}
+
+const struct command accept_command = {
+    .name = "accept",
+    .operands = "NAME",
+    .summary = "end the alarms, and take the plant as it now is",
+    .details = "Ends the session's alarms. The plant as it now is becomes the healthy reference, "
+               "as soon as its model is proven. Use it after a repair or a change made on purpose.",
+    .example = "narxctl accept engine",
+    .options = {json_option},
+    .run = run_accept,
+};
+
 static bool run_reference(struct client *client, const struct arguments *arguments,
                           struct error *error)
 {

@@ -160,6 +160,14 @@ class Session:
     def linearize(self, at: Mapping[str, float] | None = None) -> Map:
         return self.call("linearize", at=at and dict(at))
 
+    def response(self, at: Mapping[str, float] | None = None, **options: Any) -> Map:
+        """Gains, dead times, time constants and curves, each with its uncertainty."""
+        return self.call("response", at=at and dict(at), **options)
+
+    def excite(self, **options: Any) -> Map:
+        """The next test signal, timed from the model."""
+        return self.call("excite", **options)
+
     def model(self) -> Map:
         """The model document, which `adopt` and the setting `from` take."""
         return dict(self.call("model")["model"])
@@ -184,6 +192,10 @@ class Session:
 
     def resume(self) -> None:
         self.call("resume")
+
+    def accept(self) -> None:
+        """Ends the alarms, and takes the plant as it now is for healthy."""
+        self.call("accept")
 
     def reset(self, what: str = "covariance") -> None:
         self.call("reset", what=what)

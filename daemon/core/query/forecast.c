@@ -4,7 +4,7 @@
 #include <sys/param.h>
 
 #include "daemon/core/model/dynamics.h"
-#include "daemon/core/session/parts.h"
+#include "daemon/core/query/queries.h"
 
 enum { STEP_LIMIT = 100000, CELL_LIMIT = 4000000 };
 // The weights' uncertainty is worked out at so many steps, for a model up to this size.
@@ -18,7 +18,7 @@ struct request {
     size_t steps;
 };
 
-const struct field forecast_fields[] = {
+const struct field forecast_query_fields[] = {
     {"inputs", FIELD_VALUE, FIELD_AT(struct request, inputs), .initial_text = "the latest",
      .help = "Rows of inputs from the next sample on; the last is held"},
     {"steps", FIELD_INTEGER, FIELD_AT(struct request, steps), .min = 1, .max = STEP_LIMIT,
@@ -306,13 +306,13 @@ static bool run(struct session *session, const struct request *request, struct a
     return true;
 }
 
-bool session_forecast(struct session *session, const msgpack_object *parameters,
-                      struct session_sink *sink, struct writer *reply, struct error *error)
+bool forecast_query(struct session *session, const msgpack_object *parameters,
+                    struct session_sink *sink, struct writer *reply, struct error *error)
 {
     (void)sink;
     struct request request = {0};
     struct arena arena = {0};
-    bool done = schema_read(forecast_fields, parameters, &request, "", error) &&
+    bool done = schema_read(forecast_query_fields, parameters, &request, "", error) &&
                 run(session, &request, &arena, reply, error);
     arena_free(&arena);
     return done;

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "daemon/core/model/dynamics.h"
-#include "daemon/core/session/parts.h"
+#include "daemon/core/query/queries.h"
 
 enum { SHORTEST_INTEGRATOR = 2000 }; // samples
 
@@ -11,7 +11,7 @@ struct request {
     const msgpack_object *at;
 };
 
-const struct field linearize_fields[] = {
+const struct field linearize_query_fields[] = {
     {"at", FIELD_VALUE, FIELD_AT(struct request, at), .initial_text = "the present",
      .help = "A steady operating point, as a map from channel to value. Other inputs stay as they "
              "are, and other outputs come to rest"},
@@ -216,13 +216,13 @@ static bool linearize(struct session *session, const msgpack_object *at, struct 
     return true;
 }
 
-bool session_linearize(struct session *session, const msgpack_object *parameters,
-                       struct session_sink *sink, struct writer *reply, struct error *error)
+bool linearize_query(struct session *session, const msgpack_object *parameters,
+                     struct session_sink *sink, struct writer *reply, struct error *error)
 {
     (void)sink;
     struct request request = {0};
     struct arena arena = {0};
-    bool done = schema_read(linearize_fields, parameters, &request, "", error) &&
+    bool done = schema_read(linearize_query_fields, parameters, &request, "", error) &&
                 linearize(session, request.at, &arena, reply, error);
     arena_free(&arena);
     return done;

@@ -141,14 +141,3 @@ void session_archive_events(struct session *session, const struct archive *archi
 // while.
 void session_emit(struct session *session, enum event_kind kind, int output, const char *format,
                   ...) __attribute__((format(printf, 4, 5)));
-
-// query/forecast.c and query/linearize.c
-extern const struct field forecast_fields[], linearize_fields[];
-// Rows in the arena that hold the latest inputs, with the past ones before them. NULL on failure.
-double *session_future_rows(const struct session *session, size_t count, struct arena *arena,
-                            struct error *error);
-bool session_need_state(const struct candidate *leader, struct error *error);
-bool session_forecast(struct session *session, const msgpack_object *parameters,
-                      struct session_sink *sink, struct writer *reply, struct error *error);
-bool session_linearize(struct session *session, const msgpack_object *parameters,
-                       struct session_sink *sink, struct writer *reply, struct error *error);

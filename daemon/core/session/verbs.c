@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "daemon/core/model/document.h"
-#include "daemon/core/model/equation.h"
+#include "daemon/core/query/queries.h"
 #include "daemon/core/session/parts.h"
 
 enum reset_scope { RESET_COVARIANCE, RESET_ALL };
@@ -36,7 +36,7 @@ static const struct field gap_fields[] = {
 static const struct field adopt_fields[] = {
     {"model", FIELD_VALUE, AT(value), .required = true, .help = "a model document"}, {0}};
 
-static bool freeze(struct session *session, const struct parameters *given, struct error *error)
+static bool do_freeze(struct session *session, const struct parameters *given, struct error *error)
 {
     (void)given;
     if (!session_need_model(session, error))
@@ -46,7 +46,7 @@ static bool freeze(struct session *session, const struct parameters *given, stru
     return true;
 }
 
-static bool resume(struct session *session, const struct parameters *given, struct error *error)
+static bool do_resume(struct session *session, const struct parameters *given, struct error *error)
 {
     (void)given;
     (void)error;
@@ -55,7 +55,7 @@ static bool resume(struct session *session, const struct parameters *given, stru
     return true;
 }
 
-static bool reset(struct session *session, const struct parameters *given, struct error *error)
+static bool do_reset(struct session *session, const struct parameters *given, struct error *error)
 {
     if (given->what == RESET_ALL && !session_start_afresh(session))
         return error_no_memory(error);
@@ -65,7 +65,7 @@ static bool reset(struct session *session, const struct parameters *given, struc
     return true;
 }
 
-static bool set(struct session *session, const struct parameters *given, struct error *error)
+static bool do_set(struct session *session, const struct parameters *given, struct error *error)
 {
     struct settings changed = session->spec.settings;
     if (!settings_change(&changed, given->value, error))
@@ -80,7 +80,8 @@ static bool set(struct session *session, const struct parameters *given, struct 
     return true;
 }
 
-static bool reference(struct session *session, const struct parameters *given, struct error *error)
+static bool do_reference(struct session *session, const struct parameters *given,
+                         struct error *error)
 {
     if (given->keep && !session_need_model(session, error))
         return false;
@@ -95,7 +96,13 @@ static bool reference(struct session *session, const struct parameters *given, s
     return true;
 }
 
-static bool flush(struct session *session, const struct parameters *given, struct error *error)
+static bool do_accept(struct session *session, const struct parameters *given, struct error *error)
+{
+    (void)given;
+    return do_reference(session, &(struct parameters){.keep = true}, error);
+}
+
+static bool do_flush(struct session *session, const struct parameters *given, struct error *error)
 {
     (void)given;
     (void)error;
@@ -104,7 +111,7 @@ static bool flush(struct session *session, const struct parameters *given, struc
     return true;
 }
 
-static bool gap(struct session *session, const struct parameters *given, struct error *error)
+static bool do_gap(struct session *session, const struct parameters *given, struct error *error)
 {
     (void)error;
     if (session->spec.layout.stamped && given->lost > 0)
@@ -117,7 +124,7 @@ static bool gap(struct session *session, const struct parameters *given, struct 
     return true;
 }
 
-static bool adopt(struct session *session, const struct parameters *given, struct error *error)
+static bool do_adopt(struct session *session, const struct parameters *given, struct error *error)
 {
     struct composite model;
     struct document_context context = session_document_context(session);
@@ -165,6 +172,7 @@ static bool apply(change *verb, const struct field *fields, struct session *sess
     X(resume, no_fields, "Learns again")                                                           \
     X(reset, reset_fields, "Resets the covariance, or everything learnt")                          \
     X(set, set_fields, "Changes live settings")                                                    \
+    X(accept, no_fields, "Ends the alarms, and takes the plant as it now is")                      \
     X(reference, reference_fields, "Runs a frozen copy of the model beside the learning one")      \
     X(gap, gap_fields, "Marks lost samples, or the start of a separate run")                       \
     X(flush, no_fields, "Stops waiting for late samples")                                          \
@@ -174,29 +182,13 @@ static bool apply(change *verb, const struct field *fields, struct session *sess
     static bool run_##verb(struct session *session, const msgpack_object *map,                     \
                            struct session_sink *sink, struct writer *reply, struct error *error)   \
     {                                                                                              \
-        return apply(verb, fields, session, map, sink, reply, error);                              \
+        return apply(do_##verb, fields, session, map, sink, reply, error);                         \
     }
 #define TABLE_ROW(verb, fields, help) {#verb, help, fields, true, run_##verb},
+#define QUERY_ROW(verb, help) {#verb, help, verb##_query_fields, false, verb##_query},
 
 CHANGING_VERBS(DEFINE_RUN)
 
-static bool write_model(struct session *session, const msgpack_object *map,
-                        struct session_sink *sink, struct writer *reply, struct error *error)
-{
-    (void)sink;
-    struct composite model;
-    if (!schema_read(no_fields, map, NULL, "", error) ||
-        !session_need_whole_model(session, &model, error))
-        return false;
-    document_write(&model, &session->spec.channels, "model", reply);
-    equation_write(&model, &session->spec.channels, reply);
-    return true;
-}
-
 const struct session_verb session_verbs[] = {
-    {"forecast", "Predicts ahead for given inputs", forecast_fields, false, session_forecast},
-    {"linearize", "Gives local coefficients, gains and poles", linearize_fields, false,
-     session_linearize},
-    {"model", "Gives the model as a document", no_fields, false, write_model},
-    CHANGING_VERBS(TABLE_ROW){0},
+    QUERY_VERBS(QUERY_ROW) CHANGING_VERBS(TABLE_ROW){0},
 };

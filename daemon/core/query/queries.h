@@ -1,0 +1,20 @@
+// The verbs that change nothing, each in the file of its name.
+#pragma once
+
+#include "daemon/core/session/parts.h"
+
+#define QUERY_VERBS(X)                                                                             \
+    X(forecast, "Predicts ahead for given inputs")                                                 \
+    X(linearize, "Gives local coefficients, gains and poles")                                      \
+    X(model, "Gives the model as a document")
+
+#define DECLARE_QUERY(verb, help)                                                                  \
+    extern const struct field verb##_query_fields[];                                               \
+    bool verb##_query(struct session *session, const msgpack_object *parameters,                   \
+                      struct session_sink *sink, struct writer *reply, struct error *error);
+QUERY_VERBS(DECLARE_QUERY)
+
+// Rows in the arena that hold the latest inputs, with the past ones before them. NULL on failure.
+double *session_future_rows(const struct session *session, size_t count, struct arena *arena,
+                            struct error *error);
+bool session_need_state(const struct candidate *leader, struct error *error);
