@@ -1,14 +1,14 @@
-// The verbs that change nothing, each in the file of its name.
+// The verbs that change nothing, each in the file of its name, and the rows that each studies.
 #pragma once
 
 #include "daemon/core/session/parts.h"
 
 #define QUERY_VERBS(X)                                                                             \
-    X(forecast, "Predicts ahead for given inputs")                                                 \
-    X(linearize, "Gives local coefficients, gains and poles")                                      \
-    X(model, "Gives the model as a document")
+    X(forecast, 0, "Predicts ahead for given inputs")                                              \
+    X(linearize, 0, "Gives local coefficients, gains and poles")                                   \
+    X(model, 0, "Gives the model as a document")
 
-#define DECLARE_QUERY(verb, help)                                                                  \
+#define DECLARE_QUERY(verb, rows, help)                                                            \
     extern const struct field verb##_query_fields[];                                               \
     bool verb##_query(struct session *session, const msgpack_object *parameters,                   \
                       struct session_sink *sink, struct writer *reply, struct error *error);

@@ -3,12 +3,13 @@
 
 #include "daemon/core/session/parts.h"
 
-struct session *session_copy(const struct session *session, struct error *error)
+struct session *session_copy(const struct session *session, const struct session_verb *verb,
+                             struct error *error)
 {
     struct writer saved = {0};
     struct session needed = *session;
-    needed.history.kept =
-        MIN(session->history.kept, MAX(session->span, session->spec.settings.validation.window));
+    size_t rows = MAX(verb->rows, MAX(session->span, session->spec.settings.validation.window));
+    needed.history.kept = MIN(session->history.kept, rows);
     needed.ensemble.search = NULL;
     session_save(&needed, NULL, &saved);
     msgpack_unpacked tree = {0};

@@ -63,6 +63,7 @@ struct session_verb {
     // On failure the session is as it was.
     bool (*run)(struct session *session, const msgpack_object *parameters,
                 struct session_sink *sink, struct writer *reply, struct error *error);
+    size_t rows; // of the history that it studies, beyond the validation window
 };
 
 extern const struct field session_settings[];
@@ -74,8 +75,9 @@ struct session *session_open(const msgpack_object *settings, const struct sessio
                              struct error *error);
 struct session *session_load(const msgpack_object *snapshot, const struct session_limits *limits,
                              struct error *error);
-// A second session in the same state, for verbs that change nothing. NULL on failure.
-struct session *session_copy(const struct session *session, struct error *error);
+// A second session in the same state, for a verb that changes nothing. NULL on failure.
+struct session *session_copy(const struct session *session, const struct session_verb *verb,
+                             struct error *error);
 void session_free(struct session *session);
 
 struct session_facts session_facts(const struct session *session);

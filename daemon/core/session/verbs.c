@@ -185,7 +185,7 @@ static bool apply(change *verb, const struct field *fields, struct session *sess
         return apply(do_##verb, fields, session, map, sink, reply, error);                         \
     }
 #define TABLE_ROW(verb, fields, help) {#verb, help, fields, true, run_##verb},
-#define QUERY_ROW(verb, help) {#verb, help, verb##_query_fields, false, verb##_query},
+#define QUERY_ROW(verb, rows, help) {#verb, help, verb##_query_fields, false, verb##_query, rows},
 
 CHANGING_VERBS(DEFINE_RUN)
 

@@ -89,21 +89,23 @@ void advise_on_flaw(struct judgement *judgement, const struct evidence *evidence
     const struct input_findings *found = &evidence->ensemble->standings[output].findings[input];
     size_t first = found->partner < input ? found->partner : input;
     if (found->flaw == INPUT_CONSTANT)
-        advise(judgement, "%s has not moved, so its effect is unknown: step it up and down",
+        advise(judgement,
+               "%s has not moved, so its effect is unknown: step it up and down, as narxctl excite "
+               "does",
                names[input]);
     else if (found->flaw == INPUT_ONE_SINE)
         advise(judgement,
                "%s is one sine, which shows the plant at one frequency only: drive it with steps "
-               "of several sizes and lengths",
+               "of several sizes and lengths, as narxctl excite does",
                names[input]);
     else if (found->flaw == INPUT_COLLINEAR)
         advise(judgement,
                "%s and %s move together, so their effects cannot be told apart: vary them "
-               "separately, or leave one out",
+               "separately, as narxctl excite does, or leave one out",
                names[first], names[found->partner + input - first]);
     else if (found->flaw == INPUT_FIXED_SET_POINT)
         advise(judgement,
                "%s is a controller's feedback on %s with a fixed set point, which shows the "
-               "controller and not the plant: step the set point",
+               "controller and not the plant: step the set point, as narxctl excite does",
                names[input], names[evidence->channels->inputs + output]);
 }

@@ -122,7 +122,7 @@ static bool is_pinned_down(struct judgement *judgement, const struct evidence *e
     else if (share > LARGEST_UNCERTAINTY)
         advise(judgement,
                "the samples leave the response to %s uncertain by %.0f%%: step it further, and "
-               "hold each level for %llu samples or more",
+               "hold each level for %llu samples or more, as narxctl excite does",
                names[loosest], 100 * share, 2 * (unsigned long long)standing->response_time);
     return driven && !(share > LARGEST_UNCERTAINTY);
 }

@@ -93,8 +93,9 @@ static void note_copy(struct task *task)
 
 static void copy_core(struct task *task)
 {
+    struct command *command = (struct command *)task;
     if (!task->error.code)
-        ((struct command *)task)->copy = session_copy(task->hosted->core, &task->error);
+        command->copy = session_copy(task->hosted->core, command->verb, &task->error);
 }
 
 static void run_on_copy(struct task *task)
