@@ -20,7 +20,9 @@
     COMMAND(delete) \
     GROUP("Use and steer a session's model") \
     COMMAND(forecast) \
+    COMMAND(response) \
     COMMAND(linearize) \
+    COMMAND(excite) \
     COMMAND(refit) \
     COMMAND(freeze) \
     COMMAND(resume) \

@@ -3,14 +3,13 @@
 #include <math.h>
 #include <string.h>
 
-#include "clients/cli/print.h"
 #include "proto/number.h"
 #include "proto/result.h"
 #include "proto/suggest.h"
 #include "proto/table/names.h"
 
-static bool find_channel(const char *typed, const char *const *channels, size_t count,
-                         size_t *channel, struct error *error)
+bool point_find_channel(const char *typed, const char *const *channels, size_t count,
+                        size_t *channel, struct error *error)
 {
     struct span names[2 * CHANNEL_LIMIT];
     struct suggestion suggestion = {typed, strlen(typed)};
@@ -26,27 +25,49 @@ static bool find_channel(const char *typed, const char *const *channels, size_t 
     return true;
 }
 
+bool point_next(const struct arguments *arguments, const char *option, struct point_entry *entry)
+{
+    while (!entry->rest || !*entry->rest)
+        if (!(entry->rest = argument_next(arguments, option, &entry->cursor)))
+            return false;
+    const char *text = entry->rest, *equals = strchrnul(text, '='), *end = strchrnul(equals, ',');
+    entry->name = phrase_format("%.*s", (int)(equals - text), text);
+    entry->value = span_trim(span_between(equals + (*equals == '='), end));
+    entry->whole = span_between(text, end);
+    entry->rest = end + (*end == ',');
+    return true;
+}
+
 bool point_from_arguments(const struct arguments *arguments, const char *option,
                           const char *const *channels, size_t count, double *values,
                           struct error *error)
 {
     for (size_t i = 0; i < count; i++)
         values[i] = NAN;
-    size_t cursor = 0, channel = 0;
-    for (const char *text; (text = argument_next(arguments, option, &cursor));) {
-        for (const char *end = NULL; *text; text = end + (*end == ',')) {
-            const char *equals = strchrnul(text, '=');
-            end = strchrnul(equals, ',');
-            struct span number = span_trim(span_between(equals + (*equals == '='), end));
-            double value = NAN;
-            if (!number_parse(number.text, number.length, '.', &value))
-                return usage_error(error, "--%s needs NAME=VALUE, as in rack=4.5, not \"%.*s\"",
-                                   option, (int)(end - text), text);
-            if (!find_channel(phrase_format("%.*s", (int)(equals - text), text).text, channels,
-                              count, &channel, error))
-                return false;
-            values[channel] = value;
-        }
+    for (struct point_entry entry = {0}; point_next(arguments, option, &entry);) {
+        size_t channel = 0;
+        double value = NAN;
+        if (!number_parse(entry.value.text, entry.value.length, '.', &value))
+            return usage_error(error, "--%s needs NAME=VALUE, as in rack=4.5, not \"%.*s\"", option,
+                               (int)entry.whole.length, entry.whole.text);
+        if (!point_find_channel(entry.name.text, channels, count, &channel, error))
+            return false;
+        values[channel] = value;
     }
     return true;
+}
+
+void point_write(struct writer *writer, const char *key, const char *const *channels, size_t count,
+                 const double *values)
+{
+    size_t written = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (isnan(values[i]))
+            continue;
+        if (!written++)
+            writer_map(writer, key);
+        writer_number(writer, channels[i], values[i]);
+    }
+    if (written)
+        writer_end(writer);
 }

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "clients/cli/effects.h"
 #include "clients/cli/feeder.h"
 #include "clients/cli/fitting.h"
 #include "clients/cli/model_file.h"
@@ -26,9 +27,11 @@ struct file_fit {
     struct spec spec;
     struct phrase session;
     bool is_open;
-    struct writer kept_report;
-    msgpack_unpacked tree;
-    const msgpack_object *report;
+    struct kept_reply {
+        struct writer bytes;
+        msgpack_unpacked tree;
+    } kept[2];
+    const msgpack_object *report, *response;
     struct trial trial;
 };
 
@@ -67,11 +70,30 @@ static bool feed_files(struct file_fit *fit, struct feed feed, struct error *err
     return fed && (!pace_interrupted() || error_set(error, ERROR_CANCELLED, "interrupted"));
 }
 
-static bool keep_report(struct file_fit *fit, const msgpack_object *report, struct error *error)
+// Makes a reply outlast the next request.
+static bool keep(struct kept_reply *kept, const msgpack_object **reply, struct error *error)
 {
-    writer_value(&fit->kept_report, NULL, report);
-    fit->report = writer_decode(&fit->kept_report, &fit->tree);
-    return fit->report || error_no_memory(error);
+    writer_value(&kept->bytes, NULL, *reply);
+    *reply = writer_decode(&kept->bytes, &kept->tree);
+    return *reply || error_no_memory(error);
+}
+
+static bool is_quiet(const struct arguments *arguments)
+{
+    const char *out = argument_text(arguments, "out"), *saved = argument_text(arguments, "save");
+    return (out && strcmp(out, "-") == 0) || (saved && strcmp(saved, "-") == 0);
+}
+
+// It comes of the rows fitted and starts from their model, so a test record has no say in it.
+static bool fetch_response(struct file_fit *fit, struct error *error)
+{
+    struct client *client = fit->client;
+    if (is_quiet(fit->arguments) || argument_text(fit->arguments, "json"))
+        return true;
+    writer_value(client_begin(client, fit->session.text), "model", value_get(fit->report, "model"));
+    return client_call(client, "adopt", error) &&
+           effects_fetch_brief(client, fit->session.text, &fit->response, error) &&
+           (!fit->response || keep(&fit->kept[1], &fit->response, error));
 }
 
 // This session only screens and holds the rows, so it gets the cheapest learner, which seeks no
@@ -98,8 +120,8 @@ static bool train(struct file_fit *fit, struct error *error)
     if (!set_up_holding(&fit->spec, rows, error) ||
         !feed_files(fit, (struct feed){.paths = fit->arguments->operands}, error))
         return false;
-    const msgpack_object *report = fitting_run(fit->client, fit->session.text, false, error);
-    if (!report || !keep_report(fit, report, error))
+    fit->report = fitting_run(fit->client, fit->session.text, false, error);
+    if (!fit->report || !keep(&fit->kept[0], &fit->report, error))
         return false;
     if (!value_get(&given, "history") && number_in(fit->report, "rows") >= (double)rows)
         print_note("fitted only the last %s; raise the history setting for more",
@@ -107,7 +129,7 @@ static bool train(struct file_fit *fit, struct error *error)
     for (size_t i = 0; i < sizeof borrowed / sizeof *borrowed; i++)
         spec_put(&fit->spec, borrowed[i], value_get(&given, borrowed[i]));
     spec_put(&fit->spec, "from", value_get(fit->report, "model"));
-    return close_session(fit, error);
+    return true;
 }
 
 static bool freeze(struct feed *feed, struct narx_session *session, struct error *error)
@@ -151,6 +173,7 @@ static bool show(struct file_fit *fit, struct error *error)
     } else if (shown) {
         fitting_print_choice(fit->report);
         fitting_print_errors(fit->report, value_get(whole, "test"));
+        effects_print_brief(fit->response);
     }
     msgpack_unpacked_destroy(&tree);
     writer_free(&writer);
@@ -173,15 +196,15 @@ static bool fit_file(struct file_fit *fit, struct error *error)
     const char *out = argument_text(arguments, "out"), *kept = argument_text(arguments, "keep");
     const char *saved = argument_text(arguments, "save"), *test = argument_text(arguments, "test");
     size_t warmup = SIZE_MAX;
-    bool quiet = (out && strcmp(out, "-") == 0) || (saved && strcmp(saved, "-") == 0);
     return check_arguments(arguments, error) &&
            argument_count(arguments, "warmup", 0, UINT32_MAX, &warmup, error) &&
            spec_from_arguments(arguments, &fit->spec, error) && train(fit, error) &&
            (!saved || model_file_save(value_get(fit->report, "model"), saved,
                                       model_file_format(saved), error)) &&
+           fetch_response(fit, error) && close_session(fit, error) &&
            (!kept || client_open(fit->client, kept, &fit->spec.settings, error)) &&
            try_model(fit, warmup, error) && (!out || trial_write_csv(&fit->trial, out, error)) &&
-           (quiet || show(fit, error)) &&
+           (is_quiet(arguments) || show(fit, error)) &&
            trial_report(&fit->trial, fit->client, fit->session.text,
                         test ? test : *arguments->operands, error);
 }
@@ -194,8 +217,10 @@ static bool run_fit(struct client *client, const struct arguments *arguments, st
     done &= close_session(&fit, done ? error : &ignored);
     trial_free(&fit.trial);
     spec_free(&fit.spec);
-    msgpack_unpacked_destroy(&fit.tree);
-    writer_free(&fit.kept_report);
+    for (size_t i = 0; i < sizeof fit.kept / sizeof *fit.kept; i++) {
+        msgpack_unpacked_destroy(&fit.kept[i].tree);
+        writer_free(&fit.kept[i].bytes);
+    }
     return done;
 }
 

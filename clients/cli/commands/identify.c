@@ -1,13 +1,25 @@
+#include "clients/cli/effects.h"
 #include "clients/cli/feeder.h"
 #include "clients/cli/source.h"
 #include "clients/cli/summary.h"
 #include "proto/token.h"
 
+static bool show(struct client *client, const char *session, struct error *error)
+{
+    const msgpack_object *response = NULL;
+    if (!summary_show(client, session, error) ||
+        (!argument_text(client->arguments, "json") &&
+         !effects_fetch_brief(client, session, &response, error)))
+        return false;
+    effects_print_brief(response);
+    return true;
+}
+
 static bool identify(struct client *client, struct feed *feed, struct error *error)
 {
     return spec_from_arguments(client->arguments, feed->spec, error) &&
            feeder_run(client, feed, error) &&
-           (feeder_takes_output(feed) || summary_show(client, feed->session, error)) &&
+           (feeder_takes_output(feed) || show(client, feed->session, error)) &&
            report_save(feed->report, client, feed->session, feed->paths[0], error);
 }
 

@@ -1,10 +1,6 @@
 #include <math.h>
-#include <sys/param.h>
 
-#include "clients/cli/client.h"
-#include "clients/cli/point.h"
-#include "clients/cli/print.h"
-#include "proto/result.h"
+#include "clients/cli/subject.h"
 
 static void print_point(const msgpack_object *reply)
 {
@@ -74,32 +70,12 @@ static void print_equation(const msgpack_object_kv *output)
     }
 }
 
-static bool write_point(struct client *client, const struct arguments *arguments,
-                        struct error *error)
+static bool show(const struct subject *subject, const struct arguments *arguments,
+                 struct error *error)
 {
-    const struct narx_session *session = client_open(client, arguments->operands[0], NULL, error);
-    if (!session)
+    if (!subject_begin_at(subject, error))
         return false;
-    const struct narx_layout *layout = narx_layout(session);
-    const char *const *names = layout->fields + layout->stamped;
-    double values[2 * CHANNEL_LIMIT];
-    size_t count = MIN(layout->inputs + layout->outputs, sizeof values / sizeof *values);
-    if (!point_from_arguments(arguments, "at", names, count, values, error))
-        return false;
-    writer_map(&client->request, "at");
-    for (size_t i = 0; i < count; i++)
-        if (!isnan(values[i]))
-            writer_number(&client->request, names[i], values[i]);
-    writer_end(&client->request);
-    return true;
-}
-
-static bool run(struct client *client, const struct arguments *arguments, struct error *error)
-{
-    client_begin(client, arguments->operands[0]);
-    if (argument_text(arguments, "at") && !write_point(client, arguments, error))
-        return false;
-    const msgpack_object *reply = client_call(client, "linearize", error);
+    const msgpack_object *reply = client_call(subject->client, "linearize", error);
     if (!reply || argument_text(arguments, "json"))
         return reply && print_json(reply, error);
     msgpack_object_map outputs = entries_of(value_get(reply, "outputs"));
@@ -110,6 +86,11 @@ static bool run(struct client *client, const struct arguments *arguments, struct
     for (size_t i = 0; i < outputs.size; i++)
         print_equation(&outputs.ptr[i]);
     return true;
+}
+
+static bool run(struct client *client, const struct arguments *arguments, struct error *error)
+{
+    return subject_run(client, arguments, show, error);
 }
 
 static const struct command_option options[] = {
@@ -125,7 +106,7 @@ const struct command linearize_command = {
     .summary = "show local gains, poles and time constants",
     .details = "Shows how the model answers small changes around an operating point: its steady "
                "gains, poles, time constants and coefficients. Times are in seconds if the session "
-               "has a period or a time.",
+               "has a period or a time. NAME may be a saved model, if it ends in .json.",
     .example = "narxctl linearize engine --at rack=4.5",
     .options = {options, json_option},
     .run = run,

@@ -138,6 +138,15 @@ void dynamics_drop_drift(struct dynamics *dynamics, const struct predictor *pred
         dynamics->radius = fmax(dynamics->radius, hypot(dynamics->real[i], dynamics->imaginary[i]));
 }
 
+void dynamics_own_point(const struct predictor *predictor, const double *point, double *own)
+{
+    size_t inputs = predictor->lags.inputs;
+    for (size_t c = 0; c < inputs + predictor->lags.outputs; c++) {
+        double value = point[c < inputs ? c : c + predictor->first_output];
+        own[c] = isnan(value) ? predictor_center(predictor, c) : value;
+    }
+}
+
 void dynamics_hold(struct predictor *predictor, const double *point)
 {
     for (size_t i = 0; i < predictor->model.regressors; i++)

@@ -21,6 +21,10 @@ bool dynamics_measure(struct dynamics *dynamics, struct predictor *predictor, st
 void dynamics_drop_drift(struct dynamics *dynamics, const struct predictor *predictor,
                          const double *steps, double samples);
 
+// The model's own channels of a point of the session's. One that is NaN goes where the model was
+// scaled for.
+void dynamics_own_point(const struct predictor *predictor, const double *point, double *own);
+
 // Sets every lag of each channel to its value in `point`, with no past residuals.
 void dynamics_hold(struct predictor *predictor, const double *point);
 

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "daemon/core/model/dynamics.h"
+#include "daemon/core/query/point.h"
 #include "daemon/core/query/queries.h"
 
 enum { SHORTEST_INTEGRATOR = 2000 }; // samples
@@ -26,34 +27,13 @@ struct linearization {
     bool given[CHANNEL_LIMIT];
 };
 
-static bool read_point(struct linearization *found, const struct channel_names *channels,
-                       const msgpack_object *at, struct error *error)
-{
-    static const struct field number = {.type = FIELD_NUMBER, .min = -1e60, .max = 1e60};
-    if (at->type != MSGPACK_OBJECT_MAP)
-        return error_at(error, at, "at must be a map from channel to value, as in {rack: 4.5}");
-    for (size_t i = 0, channel = 0; i < at->via.map.size; i++) {
-        if (!channel_find(&at->via.map.ptr[i].key, channels->names,
-                          channels->inputs + channels->outputs, "at", &channel, error) ||
-            !schema_read_value(&number, &at->via.map.ptr[i].val, &found->point[channel],
-                               "a value in at", error))
-            return false;
-        found->given[channel] = true;
-    }
-    return true;
-}
-
-// A channel that the session has not seen starts where the model was scaled for.
 static bool come_to_rest(struct linearization *found, size_t part, const msgpack_object *at,
                          struct arena *arena, struct error *error)
 {
     struct predictor *predictor = found->model.parts[part];
     size_t inputs = predictor->lags.inputs, first = inputs + predictor->first_output;
     double own[CHANNEL_LIMIT];
-    memcpy(own, found->point, inputs * sizeof *own);
-    memcpy(own + inputs, found->point + first, predictor->lags.outputs * sizeof *own);
-    for (size_t c = 0; c < inputs + predictor->lags.outputs; c++)
-        own[c] = isnan(own[c]) ? predictor_center(predictor, c) : own[c];
+    dynamics_own_point(predictor, found->point, own);
     if (!dynamics_find_rest(predictor, own, found->given + first, arena))
         return error_at(error, at,
                         "the model does not come to rest there; give the outputs' values too");
@@ -195,7 +175,7 @@ static bool linearize(struct session *session, const msgpack_object *at, struct 
     for (size_t c = 0; c < count; c++)
         found.point[c] = session->screen.channels[c].last;
     if (!session_need_whole_model(session, &found.model, error) ||
-        (at && !read_point(&found, channels, at, error)) ||
+        (at && !point_read(at, "at", channels, found.point, found.given, error)) ||
         !measure(&found, session, at, arena, error))
         return false;
     if (!gather_poles(&poles, &found, arena))

@@ -6,6 +6,8 @@
 #define QUERY_VERBS(X)                                                                             \
     X(forecast, 0, "Predicts ahead for given inputs")                                              \
     X(linearize, 0, "Gives local coefficients, gains and poles")                                   \
+    X(response, SEARCH_ROWS, "Gives gains, dead times, time constants and curves")                 \
+    X(excite, 0, "Gives the next test signal")                                                     \
     X(model, 0, "Gives the model as a document")
 
 #define DECLARE_QUERY(verb, rows, help)                                                            \

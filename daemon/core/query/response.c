@@ -1,0 +1,279 @@
+// The `response` verb: what each input does to each output, and how sure that is.
+#include <string.h>
+#include <sys/param.h>
+
+#include "daemon/core/fit/excerpt.h"
+#include "daemon/core/query/point.h"
+#include "daemon/core/query/queries.h"
+#include "daemon/core/response/curves.h"
+#include "daemon/core/response/shares.h"
+#include "daemon/core/response/wording.h"
+
+// An effect does not matter if a usual move of its input is this share of the output's, or less.
+static const double NEGLIGIBLE = 0.1;
+
+enum basis { BASIS_SAMPLES, BASIS_MODEL };
+
+static const char *const basis_names[] = {"samples", "model", NULL};
+static const char *const finding_names[] = {"undetermined", "settles", "integrates", "unstable",
+                                            "no_effect"};
+
+struct request {
+    const msgpack_object *at;
+    enum basis basis;
+    bool curves;
+};
+
+const struct field response_query_fields[] = {
+    {"at", FIELD_VALUE, FIELD_AT(struct request, at), .initial_text = "the mean",
+     .help = "A steady operating point, as a map from channel to value. Other inputs are at their "
+             "means, and other outputs come to rest"},
+    {"basis", FIELD_CHOICE, FIELD_AT(struct request, basis), .choices = basis_names,
+     .help = "samples fits the samples held; model takes the leader as it is, with no uncertainty"},
+    {"curves", FIELD_FLAG, FIELD_AT(struct request, curves), .initial = true,
+     .help = "false leaves out the step, frequency and steady curves"},
+    {0},
+};
+
+struct inquiry {
+    const struct session *session;
+    struct request request;
+    struct record record;
+    struct local_place place;
+    double spreads[CHANNEL_LIMIT];
+    double period, later; // as in curves
+    // Of the output in hand.
+    struct estimate estimate;
+    struct local local;
+    double shares[CHANNEL_LIMIT]; // by input, then what is unexplained
+};
+
+static void write_figure(struct writer *reply, const char *key, struct figure figure, double scale)
+{
+    char name[32];
+    snprintf(name, sizeof name, "%s_sigma", key);
+    writer_number(reply, key, scale * figure.value);
+    writer_number(reply, name, scale * figure.sigma);
+}
+
+// Highest power first, and in the reply's unit of time.
+static void write_polynomial(struct writer *reply, const char *key, const double *coefficients,
+                             size_t degree, size_t order, double period)
+{
+    writer_list(reply, key);
+    for (size_t k = degree + 1; k-- > 0;)
+        writer_number(reply, NULL, coefficients[k] * pow(period, (double)k - (double)order));
+    writer_end(reply);
+}
+
+static void write_figures(const struct effect *effect, double period, struct writer *reply)
+{
+    write_figure(reply, "gain", effect->gain, 1);
+    write_figure(reply, "rate", effect->rate, pow(period, -(double)effect->integrators));
+    write_figure(reply, "dead_time", effect->dead_time, period);
+    for (int sigmas = 0; sigmas < 2; sigmas++) {
+        writer_list(reply, sigmas ? "time_constants_sigma" : "time_constants");
+        for (const struct figure *time = effect->time_constants;
+             time < effect->time_constants + effect->lag_count; time++)
+            writer_number(reply, NULL, period * (sigmas ? time->sigma : time->value));
+        writer_end(reply);
+    }
+    writer_list(reply, "resonances");
+    for (size_t i = 0; i < effect->resonance_count; i++) {
+        writer_map(reply, NULL);
+        write_figure(reply, "frequency", effect->resonances[i].omega, 1 / (2 * M_PI * period));
+        write_figure(reply, "damping", effect->resonances[i].damping, 1);
+        writer_end(reply);
+    }
+    writer_end(reply);
+    writer_number(reply, "misfit", effect->process.changes ? effect->process.misfit : NAN);
+    if (!effect->process.changes)
+        return;
+    const struct process_form *form = &effect->process.form;
+    double numerator[PROCESS_ORDER_LIMIT + 1], denominator[PROCESS_ORDER_LIMIT + 1];
+    process_form_polynomials(form, numerator, denominator);
+    writer_map(reply, "transfer");
+    write_polynomial(reply, "numerator", numerator, form->zeros, form->order, period);
+    write_polynomial(reply, "denominator", denominator, form->order, form->order, period);
+    writer_end(reply);
+}
+
+static const struct input_findings *findings_of(const struct inquiry *inquiry, size_t input)
+{
+    static const struct input_findings sound;
+    return input < MOST_STUDIED_INPUTS ? &inquiry->estimate.findings[input] : &sound;
+}
+
+static void add_reason(struct wording *wording, const struct inquiry *inquiry, size_t input)
+{
+    const char *const *names = inquiry->session->spec.channels.names;
+    const struct input_findings *found = findings_of(inquiry, input);
+    if (found->flaw == INPUT_CONSTANT)
+        wording_add(wording, ": %s has not moved", names[input]);
+    else if (found->flaw == INPUT_ONE_SINE)
+        wording_add(wording, ": %s is one sine", names[input]);
+    else if (found->flaw == INPUT_COLLINEAR)
+        wording_add(wording, ": %s moves with %s", names[input], names[found->partner]);
+    else if (found->flaw == INPUT_FIXED_SET_POINT)
+        wording_add(wording, ": %s is a controller's, with a fixed set point", names[input]);
+    else if (!inquiry->estimate.model)
+        wording_add(wording, ": there are too few samples");
+}
+
+static bool write_input(struct inquiry *inquiry, size_t input, struct writer *reply)
+{
+    const struct spec *spec = &inquiry->session->spec;
+    size_t channel = spec->layout.inputs + inquiry->estimate.output;
+    struct arena arena = {0};
+    struct effect effect = effect_unknown();
+    double negligible = NEGLIGIBLE * inquiry->spreads[channel] / inquiry->spreads[input];
+    if (inquiry->estimate.model && !findings_of(inquiry, input)->flaw)
+        effect_measure(&effect, &inquiry->local, input, inquiry->record.count, negligible, &arena);
+    effect.dead_time.value += inquiry->later;
+    struct wording wording = {spec->units[input], spec->units[channel],
+                              session_result_period(inquiry->session)};
+    wording_add_effect(&wording, &effect);
+    add_reason(&wording, inquiry, input);
+    writer_map(reply, spec->channels.names[input]);
+    writer_text(reply, "unit", spec->units[input]);
+    writer_text(reply, "finding", finding_names[effect.finding]);
+    writer_text(reply, "summary", wording.text);
+    bool confounded = effect.finding == FINDING_UNDETERMINED && !effect.length;
+    writer_number(reply, "share", confounded ? NAN : inquiry->shares[input]);
+    write_figures(&effect, inquiry->period, reply);
+    if (inquiry->request.curves && !arena.failed)
+        curves_write(&(struct curves){&inquiry->local, &effect, input, inquiry->place.low[input],
+                                      inquiry->place.high[input], inquiry->period, inquiry->later},
+                     &arena, reply);
+    writer_end(reply);
+    bool done = !arena.failed;
+    arena_free(&arena);
+    return done;
+}
+
+static bool measure_output(struct inquiry *inquiry, size_t output, struct arena *arena,
+                           struct error *error)
+{
+    const struct ensemble *ensemble = &inquiry->session->ensemble;
+    struct estimate *estimate = &inquiry->estimate;
+    bool of_model = inquiry->request.basis == BASIS_MODEL;
+    if (!(of_model ? estimate_from_leader(estimate, ensemble, output)
+                   : estimate_from_samples(estimate, ensemble, output, &inquiry->record, arena)))
+        return error_no_memory(error);
+    for (size_t i = 0; i <= ensemble->inputs; i++)
+        inquiry->shares[i] = NAN;
+    if (!estimate->model)
+        return true;
+    if (!local_init(&inquiry->local, estimate, &inquiry->place, arena))
+        return arena->failed
+                   ? error_no_memory(error)
+                   : error_at(error, inquiry->request.at, "the model is not finite at that point");
+    struct record record = inquiry->record;
+    if (!record.count)
+        record = shares_make_trial(&inquiry->local, &inquiry->place, record.stride, arena);
+    return shares_measure(inquiry->shares, &inquiry->local, &record, arena) ||
+           error_no_memory(error);
+}
+
+static void write_point(const struct inquiry *inquiry, struct writer *reply)
+{
+    const struct session *session = inquiry->session;
+    const struct predictor *model = inquiry->estimate.model;
+    size_t inputs = session->spec.layout.inputs, output = inquiry->estimate.output;
+    bool outside = false;
+    writer_map(reply, "point");
+    for (size_t i = 0; i <= inputs; i++) {
+        size_t channel = i < inputs ? i : i + output;
+        double value = model ? inquiry->local.point[i < inputs ? i : channel - model->first_output]
+                             : inquiry->place.values[channel];
+        writer_number(reply, session->spec.channels.names[channel], value);
+        outside |= screen_is_outside(&session->screen.channels[channel], value, SCREEN_MARGIN);
+    }
+    writer_end(reply);
+    writer_flag(reply, "out_of_range", outside);
+    writer_flag(reply, "linear", !model || model->model.shape.family == FAMILY_LINEAR);
+}
+
+static bool write_output(struct inquiry *inquiry, size_t output, struct arena *arena,
+                         struct writer *reply)
+{
+    const struct spec *spec = &inquiry->session->spec;
+    size_t inputs = spec->layout.inputs;
+    struct sensor_health health;
+    struct evidence evidence = session_evidence(inquiry->session, &health);
+    struct judgement judgement;
+    bool done = verdict_judge(&judgement, &evidence, output, arena);
+    writer_map(reply, spec->channels.names[inputs + output]);
+    writer_text(reply, "unit", spec->units[inputs + output]);
+    writer_text(reply, "verdict", verdict_names[done ? judgement.verdict : VERDICT_UNDECIDED]);
+    writer_text(reply, "basis", basis_names[inquiry->request.basis]);
+    writer_integer(reply, "samples", (int64_t)inquiry->record.count);
+    write_point(inquiry, reply);
+    writer_number(reply, "unexplained", inquiry->record.count ? inquiry->shares[inputs] : NAN);
+    writer_map(reply, "inputs");
+    for (size_t i = 0; done && i < inputs; i++)
+        done = write_input(inquiry, i, reply);
+    writer_end(reply);
+    writer_end(reply);
+    return done;
+}
+
+// With no samples, a channel is left to start where the model was scaled for.
+static void prepare(struct inquiry *inquiry)
+{
+    const struct session *session = inquiry->session;
+    double period = session_result_period(session);
+    inquiry->period = period > 0 ? period : 1;
+    // A sampled model takes each input to be held for a row, which a filtered one is not.
+    inquiry->later = 0.5 - 0.5 / (double)session->spec.settings.decimate;
+    inquiry->record = ensemble_plant_rows(&session->ensemble, SEARCH_ROWS);
+    if (!inquiry->record.count || !policy_studies_outputs(&session->ensemble.policy))
+        inquiry->request.basis = BASIS_MODEL;
+    for (size_t c = 0; c < session->spec.layout.inputs + session->spec.layout.outputs; c++) {
+        const struct channel_screen *screen = &session->screen.channels[c];
+        struct level level = record_level(&inquiry->record, c);
+        struct extent extent = record_extent(&inquiry->record, c);
+        bool learnt = screen->learnt_low <= screen->learnt_high;
+        inquiry->place.values[c] = extent.low <= extent.high ? level.mean : NAN;
+        inquiry->place.low[c] = learnt ? screen->learnt_low : NAN;
+        inquiry->place.high[c] = learnt ? screen->learnt_high : NAN;
+        inquiry->spreads[c] = level.spread;
+    }
+}
+
+static bool answer(struct inquiry *inquiry, struct writer *reply, struct error *error)
+{
+    const struct session *session = inquiry->session;
+    struct composite model;
+    if (!session->spec.layout.inputs)
+        return error_set(error, ERROR_INVALID,
+                         "a time series has no inputs to respond to; linearize gives its poles");
+    if (!session_need_whole_model(session, &model, error))
+        return false;
+    prepare(inquiry);
+    if (inquiry->request.at && !point_read(inquiry->request.at, "at", &session->spec.channels,
+                                           inquiry->place.values, inquiry->place.given, error))
+        return false;
+    writer_text(reply, "time_unit", session_result_period(session) > 0 ? "s" : "samples");
+    writer_map(reply, "outputs");
+    bool done = true;
+    for (size_t o = 0; done && o < session->spec.layout.outputs; o++) {
+        struct arena arena = {0};
+        done = measure_output(inquiry, o, &arena, error) &&
+               (write_output(inquiry, o, &arena, reply) || error_no_memory(error));
+        estimate_free(&inquiry->estimate);
+        arena_free(&arena);
+    }
+    writer_end(reply);
+    return done;
+}
+
+bool response_query(struct session *session, const msgpack_object *parameters,
+                    struct session_sink *sink, struct writer *reply, struct error *error)
+{
+    (void)sink;
+    struct inquiry inquiry = {session};
+    schema_defaults(response_query_fields, &inquiry.request);
+    return schema_read(response_query_fields, parameters, &inquiry.request, "", error) &&
+           answer(&inquiry, reply, error);
+}

@@ -1,0 +1,275 @@
+#include "daemon/core/response/effect.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+enum { SHORTEST_STEP = 24, LONGEST_STEP = 8192, LOOKS_PER_FOLD = 16, SHORTEST_INTEGRATOR = 2000 };
+
+// In standard deviations. An effect must stand further clear, since its delay was chosen to suit
+// it.
+static const double CLEAR = 3, CLEAR_EFFECT = 5;
+// As shares of the step's peak.
+static const double SETTLED = 0.01, INVERSE = 0.02, LOOSEST_GAIN = 0.25;
+// An integrator is so many times slower than the rest of the response, at least.
+static const double SLOWER = 10;
+static const double FOLDS = 4; // for which a response is followed, if it grows or decays
+
+static const struct figure UNKNOWN = {NAN, NAN};
+
+struct effect effect_unknown(void)
+{
+    return (struct effect){FINDING_UNDETERMINED, UNKNOWN, UNKNOWN, UNKNOWN};
+}
+
+// Until the slowest pole has died away or run away.
+static size_t longest_step(const struct local *local, size_t input)
+{
+    struct lag_range lags = local->estimate->model->lags.of[input];
+    double rate = log(local->dynamics.radius);
+    return lags.first + lags.count + SHORTEST_STEP +
+           (size_t)fmin(LONGEST_STEP, (rate > 0 ? FOLDS : 3 * FOLDS) / fabs(rate));
+}
+
+static double sigma_or_zero(const struct band *step, size_t t)
+{
+    double sigma = band_sigma(step, t);
+    return isnan(sigma) && !step->uncertainty->fisher ? 0 : sigma;
+}
+
+static size_t next_look(size_t t, size_t start)
+{
+    return t + 1 + (t - start) / LOOKS_PER_FOLD;
+}
+
+static bool stands_clear(const struct band *step, size_t start)
+{
+    for (size_t t = start; t < step->length; t = next_look(t, start))
+        if (fabs(step->values[t]) > CLEAR_EFFECT * sigma_or_zero(step, t))
+            return true;
+    return false;
+}
+
+// Twice the time after which no further movement stands clear of the band. A pole that only
+// follows a drift of the output moves the response, but never clear of it.
+static size_t telling_length(const struct band *step, size_t start)
+{
+    size_t settled = start;
+    double peak = 0;
+    for (size_t t = start, look = start; t < step->length; t++) {
+        peak = fmax(peak, fabs(step->values[t]));
+        if (t < look)
+            continue;
+        look = next_look(t, start);
+        double tolerance = SETTLED * peak + CLEAR * sigma_or_zero(step, t);
+        for (size_t earlier = t; earlier-- > settled;)
+            if (fabs(step->values[earlier] - step->values[t]) > tolerance)
+                settled = earlier + 1;
+    }
+    return MIN(step->length, 2 * settled - start + SHORTEST_STEP);
+}
+
+// The figures that follow from the process model's parameters, and each one's changes.
+struct reading {
+    const struct process_model *process;
+    const struct uncertainty *uncertainty;
+    size_t directions;
+    double *changes; // scratch: one for each direction
+};
+
+// For a figure with these slopes by two neighbouring parameters.
+static struct figure by_slopes(const struct reading *reading, double value, size_t first,
+                               double first_slope, double second_slope)
+{
+    for (size_t k = 0; k < reading->directions; k++) {
+        const double *changes = reading->process->changes + k * PROCESS_CHANGES + first;
+        reading->changes[k] = first_slope * changes[0] + second_slope * changes[1];
+    }
+    return (struct figure){value, uncertainty_sigma(reading->uncertainty, reading->changes, 1)};
+}
+
+// A real pole's decay rate, or a pair's natural frequency and its damping.
+struct mode {
+    struct figure rate, damping;
+};
+
+// Two poles that may be equal count as real, and each is then as unsure as the gap between them.
+static size_t read_factor(const struct reading *reading, size_t first, struct mode *modes)
+{
+    const double *parameters = reading->process->form.parameters + first;
+    double half = parameters[0] / 2, product = parameters[1];
+    struct figure square = by_slopes(reading, half * half - product, first, half, -1);
+    double doubt = fmax(square.sigma, 0.01 * half * half), omega = sqrt(product);
+    if (square.value < -2 * doubt) {
+        *modes = (struct mode){
+            by_slopes(reading, omega, first, 0, 0.5 / omega),
+            by_slopes(reading, half / omega, first, 0.5 / omega, -half / (2 * omega * product))};
+        return 1;
+    }
+    double slope = 0.5 / sqrt(fmax(fabs(square.value), doubt / 2));
+    for (int side = -1; side <= 1; side += 2)
+        *modes++ = (struct mode){by_slopes(reading, half + side * sqrt(fmax(square.value, 0)),
+                                           first, 0.5 + side * slope * half, -side * slope),
+                                 UNKNOWN};
+    return 2;
+}
+
+static int slower_first(const void *a, const void *b)
+{
+    double first = fabs(((const struct mode *)a)->rate.value);
+    double second = fabs(((const struct mode *)b)->rate.value);
+    return (first > second) - (first < second);
+}
+
+static size_t read_modes(const struct reading *reading, struct mode *modes)
+{
+    const struct process_form *form = &reading->process->form;
+    size_t count = 0;
+    for (size_t first = 1; first < form->order; first += 2)
+        count += read_factor(reading, first, modes + count);
+    if (form->order % 2)
+        modes[count++] = (struct mode){
+            by_slopes(reading, form->parameters[form->order], form->order, 1, 0), UNKNOWN};
+    qsort(modes, count, sizeof *modes, slower_first);
+    return count;
+}
+
+// With `integrators` poles at zero, G(s) s^integrators at low frequencies.
+static double low_gain(const struct process_form *form, size_t integrators)
+{
+    double numerator[PROCESS_ORDER_LIMIT + 1], denominator[PROCESS_ORDER_LIMIT + 1];
+    process_form_polynomials(form, numerator, denominator);
+    return numerator[0] / denominator[integrators];
+}
+
+// A gain is the step's own last value, and the form only adds what is still to come.
+static struct figure read_gain(const struct reading *reading, size_t integrators)
+{
+    const double nudge = 1e-3;
+    const struct process_model *process = reading->process;
+    double gain = low_gain(&process->form, integrators);
+    for (size_t k = 0; k < reading->directions; k++) {
+        const double *changes = process->changes + k * PROCESS_CHANGES;
+        struct process_form moved = process->form;
+        for (size_t p = 0; p < process_form_size(&moved); p++)
+            moved.parameters[p] += nudge * changes[p];
+        reading->changes[k] = (low_gain(&moved, integrators) - gain) / nudge +
+                              (integrators ? 0 : changes[PROCESS_CHANGES - 1]);
+    }
+    return (struct figure){gain + (integrators ? 0 : process->last),
+                           uncertainty_sigma(reading->uncertainty, reading->changes, 1)};
+}
+
+static double time_of_rest(const struct effect *effect, const struct mode *modes, size_t count)
+{
+    double time = 1 + effect->dead_time.value;
+    for (size_t i = 0; i < count; i++)
+        time += 1 / fabs(modes[i].rate.value);
+    return time;
+}
+
+// Returns how many of the modes are too slow for the record to tell from integrators.
+static size_t find_integrators(struct effect *effect, const struct mode *modes, size_t count,
+                               size_t rows)
+{
+    double slowest = 1 / (double)MAX(rows, SHORTEST_INTEGRATOR);
+    size_t slow = 0;
+    while (slow < count &&
+           fabs(modes[slow].rate.value) < fmax(slowest, CLEAR * modes[slow].rate.sigma))
+        slow++;
+    for (; slow > 0; slow--) {
+        struct figure rate = modes[slow - 1].rate;
+        effect->least_time_constant = 1 / (fabs(rate.value) + fmax(0, 2 * rate.sigma));
+        if (effect->least_time_constant > SLOWER * time_of_rest(effect, modes + slow, count - slow))
+            break;
+    }
+    for (size_t i = 0; i < slow; i++)
+        effect->integrators += isnan(modes[i].damping.value) ? 1 : 2;
+    return slow;
+}
+
+// Returns the time that all but its integrators take.
+static double read_figures(struct effect *effect, const struct reading *reading, size_t rows)
+{
+    struct mode modes[PROCESS_ORDER_LIMIT];
+    size_t count = read_modes(reading, modes);
+    effect->dead_time = by_slopes(reading, fmax(0, effect->process.form.parameters[0]), 0, 1, 0);
+    effect->integrators = effect->lag_count = effect->resonance_count = 0;
+    size_t slow = find_integrators(effect, modes, count, rows);
+    effect->finding = slow ? FINDING_INTEGRATES : FINDING_SETTLES;
+    for (const struct mode *mode = modes + slow; mode < modes + count; mode++) {
+        struct figure rate = mode->rate, decay = isnan(mode->damping.value) ? rate : mode->damping;
+        if (isnan(mode->damping.value))
+            effect->time_constants[effect->lag_count++] =
+                (struct figure){1 / rate.value, rate.sigma / (rate.value * rate.value)};
+        else
+            effect->resonances[effect->resonance_count++] = (struct resonance){rate, mode->damping};
+        if (decay.value < 0 && effect->finding != FINDING_UNDETERMINED)
+            effect->finding =
+                -decay.value < CLEAR * decay.sigma ? FINDING_UNDETERMINED : FINDING_UNSTABLE;
+    }
+    effect->gain = effect->finding == FINDING_SETTLES ? read_gain(reading, 0) : UNKNOWN;
+    effect->rate = slow ? read_gain(reading, effect->integrators) : UNKNOWN;
+    return time_of_rest(effect, modes + slow, count - slow);
+}
+
+// Gives up the figures if the chief one is too loose.
+static void judge(struct effect *effect)
+{
+    const struct band *step = &effect->step;
+    double peak = 0, end = step->values[effect->length - 1];
+    bool loose = effect->rate.sigma > LOOSEST_GAIN * fabs(effect->rate.value);
+    for (size_t t = 0; t < effect->length; t++) {
+        double value = step->values[t];
+        effect->inverse |= peak < fabs(end) / 2 && value * end < -INVERSE * end * end &&
+                           fabs(value) > CLEAR * sigma_or_zero(step, t);
+        peak = fmax(peak, value * copysign(1, end));
+    }
+    for (size_t t = 0; t < effect->length; t++)
+        peak = fmax(peak, fabs(step->values[t]));
+    if (loose || effect->gain.sigma > LOOSEST_GAIN * peak ||
+        effect->finding == FINDING_UNDETERMINED) {
+        size_t length = effect->length;
+        struct band band = *step;
+        *effect = effect_unknown();
+        effect->step = band;
+        effect->length = length;
+    }
+}
+
+bool effect_measure(struct effect *effect, const struct local *local, size_t input, size_t rows,
+                    double negligible, struct arena *arena)
+{
+    const struct predictor *model = local->estimate->model;
+    *effect = effect_unknown();
+    const struct band *step = &effect->step;
+    effect->step = local_step(local, input, longest_step(local, input), arena);
+    size_t directions = uncertainty_count(step->uncertainty), start = model->lags.of[input].first;
+    struct reading reading = {&effect->process, step->uncertainty, directions,
+                              arena_doubles(arena, directions)};
+    if (arena->failed || !isfinite(step->values[step->length - 1]))
+        return !arena->failed;
+    if (!stands_clear(step, start)) {
+        effect->length = start + (step->length - start) / 3;
+        struct figure end = {step->values[effect->length], band_sigma(step, effect->length)};
+        if (!(fabs(end.value) + 2 * sigma_or_zero(step, effect->length) > negligible)) {
+            effect->finding = FINDING_NO_EFFECT;
+            effect->gain = end;
+        }
+        return true;
+    }
+    // A long ramp would hide an integrator's other lags, so it is fitted again, to less of it.
+    for (size_t length = telling_length(step, start); effect->length != length;) {
+        bool again = effect->length;
+        effect->length = length;
+        if (!process_model_fit(&effect->process, step, length, &local->dynamics,
+                               model->model.kernel, arena)) {
+            effect->finding = FINDING_UNDETERMINED;
+            break;
+        }
+        double time = read_figures(effect, &reading, rows);
+        if (effect->integrators && !again)
+            length = (size_t)fmin((double)length, SHORTEST_STEP + SLOWER * time);
+    }
+    judge(effect);
+    return !arena->failed;
+}

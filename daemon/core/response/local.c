@@ -1,0 +1,241 @@
+#include "daemon/core/response/local.h"
+
+#include <string.h>
+
+#include "daemon/core/response/transfer.h"
+
+// Changes are measured this far along each direction, where they are still linear.
+static const double NUDGE = 0.01;
+
+static size_t own_output(const struct local *local, const struct predictor *predictor)
+{
+    return local->estimate->output - predictor->first_output;
+}
+
+// The correction, and then the directions that move the model itself.
+static size_t count_moves(const struct uncertainty *uncertainty)
+{
+    return uncertainty->fisher ? 1 + uncertainty->fisher + uncertainty->stretches : 0;
+}
+
+static const double *move_at(const struct uncertainty *uncertainty, size_t move)
+{
+    return move ? uncertainty->directions + (move - 1) * uncertainty->size
+                : uncertainty->correction;
+}
+
+// Of a model of one output, in the equation y = f(inputs, y).
+static double leak(const struct predictor *predictor, const double *coefficients)
+{
+    double sum = 1;
+    for (size_t i = predictor->input_taps; i < predictor->measured; i++)
+        sum -= coefficients[i];
+    return sum;
+}
+
+// Leaves `point` as it was unless the model rests within a width of the output's range.
+static bool find_rest(const struct local *local, struct predictor *predictor,
+                      const struct local_place *place, double *point, struct arena *arena)
+{
+    size_t inputs = predictor->lags.inputs, channel = inputs + local->estimate->output;
+    double rest[CHANNEL_LIMIT], low = place->low[channel], high = place->high[channel];
+    dynamics_own_point(predictor, place->values, point);
+    memcpy(rest, point, sizeof rest);
+    bool found =
+        dynamics_find_rest(predictor, rest, place->given + inputs + predictor->first_output, arena);
+    double y = rest[inputs + own_output(local, predictor)];
+    found &= !(fabs(y - (low + high) / 2) > 1.5 * (high - low));
+    if (found)
+        memcpy(point, rest, sizeof rest);
+    dynamics_hold(predictor, point);
+    return found && !place->given[channel];
+}
+
+// A move of the weights also moves the place of rest, by one of Newton's steps.
+static void measure_moves(struct local *local, double *weights)
+{
+    struct predictor *predictor = local->estimate->model;
+    const struct uncertainty *uncertainty = &local->estimate->uncertainty;
+    const struct model *model = &predictor->model;
+    double *y = local->point + predictor->lags.inputs, rest = *y, predicted;
+    memcpy(weights, predictor->weights, model->parameters * sizeof *weights);
+    for (size_t move = 0; move < count_moves(uncertainty); move++) {
+        model->kernel->add_scaled(predictor->weights, NUDGE, move_at(uncertainty, move),
+                                  model->parameters);
+        dynamics_hold(predictor, local->point);
+        predictor_evaluate(predictor, &predicted);
+        if (local->at_rest)
+            *y += (predicted - *local->dynamics.predicted) /
+                  leak(predictor, local->dynamics.coefficients);
+        dynamics_hold(predictor, local->point);
+        predictor_evaluate(predictor, &predicted);
+        predictor_differentiate(predictor, 0, NULL, local->moved + move * model->regressors);
+        memcpy(predictor->weights, weights, model->parameters * sizeof *weights);
+        *y = rest;
+    }
+}
+
+bool local_init(struct local *local, const struct estimate *estimate,
+                const struct local_place *place, struct arena *arena)
+{
+    const struct model *model = &estimate->model->model;
+    double *weights = arena_doubles(arena, model->parameters);
+    *local =
+        (struct local){estimate, .moved = arena_doubles(arena, count_moves(&estimate->uncertainty) *
+                                                                   model->regressors)};
+    local->at_rest = find_rest(local, estimate->model, place, local->point, arena);
+    if (!dynamics_measure(&local->dynamics, estimate->model, arena))
+        return false;
+    measure_moves(local, weights);
+    if (estimate->rival)
+        find_rest(local, estimate->rival, place, local->rival_point, arena);
+    return !estimate->rival || dynamics_measure(&local->rival, estimate->rival, arena);
+}
+
+// The row before the changes holds the correction's.
+static struct band new_band(const struct local *local, size_t length, struct arena *arena)
+{
+    const struct uncertainty *uncertainty = &local->estimate->uncertainty;
+    double *rows = arena_doubles(arena, (2 + uncertainty_count(uncertainty)) * length);
+    return (struct band){uncertainty, length, rows, rows ? rows + 2 * length : NULL};
+}
+
+static double *change_at(const struct band *band, size_t move)
+{
+    return band->values + (1 + move) * band->length;
+}
+
+static double delay_at(const struct local *local, size_t move, size_t input)
+{
+    const struct estimate *estimate = local->estimate;
+    return move_at(&estimate->uncertainty, move)[estimate->model->model.parameters + input];
+}
+
+static void correct(const struct band *band)
+{
+    for (size_t i = 0; i < band->length; i++)
+        band->values[i] += change_at(band, 0)[i];
+}
+
+struct band local_step(const struct local *local, size_t input, size_t length, struct arena *arena)
+{
+    const struct predictor *model = local->estimate->model, *rival = local->estimate->rival;
+    struct band band = new_band(local, length, arena);
+    size_t moves = count_moves(band.uncertainty);
+    double *all = arena_doubles(arena, length * (rival ? rival : model)->lags.outputs);
+    if (arena->failed)
+        return band;
+    double *step = band.values;
+    transfer_step(model, local->dynamics.coefficients, input, length, all);
+    memcpy(step, all + own_output(local, model) * length, length * sizeof *step);
+    for (size_t move = 0; move < moves; move++) {
+        double *change = change_at(&band, move), delay = delay_at(local, move, input);
+        transfer_step(model, local->moved + move * model->model.regressors, input, length, change);
+        for (size_t t = 0; t < length; t++)
+            change[t] = (change[t] - step[t]) / NUDGE + delay * ((t ? step[t - 1] : 0) - step[t]);
+    }
+    correct(&band);
+    if (rival) {
+        transfer_step(rival, local->rival.coefficients, input, length, all);
+        for (size_t t = 0; t < length; t++)
+            change_at(&band, moves)[t] = all[own_output(local, rival) * length + t] - step[t];
+    }
+    return band;
+}
+
+void local_frequency(const struct local *local, size_t input, const double *omegas, size_t count,
+                     double delay, struct band *log_magnitude, struct band *phase,
+                     struct arena *arena)
+{
+    const struct predictor *model = local->estimate->model, *rival = local->estimate->rival;
+    *log_magnitude = new_band(local, count, arena);
+    *phase = new_band(local, count, arena);
+    size_t moves = count_moves(phase->uncertainty);
+    struct phasors own, other;
+    phasors_init(&own, model, arena);
+    phasors_init(&other, rival ? rival : model, arena);
+    double last = -M_PI / 2; // so that a negative gain starts at -180 degrees
+    for (size_t k = 0; k < count && !arena->failed; k++) {
+        phasors_tune(&own, omegas[k]);
+        double complex plain =
+            phasors_respond(&own, local->dynamics.coefficients, input, own_output(local, model));
+        double complex value = plain;
+        for (size_t move = 0; move < moves; move++) {
+            const double *moved = local->moved + move * model->model.regressors;
+            double complex change = (phasors_respond(&own, moved, input, 0) - plain) / NUDGE +
+                                    delay_at(local, move, input) * (own.shift - 1) * plain;
+            value += move ? 0 : change;
+            change_at(log_magnitude, move)[k] = creal(change / value);
+            change_at(phase, move)[k] = cimag(change / value);
+        }
+        if (rival) {
+            phasors_tune(&other, omegas[k]);
+            double complex ratio = phasors_respond(&other, local->rival.coefficients, input,
+                                                   own_output(local, rival)) /
+                                   value;
+            change_at(log_magnitude, moves)[k] = cabs(ratio) - 1;
+            change_at(phase, moves)[k] = carg(ratio);
+        }
+        last += remainder(carg(value) + delay * omegas[k] - last, 2 * M_PI);
+        log_magnitude->values[k] = log(cabs(value));
+        phase->values[k] = last - delay * omegas[k];
+    }
+}
+
+// Moves `point` to rest at this level of an input. Returns the output, or NaN.
+static double rest_at(const struct local *local, struct predictor *predictor, double *point,
+                      size_t input, double level, struct arena *arena)
+{
+    static const bool all_free[CHANNEL_LIMIT];
+    double trial[CHANNEL_LIMIT];
+    memcpy(trial, point, sizeof trial);
+    trial[input] = level;
+    if (!dynamics_find_rest(predictor, trial, all_free, arena))
+        return NAN;
+    memcpy(point, trial, sizeof trial);
+    return point[predictor->lags.inputs + own_output(local, predictor)];
+}
+
+static void measure_steady(const struct local *local, const struct band *band, size_t index,
+                           double *gradient)
+{
+    struct predictor *model = local->estimate->model;
+    double by_raw[REGRESSOR_LIMIT];
+    predictor_differentiate(model, 0, gradient, by_raw);
+    double scale = model->scaling.gain[0] / leak(model, by_raw);
+    for (size_t move = 0; move < count_moves(band->uncertainty); move++)
+        change_at(band, move)[index] =
+            scale * model->model.kernel->dot(gradient, move_at(band->uncertainty, move),
+                                             model->model.parameters);
+    if (scale < 0) // it would run away from there
+        band->values[index] = NAN;
+}
+
+// It works outward from the point, so as to stay on that branch of the curve.
+struct band local_steady(const struct local *local, size_t input, const double *levels,
+                         size_t count, struct arena *arena)
+{
+    struct predictor *model = local->estimate->model, *rival = local->estimate->rival;
+    struct band band = new_band(local, count, arena);
+    double *gradient = arena_doubles(arena, model->model.parameters);
+    size_t above = 0, moves = count_moves(band.uncertainty);
+    while (above < count && levels[above] < local->point[input])
+        above++;
+    double point[CHANNEL_LIMIT], rival_point[CHANNEL_LIMIT];
+    for (size_t done = 0; done < count && !arena->failed; done++) {
+        size_t k = done < above ? above - 1 - done : done;
+        if (done == 0 || done == above) {
+            memcpy(point, local->point, sizeof point);
+            memcpy(rival_point, local->rival_point, sizeof point);
+        }
+        band.values[k] = rest_at(local, model, point, input, levels[k], arena);
+        if (moves && !isnan(band.values[k]))
+            measure_steady(local, &band, k, gradient);
+        if (rival)
+            change_at(&band, moves)[k] =
+                rest_at(local, rival, rival_point, input, levels[k], arena) - band.values[k];
+    }
+    if (!arena->failed)
+        correct(&band);
+    return band;
+}

@@ -1,0 +1,177 @@
+#include "daemon/core/response/uncertainty.h"
+
+#include <cblas.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "daemon/core/model/eigen.h"
+
+enum { STRETCHES = 24 };
+
+// Information below this share of a parameter's own is rounding error.
+static const double LEAST_INFORMATION = 1e-14;
+
+struct survey {
+    struct objective *objective;
+    size_t weights, size, longest;
+    double *runs;        // the predictions; then those with each input one row later
+    double *jacobian;    // of one stretch's innovations, each over its standard deviation
+    double *information; // its lower triangle
+    double *scores;      // for each stretch
+};
+
+static void run_delayed(const struct survey *survey)
+{
+    struct objective *objective = survey->objective;
+    struct predictor *predictor = objective->predictor;
+    for (size_t run = 0; run <= predictor->lags.inputs; run++) {
+        size_t first = run ? predictor->lags.of[run - 1].first : 0;
+        if (run)
+            predictor_set_delay(predictor, run - 1, first + 1);
+        objective->run = survey->runs + run * objective->record.count;
+        objective_evaluate(objective, predictor->weights, NULL, NULL);
+        if (run)
+            predictor_set_delay(predictor, run - 1, first);
+    }
+    objective->run = NULL;
+}
+
+// Advances the filter over a row. False if it has no innovation to count.
+static bool follow_row(const struct survey *survey, size_t t, double *gradient, double *innovation)
+{
+    struct objective *objective = survey->objective;
+    struct predictor *predictor = objective->predictor;
+    struct state *state = &objective->state;
+    const struct record *record = &objective->record;
+    const double *row = record_row(record, t), *measured = row + predictor->lags.inputs;
+    double predicted, weight = 1 / sqrt(state->kalman.variance);
+    if (row_is_gap(row, record->stride))
+        state_restart(state, predictor);
+    bool known = state_predict(predictor, state->values, isnan(survey->runs[t]) ? NULL : row,
+                               record->stride, &predicted);
+    if (known) {
+        sensitivity_gradient(&objective->filtered, predictor, objective->sensitivity);
+        sensitivity_advance(&objective->filtered, predictor, objective->sensitivity,
+                            isnan(*measured) ? NULL : state->kalman.gain);
+    } else {
+        sensitivity_clear(&objective->filtered);
+    }
+    state_advance(state, predictor, &predicted, measured, true);
+    *innovation = weight * (*measured - predicted);
+    if (isnan(*innovation))
+        return false;
+    for (size_t i = 0; i < survey->weights; i++)
+        gradient[i] = weight * predictor->scaling.gain[0] * objective->sensitivity[i];
+    for (size_t i = 0; i < predictor->lags.inputs; i++) {
+        double change = survey->runs[(i + 1) * record->count + t] - predicted;
+        gradient[survey->weights + i] = isnan(change) ? 0 : weight * change;
+    }
+    return true;
+}
+
+static void survey_record(const struct survey *survey)
+{
+    struct objective *objective = survey->objective;
+    size_t size = survey->size, t = objective->part.first;
+    state_restart(&objective->state, objective->predictor);
+    for (size_t stretch = 0; stretch < STRETCHES; stretch++) {
+        size_t rows = 0;
+        for (size_t end = MIN(objective->record.count, t + survey->longest); t < end; t++) {
+            double *gradient = survey->jacobian + rows * size, innovation;
+            if (!follow_row(survey, t, gradient, &innovation))
+                continue;
+            objective->predictor->model.kernel->add_scaled(survey->scores + stretch * size,
+                                                           innovation, gradient, size);
+            rows++;
+        }
+        cblas_dsyrk(CblasRowMajor, CblasUpper, CblasTrans, (int)size, (int)rows, 1,
+                    survey->jacobian, (int)size, 1, survey->information, (int)size);
+    }
+    for (size_t i = 0; i < survey->weights; i++)
+        survey->information[i * size + i] += objective->penalty[i];
+}
+
+// Rows R with R'R the information's inverse. A parameter with no effect at all stays where it is.
+static bool find_root(double *root, const struct survey *survey, struct arena *arena)
+{
+    size_t size = survey->size;
+    double *scales = arena_doubles(arena, size), *values = arena_doubles(arena, size);
+    if (arena->failed)
+        return false;
+    for (size_t i = 0; i < size; i++) {
+        double own = survey->information[i * size + i];
+        if (!isfinite(own))
+            return false;
+        scales[i] = own > 0 ? 1 / sqrt(own) : 0;
+    }
+    for (size_t i = 0; i < size * size; i++)
+        root[i] = survey->information[i] * scales[i / size] * scales[i % size];
+    if (!eigen_symmetric(root, size, values, arena))
+        return false;
+    for (size_t i = 0; i < size * size; i++)
+        root[i] *= scales[i % size] / sqrt(fmax(values[i / size], LEAST_INFORMATION));
+    return true;
+}
+
+// The Gauss-Newton step that a score asks for.
+static void add_step(double *step, const double *root, const double *score, size_t size,
+                     const struct kernel *kernel)
+{
+    for (const double *row = root; row < root + size * size; row += size)
+        kernel->add_scaled(step, kernel->dot(row, score, size), row, size);
+}
+
+bool uncertainty_measure(struct uncertainty *uncertainty, struct objective *objective,
+                         struct arena *arena)
+{
+    const struct predictor *predictor = objective->predictor;
+    const struct kernel *kernel = predictor->model.kernel;
+    size_t weights = predictor->model.parameters, size = weights + predictor->lags.inputs;
+    size_t longest = (objective->record.count - objective->part.first) / STRETCHES + 1;
+    struct survey survey = {
+        objective,
+        weights,
+        size,
+        longest,
+        .runs = arena_doubles(arena, (predictor->lags.inputs + 1) * objective->record.count),
+        .jacobian = arena_doubles(arena, longest * size),
+        .information = arena_doubles(arena, size * size),
+        .scores = arena_doubles(arena, STRETCHES * size)};
+    double *root = arena_doubles(arena, (size + STRETCHES) * size);
+    double *total = arena_doubles(arena, size), *correction = arena_doubles(arena, size);
+    if (arena->failed)
+        return false;
+    run_delayed(&survey);
+    survey_record(&survey);
+    if (!find_root(root, &survey, arena))
+        return false;
+    for (size_t stretch = 0; stretch < STRETCHES; stretch++)
+        kernel->add_scaled(total, 1, survey.scores + stretch * size, size);
+    for (size_t stretch = 0; stretch < STRETCHES; stretch++) {
+        double *score = survey.scores + stretch * size;
+        kernel->add_scaled(score, -1.0 / STRETCHES, total, size);
+        add_step(root + (size + stretch) * size, root, score, size, kernel);
+    }
+    memset(total, 0, weights * sizeof *total); // the weights are at their best already
+    add_step(correction, root, total, size, kernel);
+    *uncertainty = (struct uncertainty){size, size, STRETCHES, 0, root, correction};
+    return true;
+}
+
+static double sum_squares(const double **changes, size_t count, size_t stride)
+{
+    double sum = 0;
+    for (; count > 0; count--, *changes += stride)
+        sum += **changes * **changes;
+    return sum;
+}
+
+double uncertainty_sigma(const struct uncertainty *uncertainty, const double *changes,
+                         size_t stride)
+{
+    if (!uncertainty->fisher)
+        return NAN;
+    double fisher = sum_squares(&changes, uncertainty->fisher, stride);
+    double stretches = sum_squares(&changes, uncertainty->stretches, stride);
+    return sqrt(MAX(fisher, stretches) + sum_squares(&changes, uncertainty->rivals, stride));
+}

@@ -1,0 +1,45 @@
+// How far a record leaves a fitted model open, as directions in which it could be wrong.
+//
+// A direction moves each weight, and then each input's delay, which a fit holds at a whole number.
+// Any figure's variance comes of its changes along the directions. They are of three kinds:
+//   Fisher's information, which is right if the noise model is;
+//   the pull of each stretch of the record, which shows a wrong noise model or a changing plant;
+//   and last a rival model, if there is one.
+#pragma once
+
+#include "daemon/core/fit/objective.h"
+
+// Zeroed, nothing is known of it.
+struct uncertainty {
+    size_t size;                      // of a direction
+    size_t fisher, stretches, rivals; // how many of each kind
+    double *directions;               // of the first two kinds
+    double *correction;               // the move to the best delays, between whole numbers
+};
+
+static inline size_t uncertainty_count(const struct uncertainty *uncertainty)
+{
+    return uncertainty->fisher + uncertainty->stretches + uncertainty->rivals;
+}
+
+// For a model with an observer, at the objective's minimum. False if the arena ran out of memory or
+// the model is not finite.
+bool uncertainty_measure(struct uncertainty *uncertainty, struct objective *objective,
+                         struct arena *arena);
+
+// A figure's standard deviation, from its change along each direction; NaN with none.
+double uncertainty_sigma(const struct uncertainty *uncertainty, const double *changes,
+                         size_t stride);
+
+// A curve, and its change along each direction.
+struct band {
+    const struct uncertainty *uncertainty;
+    size_t length;
+    double *values;
+    double *changes; // a row of `length` for each direction
+};
+
+static inline double band_sigma(const struct band *band, size_t index)
+{
+    return uncertainty_sigma(band->uncertainty, band->changes + index, band->length);
+}
