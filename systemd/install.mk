@@ -15,4 +15,4 @@ deb: packages-deb
 	@$(MAKE) install DESTDIR=$(BUILD)/deb/debian/narxd PREFIX=/usr SYSCONFDIR=/etc >/dev/null
 	@install -D -m 644 -t $(BUILD)/deb/debian/narxd/usr/lib/python3/dist-packages/narxd \
 		clients/python/narxd/*.py clients/python/narxd/py.typed
-	@systemd/debian/pack $(BUILD)/deb $(VERSION) $(BUILD)
+	@systemd/debian/pack $(BUILD)/deb $(VERSION) $(BUILD) $(CONTAINER_LIBRARIES)

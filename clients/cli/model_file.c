@@ -1,45 +1,85 @@
 #include "clients/cli/model_file.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
-#include "clients/cli/c_model.h"
+#include "clients/cli/print.h"
 #include "clients/cli/save.h"
+#include "clients/cli/subject.h"
 #include "proto/json.h"
+#include "proto/wire.h"
+
+const char *const model_format_names[] = {"session", "json", "c",           "fmu",
+                                          "mat",     "m",    "state-space", NULL};
 
 enum model_format model_file_format(const char *path)
 {
-    const char *ending = strrchr(path, '.');
-    if (ending && strcasecmp(ending, ".json") == 0)
-        return MODEL_JSON;
-    return ending && strcasecmp(ending, ".c") == 0 ? MODEL_C : MODEL_UNNAMED;
+    for (enum model_format format = MODEL_JSON; model_format_names[format]; format++)
+        if (strcasecmp(save_ending(path), model_format_names[format]) == 0)
+            return format;
+    return MODEL_UNNAMED;
 }
 
-static const char *choose_prefix(const char *path, char prefix[C_PREFIX_SIZE])
+static bool save_json(const msgpack_object *value, const char *path, struct error *error)
 {
-    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
-    size_t length = 0;
-    for (; name[length] && name[length] != '.' && length + 1 < C_PREFIX_SIZE; length++)
-        prefix[length] = isalnum((unsigned char)name[length]) ? name[length] : '_';
-    prefix[length] = '\0';
-    return isalpha((unsigned char)*prefix) ? prefix : "model";
+    char *json = json_from_value(value, JSON_INDENTED);
+    size_t length = json ? strlen(json) : 0;
+    if (json)
+        json[length] = '\n';
+    bool saved = json ? save_bytes(path, json, length + 1, error) : error_no_memory(error);
+    free(json);
+    return saved;
+}
+
+bool model_file_fetch(struct client *client, const char *path, enum model_format format,
+                      struct error *error)
+{
+    const char *name = basename(path);
+    writer_text(&client->request, "format", model_format_names[format]);
+    if (wire_is_text(name, strlen(name)))
+        writer_text(&client->request, "name", name);
+    const msgpack_object *reply = client_call(client, "model", error);
+    const msgpack_object *data = value_get(reply, "data"), *model = value_get(reply, "model");
+    if (value_is_true(value_get(reply, "out_of_range")))
+        print_note("this operating point is outside the range that the model has learnt");
+    if (value_is_type(data, MSGPACK_OBJECT_BIN))
+        return save_bytes(path, data->via.bin.ptr, data->via.bin.size, error);
+    return reply && save_json(model ? model : value_get(reply, "state_space"), path, error);
+}
+
+bool model_file_save_fitted(struct client *client, const msgpack_object *settings, const char *path,
+                            struct error *error)
+{
+    enum model_format format = model_file_format(path);
+    struct writer encoded = {0};
+    struct subject subject = {0};
+    if (format == MODEL_UNNAMED && *save_ending(path))
+        print_note("the ending of %s names no format, so it gets JSON", path);
+    writer_value(&encoded, NULL, settings);
+    bool saved = subject_open_temporary(&subject, client, &encoded, error) &&
+                 client_begin(client, subject.name.text) &&
+                 model_file_fetch(client, path, format ? format : MODEL_JSON, error);
+    writer_free(&encoded);
+    return subject_close(&subject, saved, error);
 }
 
 bool model_file_save(const msgpack_object *document, const char *path, enum model_format format,
                      struct error *error)
 {
-    char prefix[C_PREFIX_SIZE];
-    char *json = format == MODEL_C ? NULL : json_from_value(document, JSON_INDENTED);
-    struct save save;
-    if (format != MODEL_C && !json)
-        return error_no_memory(error);
-    bool begun = save_begin(&save, path, 0666, error);
-    if (begun && json)
-        fprintf(save.file, "%s\n", json);
-    else if (begun)
-        c_model_write(document, choose_prefix(path, prefix), save.file);
-    free(json);
-    return begun && save_end(&save, true, error);
+    (void)format;
+    struct client client = {&(struct arguments){&(struct command){"fit"}}};
+    struct writer settings = {0};
+    msgpack_unpacked tree = {0};
+    writer_map(&settings, NULL);
+    writer_value(&settings, "inputs", value_get(document, "inputs"));
+    writer_value(&settings, "outputs", value_get(document, "outputs"));
+    writer_value(&settings, "from", document);
+    writer_end(&settings);
+    const msgpack_object *map = writer_decode(&settings, &tree);
+    bool saved = map ? model_file_save_fitted(&client, map, path, error) : error_no_memory(error);
+    msgpack_unpacked_destroy(&tree);
+    writer_free(&settings);
+    client_free(&client);
+    return saved;
 }

@@ -56,3 +56,19 @@ bool save_end(struct save *save, bool complete, struct error *error)
     free(save->draft);
     return complete;
 }
+
+bool save_bytes(const char *path, const void *bytes, size_t size, struct error *error)
+{
+    struct save save;
+    if (!save_begin(&save, path, 0666, error))
+        return false;
+    if (size)
+        fwrite(bytes, 1, size, save.file); // a failure shows at the end
+    return save_end(&save, true, error);
+}
+
+const char *save_ending(const char *path)
+{
+    const char *dot = strrchr(basename(path), '.');
+    return dot ? dot + 1 : "";
+}

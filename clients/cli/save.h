@@ -16,3 +16,9 @@ struct save {
 bool save_begin(struct save *save, const char *path, mode_t mode, struct error *error);
 // Puts the file in place if `complete`, and otherwise removes it and leaves `error` alone.
 bool save_end(struct save *save, bool complete, struct error *error);
+
+// Both of those, for a file that is in memory.
+bool save_bytes(const char *path, const void *bytes, size_t size, struct error *error);
+
+// What follows the last dot in the file's name, or "".
+const char *save_ending(const char *path);

@@ -24,18 +24,33 @@ static bool write_held(struct writer *request, const struct arguments *arguments
     return true;
 }
 
+static bool write_plan(struct writer *request, const char *key, const char *path,
+                       const struct arguments *arguments, const char *const *names, size_t count,
+                       struct error *error)
+{
+    msgpack_sbuffer rows = {0};
+    bool read = source_read_all(path, names, count, arguments, &rows, error);
+    if (read)
+        writer_bin(request, key, rows.data, rows.size);
+    msgpack_sbuffer_destroy(&rows);
+    return read;
+}
+
 static bool write_planned(struct writer *request, const struct arguments *arguments,
                           const char *const *names, size_t count, struct error *error)
 {
     if (count == 0)
         return usage_error(error, "%s has no inputs, so it takes no FILE; give --steps",
                            arguments->operands[0]);
-    msgpack_sbuffer rows = {0};
-    bool read = source_read_all(arguments->operands[1], names, count, arguments, &rows, error);
-    if (read)
-        writer_bin(request, "inputs", rows.data, rows.size);
-    msgpack_sbuffer_destroy(&rows);
-    return read;
+    if (arguments->operand_count == 2)
+        return write_plan(request, "inputs", arguments->operands[1], arguments, names, count,
+                          error);
+    writer_list(request, "plans");
+    for (const char **path = arguments->operands + 1; *path; path++)
+        if (!write_plan(request, NULL, *path, arguments, names, count, error))
+            return false;
+    writer_end(request);
+    return true;
 }
 
 static const msgpack_object *request_forecast(struct client *client,
@@ -50,6 +65,8 @@ static const msgpack_object *request_forecast(struct client *client,
     struct writer *request = client_begin(client, arguments->operands[0]);
     if (steps)
         writer_integer(request, "steps", (int64_t)steps);
+    if (argument_text(arguments, "jacobian"))
+        writer_flag(request, "jacobian", true);
     if ((arguments->operands[1] &&
          !write_planned(request, arguments, names, layout->inputs, error)) ||
         (argument_text(arguments, "hold") &&
@@ -58,54 +75,125 @@ static const msgpack_object *request_forecast(struct client *client,
     return client_call(client, "forecast", error);
 }
 
-static double value_of(const msgpack_object_kv *output, const char *key, size_t step)
+// One plan's share of the reply.
+struct outlook {
+    const msgpack_object *reply;
+    msgpack_object_map outputs;
+    size_t plan, steps;
+    const char *path; // of the plan, if there are several
+};
+
+static const msgpack_object *of_plan(const struct outlook *outlook, const msgpack_object *value)
 {
-    return value_number(value_at(value_get(&output->val, key), step));
+    return outlook->path ? value_at(value, outlook->plan) : value;
 }
 
-static void print_table(const msgpack_object_map *outputs, size_t steps)
+static double value_of(const struct outlook *outlook, const msgpack_object_kv *output,
+                       const char *key, size_t step)
 {
+    return value_number(value_at(of_plan(outlook, value_get(&output->val, key)), step));
+}
+
+static void print_table(const struct outlook *outlook)
+{
+    const msgpack_object_kv *first = outlook->outputs.ptr, *end = first + outlook->outputs.size;
     struct phrase heading = {"Step"};
-    for (size_t i = 0; i < outputs->size; i++)
-        heading =
-            phrase_format("%s %s %*s", heading.text,
-                          phrase_pad(phrase_text(&outputs->ptr[i].key).text, -VALUE_WIDTH).text,
-                          VALUE_WIDTH, "95% within");
+    for (const msgpack_object_kv *output = first; output < end; output++)
+        heading = phrase_format("%s %s %*s", heading.text,
+                                phrase_pad(phrase_text(&output->key).text, -VALUE_WIDTH).text,
+                                VALUE_WIDTH, "95% within");
+    if (outlook->path)
+        printf("%s%s\n", outlook->plan ? "\n" : "", phrase_styled(STYLE_BOLD, outlook->path).text);
     puts(phrase_styled(STYLE_DIM, heading.text).text);
-    for (size_t step = 0; step < steps; step++) {
+    for (size_t step = 0; step < outlook->steps; step++) {
         printf("%4zu", step + 1);
-        for (const msgpack_object_kv *output = outputs->ptr; output < outputs->ptr + outputs->size;
-             output++)
+        for (const msgpack_object_kv *output = first; output < end; output++) {
+            double within = 1.96 * value_of(outlook, output, "sigma", step);
             printf(" %*s %*s", MAX(VALUE_WIDTH, phrase_width(phrase_text(&output->key).text)),
-                   phrase_number(value_of(output, "values", step), 6).text, VALUE_WIDTH,
-                   phrase_format("+/- %s",
-                                 phrase_number(1.96 * value_of(output, "sigma", step), 3).text)
-                       .text);
+                   phrase_number(value_of(outlook, output, "values", step), 6).text, VALUE_WIDTH,
+                   phrase_format("+/- %s", phrase_number(within, 3).text).text);
+        }
         putchar('\n');
     }
 }
 
-static bool write_table(const char *path, const msgpack_object_map *outputs, size_t steps,
-                        double seq, struct error *error)
+// Writes the step's slopes, or with `heading` their names.
+static void write_slopes(struct csv *out, const struct outlook *outlook,
+                         const msgpack_object_kv *output, size_t step, bool heading)
 {
-    struct csv out;
-    if (!csv_open(&out, path, error))
-        return false;
-    csv_word(&out, "seq");
-    for (size_t i = 0; i < outputs->size; i++) {
-        csv_text(&out, phrase_format("%s_pred", phrase_text(&outputs->ptr[i].key).text).text);
-        csv_text(&out, phrase_format("%s_sigma", phrase_text(&outputs->ptr[i].key).text).text);
+    msgpack_object_map inputs = entries_of(value_get(&output->val, "jacobian"));
+    for (size_t i = 0; i < inputs.size; i++) {
+        const msgpack_object *slopes = value_at(of_plan(outlook, &inputs.ptr[i].val), step);
+        for (size_t row = 0; row < value_count(slopes); row++)
+            if (heading)
+                csv_text(out, phrase_format("%s_by_%s_%zu", phrase_text(&output->key).text,
+                                            phrase_text(&inputs.ptr[i].key).text, row + 1)
+                                  .text);
+            else
+                csv_number(out, value_number(value_at(slopes, row)));
     }
-    csv_end_row(&out);
-    for (size_t step = 0; step < steps; step++) {
-        csv_number(&out, seq + (double)step);
-        for (size_t i = 0; i < outputs->size; i++) {
-            csv_number(&out, value_of(&outputs->ptr[i], "values", step));
-            csv_number(&out, value_of(&outputs->ptr[i], "sigma", step));
+}
+
+static void write_rows(struct csv *out, const struct outlook *outlook)
+{
+    const msgpack_object_kv *first = outlook->outputs.ptr, *end = first + outlook->outputs.size;
+    if (outlook->plan == 0) {
+        if (outlook->path)
+            csv_word(out, "plan");
+        csv_word(out, "seq");
+        for (const msgpack_object_kv *output = first; output < end; output++) {
+            csv_text(out, phrase_format("%s_pred", phrase_text(&output->key).text).text);
+            csv_text(out, phrase_format("%s_sigma", phrase_text(&output->key).text).text);
+            write_slopes(out, outlook, output, 0, true);
         }
-        csv_end_row(&out);
+        csv_end_row(out);
     }
-    return csv_close(&out, error);
+    for (size_t step = 0; step < outlook->steps; step++) {
+        if (outlook->path)
+            csv_text(out, outlook->path);
+        csv_number(out, number_in(outlook->reply, "seq") + (double)step);
+        for (const msgpack_object_kv *output = first; output < end; output++) {
+            csv_number(out, value_of(outlook, output, "values", step));
+            csv_number(out, value_of(outlook, output, "sigma", step));
+            write_slopes(out, outlook, output, step, false);
+        }
+        csv_end_row(out);
+    }
+}
+
+static void print_cautions(const struct outlook *outlook)
+{
+    struct phrase plan = outlook->path ? phrase_format("%s: ", outlook->path) : (struct phrase){""};
+    if (value_is_true(of_plan(outlook, value_get(outlook->reply, "unstable"))))
+        print_note("%sthe model's free run is unstable here, so do not trust this forecast",
+                   plan.text);
+    if (value_is_true(of_plan(outlook, value_get(outlook->reply, "out_of_range"))))
+        print_note("%sthese inputs leave the range that the model has learnt", plan.text);
+}
+
+static bool show(const msgpack_object *reply, const struct arguments *arguments,
+                 struct error *error)
+{
+    const char *path = argument_text(arguments, "out"), *json = argument_text(arguments, "json");
+    struct outlook outlook = {reply, entries_of(value_get(reply, "outputs"))};
+    size_t plans = MAX(arguments->operand_count - 1, 1);
+    struct csv out = {0};
+    if (outlook.outputs.size == 0)
+        return error_set(error, ERROR_IO, "the daemon's forecast has no outputs");
+    if (path && !csv_open(&out, path, error))
+        return false;
+    for (; outlook.plan < plans; outlook.plan++) {
+        outlook.path = plans > 1 ? arguments->operands[outlook.plan + 1] : NULL;
+        outlook.steps =
+            value_count(of_plan(&outlook, value_get(&outlook.outputs.ptr->val, "values")));
+        if (path)
+            write_rows(&out, &outlook);
+        else if (!json)
+            print_table(&outlook);
+        if (!json)
+            print_cautions(&outlook);
+    }
+    return csv_close(&out, error) && (!json || print_json(reply, error));
 }
 
 static bool run(struct client *client, const struct arguments *arguments, struct error *error)
@@ -113,43 +201,30 @@ static bool run(struct client *client, const struct arguments *arguments, struct
     size_t steps = 0;
     if (arguments->operands[1] && argument_text(arguments, "hold"))
         return usage_error(error, "give the future inputs in a FILE or with --hold, not both");
+    if (argument_text(arguments, "jacobian") && !argument_text(arguments, "out") &&
+        !argument_text(arguments, "json"))
+        return usage_error(error, "--jacobian needs --out or --json");
     if (!argument_count(arguments, "steps", 1, 1000000, &steps, error))
         return false;
     const msgpack_object *reply = request_forecast(client, arguments, steps, error);
-    if (!reply)
-        return false;
-    const msgpack_object *outputs = value_get(reply, "outputs");
-    if (!value_is_type(outputs, MSGPACK_OBJECT_MAP) || outputs->via.map.size == 0)
-        return error_set(error, ERROR_IO, "the daemon's forecast has no outputs");
-    steps = value_count(value_get(&outputs->via.map.ptr->val, "values"));
-    const char *path = argument_text(arguments, "out");
-    if (path && !write_table(path, &outputs->via.map, steps, number_in(reply, "seq"), error))
-        return false;
-    if (argument_text(arguments, "json"))
-        return print_json(reply, error);
-    if (!path)
-        print_table(&outputs->via.map, steps);
-    if (value_is_true(value_get(reply, "unstable")))
-        print_note("the model's free run is unstable here, so do not trust this forecast");
-    if (value_is_true(value_get(reply, "out_of_range")))
-        print_note("these inputs leave the range that the model has learnt");
-    return true;
+    return reply && show(reply, arguments, error);
 }
 
 static const struct command_option options[] = {
     {"steps", "N", "how far ahead (default: the rows of FILE, or 10)"},
     {"hold", "NAME=VALUE", "hold the inputs at these values, as in rack=6,load=20"},
+    {"jacobian", NULL, "add the slope of each value by each row of each input"},
     {"out", "FILE", "write the forecast as CSV; - for standard output", OPTION_WRITES},
     {0},
 };
 
 const struct command forecast_command = {
     .name = "forecast",
-    .operands = "NAME [FILE]",
+    .operands = "NAME [FILE...]",
     .summary = "predict several steps ahead for given inputs",
     .details = "Runs the model on from the latest sample, and leaves the session as it is. FILE "
-               "holds the future inputs, a row a step, and its last row is held. With neither FILE "
-               "nor --hold, the inputs stay as they are.",
+               "holds the future inputs, a row a step, and its last row is held. Several files are "
+               "plans to compare. With neither FILE nor --hold, the inputs stay as they are.",
     .example = "narxctl forecast engine --hold rack=6 --steps 20",
     .options = {options, json_option, source_options},
     .run = run,

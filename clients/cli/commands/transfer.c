@@ -1,5 +1,6 @@
 // Moving what a daemon holds to and from files: export, import and backup.
 #include <string.h>
+#include <strings.h>
 #include <unistd.h>
 
 #include "clients/cli/client.h"
@@ -8,6 +9,7 @@
 #include "clients/cli/print.h"
 #include "clients/cli/progress.h"
 #include "clients/cli/save.h"
+#include "clients/cli/subject.h"
 
 enum { IMPORT_LIMIT = 1 << 30 };
 
@@ -20,26 +22,28 @@ static size_t write_data(const msgpack_object *reply, FILE *file)
     return fwrite(data->via.bin.ptr, 1, data->via.bin.size, file);
 }
 
-static bool export_model(struct client *client, const char *name, const char *path,
-                         enum model_format format, struct error *error)
+static enum model_format choose_format(const struct arguments *arguments)
 {
-    const msgpack_object *reply = client_ask(client, "model", name, error);
-    if (!reply || !model_file_save(value_get(reply, "model"), path, format, error))
+    return argument_text(arguments, "format")
+               ? (enum model_format)argument_choice(arguments, "format")
+               : model_file_format(arguments->operands[1]);
+}
+
+static bool export_model(const struct subject *subject, const struct arguments *arguments,
+                         struct error *error)
+{
+    const char *path = arguments->operands[1];
+    if (!subject_begin_at(subject, error) ||
+        !model_file_fetch(subject->client, path, choose_format(arguments), error))
         return false;
     if (strcmp(path, "-") != 0)
-        printf("Wrote the model of %s to %s.\n", name, path);
+        printf("Wrote the model of %s to %s.\n", arguments->operands[0], path);
     return true;
 }
 
-static bool run_export(struct client *client, const struct arguments *arguments,
-                       struct error *error)
+static bool export_session(struct client *client, const char *name, const char *path,
+                           struct error *error)
 {
-    const char *name = arguments->operands[0], *path = arguments->operands[1];
-    enum model_format format = argument_text(arguments, "format")
-                                   ? (enum model_format)argument_choice(arguments, "format")
-                                   : model_file_format(path);
-    if (format != MODEL_UNNAMED)
-        return export_model(client, name, path, format, error);
     const msgpack_object *reply = client_ask(client, "export", name, error);
     struct save save;
     if (!reply || !save_begin(&save, path, 0666, error))
@@ -52,12 +56,28 @@ static bool run_export(struct client *client, const struct arguments *arguments,
     return true;
 }
 
-// In the order of enum model_format.
-static const char *const format_names[] = {"session", "json", "c", NULL};
+static bool run_export(struct client *client, const struct arguments *arguments,
+                       struct error *error)
+{
+    const char *path = arguments->operands[1], *ending = save_ending(path);
+    if (choose_format(arguments) != MODEL_UNNAMED)
+        return subject_run(client, arguments, export_model, error);
+    if (!argument_text(arguments, "format") && *ending && strcasecmp(ending, "narx") != 0)
+        return usage_error(
+            error,
+            "the ending .%s names no format; use .narx for the whole session, .json, "
+            ".c, .fmu, .mat or .m for its model, or give --format",
+            ending);
+    if (argument_text(arguments, "at"))
+        return usage_error(error, "--at is for a FILE that ends in .mat, .m or .fmu");
+    return export_session(client, arguments->operands[0], path, error);
+}
 
 static const struct command_option export_options[] = {
-    {"format", "KIND", "session, json or c (default: by the file's ending)",
-     .choices = format_names},
+    {"format", "KIND", "session, json, c, fmu, mat, m or state-space (default: by the ending)",
+     .choices = model_format_names},
+    {"at", "NAME=VALUE",
+     "a steady operating point, as in rack=4.5, to linearise at or for an FMU to start from"},
     {0},
 };
 
@@ -65,10 +85,13 @@ const struct command export_command = {
     .name = "export",
     .operands = "NAME FILE",
     .summary = "write a session, or its model, to one file",
-    .details = "Writes a session's settings, model and recent samples to one file, which import "
-               "takes on any machine. A FILE that ends in .json gets the model alone, and one that "
-               "ends in .c gets it as C source.",
-    .example = "narxctl export engine engine.narx\nnarxctl export engine engine.c",
+    .details = "A FILE that ends in .narx, or has no ending, gets the session's settings, model "
+               "and recent samples, which import takes on any machine. The model alone goes to "
+               ".json as a document, to .c as C source, and to .fmu as an FMI 2.0 unit. The "
+               "endings .mat and .m get it linearised, as state-space matrices. For the model, "
+               "NAME may also be a .json file, and then no daemon needs to be running.",
+    .example = "narxctl export engine engine.narx\nnarxctl export engine engine.fmu\n"
+               "narxctl export engine engine.mat --at rack=4.5",
     .options = {export_options},
     .run = run_export,
 };

@@ -1,7 +1,7 @@
 """Samples from, and results as, NumPy arrays."""
 
 import enum
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -74,3 +74,11 @@ def sample_rows(samples: Samples, fields: Sequence[str]) -> npt.NDArray[np.float
         raise NarxError("invalid", f"the samples have the shape {rows.shape}, but each row must "
                         f"hold {len(fields)} values: {', '.join(fields)}")
     return rows
+
+
+def pack_plans(plans: Iterable[Samples], fields: Sequence[str]) -> list[bytes]:
+    """Each plan's rows as bytes. The first settles the form of an array that holds them all."""
+    if type(plans) is np.ndarray and len(plans) and not plans.dtype.names:
+        size, packed = sample_rows(plans[0], fields).nbytes, _doubles(plans).tobytes()
+        return [packed[size * plan:size * (plan + 1)] for plan in range(len(plans))]
+    return [sample_rows(plan, fields).tobytes() for plan in plans]

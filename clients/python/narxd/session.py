@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import json
+import os
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
 from typing import Any, cast
 
 import numpy as np
 
 from .channel import Channel
 from .link import Link, Map, NarxError
-from .rows import Results, Samples, join_results, result_type, sample_rows, with_times
+from .rows import Results, Samples, join_results, pack_plans, result_type, sample_rows, with_times
 from .stream import Stream
 
 
@@ -149,12 +152,33 @@ class Session:
         return {"step": reply["step"], "times": np.frombuffer(reply["times"], "<f8"),
                 **{side: join_results([reply[side]], self._dtype) for side in ("low", "high")}}
 
-    def forecast(self, inputs: Samples | None = None, steps: int | None = None) -> Map:
-        """Runs the model ahead on future inputs, of which the last row is held."""
-        rows = None if inputs is None else sample_rows(inputs, self._inputs)
-        reply = self.call("forecast", inputs=rows, steps=steps)
+    def _forecast(self, shape: tuple[int, ...], **parameters: Any) -> Map:
+        reply = self.call("forecast", packed=True, **parameters)
+
+        def unpack(packed: bytes, *rest: int) -> Any:
+            return np.frombuffer(bytearray(packed), "<f8").reshape(*shape, reply["steps"], *rest)
         for output in reply["outputs"].values():
-            output.update({key: np.array(output[key], float) for key in ("values", "sigma")})
+            for key, found in output.items():
+                output[key] = unpack(found) if key != "jacobian" else {
+                    name: unpack(slopes, -1) for name, slopes in found.items()}
+        return reply
+
+    def forecast(self, inputs: Samples | None = None, steps: int | None = None, *,
+                 jacobian: bool = False, sigma: bool = True) -> Map:
+        """Runs the model ahead on future inputs, of which the last row is held.
+
+        `jacobian` adds, for each output and input, the slopes by step and by row of the inputs.
+        """
+        rows = None if inputs is None else sample_rows(inputs, self._inputs)
+        return self._forecast((), inputs=rows, steps=steps, jacobian=jacobian, sigma=sigma)
+
+    def forecast_plans(self, plans: Iterable[Samples], steps: int | None = None, *,
+                       jacobian: bool = False, sigma: bool = True) -> Map:
+        """The same for many plans of inputs at once. Each array's first index is the plan."""
+        packed = pack_plans(plans, self._inputs)
+        reply = self._forecast((len(packed),), plans=packed, steps=steps, jacobian=jacobian,
+                               sigma=sigma)
+        reply.update({key: np.array(reply[key]) for key in ("unstable", "out_of_range")})
         return reply
 
     def linearize(self, at: Mapping[str, float] | None = None) -> Map:
@@ -171,6 +195,24 @@ class Session:
     def model(self) -> Map:
         """The model document, which `adopt` and the setting `from` take."""
         return dict(self.call("model")["model"])
+
+    def save_model(self, path: str | os.PathLike[str],
+                   at: Mapping[str, float] | None = None) -> None:
+        """Writes the model in the format that the ending names: .json, .c, .fmu, .mat or .m."""
+        path = Path(path)
+        reply = self.call("model", format=path.suffix[1:].lower(), name=path.name,
+                          at=at and dict(at))
+        path.write_bytes(reply.get("data") or json.dumps(reply["model"], indent=2).encode() + b"\n")
+
+    def state_space(self, at: Mapping[str, float] | None = None) -> Map:
+        """The linearised model: A, B, C, D and Ts, for deviations from u0 and y0."""
+        system: Map = self.call("model", format="state-space", at=at and dict(at))["state_space"]
+        states, inputs, outputs = (len(system[key]) for key in ("states", "inputs", "outputs"))
+        shapes = {"A": (states, states), "B": (states, inputs), "C": (outputs, states),
+                  "D": (outputs, inputs), "u0": (inputs,), "y0": (outputs,),
+                  "input_range": (inputs, 2), "output_range": (outputs, 2)}
+        return {**system, **{key: np.array(system[key], float).reshape(shape)
+                             for key, shape in shapes.items()}}
 
     def adopt(self, model: Map) -> None:
         self.call("adopt", model=model)

@@ -3,11 +3,14 @@
 
 #include "daemon/core/model/predictor.h"
 
-// What a batch fit knew of the record that it fitted.
+// What is known of the samples that a model was learnt from.
 struct fitted_record {
-    double period;                                  // between the model's rows, in s; 0 if unknown
-    double low[CHANNEL_LIMIT], high[CHANNEL_LIMIT]; // by channel
-    double noise[CHANNEL_LIMIT];                    // by output: the RMS error one step ahead
+    double period;   // between the model's rows, in s; 0 if unknown
+    size_t decimate; // the rig's samples in each of those rows; 0 if unknown
+    // By channel. An unknown range runs from infinity down to minus infinity.
+    double low[CHANNEL_LIMIT], high[CHANNEL_LIMIT];
+    char units[CHANNEL_LIMIT][CHANNEL_UNIT_SIZE];
+    double noise[CHANNEL_LIMIT]; // by output: the RMS error one step ahead, or NaN
 };
 
 // Part i gives output i. It has that output alone, or all of them and uses the rest only itself.

@@ -63,13 +63,16 @@ static const struct field observer_fields[] = {
 
 struct record_settings {
     double period;
-    const msgpack_object *low, *high, *noise;
+    size_t decimate;
+    const msgpack_object *units, *low, *high, *noise;
 };
 
 #define RECORD_AT(member) FIELD_AT(struct record_settings, member)
 
 static const struct field record_fields[] = {
     {"period", FIELD_NUMBER, RECORD_AT(period), .max = 1e13},
+    {"decimate", FIELD_INTEGER, RECORD_AT(decimate), .min = 1, .max = 1e9},
+    {"units", FIELD_VALUE, RECORD_AT(units)},
     {"low", FIELD_VALUE, RECORD_AT(low), .required = true},
     {"high", FIELD_VALUE, RECORD_AT(high), .required = true},
     {"noise", FIELD_VALUE, RECORD_AT(noise), .required = true},
@@ -109,12 +112,23 @@ static void begin_document(size_t version, const struct channel_names *channels,
     writer_texts(writer, "outputs", channels->names + channels->inputs, channels->outputs);
 }
 
+static void write_units(const struct fitted_record *record, size_t count, struct writer *writer)
+{
+    writer_list(writer, "units");
+    for (size_t c = 0; c < count; c++)
+        writer_text(writer, NULL, record->units[c]);
+    writer_end(writer);
+}
+
 static void end_document(const struct fitted_record *record, const struct channel_names *channels,
                          struct writer *writer)
 {
     if (record) {
         writer_map(writer, "record");
         writer_number(writer, "period", record->period);
+        if (record->decimate)
+            writer_integer(writer, "decimate", (int64_t)record->decimate);
+        write_units(record, channels->inputs + channels->outputs, writer);
         writer_numbers(writer, "low", record->low, channels->inputs + channels->outputs);
         writer_numbers(writer, "high", record->high, channels->inputs + channels->outputs);
         writer_numbers(writer, "noise", record->noise, channels->outputs);
@@ -308,20 +322,40 @@ static struct predictor *read_part(const msgpack_object *document,
     return NULL;
 }
 
+// Each number that is not known becomes `unknown`.
+static bool read_known(const msgpack_object *list, double *numbers, size_t count, double unknown,
+                       const char *path, struct error *error)
+{
+    if (!value_doubles(list, numbers, count))
+        return read_finite(list, numbers, count, path, error); // for its message
+    for (size_t i = 0; i < count; i++)
+        numbers[i] = isfinite(numbers[i]) ? numbers[i] : unknown;
+    return true;
+}
+
 static bool read_record(const msgpack_object *map, const struct channel_names *channels,
                         struct fitted_record *record, struct error *error)
 {
+    static const struct field unit = {.type = FIELD_TEXT, .size = CHANNEL_UNIT_SIZE};
     struct record_settings read = {0};
     size_t count = channels->inputs + channels->outputs;
     if (!schema_read(record_fields, map, &read, "record", error) ||
-        !read_finite(read.low, record->low, count, "record.low", error) ||
-        !read_finite(read.high, record->high, count, "record.high", error) ||
-        !read_finite(read.noise, record->noise, channels->outputs, "record.noise", error))
+        !read_known(read.low, record->low, count, INFINITY, "record.low", error) ||
+        !read_known(read.high, record->high, count, -INFINITY, "record.high", error) ||
+        !read_known(read.noise, record->noise, channels->outputs, NAN, "record.noise", error))
         return false;
+    if (read.units && value_count(read.units) != count)
+        return error_at(error, read.units, "record.units must list %zu texts", count);
     record->period = read.period;
-    for (size_t c = 0; c < count; c++)
-        if (record->low[c] > record->high[c])
+    record->decimate = read.decimate;
+    for (size_t c = 0; c < count; c++) {
+        if (record->low[c] > record->high[c] &&
+            (isfinite(record->low[c]) || isfinite(record->high[c])))
             return error_at(error, read.low, "record.low must not pass record.high");
+        if (read.units && !schema_read_value(&unit, value_at(read.units, c), record->units[c],
+                                             "each of record.units", error))
+            return false;
+    }
     return true;
 }
 
@@ -353,7 +387,7 @@ bool document_read(struct composite *composite, const msgpack_object *document,
         valid = (composite->parts[p] = read_part(parts ? value_at(parts, p) : document, context,
                                                  parts ? p : SIZE_MAX, false, error)) != NULL;
     if (valid && record)
-        valid = (composite->record = malloc(sizeof *composite->record))
+        valid = (composite->record = calloc(1, sizeof *composite->record))
                     ? read_record(record, context->channels, composite->record, error)
                     : error_no_memory(error);
     if (!valid)

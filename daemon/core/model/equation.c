@@ -2,8 +2,6 @@
 // (u(t-1) - 1500), which needs fewer terms and fewer digits.
 #include "daemon/core/model/equation.h"
 
-#include <stdarg.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "daemon/core/model/document.h"
@@ -93,56 +91,40 @@ static void expand(const struct predictor *predictor, size_t output, struct sum 
     }
 }
 
-struct text {
-    msgpack_sbuffer buffer;
-    bool failed;
-};
-
-// A piece holds at most one name.
-__attribute__((format(printf, 2, 3))) static void print(struct text *text, const char *format, ...)
-{
-    char piece[2 * CHANNEL_NAME_SIZE];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(piece, sizeof piece, format, arguments);
-    va_end(arguments);
-    text->failed |= msgpack_sbuffer_write(&text->buffer, piece, strlen(piece)) != 0;
-}
-
 static void print_regressor(struct text *text, const struct predictor *predictor,
                             const struct channel_names *channels, size_t regressor)
 {
     struct tap tap = predictor->taps[regressor];
     double center = predictor->scaling.center[regressor];
     bool residual = regressor >= predictor->measured;
-    print(text, "%s%s%s(t", center != 0 ? "(" : "",
-          channels->names[tap.channel - (residual ? channels->outputs : 0)],
-          residual ? "_resid" : "");
+    text_print(text, "%s%s%s(t", center != 0 ? "(" : "",
+               channels->names[tap.channel - (residual ? channels->outputs : 0)],
+               residual ? "_resid" : "");
     if (tap.lag)
-        print(text, "-%u", tap.lag);
-    print(text, ")");
+        text_print(text, "-%u", tap.lag);
+    text_print(text, ")");
     if (center != 0)
-        print(text, " %c %.10g)", center > 0 ? '-' : '+', fabs(center));
+        text_print(text, " %c %.10g)", center > 0 ? '-' : '+', fabs(center));
 }
 
 static void print_sum(struct text *text, const struct predictor *predictor,
                       const struct channel_names *channels, const struct sum *sum)
 {
     if (sum->count == 0)
-        print(text, "0");
+        text_print(text, "0");
     for (size_t i = 0; i < sum->count; i++) {
         const struct term *term = &sum->terms[i];
         if (i)
-            print(text, sum->weights[i] < 0 ? " - " : " + ");
-        print(text, "%.7g", i ? fabs(sum->weights[i]) : sum->weights[i]);
+            text_print(text, sum->weights[i] < 0 ? " - " : " + ");
+        text_print(text, "%.7g", i ? fabs(sum->weights[i]) : sum->weights[i]);
         for (size_t f = 0, power; f < term->degree; f += power) {
             for (power = 1; f + power < term->degree; power++)
                 if (term->factors[f + power] != term->factors[f])
                     break;
-            print(text, "*");
+            text_print(text, "*");
             print_regressor(text, predictor, channels, term->factors[f]);
             if (power > 1)
-                print(text, "^%zu", power);
+                text_print(text, "^%zu", power);
         }
     }
 }
@@ -156,11 +138,11 @@ static void write_output(const struct predictor *predictor, const struct channel
     if (sum.overflowed)
         return;
     struct text text = {0};
-    print(&text, "%s(t) = ", name);
+    text_print(&text, "%s(t) = ", name);
     print_sum(&text, predictor, channels, &sum);
     writer_string(writer, name, text.buffer.data, text.buffer.size);
     writer->failed |= text.failed;
-    msgpack_sbuffer_destroy(&text.buffer);
+    text_free(&text);
 }
 
 static bool is_readable(const struct predictor *predictor)

@@ -111,4 +111,26 @@ static void differentiate(struct model *model, const double *weights, const doub
     }
 }
 
-const struct model_family fuzzy_family = {count, prepare, start, predict, differentiate};
+static void write_c(const struct model *model, struct text *source)
+{
+    const struct fuzzy *fuzzy = model->workspace;
+    text_print(
+        source,
+        "    enum { rules = %zu, regressors = %zu };\n"
+        "    double f[rules * (regressors + 1)], firing[rules], least = HUGE_VAL, total = 0;\n"
+        "    for (int rule = 0; rule < rules; rule++, w += 2 * regressors) {\n"
+        "        firing[rule] = 0;\n"
+        "        for (int i = 0; i < regressors; i++)\n"
+        "            firing[rule] += pow(w[regressors + i] * (x[i] - w[i]), 2);\n"
+        "        least = fmin(least, firing[rule]);\n"
+        "    }\n"
+        "    for (int rule = 0; rule < rules; rule++)\n"
+        "        total += firing[rule] = exp(least - firing[rule]);\n"
+        "    for (int rule = 0, at = 0; rule < rules; rule++)\n"
+        "        for (int i = 0; i <= regressors; i++)\n"
+        "            f[at++] = firing[rule] / total * (i < regressors ? x[i] : 1);\n",
+        fuzzy->rules, model->regressors);
+    readout_write_c(&fuzzy->readout, model, source);
+}
+
+MODEL_FAMILY(fuzzy_family);

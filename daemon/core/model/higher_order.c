@@ -87,4 +87,24 @@ static void differentiate(struct model *model, const double *weights, const doub
     }
 }
 
-const struct model_family higher_order_family = {count, prepare, start, predict, differentiate};
+static void write_c(const struct model *model, struct text *source)
+{
+    const struct higher_order *net = model->workspace;
+    text_print(source,
+               "    enum { nodes = %zu, regressors = %zu };\n"
+               "    double f[nodes];\n"
+               "    for (int node = 0; node < nodes; node++) {\n"
+               "        double sum = 0;\n"
+               "        for (int i = 0; i < regressors; i++)\n"
+               "            sum += *w++ * x[i];\n"
+               "        for (int i = 0; i < regressors; i++)\n"
+               "            for (int k = i; k < regressors; k++)\n"
+               "                sum += *w++ * x[i] * x[k];\n"
+               "        sum += *w++;\n"
+               "        f[node] = %s;\n"
+               "    }\n",
+               net->readout.features, model->regressors, readout_activation_c(model));
+    readout_write_c(&net->readout, model, source);
+}
+
+MODEL_FAMILY(higher_order_family);

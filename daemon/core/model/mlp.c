@@ -4,6 +4,8 @@
 
 #include <string.h>
 
+#include "daemon/core/model/readout.h"
+
 struct layer {
     size_t inputs, nodes, first_weight;
     double *values, *slopes, *delta;
@@ -195,4 +197,25 @@ static void differentiate(struct model *model, const double *weights, const doub
         differentiate_by_x(model, weights, seed, by_x);
 }
 
-const struct model_family mlp_family = {count, prepare, start, predict, differentiate};
+static void write_c(const struct model *model, struct text *source)
+{
+    const struct network *net = model->workspace;
+    if (net->depth)
+        text_put(source, "    const double *f = x;\n");
+    for (size_t l = 0; l < net->depth; l++)
+        text_print(source,
+                   "    double layer%1$zu[%2$zu];\n"
+                   "    for (int node = 0; node < %2$zu; node++) {\n"
+                   "        double sum = 0;\n"
+                   "        for (int i = 0; i < %3$zu; i++)\n"
+                   "            sum += *w++ * f[i];\n"
+                   "        sum += *w++;\n"
+                   "        layer%1$zu[node] = %4$s;\n"
+                   "    }\n"
+                   "    f = layer%1$zu;\n",
+                   l, net->layers[l].nodes, net->layers[l].inputs, readout_activation_c(model));
+    struct readout top = {net->top_nodes, .bypass = net->bypass, .constant = net->constant};
+    readout_write_c(&top, model, source);
+}
+
+MODEL_FAMILY(mlp_family);

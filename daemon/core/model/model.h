@@ -3,6 +3,7 @@
 #pragma once
 
 #include "daemon/core/base/arena.h"
+#include "daemon/core/base/text.h"
 #include "daemon/core/kernel/kernel.h"
 #include "daemon/core/model/shape.h"
 #include "proto/random.h"
@@ -47,7 +48,14 @@ struct model_family {
     // unless `by_x` is NULL, to x.
     void (*differentiate)(struct model *model, const double *weights, const double *x,
                           const double *seed, double *by_weights, double *by_x);
+    // `predict` as the body of a C99 function, for every export that has source. It finds the
+    // listed weights at `w`, which it may move, and has `x`, `y` and <math.h>.
+    void (*write_c)(const struct model *model, struct text *source);
 };
+
+// Defines a family from its file's functions of these names, so that it cannot lack one.
+#define MODEL_FAMILY(name)                                                                         \
+    const struct model_family name = {count, prepare, start, predict, differentiate, write_c}
 
 size_t model_count_parameters(const struct model_shape *shape, size_t regressors, size_t outputs);
 // False if the arena ran out of memory.

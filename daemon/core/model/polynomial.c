@@ -93,4 +93,26 @@ static void differentiate(struct model *model, const double *weights, const doub
     }
 }
 
-const struct model_family polynomial_family = {count, prepare, start, predict, differentiate};
+static void write_c(const struct model *model, struct text *source)
+{
+    const struct polynomial *polynomial = model->workspace;
+    text_put(source, "    /* Each term's regressors, ending in -1. */\n"
+                     "    static const short terms[] = {\n");
+    for (size_t i = 0; i < polynomial->readout.features; i++) {
+        text_put(source, "        ");
+        for (size_t f = 0; f < polynomial->terms[i].degree; f++)
+            text_print(source, "%u, ", polynomial->terms[i].factors[f]);
+        text_put(source, "-1,\n");
+    }
+    text_print(source,
+               "    };\n"
+               "    double f[%1$zu];\n"
+               "    const short *factor = terms;\n"
+               "    for (int term = 0; term < %1$zu; term++, factor++)\n"
+               "        for (f[term] = 1; *factor >= 0; factor++)\n"
+               "            f[term] *= x[*factor];\n",
+               polynomial->readout.features);
+    readout_write_c(&polynomial->readout, model, source);
+}
+
+MODEL_FAMILY(polynomial_family);

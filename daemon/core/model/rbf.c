@@ -79,4 +79,20 @@ static void differentiate(struct model *model, const double *weights, const doub
     }
 }
 
-const struct model_family rbf_family = {count, prepare, start, predict, differentiate};
+static void write_c(const struct model *model, struct text *source)
+{
+    const struct rbf *rbf = model->workspace;
+    text_print(source,
+               "    enum { nodes = %zu, regressors = %zu };\n"
+               "    double f[nodes];\n"
+               "    for (int node = 0; node < nodes; node++, w++) {\n"
+               "        double distance = 0;\n"
+               "        for (int i = 0; i < regressors; i++, w++)\n"
+               "            distance += (x[i] - *w) * (x[i] - *w);\n"
+               "        f[node] = exp(-*w * *w * distance);\n"
+               "    }\n",
+               rbf->readout.features, model->regressors);
+    readout_write_c(&rbf->readout, model, source);
+}
+
+MODEL_FAMILY(rbf_family);

@@ -83,6 +83,24 @@ void readout_differentiate(const struct readout *readout, const struct model *mo
     }
 }
 
+void readout_write_c(const struct readout *readout, const struct model *model, struct text *source)
+{
+    static const char weigh[] = "        for (int i = 0; i < %zu; i++)\n"
+                                "            sum += *w++ * %s[i];\n";
+    text_print(source, "    for (int o = 0; o < %zu; o++) {\n        double sum = 0;\n",
+               model->outputs);
+    if (readout->features)
+        text_print(source, weigh, readout->features, "f");
+    if (readout->bypass)
+        text_print(source, weigh, model->regressors, "x");
+    text_print(source, "        y[o] = sum%s;\n    }\n", readout->constant ? " + *w++" : "");
+}
+
+const char *readout_activation_c(const struct model *model)
+{
+    return model->shape.activation == ACTIVATION_TANH ? "tanh(sum)" : "1 / (1 + exp(-sum))";
+}
+
 void readout_describe_nodes(struct model *model, size_t nodes, size_t rows, size_t thresholds)
 {
     for (size_t j = 0; j < nodes; j++, model->nodes++)

@@ -25,6 +25,11 @@ void readout_differentiate(const struct readout *readout, const struct model *mo
                            const double *weights, const double *x, const double *seed,
                            double *by_weights, double *by_x);
 
+// Ends a family's C, which has left its features in `f` and `w` at the readout's weights.
+void readout_write_c(const struct readout *readout, const struct model *model, struct text *source);
+// The shape's activation of `sum`, in C.
+const char *readout_activation_c(const struct model *model);
+
 // Describes `rows` rows of one inner parameter for each of `nodes` nodes, which begin the model's
 // parameters and are listed node by node. The last `thresholds` rows are thresholds.
 void readout_describe_nodes(struct model *model, size_t nodes, size_t rows, size_t thresholds);

@@ -1,39 +1,38 @@
-// The `forecast` verb: the candidates' free runs from the present, blended.
+// The `forecast` verb: reading the plans of inputs, running each, and the reply.
+#include "daemon/core/query/forecast.h"
+
 #include <math.h>
 #include <string.h>
 #include <sys/param.h>
 
-#include "daemon/core/model/dynamics.h"
 #include "daemon/core/query/queries.h"
+#include "proto/wire.h"
 
-enum { STEP_LIMIT = 100000, CELL_LIMIT = 4000000 };
-// The weights' uncertainty is worked out at so many steps, for a model up to this size.
-enum { UNCERTAINTY_POINTS = 16, MOST_PARAMETERS = 600 };
-
-static const double RUNAWAY = 3; // widths of the range learnt
-static const double UNSTABLE_RADIUS = 1.001;
+enum { STEP_LIMIT = 100000, PLAN_LIMIT = 4096 };
+// Of all plans together: their steps, the cells of their rows for each output, and their slopes.
+enum { TOTAL_STEP_LIMIT = 250000, CELL_LIMIT = 4000000, JACOBIAN_LIMIT = 1000000 };
 
 struct request {
-    const msgpack_object *inputs;
+    const msgpack_object *inputs, *plans;
     size_t steps;
+    bool sigma, jacobian, packed;
 };
+
+#define AT(member) FIELD_AT(struct request, member)
 
 const struct field forecast_query_fields[] = {
-    {"inputs", FIELD_VALUE, FIELD_AT(struct request, inputs), .initial_text = "the latest",
+    {"inputs", FIELD_VALUE, AT(inputs), .initial_text = "the latest",
      .help = "Rows of inputs from the next sample on; the last is held"},
-    {"steps", FIELD_INTEGER, FIELD_AT(struct request, steps), .min = 1, .max = STEP_LIMIT,
+    {"plans", FIELD_VALUE, AT(plans),
+     .help = "In place of inputs, a list of such; the reply then has a list for each value"},
+    {"steps", FIELD_INTEGER, AT(steps), .min = 1, .max = STEP_LIMIT,
      .initial_text = "the rows given, or validation.horizon", .help = "How far to predict"},
+    {"sigma", FIELD_FLAG, AT(sigma), .initial = true,
+     .help = "false saves the time of the interval"},
+    {"jacobian", FIELD_FLAG, AT(jacobian),
+     .help = "Adds the slope of each value by each row of each input"},
+    {"packed", FIELD_FLAG, AT(packed), .help = "Gives each array of numbers as one bin"},
     {0},
-};
-
-struct forecast {
-    const struct session *session;
-    struct arena *arena;
-    size_t steps, stride;
-    size_t past;  // of the steps, those that the decimator's filter has yet to let through
-    double *rows; // the first future row
-    double *values, *variances; // for each output, at each step
-    bool out_of_range, unstable;
 };
 
 double *session_future_rows(const struct session *session, size_t count, struct arena *arena,
@@ -71,189 +70,216 @@ bool session_need_state(const struct candidate *leader, struct error *error)
     return true;
 }
 
+static size_t count_plans(const struct request *request)
+{
+    return request->plans ? value_count(request->plans) : 1;
+}
+
+static const msgpack_object *plan_at(const struct request *request, size_t plan)
+{
+    return request->plans ? value_at(request->plans, plan) : request->inputs;
+}
+
 static size_t given_rows(const msgpack_object *inputs, size_t width)
 {
     bool nested = value_is_type(value_at(inputs, 0), MSGPACK_OBJECT_ARRAY);
     return nested || width == 0 ? value_count(inputs) : value_doubles_count(inputs) / width;
 }
 
-static bool read_inputs(struct forecast *forecast, const msgpack_object *inputs,
-                        struct error *error)
+// `values` gets the forecast's `moves` rows. With none given, the inputs stay as in `latest`.
+static bool read_inputs(const struct forecast *forecast, const msgpack_object *inputs,
+                        const double *latest, double *values)
 {
     size_t width = forecast->session->spec.layout.inputs, rows = given_rows(inputs, width);
-    if (!inputs ||
-        (rows == 0 && value_is_type(inputs, MSGPACK_OBJECT_ARRAY) && !value_count(inputs)))
-        return true;
-    double *values = arena_doubles(forecast->arena, rows * width);
-    if (!values)
-        return error_no_memory(error);
     bool nested = value_is_type(value_at(inputs, 0), MSGPACK_OBJECT_ARRAY);
-    bool valid = rows > 0 && (nested || value_doubles(inputs, values, rows * width));
+    bool valid = rows ? nested || value_doubles(inputs, values, rows * width)
+                      : !inputs || (inputs->type == MSGPACK_OBJECT_ARRAY && !value_count(inputs));
     for (size_t t = 0; valid && nested && t < rows; t++)
         valid = value_doubles(value_at(inputs, t), values + t * width, width);
     for (size_t i = 0; valid && i < rows * width; i++)
         valid = isfinite(values[i]);
-    if (!valid)
-        return error_at(error, inputs, "inputs must be rows of %zu finite numbers", width);
-    for (size_t t = 0; t < forecast->steps - forecast->past; t++)
-        memcpy(forecast->rows + (forecast->past + t) * forecast->stride,
-               values + (t < rows ? t : rows - 1) * width, width * sizeof *values);
-    return true;
+    for (size_t i = rows * width; i < MIN(forecast->moves, forecast->steps) * width; i++)
+        values[i] = i < width ? latest[i] : values[i - width];
+    return valid;
 }
 
-static double *copy_state(const struct forecast *forecast, const struct candidate *candidate)
+// Returns whether they leave the range learnt.
+static bool apply_inputs(const struct forecast *forecast, const double *values)
 {
-    size_t size = state_size(candidate->predictor);
-    double *values = arena_doubles(forecast->arena, size);
-    return values ? memcpy(values, candidate->estimator->state.values, size * sizeof *values)
-                  : NULL;
-}
-
-// Leaves the candidates' disagreement in `variances`.
-static void blend(struct forecast *forecast)
-{
-    const struct ensemble *ensemble = &forecast->session->ensemble;
-    size_t count = ensemble->count, outputs = ensemble->outputs;
-    double **states = arena_take(forecast->arena, count, sizeof *states);
-    double *shares = arena_doubles(forecast->arena, outputs * count), predicted[CHANNEL_LIMIT];
-    struct blend *blends = arena_take(forecast->arena, outputs, sizeof *blends);
-    if (!states)
-        return;
-    for (size_t i = 0; i < count; i++)
-        states[i] = copy_state(forecast, ensemble->candidates[i]);
-    for (size_t t = 0; t < forecast->steps && !forecast->arena->failed; t++) {
-        for (size_t o = 0; t <= ensemble->plan.length && o < outputs; o++)
-            ensemble_shares(ensemble, o, (double)t + 1, shares + o * count);
-        for (size_t i = 0; i < count; i++) {
-            const struct candidate *candidate = ensemble->candidates[i];
-            struct predictor *predictor = candidate->predictor;
-            state_coast(predictor, states[i], forecast->rows + t * forecast->stride,
-                        forecast->stride, predicted);
-            for (size_t own = 0, o = predictor->first_output; own < predictor->lags.outputs;
-                 own++, o++)
-                blend_add(&blends[o], shares[o * count + i], predicted[own]);
-        }
-        for (size_t o = 0; o < outputs; o++) {
-            struct blended blended = blend_finish(&blends[o]);
-            blends[o].count = 0;
-            forecast->values[o * forecast->steps + t] = blended.value;
-            forecast->variances[o * forecast->steps + t] = blended.dissent;
+    size_t width = forecast->session->spec.layout.inputs;
+    bool outside = false;
+    for (size_t t = forecast->past; t < forecast->steps; t++) {
+        size_t move = forecast_move_at(forecast, t);
+        for (size_t i = 0; i < width; i++) {
+            double value = forecast->rows[t * forecast->stride + i] = values[move * width + i];
+            outside |=
+                move == t - forecast->past &&
+                screen_is_outside(&forecast->session->screen.channels[i], value, SCREEN_MARGIN);
         }
     }
+    return outside;
 }
 
-// What the leader itself expects of its error at each step, from the noise and from its weights.
-struct theory {
-    double *noise, *weights;
-    bool unstable_at_start, unstable_at_end;
-};
-
-static bool is_locally_unstable(const struct forecast *forecast, struct predictor *predictor)
-{
-    struct dynamics dynamics;
-    return !dynamics_measure(&dynamics, predictor, forecast->arena) ||
-           dynamics.radius > UNSTABLE_RADIUS;
-}
-
-// An innovation moves the state as a measurement would.
-static void disturb(double *values, const struct candidate *leader,
-                    const struct sensitivity *sensitivity, double innovation)
-{
-    const struct predictor *predictor = leader->predictor;
-    const struct lags *lags = &predictor->lags;
-    size_t residuals = predictor->measured - predictor->input_taps;
-    for (size_t o = 0; o < sensitivity->output; o++)
-        residuals += lags->of[lags->inputs + lags->outputs + o].count;
-    if (predictor->observer.order)
-        predictor->model.kernel->add_scaled(values, innovation,
-                                            leader->estimator->state.kalman.gain,
-                                            predictor->observer.order + 1);
-    else if (sensitivity->order)
-        values[sensitivity->first_regressor - predictor->input_taps] += innovation;
-    if (lags->of[lags->inputs + lags->outputs + sensitivity->output].count)
-        values[residuals] += innovation;
-}
-
-// The noise of every step is taken to spread as one deviation on the first step does.
-static struct theory consult_leader(const struct forecast *forecast, size_t output)
-{
-    const struct candidate *leader = forecast->session->ensemble.standings[output].leader;
-    struct predictor *predictor = leader->predictor;
-    struct arena *arena = forecast->arena;
-    size_t own = output - predictor->first_output, steps = forecast->steps,
-           every = steps / UNCERTAINTY_POINTS + 1;
-    struct theory theory = {arena_doubles(arena, steps), arena_doubles(arena, steps)};
-    double *plain = copy_state(forecast, leader), *disturbed = copy_state(forecast, leader);
-    double *psi = arena_doubles(arena, kernel_padded(predictor->model.parameters));
-    double sum = forecast->session->outputs[output].variance, y[2][CHANNEL_LIMIT];
-    struct sensitivity sensitivity;
-    sensitivity_init(&sensitivity, predictor, own, arena);
-    for (size_t t = 0, known = 0; t < steps && !arena->failed; t++) {
-        const double *row = forecast->rows + t * forecast->stride;
-        state_coast(predictor, disturbed, row, forecast->stride, y[1]);
-        state_coast(predictor, plain, row, forecast->stride, y[0]);
-        if (t == 0)
-            disturb(disturbed, leader, &sensitivity, sqrt(sum));
-        theory.noise[t] = sum += pow(y[1][own] - y[0][own], 2);
-        if (predictor->model.parameters <= MOST_PARAMETERS) {
-            sensitivity_gradient(&sensitivity, predictor, psi);
-            sensitivity_advance(&sensitivity, predictor, psi, NULL);
-        }
-        if (predictor->model.parameters <= MOST_PARAMETERS && (steps - 1 - t) % every == 0)
-            for (double variance = estimator_uncertainty(leader->estimator, own, psi); known <= t;
-                 known++)
-                theory.weights[known] = variance;
-        if (t == 0)
-            theory.unstable_at_start = is_locally_unstable(forecast, predictor);
-    }
-    theory.unstable_at_end = is_locally_unstable(forecast, predictor);
-    return theory;
-}
-
-// Experience sets the interval as far as it reaches. Theory carries it further, and widens it where
-// the model has not been.
-static void find_interval(struct forecast *forecast, size_t output)
+static bool measure(struct forecast *forecast, const struct request *request, struct error *error)
 {
     const struct session *session = forecast->session;
-    const struct experience *experience = &session->ensemble.standings[output].experience;
-    const struct channel_screen *channel =
-        &session->screen.channels[session->spec.layout.inputs + output];
-    struct theory theory = consult_leader(forecast, output);
-    size_t reach = (3U << experience_last_band(experience)) / 2;
-    double *variances = forecast->variances + output * forecast->steps;
-    bool runaway = false, is_new_ground = forecast->out_of_range ||
-                                          !experience_last_band(experience) ||
-                                          ensemble_has_flaw(&session->ensemble);
-    for (size_t t = 0; t < forecast->steps && !forecast->arena->failed; t++) {
-        double value = forecast->values[output * forecast->steps + t];
-        double variance = experience_variance(experience, (double)t + 1, variances[t]);
-        if (isnan(variance))
-            variance = theory.noise[t] + variances[t];
-        else if (t > reach && theory.noise[reach] > 0)
-            variance *= theory.noise[t] / theory.noise[reach];
-        variances[t] = fmax(variance, is_new_ground ? theory.weights[t] : 0);
-        runaway |= screen_is_outside(channel, value, RUNAWAY);
-        forecast->unstable |= isnan(value);
-    }
-    forecast->unstable |= (runaway && !forecast->out_of_range) ||
-                          (theory.unstable_at_end && (runaway || theory.unstable_at_start));
+    const struct row_layout *layout = &session->spec.layout;
+    size_t plans = count_plans(request), rows = 0;
+    if (request->plans && (request->inputs || !plans))
+        return error_at(error, request->plans,
+                        "plans must be a list of one or more plans, given in place of inputs");
+    if (plans > PLAN_LIMIT)
+        return error_set(error, ERROR_LIMIT, "a forecast takes at most %d plans", PLAN_LIMIT);
+    for (size_t p = 0; p < plans; p++)
+        rows = MAX(rows, given_rows(plan_at(request, p), layout->inputs));
+    size_t steps = request->steps ? request->steps : rows;
+    steps = steps ? steps : session->spec.settings.validation.horizon;
+    size_t total = MIN(TOTAL_STEP_LIMIT, CELL_LIMIT / session->history.stride / layout->outputs);
+    if (steps > MIN(STEP_LIMIT, total))
+        return error_set(error, ERROR_LIMIT, "this session forecasts at most %zu steps",
+                         MIN(STEP_LIMIT, total));
+    if (plans * steps > total)
+        return error_set(error, ERROR_LIMIT,
+                         "this session forecasts at most %zu steps of all plans together", total);
+    forecast->past = session->spec.settings.decimate > 1 ? DECIMATOR_DELAY : 0;
+    forecast->steps = forecast->past + steps;
+    forecast->moves = MAX(rows, 1);
+    forecast->columns = request->jacobian ? layout->inputs * forecast->moves : 0;
+    double slopes = (double)(plans * steps * layout->outputs) * (double)forecast->columns;
+    return slopes <= JACOBIAN_LIMIT ||
+           error_set(
+               error, ERROR_LIMIT,
+               "the jacobian would hold %.0f numbers, over the limit of %d; give fewer plans, "
+               "steps or rows of inputs",
+               slopes, JACOBIAN_LIMIT);
 }
 
-static void write_forecast(const struct forecast *forecast, struct writer *reply)
+// One output's trouble leaves the others their forecasts.
+static bool find_known(struct forecast *forecast, bool *known, struct error *error)
 {
-    const struct channel_names *channels = &forecast->session->spec.channels;
-    writer_integer(reply, "seq", (int64_t)forecast->session->seq);
-    writer_flag(reply, "unstable", forecast->unstable);
-    writer_flag(reply, "out_of_range", forecast->out_of_range);
-    writer_map(reply, "outputs");
-    for (size_t o = 0; o < channels->outputs; o++) {
-        writer_map(reply, channels->names[channels->inputs + o]);
-        writer_numbers(reply, "values", forecast->values + o * forecast->steps + forecast->past,
-                       forecast->steps - forecast->past);
-        writer_list(reply, "sigma");
+    const struct ensemble *ensemble = &forecast->session->ensemble;
+    struct error trouble = {0};
+    bool any = false;
+    for (size_t o = 0; o < ensemble->outputs; o++) {
+        const struct candidate *leader = ensemble->standings[o].leader;
+        any |= known[o] = leader && session_need_state(leader, &trouble);
+        if (known[o])
+            forecast_judge_start(forecast, o);
+    }
+    return any || error_set(error, trouble.code, "%s", trouble.text);
+}
+
+static bool run_plans(struct forecast *forecast, const struct request *request,
+                      struct forecast_outlook *plans, struct error *error)
+{
+    const struct row_layout *layout = &forecast->session->spec.layout;
+    size_t count = count_plans(request), cells = layout->outputs * forecast->steps;
+    double *values = arena_doubles(forecast->arena, count * cells);
+    double *variances = arena_doubles(forecast->arena, count * cells);
+    double *slopes = arena_doubles(forecast->arena, count * cells * forecast->columns);
+    double *inputs = arena_doubles(forecast->arena, forecast->moves * layout->inputs);
+    double latest[CHANNEL_LIMIT];
+    bool known[CHANNEL_LIMIT] = {0};
+    memcpy(latest, forecast->rows + forecast->past * forecast->stride,
+           layout->inputs * sizeof *latest);
+    if (!find_known(forecast, known, error))
+        return false;
+    struct forecast_blend *blend = forecast_blend_create(forecast);
+    for (size_t p = 0; p < count && !forecast->arena->failed; p++) {
+        if (!read_inputs(forecast, plan_at(request, p), latest, inputs))
+            return error_at(error, plan_at(request, p), "%s must be rows of %zu finite numbers",
+                            request->plans ? "each of plans" : "inputs", layout->inputs);
+        plans[p] = (struct forecast_outlook){values + p * cells, variances + p * cells,
+                                             slopes + p * cells * forecast->columns,
+                                             .out_of_range = apply_inputs(forecast, inputs)};
+        forecast_blend_run(blend, &plans[p]);
+        for (size_t o = 0; o < layout->outputs; o++)
+            plans[p].unstable |= known[o] && forecast_is_unstable(forecast, &plans[p], o);
+        for (size_t o = 0; request->sigma && o < layout->outputs; o++)
+            if (known[o])
+                forecast_find_interval(forecast, &plans[p], o);
+        for (size_t i = 0; request->sigma && i < cells; i++)
+            plans[p].variances[i] = sqrt(plans[p].variances[i]); // as the reply has them
+    }
+    return !forecast->arena->failed || error_no_memory(error);
+}
+
+struct answer {
+    const struct forecast *forecast;
+    const struct request *request;
+    const struct forecast_outlook *plans;
+    double *scratch; // for the longest array
+    struct writer *reply;
+};
+
+// An array by plan and step, and by move if `moves` is not 0. In the first plan it begins at
+// `first` and has `stride` numbers from one step to the next.
+static void write_array(const struct answer *answer, const char *key, const double *first,
+                        size_t stride, size_t moves)
+{
+    const struct forecast *forecast = answer->forecast;
+    size_t steps = forecast->steps - forecast->past, plans = count_plans(answer->request);
+    size_t plan_stride = forecast->session->spec.layout.outputs * forecast->steps * stride;
+    double *end = answer->scratch;
+    for (size_t p = 0; p < plans; p++)
         for (size_t t = forecast->past; t < forecast->steps; t++)
-            writer_number(reply, NULL, sqrt(forecast->variances[o * forecast->steps + t]));
-        writer_end(reply);
+            for (size_t move = 0; move < MAX(moves, 1); move++) {
+                double number = first[p * plan_stride + t * stride + move];
+                *end++ = isfinite(number) ? number : NAN;
+            }
+    if (answer->request->packed) {
+        writer_bin(answer->reply, key, answer->scratch, (end - answer->scratch) * sizeof *end);
+        return;
+    }
+    if (answer->request->plans) {
+        writer_list(answer->reply, key);
+        key = NULL;
+    }
+    for (size_t p = 0; p < plans; p++)
+        if (moves)
+            wire_write_rows(answer->reply, key, answer->scratch + p * steps * moves, steps, moves,
+                            false);
+        else
+            writer_numbers(answer->reply, key, answer->scratch + p * steps, steps);
+    if (answer->request->plans)
+        writer_end(answer->reply);
+}
+
+static void write_flags(const struct answer *answer, const char *key, size_t offset)
+{
+    bool listed = answer->request->plans;
+    if (listed)
+        writer_list(answer->reply, key);
+    for (size_t p = 0; p < count_plans(answer->request); p++)
+        writer_flag(answer->reply, listed ? NULL : key,
+                    *(const bool *)((const char *)&answer->plans[p] + offset));
+    if (listed)
+        writer_end(answer->reply);
+}
+
+static void write_answer(const struct answer *answer)
+{
+    const struct forecast *forecast = answer->forecast;
+    const struct channel_names *channels = &forecast->session->spec.channels;
+    struct writer *reply = answer->reply;
+    writer_integer(reply, "seq", (int64_t)forecast->session->seq);
+    writer_integer(reply, "steps", (int64_t)(forecast->steps - forecast->past));
+    write_flags(answer, "unstable", offsetof(struct forecast_outlook, unstable));
+    write_flags(answer, "out_of_range", offsetof(struct forecast_outlook, out_of_range));
+    writer_map(reply, "outputs");
+    for (size_t o = 0, cell = 0; o < channels->outputs; o++, cell += forecast->steps) {
+        writer_map(reply, channels->names[channels->inputs + o]);
+        write_array(answer, "values", answer->plans->values + cell, 1, 0);
+        if (answer->request->sigma)
+            write_array(answer, "sigma", answer->plans->variances + cell, 1, 0);
+        if (answer->request->jacobian) {
+            writer_map(reply, "jacobian");
+            for (size_t i = 0; i < channels->inputs; i++)
+                write_array(answer, channels->names[i],
+                            answer->plans->slopes + cell * forecast->columns + i * forecast->moves,
+                            forecast->columns, forecast->moves);
+            writer_end(reply);
+        }
         writer_end(reply);
     }
     writer_end(reply);
@@ -262,47 +288,20 @@ static void write_forecast(const struct forecast *forecast, struct writer *reply
 static bool run(struct session *session, const struct request *request, struct arena *arena,
                 struct writer *reply, struct error *error)
 {
-    const struct row_layout *layout = &session->spec.layout;
-    const struct standing *standings = session->ensemble.standings;
-    size_t steps = request->steps ? request->steps : given_rows(request->inputs, layout->inputs);
-    steps = steps ? steps : session->spec.settings.validation.horizon;
-    size_t most = MIN(STEP_LIMIT, CELL_LIMIT / session->history.stride / layout->outputs);
-    if (steps > most)
-        return error_set(error, ERROR_LIMIT, "this session forecasts at most %zu steps", most);
-    size_t past = session->spec.settings.decimate > 1 ? DECIMATOR_DELAY : 0;
-    steps += past;
-    struct forecast forecast = {session,
-                                arena,
-                                steps,
-                                session->history.stride,
-                                past,
-                                .rows = session_future_rows(session, steps, arena, error),
-                                .values = arena_doubles(arena, layout->outputs * steps),
-                                .variances = arena_doubles(arena, layout->outputs * steps)};
-    if (!forecast.rows || !read_inputs(&forecast, request->inputs, error))
+    struct forecast forecast = {session, arena, .stride = session->history.stride};
+    if (!measure(&forecast, request, error) ||
+        !(forecast.rows = session_future_rows(session, forecast.steps, arena, error)))
         return false;
-    for (size_t t = 0; t < past; t++)
-        for (size_t i = 0; i < layout->inputs; i++)
+    for (size_t t = 0; t < forecast.past; t++)
+        for (size_t i = 0; i < session->spec.layout.inputs; i++)
             forecast.rows[t * forecast.stride + i] = decimator_pending(&session->decimator, i, t);
-    for (size_t i = past * layout->inputs; i < steps * layout->inputs; i++)
-        forecast.out_of_range |= screen_is_outside(
-            &session->screen.channels[i % layout->inputs],
-            forecast.rows[i / layout->inputs * forecast.stride + i % layout->inputs],
-            SCREEN_MARGIN);
-    blend(&forecast);
-    // One output's trouble leaves the others their forecasts.
-    struct error trouble = {0};
-    size_t known = 0;
-    for (size_t o = 0; o < layout->outputs && !arena->failed; o++)
-        if (standings[o].leader && session_need_state(standings[o].leader, &trouble)) {
-            find_interval(&forecast, o);
-            known++;
-        }
-    if (arena->failed)
-        return error_no_memory(error);
-    if (!known)
-        return error_set(error, trouble.code, "%s", trouble.text);
-    write_forecast(&forecast, reply);
+    size_t count = count_plans(request);
+    struct forecast_outlook *plans = arena_take(arena, count, sizeof *plans);
+    double *scratch =
+        arena_doubles(arena, count * forecast.steps * (forecast.columns ? forecast.moves : 1));
+    if (!run_plans(&forecast, request, plans, error))
+        return false;
+    write_answer(&(struct answer){&forecast, request, plans, scratch, reply});
     return true;
 }
 
@@ -310,8 +309,9 @@ bool forecast_query(struct session *session, const msgpack_object *parameters,
                     struct session_sink *sink, struct writer *reply, struct error *error)
 {
     (void)sink;
-    struct request request = {0};
+    struct request request;
     struct arena arena = {0};
+    schema_defaults(forecast_query_fields, &request);
     bool done = schema_read(forecast_query_fields, parameters, &request, "", error) &&
                 run(session, &request, &arena, reply, error);
     arena_free(&arena);
