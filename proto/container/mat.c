@@ -1,5 +1,6 @@
 #include "proto/container/mat.h"
 
+#include <errno.h>
 #include <iconv.h>
 #include <matio.h>
 #include <stdio.h>
@@ -57,10 +58,13 @@ static bool fill(void *library, const char *path, const struct mat_variable *var
     mat_t *file = MAT(CreateVer)(path, "MATLAB 5.0 MAT-file, written by narxd", MAT_FT_MAT5);
     bool written = file;
     for (size_t i = 0; written && i < count; i++) {
+        errno = 0; // libmatio goes on after some failed allocations, and writes less
         matvar_t *made = make(library, &variables[i]);
         bool large = variables[i].kind == MAT_KIND_MATRIX;
-        written = made && MAT(VarWrite)(file, made,
-                                        large ? MAT_COMPRESSION_ZLIB : MAT_COMPRESSION_NONE) == 0;
+        written =
+            made &&
+            MAT(VarWrite)(file, made, large ? MAT_COMPRESSION_ZLIB : MAT_COMPRESSION_NONE) == 0 &&
+            errno != ENOMEM;
         MAT(VarFree)(made);
     }
     return file && MAT(Close)(file) == 0 && written;

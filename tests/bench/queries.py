@@ -22,6 +22,7 @@ QUERIES = {
     "  with the Jacobian": lambda session: session.forecast(PLANS[0], jacobian=True),
     "1,000 such plans": lambda session: session.forecast_plans(PLANS),
     "  without sigma": lambda session: session.forecast_plans(PLANS, sigma=False),
+    "  without the blend": lambda session: session.forecast_plans(PLANS, blend=False),
     "  out of range": lambda session: session.forecast_plans(2 * PLANS),
     "400 with the Jacobian": lambda session: session.forecast_plans(PLANS[:400], jacobian=True),
     "Jacobian, 1,000 by 1,000": lambda session: session.forecast(PLANS[:20].ravel(), jacobian=True),

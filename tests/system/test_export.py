@@ -179,6 +179,7 @@ def test_an_ending_gives_its_format_or_a_refusal(tmp_path, daemon, client):
     assert "--at is for" in ctl("export", "s", "s.narx", "--at", "@z=1", status=2).stderr
     assert "no operating point" in ctl("export", "s", "s.c", "--at", "@z=1", status=1).stderr
     assert list(tmp_path.iterdir()) == []
+    assert "the verdict on this model is undecided" in ctl("export", "s", "s.c").stderr
     for words in (["s.NARX"], ["./plain"], ["s.bak", "--format", "session"]):
         ctl("export", "s", *words)
         assert ctl.bytes(words[0]) == client.call("export", session="s")["data"]

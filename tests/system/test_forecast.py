@@ -48,7 +48,12 @@ def test_the_jacobian_of_a_blend_of_candidates(python, decimate):
     session = python.open("s", inputs=["u"], outputs=["y"], decimate=decimate)
     session.push({"u": u, "y": 1000 + np.roll(y, decimate)})
     assert session.status()["outputs"]["y"]["model"]["forecast_share"] < 0.9
-    check_jacobian(session, rng.uniform(-1, 1, (8, 1)), 30)
+    plan = rng.uniform(-1, 1, (8, 1))
+    check_jacobian(session, plan, 30)
+    blended, alone = (session.forecast(plan, blend=each)["outputs"]["y"] for each in (True, False))
+    session.freeze()
+    assert list(alone) == ["values"] and not np.array_equal(alone["values"], blended["values"])
+    assert np.array_equal(alone["values"], session.forecast(plan)["outputs"]["y"]["values"])
 
 
 def test_each_plan_is_forecast_as_it_would_be_alone(client, python):
@@ -92,6 +97,18 @@ def test_a_plan_that_runs_away_leaves_the_next_one_alone(client):
     assert y["sigma"][1] == [None] * 30  # nothing is known of this model's errors
 
 
+def test_suspect_plans_beyond_the_work_allowed_count_as_unstable(client):
+    """The input is the pole, and starts outside the unit circle."""
+    lags, model = [400, 1, 1], {"family": "polynomial", "terms": [[0, 1]], "weights": [1]}
+    client.call("open", session="s", settings={"inputs": ["u"], "outputs": ["y"], "from": {
+        "format": "narxd-model", "version": 1, "inputs": ["u"], "outputs": ["y"], "lags": lags,
+        "model": model}})
+    client.call("freeze", session="s")
+    client.call("push", session="s", samples=[[2, 0]] * 401)
+    reply = client.call("forecast", session="s", plans=[[[2]]] + [[[0.5]]] * 8, steps=3)
+    assert reply["unstable"] == [True] + [False] * 6 + [True] * 2
+
+
 def test_narxctl_compares_plans(tmp_path, daemon, client):
     ctl, plans = Narxctl(tmp_path, daemon), [[[0.5], [0.1]], [[3.0]]]
     client.call("open", session="s", settings=SISO)
@@ -106,6 +123,7 @@ def test_narxctl_compares_plans(tmp_path, daemon, client):
     assert [float(row["y_pred"]) for row in rows] == sum(y["values"], [])
     assert [[float(row[f"y_by_u_{move}"]) for move in (1, 2)] for row in rows] == sum(
         y["jacobian"]["u"], [])
+    assert list(ctl.json("forecast", "s", "--no-blend")["outputs"]["y"]) == ["values"]
     assert "needs --out" in ctl("forecast", "s", "--jacobian", status=2).stderr
 
 

@@ -65,6 +65,8 @@ static const msgpack_object *request_forecast(struct client *client,
     struct writer *request = client_begin(client, arguments->operands[0]);
     if (steps)
         writer_integer(request, "steps", (int64_t)steps);
+    if (argument_text(arguments, "no-blend"))
+        writer_flag(request, "blend", false);
     if (argument_text(arguments, "jacobian"))
         writer_flag(request, "jacobian", true);
     if ((arguments->operands[1] &&
@@ -214,6 +216,7 @@ static const struct command_option options[] = {
     {"steps", "N", "how far ahead (default: the rows of FILE, or 10)"},
     {"hold", "NAME=VALUE", "hold the inputs at these values, as in rack=6,load=20"},
     {"jacobian", NULL, "add the slope of each value by each row of each input"},
+    {"no-blend", NULL, "run the exported model alone, with no interval"},
     {"out", "FILE", "write the forecast as CSV; - for standard output", OPTION_WRITES},
     {0},
 };

@@ -29,12 +29,25 @@ static enum model_format choose_format(const struct arguments *arguments)
                : model_file_format(arguments->operands[1]);
 }
 
+// The file will be used far from the session and its verdict.
+static bool note_verdict(const struct subject *subject, struct error *error)
+{
+    writer_flag(client_begin(subject->client, subject->name.text), "brief", true);
+    const msgpack_object *status = client_call(subject->client, "status", error);
+    const msgpack_object *verdict = value_get(status, "verdict");
+    if (status && !value_is_text(verdict, "adequate"))
+        print_note("the verdict on this model is %s; see: narxctl status %s",
+                   phrase_text(verdict).text, subject->name.text);
+    return status;
+}
+
 static bool export_model(const struct subject *subject, const struct arguments *arguments,
                          struct error *error)
 {
     const char *path = arguments->operands[1];
     if (!subject_begin_at(subject, error) ||
-        !model_file_fetch(subject->client, path, choose_format(arguments), error))
+        !model_file_fetch(subject->client, path, choose_format(arguments), error) ||
+        (!subject->temporary && !note_verdict(subject, error)))
         return false;
     if (strcmp(path, "-") != 0)
         printf("Wrote the model of %s to %s.\n", arguments->operands[0], path);

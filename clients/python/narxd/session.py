@@ -164,20 +164,21 @@ class Session:
         return reply
 
     def forecast(self, inputs: Samples | None = None, steps: int | None = None, *,
-                 jacobian: bool = False, sigma: bool = True) -> Map:
+                 jacobian: bool = False, sigma: bool = True, blend: bool = True) -> Map:
         """Runs the model ahead on future inputs, of which the last row is held.
 
         `jacobian` adds, for each output and input, the slopes by step and by row of the inputs.
         """
         rows = None if inputs is None else sample_rows(inputs, self._inputs)
-        return self._forecast((), inputs=rows, steps=steps, jacobian=jacobian, sigma=sigma)
+        return self._forecast((), inputs=rows, steps=steps, jacobian=jacobian, sigma=sigma,
+                              blend=blend)
 
     def forecast_plans(self, plans: Iterable[Samples], steps: int | None = None, *,
-                       jacobian: bool = False, sigma: bool = True) -> Map:
+                       jacobian: bool = False, sigma: bool = True, blend: bool = True) -> Map:
         """The same for many plans of inputs at once. Each array's first index is the plan."""
         packed = pack_plans(plans, self._inputs)
         reply = self._forecast((len(packed),), plans=packed, steps=steps, jacobian=jacobian,
-                               sigma=sigma)
+                               sigma=sigma, blend=blend)
         reply.update({key: np.array(reply[key]) for key in ("unstable", "out_of_range")})
         return reply
 

@@ -15,7 +15,7 @@ enum { TOTAL_STEP_LIMIT = 250000, CELL_LIMIT = 4000000, JACOBIAN_LIMIT = 1000000
 struct request {
     const msgpack_object *inputs, *plans;
     size_t steps;
-    bool sigma, jacobian, packed;
+    bool blend, sigma, jacobian, packed;
 };
 
 #define AT(member) FIELD_AT(struct request, member)
@@ -27,6 +27,8 @@ const struct field forecast_query_fields[] = {
      .help = "In place of inputs, a list of such; the reply then has a list for each value"},
     {"steps", FIELD_INTEGER, AT(steps), .min = 1, .max = STEP_LIMIT,
      .initial_text = "the rows given, or validation.horizon", .help = "How far to predict"},
+    {"blend", FIELD_FLAG, AT(blend), .initial = true,
+     .help = "false runs the exported model alone, which is smooth and quicker, but has no sigma"},
     {"sigma", FIELD_FLAG, AT(sigma), .initial = true,
      .help = "false saves the time of the interval"},
     {"jacobian", FIELD_FLAG, AT(jacobian),
@@ -288,7 +290,8 @@ static void write_answer(const struct answer *answer)
 static bool run(struct session *session, const struct request *request, struct arena *arena,
                 struct writer *reply, struct error *error)
 {
-    struct forecast forecast = {session, arena, .stride = session->history.stride};
+    struct forecast forecast = {session, arena, .stride = session->history.stride,
+                                .leaders_only = !request->blend};
     if (!measure(&forecast, request, error) ||
         !(forecast.rows = session_future_rows(session, forecast.steps, arena, error)))
         return false;
@@ -312,8 +315,9 @@ bool forecast_query(struct session *session, const msgpack_object *parameters,
     struct request request;
     struct arena arena = {0};
     schema_defaults(forecast_query_fields, &request);
-    bool done = schema_read(forecast_query_fields, parameters, &request, "", error) &&
-                run(session, &request, &arena, reply, error);
+    bool done = schema_read(forecast_query_fields, parameters, &request, "", error);
+    request.sigma &= request.blend; // the errors on record are the blend's
+    done = done && run(session, &request, &arena, reply, error);
     arena_free(&arena);
     return done;
 }

@@ -11,7 +11,8 @@ struct forecast {
     size_t past;    // of the steps, those that the decimator's filter has yet to let through
     size_t moves;   // the rows of a plan, of which the last is held
     size_t columns; // of the Jacobian: each move of each input, or 0 if none is wanted
-    double *rows;   // the first future row, with the plan in hand
+    bool leaders_only;
+    double *rows;                          // the first future row, with the plan in hand
     bool unstable_at_start[CHANNEL_LIMIT]; // by output
     double pole_steps;                     // the work spent on finding poles
 };

@@ -36,11 +36,12 @@ static void find_shares(struct forecast_blend *blend, bool *matters)
                 const struct predictor *predictor = ensemble->candidates[i]->predictor;
                 if (!predictor_has_output(predictor, o))
                     continue;
-                blend->runners[i]
-                    .shares[t * predictor->lags.outputs + o - predictor->first_output] = shares[i];
-                blend_add(blend->blends, shares[i], 0);
-                matters[i] |= blend->blends->count ||
-                              ensemble->candidates[i] == ensemble->standings[o].leader;
+                bool leads = ensemble->candidates[i] == ensemble->standings[o].leader;
+                double share = blend->forecast->leaders_only ? leads : shares[i];
+                size_t own = o - predictor->first_output;
+                blend->runners[i].shares[t * predictor->lags.outputs + own] = share;
+                blend_add(blend->blends, share, 0); // which leaves out one that is negligible
+                matters[i] |= blend->blends->count || leads;
                 blend->blends->count = 0;
             }
         }
@@ -56,8 +57,8 @@ struct forecast_blend *forecast_blend_create(const struct forecast *forecast)
     bool *matters = arena_take(arena, ensemble->count, sizeof *matters);
     if (!blend || !runners || !blends || !matters)
         return NULL;
-    *blend = (struct forecast_blend){forecast, MIN(forecast->steps, ensemble->plan.length + 1), 0,
-                                     runners, blends};
+    *blend = (struct forecast_blend){forecast, MIN(forecast->steps - 1, ensemble->plan.length) + 1,
+                                     0, runners, blends};
     for (size_t i = 0; i < ensemble->count; i++)
         runners[i] = (struct runner){
             ensemble->candidates[i],
