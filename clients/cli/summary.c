@@ -145,9 +145,9 @@ static void print_output(const msgpack_object *name, const msgpack_object *outpu
     print_tests(output);
     if (value_is_type(reference, MSGPACK_OBJECT_MAP))
         summary_labelled(
-            "Drift",
+            "Reference",
             phrase_format(
-                "the reference from sample %s has RMSE %s, %s times this model's, and bias %s",
+                "the healthy model from sample %s has RMSE %s, %s times this model's, and bias %s",
                 phrase_count(number_in(reference, "since")).text,
                 phrase_number(number_in(reference, "rmse"), 4).text,
                 phrase_number(number_in(reference, "drift"), 3).text,
@@ -231,9 +231,20 @@ static void print_counts(const msgpack_object *counts)
     summary_labelled("Counts", list.text);
 }
 
+static void print_alarms(const msgpack_object *alarms)
+{
+    for (size_t i = 0; i < value_count(alarms); i++) {
+        printf("%s  ", phrase_styled(STYLE_BAD, "ALARM").text);
+        print_wrapped(stdout, phrase_text(value_get(value_at(alarms, i), "text")).text, 7, 7);
+    }
+    if (value_count(alarms))
+        putchar('\n');
+}
+
 void summary_print(const msgpack_object *status)
 {
     const msgpack_object *outputs = value_get(status, "outputs");
+    print_alarms(value_get(status, "alarms"));
     for (size_t i = 0; i < entries_of(outputs).size; i++)
         print_output(&outputs->via.map.ptr[i].key, &outputs->via.map.ptr[i].val,
                      number_in(status, "period"));

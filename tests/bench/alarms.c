@@ -1,85 +1,101 @@
-// How often a right model is doubted, and how soon a change is noticed.
+// How seldom a healthy rig raises an alarm, and how soon and how rightly a faulty one does.
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "daemon/core/base/sort.h"
-#include "tests/scenario/rig.h"
+#include "tests/scenario/faults.h"
 
-enum { WINDOWS = 2000, WINDOW = 1000, CHANGES = 101, BEFORE = 4000, AFTER = 4000 };
-enum drive { DRIVE_WHITE, DRIVE_SLOW, DRIVE_BINARY };
+enum { BLOCK = 1000, BEFORE = 6000, AFTER = 4000, SEEDS = 3, HEALTHY_ROWS = 250000 };
 
-#define SETTINGS "{inputs: [u], outputs: [y], lags: [1, 1, 1]}"
+static uint64_t first_seed = 201;
+static const char *settings = "{inputs: [u], outputs: [y]}";
 
-static struct rig noisy_rig(uint64_t seed)
+// Every other long while, the rig rests where it is.
+static double count_false_alarms(const struct process_kind *kind, uint64_t seed, double *watched)
 {
-    struct rig rig = rig_start(PLANT_MILD, seed);
-    rig.process_noise = 0.1;
-    return rig;
+    struct run run = run_start(settings, BLOCK);
+    struct process process = process_start(kind, seed);
+    while (process.now < HEALTHY_ROWS) {
+        run.sink.count = run.event_count = 0;
+        process.left = process.now % 50000 == 40000 ? 10000 : process.left;
+        process_feed(&process, &run, BLOCK);
+        *watched += process.now % 5000 ? 0 : 5000 * value_is_true(value_get(run_status(&run), "monitoring"));
+        for (size_t i = 0; getenv("V") && i < run.event_count; i++)
+            if (run.events[i].alarm.fault)
+                printf("   %s %d at %d: %s\n", kind->name, (int)seed, (int)run.events[i].seq, run.events[i].text);
+    }
+    double alarms = run_figure(&run, "counts.alarms");
+    run_free(&run);
+    return alarms;
 }
 
-static void count_false_alarms(const char *label, enum drive drive)
+static void print_false_alarms(void)
 {
-    struct run run = run_start(SETTINGS, WINDOW);
-    struct rig rig = noisy_rig(drive);
-    double input = 0, doubted = 0, covered = 0, announced = 0;
-    for (int window = -3; window < WINDOWS; window++) {
-        run.sink.count = run.event_count = 0;
-        for (double sample[2]; run.sink.count < WINDOW; run_push(&run, sample, 1)) {
-            double white = rig_white(&rig);
-            input = drive == DRIVE_SLOW ? 0.95 * input + 0.2 * white : white;
-            rig_step(&rig, drive == DRIVE_BINARY ? copysign(1, input) : input, sample);
-        }
-        if (window < 0)
-            continue;
-        bool adequate = value_is_text(value_get(run_status(&run), "verdict"), "adequate");
-        doubted += !adequate;
-        announced += !adequate && run_event(&run, "verdict", 0) >= 0;
-        for (size_t t = 0; t < WINDOW; t++)
-            covered += fabs(run_output(&run, t, RESULT_RESIDUAL)) <
-                       1.96 * run_output(&run, t, RESULT_SIGMA);
+    double alarms = 0, watched = 0;
+    for (const struct process_kind *kind = process_kinds; kind->name; kind++)
+        for (uint64_t seed = first_seed; seed < first_seed + SEEDS; seed++)
+            alarms += count_false_alarms(kind, seed, &watched);
+    printf("%.0f false alarms in %.1f million healthy samples with a reference\n\n", alarms,
+           watched / 1e6);
+}
+
+struct tally {
+    double delays[100];
+    int tried, noticed, named;
+};
+
+static void try_fault(const struct process *healthy, struct run *trained, enum process_fault fault,
+                      struct tally *tally)
+{
+    struct run run = run_fork(trained, AFTER);
+    struct process process = *healthy;
+    process_feed_faulty(&process, &run, fault, AFTER);
+    int found = run_event(&run, "alarm", 0);
+    tally->tried++;
+    if (found >= 0)
+        tally->delays[tally->noticed++] = (double)run.events[found].seq - (double)healthy->now;
+    bool named = value_is_text(run_find(run_status(&run), "alarms.0.fault"), process_faults[fault].named);
+    tally->named += named;
+    if (getenv("V")) {
+        printf("%-22s %d %-16s %s", healthy->kind.name, (int)value_is_true(value_get(run_status(trained), "monitoring")), process_faults[fault].name, named ? "  " : "XX");
+        for (size_t i = 0; i < run.event_count && i < RUN_EVENTS; i++)
+            if (run.events[i].alarm.fault)
+                printf(" %s%s@%d(%.2g)", run.events[i].kind[5] ? "-" : "", run.events[i].alarm.fault, (int)(run.events[i].seq - healthy->now), run.events[i].alarm.size);
+        puts("");
     }
-    printf("%-14s %15.2f%% %15.0f %15.0f %8.2f%%\n", label, 100 * doubted / WINDOWS, announced,
-           run_figure(&run, "counts.plant_changes"), 100 * covered / WINDOWS / WINDOW);
     run_free(&run);
 }
 
-static void time_detection(const char *label, const char *event, double gain, double noise,
-                           double memory)
+static void print_delays(void)
 {
-    double delays[CHANGES];
-    int noticed = 0;
-    for (int seed = 0; seed < CHANGES; seed++) {
-        struct run run = run_start(SETTINGS, BEFORE + AFTER);
-        struct rig rig = noisy_rig((uint64_t)seed);
-        run_drive(&run, &rig, BEFORE + (size_t)seed * 10 - 1000, 1);
-        uint64_t changed = run.sink.count;
-        rig.gain = gain;
-        rig.process_noise *= noise;
-        rig.noise_memory = memory;
-        run_drive(&run, &rig, AFTER - 100, 1);
-        int found = run_event(&run, event, changed);
-        if (found >= 0)
-            delays[noticed++] = (double)(run.events[found].seq - changed);
-        run_free(&run);
+    struct tally tallies[PROCESS_FAULTS] = {0};
+    for (const struct process_kind *kind = process_kinds; kind->name; kind++)
+        for (uint64_t seed = first_seed; seed < first_seed + SEEDS; seed++) {
+            struct run run = run_start(settings, BEFORE + SEEDS * BLOCK);
+            struct process process = process_start(kind, seed);
+            process_feed(&process, &run, BEFORE + seed % SEEDS * BLOCK);
+            for (enum process_fault fault = 0; fault < PROCESS_FAULTS; fault++)
+                if (kind->slow >= 0 || !process_faults[fault].opens_loop)
+                    try_fault(&process, &run, fault, &tallies[fault]);
+            run_free(&run);
+        }
+    printf("%-36s%6s%9s%7s%14s%14s\n", "Fault", "runs", "noticed", "named", "median delay",
+           "90th centile");
+    for (struct tally *tally = tallies; tally < tallies + PROCESS_FAULTS; tally++) {
+        sort_ascending(tally->delays, (size_t)tally->noticed);
+        printf("%-36s%6d%9d%7d%14.0f%14.0f\n", process_faults[tally - tallies].name, tally->tried,
+               tally->noticed, tally->named, tally->delays[tally->noticed / 2],
+               tally->delays[tally->noticed * 9 / 10]);
     }
-    sort_ascending(delays, (size_t)noticed);
-    printf("%-28s %-14s %3d of %d %13.0f %13.0f\n", label, event, noticed, CHANGES,
-           noticed ? delays[noticed / 2] : 0, noticed ? delays[noticed * 9 / 10] : 0);
 }
 
 int main(void)
 {
-    printf("A right model, over %d windows of %d samples\n%-14s %16s %15s %15s %9s\n", WINDOWS,
-           WINDOW, "input", "windows doubted", "verdict events", "change events", "coverage");
-    count_false_alarms("white", DRIVE_WHITE);
-    count_false_alarms("slow", DRIVE_SLOW);
-    count_false_alarms("two levels", DRIVE_BINARY);
-    printf("\n%-28s %-14s %10s %13s %13s\n", "Change", "event", "noticed", "median delay",
-           "90th centile");
-    time_detection("noise doubles", "plant_changed", 1, 2, 0);
-    time_detection("input gain doubles", "plant_changed", 2, 1, 0);
-    time_detection("input gain rises by half", "plant_changed", 1.5, 1, 0);
-    time_detection("input gain rises by a third", "plant_changed", 4.0 / 3, 1, 0);
-    time_detection("noise becomes correlated", "verdict", 1, 1, 0.5);
+    if (getenv("SEED")) first_seed = (uint64_t)atoi(getenv("SEED"));
+    if (getenv("SET")) settings = getenv("SET");
+    if (!getenv("NOF")) print_false_alarms();
+    if (!getenv("NOD")) print_delays();
     return EXIT_SUCCESS;
 }

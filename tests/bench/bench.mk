@@ -18,7 +18,7 @@ bench-step: $(BUILD)/bench-step
 	@$(BUILD)/bench-step
 
 $(addprefix $(BUILD)/,soak alarms plants): $(BUILD)/%: \
-		$(call objects,tests/bench/%.c tests/scenario/rig.c tests/scenario/process.c) $(CORE) $(PROTO)
+		$(call objects,tests/bench/%.c tests/scenario/rig.c tests/scenario/process.c tests/scenario/faults.c) $(CORE) $(PROTO)
 	$(call say,LINK)
 	@$(LINK) $^ $(CORE_LIBS) $(PROTO_LIBS) -o $@
 

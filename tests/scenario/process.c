@@ -72,13 +72,17 @@ double process_drive(struct process *process, double level, double sample[2])
     const struct process_kind *kind = &process->kind;
     double truth = process->output, memory = exp(-1 / (3.0 * (double)process_horizon(kind)));
     double reading =
-        truth + kind->ramp * (double)process->now + kind->noise * random_normal(&process->random);
-    sample[1] = kind->resolution ? round(reading / kind->resolution) * kind->resolution : reading;
+        truth + process->bias + kind->ramp * (double)process->now + kind->noise * random_normal(&process->random);
+    if (!process->sensor_stuck)
+        process->reading = kind->resolution ? round(reading / kind->resolution) * kind->resolution : reading;
+    sample[1] = process->reading;
     process->sum += kind->integral * (level - sample[1]);
     sample[0] = kind->gain ? process->sum + kind->gain * (level - sample[1]) : level;
     process->load = memory * process->load +
                     kind->load * sqrt(1 - memory * memory) * random_normal(&process->random);
-    move(process, sample[0] + process->load);
+    if (!process->actuator_stuck)
+        process->acting = sample[0] * (1 + process->gain_change);
+    move(process, process->acting + process->load + process->extra_load);
     return truth;
 }
 

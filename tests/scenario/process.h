@@ -27,6 +27,9 @@ struct process {
     struct random random;
     double pipe[PROCESS_DEAD_LIMIT], lagged, output, speed, load, sum, level;
     size_t now, left;
+    // Faults. A stuck actuator stays where it was, and a stuck sensor at its last reading.
+    double gain_change, extra_load, bias, acting, reading;
+    bool actuator_stuck, sensor_stuck;
 };
 
 // Ends with one that has no name.

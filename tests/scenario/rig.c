@@ -61,6 +61,7 @@ static void note_event(void *context, const struct session_event *event)
     if (run->event_count < RUN_EVENTS) {
         run->events[run->event_count].seq = event->seq;
         run->events[run->event_count].kind = event->kind;
+        run->events[run->event_count].alarm = event->alarm;
         snprintf(run->events[run->event_count].text, sizeof run->events->text, "%s", event->text);
     }
     run->event_count++;
@@ -149,6 +150,16 @@ const msgpack_object *run_find(const msgpack_object *value, const char *path)
 double run_figure(struct run *run, const char *path)
 {
     return value_number(run_find(run_status(run), path));
+}
+
+struct run run_fork(struct run *run, size_t rows)
+{
+    struct run fork = {.layout = run->layout, .sink.event = note_event};
+    writer_clear(&run->reply);
+    session_save(run->session, NULL, &run->reply);
+    fork.session = session_load(writer_decode(&run->reply, &run->tree), &LIMITS, &fork.error);
+    fork.sink.results = calloc(rows + 1, layout_result_width(&run->layout) * sizeof(double));
+    return fork;
 }
 
 void run_reload(struct run *run)

@@ -46,6 +46,7 @@ struct run {
         uint64_t seq;
         const char *kind;
         char text[200];
+        struct session_alarm alarm;
     } events[RUN_EVENTS];
     struct writer reply;
     msgpack_unpacked tree;
@@ -68,6 +69,8 @@ const msgpack_object *run_status(struct run *run);
 // Follows a path such as "outputs.y.advice.0".
 const msgpack_object *run_find(const msgpack_object *value, const char *path);
 double run_figure(struct run *run, const char *path);
+// A second run from the same state, with no results or events yet.
+struct run run_fork(struct run *run, size_t rows);
 // Saves the session, and goes on with the one loaded from that.
 void run_reload(struct run *run);
 

@@ -190,7 +190,7 @@ def test_commands_take_effect_at_a_known_sample(fed):
     status = fed.json("feed", "rig", "run.csv", "--new-run")
     assert (status["state"], status["settings"]["learner"]["forgetting"]) == ("learning", 0.99)
     assert status["outputs"]["y"]["window"] == 200
-    assert "reference from sample 1,000" in fed("status", "rig").stdout
+    assert "healthy model from sample 1,000" in fed("status", "rig").stdout
     fed("reference", "rig", "--drop")
     assert "reference" not in fed.json("status", "rig")["outputs"]["y"]
     assert "reset: covariance" in fed("events", "rig").stdout

@@ -65,7 +65,7 @@ static void print_list(const msgpack_object *sessions)
              .text);
     for (size_t i = 0; i < value_count(sessions); i++) {
         const msgpack_object *status = value_at(sessions, i);
-        printf("%s  %s%9s  %-14s%15s%12s\n",
+        printf("%s  %s%9s  %-14s%15s%12s",
                phrase_pad(phrase_text(value_get(status, "session")).text, width).text,
                summary_verdict(status, 10).text,
                phrase_percent(worst_fit(value_get(status, "outputs"))).text,
@@ -74,6 +74,9 @@ static void print_list(const msgpack_object *sessions)
                value_is_true(value_get(status, "silent"))
                    ? "silent"
                    : phrase_number(number_in(status, "rate"), 3).text);
+        if (value_count(value_get(status, "alarms")))
+            printf("  %s", phrase_styled(STYLE_BAD, "ALARM").text);
+        putchar('\n');
     }
 }
 
@@ -132,8 +135,9 @@ static void print_events(const msgpack_object *events)
         puts("There are no events.");
     for (size_t i = 0; i < value_count(events); i++) {
         const msgpack_object *event = value_at(events, i);
-        printf("%s %11s  %s\n", phrase_time(number_in(event, "time")).text,
+        printf("%s %11s  %s%s\n", phrase_time(number_in(event, "time")).text,
                phrase_count(number_in(event, "seq")).text,
+               value_is_text(value_get(event, "kind"), "alarm") ? "alarm: " : "",
                phrase_text(value_get(event, "text")).text);
     }
 }

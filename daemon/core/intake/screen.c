@@ -23,8 +23,6 @@ enum {
     PATIENCE = 3,
     CALM_ROWS = 8,
     SPIKES_TO_EXPECT_MORE = 2,
-    ROWS_FOR_RANGE = 16,
-    LONGEST_HOLD = 32,
     LONGEST_FAULT = 10000,
     SCRUBBED_ROWS = 256
 };
@@ -155,11 +153,6 @@ static bool doubt(struct screen *screen, struct history *history, size_t index, 
     return true;
 }
 
-static inline bool is_away(const struct channel_screen *channel)
-{
-    return channel->absent > LONGEST_HOLD && channel->streak >= ROWS_FOR_RANGE;
-}
-
 // Its rows become unknown, but for those that the next predictions need.
 static void end_outage(struct screen *screen, struct history *history, size_t index, size_t span)
 {
@@ -182,13 +175,13 @@ bool screen_inputs(struct screen *screen, struct history *history, size_t span)
             doubt(screen, history, c, patience_for(screen, channel, row[c]))) {
             any = true;
         } else {
-            if (is_away(channel))
+            if (screen_is_away(channel))
                 end_outage(screen, history, c, span);
             take_value(channel, row[c]);
         }
         if (!isnan(row[c]))
             continue;
-        screen->outage |= is_away(channel) && channel->absent <= SCREEN_SUSPECTS;
+        screen->outage |= screen_is_away(channel) && channel->absent <= SCREEN_SUSPECTS;
         double width = screen_width(channel);
         bool unknown = channel->step_power > ROUGH * width * width && width > 0 &&
                        (channel->absent <= PATIENCE || !channel->since_run);

@@ -10,7 +10,7 @@
 
 #include "daemon/core/model/history.h"
 
-enum { SCREEN_SUSPECTS = 512 };
+enum { SCREEN_SUSPECTS = 512, ROWS_FOR_RANGE = 16, LONGEST_HOLD = 32 };
 
 // A value is outside the range learnt if it is beyond it by this share of its width.
 static const double SCREEN_MARGIN = 0.05;
@@ -64,6 +64,12 @@ bool screen_finish(struct screen *screen, const double *row, bool learnt, size_t
 static inline double screen_width(const struct channel_screen *channel)
 {
     return channel->high > channel->low ? channel->high - channel->low : 0;
+}
+
+// Whether a channel that came steadily has had no believable value for a while.
+static inline bool screen_is_away(const struct channel_screen *channel)
+{
+    return channel->absent > LONGEST_HOLD && channel->streak >= ROWS_FOR_RANGE;
 }
 
 // The latest suspect, if the channel's latest `rows` values have all been suspects; else NaN.

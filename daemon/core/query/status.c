@@ -34,6 +34,7 @@ static void write_counts(const struct session *session, struct writer *writer)
         {"uneven", order->uneven},
         {"recoveries", own->recoveries},
         {"plant_changes", own->plant_changes},
+        {"alarms", own->alarms},
     };
     writer_map(writer, "counts");
     for (size_t i = 0; i < sizeof counts / sizeof *counts; i++)
@@ -48,6 +49,8 @@ static void start_channel(const struct session *session, size_t channel, struct 
     writer_text(writer, "unit", session->spec.units[channel]);
     writer_number(writer, "low", session->screen.channels[channel].learnt_low);
     writer_number(writer, "high", session->screen.channels[channel].learnt_high);
+    const struct channel_screen *screened = &session->screen.channels[channel];
+    writer_integer(writer, "absent", screen_is_away(screened) ? (int64_t)screened->absent : 0);
 }
 
 // With a key, as a map of their own.
@@ -88,13 +91,13 @@ static void write_tests(const struct session *session, const struct correlations
 
 static void write_reference(const struct session *session, size_t output, struct writer *writer)
 {
-    const struct output_state *state = &session->outputs[output];
-    double known = state->reference_count > 0 ? 1 : NAN;
+    const struct output_monitor *watched = &session->monitor.watched[output];
+    double known = watched->count > 0 ? 1 : NAN;
     writer_map(writer, "reference");
-    writer_integer(writer, "since", (int64_t)session->reference_seq);
-    writer_number(writer, "rmse", known * sqrt(state->reference_error));
-    writer_number(writer, "bias", known * state->reference_bias);
-    writer_number(writer, "drift", known * sqrt(state->reference_error / state->learning_error));
+    writer_integer(writer, "since", (int64_t)watched->since);
+    writer_number(writer, "rmse", known * sqrt(watched->error));
+    writer_number(writer, "bias", known * watched->bias);
+    writer_number(writer, "drift", known * sqrt(watched->error / watched->learning_error));
     writer_end(writer);
 }
 
@@ -107,7 +110,7 @@ static void write_figures(const struct session *session, size_t output,
     writer_number(writer, "sigma", sqrt(session->outputs[output].variance));
     writer_text(writer, "verdict", verdict_names[session->listed_verdicts[output]]);
     write_fit("last_value", figures->last_value_rmse, figures->spread, writer);
-    if (session->ensemble.standings[output].reference)
+    if (session->monitor.watched[output].reference)
         write_reference(session, output, writer);
 }
 
@@ -291,6 +294,7 @@ void session_write_status(struct session *session, enum session_detail detail,
     writer_text(writer, "kernel", session->kernel->name);
     lags_write(&session->lags, &session->spec.channels, "lags", writer);
     write_counts(session, writer);
+    session_write_alarms(session, writer);
     writer_map(writer, "inputs");
     for (size_t i = 0; i < session->spec.layout.inputs; i++) {
         start_channel(session, i, writer);

@@ -17,7 +17,6 @@ enum candidate_kind {
     CANDIDATE_LAGGED,    // the session's family on measured lags, for all outputs
     CANDIDATE_LINEAR,    // a linear model on measured lags
     CANDIDATE_STATE,     // a model with an observer
-    CANDIDATE_REFERENCE, // a frozen copy that has no say
     CANDIDATE_KIND_COUNT
 };
 
@@ -77,7 +76,7 @@ static inline double band_place(double steps, size_t last)
 
 static inline bool candidate_is_active(const struct candidate *candidate)
 {
-    return !candidate->retired_at && candidate->kind != CANDIDATE_REFERENCE;
+    return !candidate->retired_at;
 }
 
 // A learner's `mobility` for a plant that seldom changes, and for a model of it with an observer.

@@ -61,9 +61,8 @@ static double one_step_share(double loss, double least)
 
 struct expectation ensemble_expect(struct ensemble *ensemble, size_t output)
 {
-    const struct standing *standing = &ensemble->standings[output];
     double *losses = ensemble->shares, least = INFINITY, total = 0;
-    struct expectation sum = {.reference = NAN};
+    struct expectation sum = {0};
     for (size_t i = 0; i < ensemble->count; i++) {
         struct candidate *candidate = ensemble->candidates[i];
         size_t own = output - candidate->predictor->first_output;
@@ -71,8 +70,6 @@ struct expectation ensemble_expect(struct ensemble *ensemble, size_t output)
         if (!predictor_has_output(candidate->predictor, output))
             continue;
         candidate_expect(candidate, own);
-        if (candidate == standing->reference)
-            sum.reference = candidate->estimator->predicted[own];
         if (!isnan(candidate->variances[own]) && ensemble_has_say(ensemble, candidate, output))
             losses[i] = candidate->losses[own * LOSSES];
         least = losses[i] < least ? losses[i] : least;
@@ -91,7 +88,7 @@ struct expectation ensemble_expect(struct ensemble *ensemble, size_t output)
     if (total == 1)
         return sum;
     return (struct expectation){sum.value / total, sum.variance / total,
-                                sum.recently_learnt / total, sum.reference};
+                                sum.recently_learnt / total};
 }
 
 void ensemble_correct(struct ensemble *ensemble, size_t output, double measured,
@@ -99,8 +96,7 @@ void ensemble_correct(struct ensemble *ensemble, size_t output, double measured,
 {
     for (size_t i = 0; i < ensemble->count; i++) {
         struct candidate *candidate = ensemble->candidates[i];
-        enum candidate_learning own =
-            candidate->kind == CANDIDATE_REFERENCE ? LEARN_NOTHING : learning;
+        enum candidate_learning own = learning;
         size_t place = output - candidate->predictor->first_output;
         if (!predictor_has_output(candidate->predictor, output))
             continue;

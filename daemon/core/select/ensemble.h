@@ -15,7 +15,7 @@
 
 // What is known of one output.
 struct standing {
-    struct candidate *leader, *reference; // either may be NULL
+    struct candidate *leader; // or NULL
     struct experience experience;
     double last;   // measured, or NaN
     double wander; // the mean squared error of forecasts over the response time, at the last review
@@ -103,7 +103,6 @@ void ensemble_predict(struct ensemble *ensemble, double *ahead);
 struct expectation {
     double value, variance; // NaN if there is no prediction
     double recently_learnt; // the part of `value` that comes of the last few hundred samples
-    double reference;       // the reference's prediction, or NaN
 };
 
 // These two for each output in turn.
@@ -128,17 +127,13 @@ void ensemble_judge(struct ensemble *ensemble, bool prune);
 // Takes over the candidate. False if it was NULL or there is no room.
 bool ensemble_add(struct ensemble *ensemble, struct candidate *candidate);
 void ensemble_remove(struct ensemble *ensemble, size_t index);
-// Forgets every model but the references, or those too.
-void ensemble_clear(struct ensemble *ensemble, bool references);
+// Forgets every model.
+void ensemble_clear(struct ensemble *ensemble);
 // Makes a copy of the model the only one. If it is `fitted`, it starts out sure of itself, and its
 // covariance comes of the history. False, with nothing changed, if memory runs out.
 bool ensemble_adopt(struct ensemble *ensemble, const struct composite *model, bool fitted);
 // The leaders, borrowed. False if an output has none.
 bool ensemble_model(const struct ensemble *ensemble, struct composite *model);
-// Runs a frozen copy of the leaders beside the rest, or drops it. False if memory runs out.
-bool ensemble_keep_reference(struct ensemble *ensemble, bool keep);
-// Takes over the predictor. NULL if memory runs out.
-struct candidate *ensemble_add_reference(struct ensemble *ensemble, struct predictor *predictor);
 void ensemble_configure(struct ensemble *ensemble, const struct learner_settings *settings,
                         bool new_forgetting);
 void ensemble_reset_covariances(struct ensemble *ensemble);

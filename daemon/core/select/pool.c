@@ -15,7 +15,7 @@ bool ensemble_init(struct ensemble *ensemble, const struct model_policy *policy,
                    const struct history *history)
 {
     size_t inputs = policy->limits.lags.inputs, outputs = policy->limits.lags.outputs;
-    size_t capacity = ROOM_PER_OUTPUT * MIN(outputs, MOST_STUDIED_OUTPUTS) + 2 * outputs;
+    size_t capacity = ROOM_PER_OUTPUT * MIN(outputs, MOST_STUDIED_OUTPUTS) + outputs;
     *ensemble = (struct ensemble){
         .policy = *policy, history, inputs, outputs, .capacity = capacity, .rate_share = 1};
     struct arena *arena = &ensemble->arena;
@@ -29,7 +29,7 @@ bool ensemble_init(struct ensemble *ensemble, const struct model_policy *policy,
         ensemble->standings[o].linear_sizes = arena_take(arena, inputs, sizeof(struct step_size));
     }
     if (!arena->failed)
-        ensemble_clear(ensemble, true);
+        ensemble_clear(ensemble);
     return !arena->failed;
 }
 
@@ -73,19 +73,16 @@ void ensemble_remove(struct ensemble *ensemble, size_t index)
 {
     struct candidate **place = &ensemble->candidates[index];
     for (struct standing *standing = ensemble->standings;
-         standing < ensemble->standings + ensemble->outputs; standing++) {
+         standing < ensemble->standings + ensemble->outputs; standing++)
         standing->leader = standing->leader == *place ? NULL : standing->leader;
-        standing->reference = standing->reference == *place ? NULL : standing->reference;
-    }
     candidate_free(*place);
     memmove(place, place + 1, (--ensemble->count - index) * sizeof(struct candidate *));
     measure(ensemble);
 }
 
-void ensemble_clear(struct ensemble *ensemble, bool references)
+void ensemble_clear(struct ensemble *ensemble)
 {
     for (size_t i = ensemble->count; i-- > 0;)
-        if (references || ensemble->candidates[i]->kind != CANDIDATE_REFERENCE)
             ensemble_remove(ensemble, i);
     for (struct standing *standing = ensemble->standings;
          standing < ensemble->standings + ensemble->outputs; standing++) {
@@ -177,7 +174,7 @@ bool ensemble_adopt(struct ensemble *ensemble, const struct composite *model, bo
         candidate_free(made[p]);
     if (!complete)
         return false;
-    ensemble_clear(ensemble, false);
+    ensemble_clear(ensemble);
     for (size_t p = 0; p < model->count; p++)
         ensemble_add(ensemble, made[p]);
     for (size_t o = 0; o < ensemble->outputs; o++)
@@ -202,38 +199,6 @@ bool ensemble_model(const struct ensemble *ensemble, struct composite *model)
     return true;
 }
 
-bool ensemble_keep_reference(struct ensemble *ensemble, bool keep)
-{
-    for (size_t i = ensemble->count; i-- > 0;)
-        if (ensemble->candidates[i]->kind == CANDIDATE_REFERENCE)
-            ensemble_remove(ensemble, i);
-    for (size_t o = 0; keep && o < ensemble->outputs; o++) {
-        struct standing *standing = &ensemble->standings[o];
-        const struct candidate *leader = standing->leader;
-        for (size_t earlier = 0; earlier < o; earlier++)
-            if (ensemble->standings[earlier].leader == leader)
-                standing->reference = ensemble->standings[earlier].reference;
-        if (leader && !standing->reference &&
-            !(standing->reference =
-                  ensemble_add_reference(ensemble, predictor_copy(leader->predictor))))
-            return false;
-        if (leader)
-            state_copy(&standing->reference->estimator->state, &leader->estimator->state,
-                       leader->predictor);
-    }
-    return true;
-}
-
-// It never learns, so it gets the learner that holds least.
-struct candidate *ensemble_add_reference(struct ensemble *ensemble, struct predictor *predictor)
-{
-    struct learner_settings settings = ensemble->policy.learner;
-    settings.method = LEARNER_BACKPROP;
-    struct candidate *reference = candidate_create(
-        CANDIDATE_REFERENCE, estimator_create(predictor, &settings), ensemble->policy.ahead_steps);
-    return ensemble_add(ensemble, reference) ? reference : NULL;
-}
-
 void ensemble_configure(struct ensemble *ensemble, const struct learner_settings *settings,
                         bool new_forgetting)
 {
@@ -251,17 +216,17 @@ void ensemble_reset_covariances(struct ensemble *ensemble)
 }
 
 // As its place in the pool, from 1, or 0 for none.
-static void archive_choice(struct ensemble *ensemble, const char *key, size_t output,
-                           struct candidate **chosen, const struct archive *archive)
+static void archive_leader(struct ensemble *ensemble, size_t output, const struct archive *archive)
 {
+    struct candidate **chosen = &ensemble->standings[output].leader;
     size_t place = ensemble->count;
     while (place > 0 && ensemble->candidates[place - 1] != *chosen)
         place--;
-    archive_bounded(archive, key, &place, ensemble->count);
+    archive_bounded(archive, "leader", &place, ensemble->count);
     if (!archive_loading(archive) || !place)
         return;
     const struct predictor *predictor = ensemble->candidates[place - 1]->predictor;
-    archive_require(archive, key,
+    archive_require(archive, "leader",
                     predictor_has_output(predictor, output) && !predictor->lags.filters);
     *chosen = ensemble->candidates[place - 1];
 }
@@ -277,8 +242,7 @@ static void archive_standing(struct ensemble *ensemble, size_t output,
 {
     struct standing *standing = &ensemble->standings[output];
     size_t inputs = standing->findings ? ensemble->inputs : 0;
-    archive_choice(ensemble, "leader", output, &standing->leader, archive);
-    archive_choice(ensemble, "reference", output, &standing->reference, archive);
+    archive_leader(ensemble, output, archive);
     experience_archive(&standing->experience, archive);
     ARCHIVE(archive, standing, last);
     ARCHIVE(archive, standing, wander);
@@ -319,7 +283,7 @@ void ensemble_archive(struct ensemble *ensemble, const struct document_context *
     bool loading = archive_loading(archive);
     size_t count = ensemble->count;
     if (loading)
-        ensemble_clear(ensemble, true);
+        ensemble_clear(ensemble);
     ARCHIVE(archive, ensemble, rate_share);
     ARCHIVE(archive, ensemble, frozen);
     ARCHIVE(archive, ensemble, examined);

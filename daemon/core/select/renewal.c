@@ -226,7 +226,7 @@ static void remove_spent(struct ensemble *ensemble)
     for (size_t i = ensemble->count; i-- > 0;) {
         struct candidate *candidate = ensemble->candidates[i];
         // A frozen model is at fault only for this row.
-        candidate->estimator->broken &= !ensemble->frozen && candidate->kind != CANDIDATE_REFERENCE;
+        candidate->estimator->broken &= !ensemble->frozen;
         if (candidate->estimator->broken ||
             (candidate->retired_at &&
              ensemble->history->total >= candidate->retired_at + candidate->ahead_steps)) {

@@ -22,7 +22,21 @@ static const struct {
     [EVENT_UNEVEN] = {"uneven", 100000},
     [EVENT_COMMAND] = {"command"},
     [EVENT_SPIKE] = {"spike", 10000},
+    [EVENT_ALARM] = {"alarm"},
+    [EVENT_ALARM_ENDED] = {"alarm_ended"},
 };
+
+void session_send(struct session *session, enum event_kind kind, struct session_event event)
+{
+    if (!session->sink || !session->sink->event)
+        return;
+    struct error sentence; // for its cut that keeps UTF-8 whole
+    error_record(&sentence, ERROR_NONE, NULL, "%s", event.text);
+    event.seq = session->seq;
+    event.kind = kinds[kind].name;
+    event.text = sentence.text;
+    session->sink->event(session->sink->context, &event);
+}
 
 void session_emit(struct session *session, enum event_kind kind, int output, const char *format,
                   ...)
@@ -30,19 +44,13 @@ void session_emit(struct session *session, enum event_kind kind, int output, con
     if ((double)session->seq < session->quiet_until[kind])
         return;
     session->quiet_until[kind] = (double)session->seq + kinds[kind].quiet_samples;
-    if (!session->sink || !session->sink->event)
-        return;
-    struct error sentence; // for its cut that keeps UTF-8 whole
     char text[2 * ERROR_TEXT_SIZE];
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
-    error_record(&sentence, ERROR_NONE, NULL, "%s", text);
     const char *const *outputs = session->spec.channels.names + session->spec.layout.inputs;
-    struct session_event event = {session->seq, kinds[kind].name,
-                                  output < 0 ? NULL : outputs[output], sentence.text};
-    session->sink->event(session->sink->context, &event);
+    session_send(session, kind, (struct session_event){.output = output < 0 ? NULL : outputs[output], .text = text});
 }
 
 void session_archive_events(struct session *session, const struct archive *archive)

@@ -66,12 +66,7 @@ static void load_outputs(struct session *session, const struct archive *archive,
                                   verdict_from(own[1]),
                                   verdict_from(own[2]),
                                   own[3],
-                                  own[4],
-                                  own[5],
-                                  own[6],
-                                  own[7],
-                                  own[8],
-                                  own[9] != 0};
+own[4]};
     for (size_t kind = 0; quiet_until && kind <= EVENT_SPIKE; kind++)
         session->quiet_until[kind] = quiet_until[kind];
 }
@@ -91,40 +86,56 @@ static void recall_state(struct candidate *candidate, const struct history *hist
     candidate_bound(candidate, &rows);
 }
 
-static void load_model(struct session *session, const struct archive *archive, const char *key,
-                       bool leads)
+// NULL if there is none, or on failure.
+static struct predictor *load_predictor(struct session *session, const struct archive *nested)
+{
+    struct document_context context = session_document_context(session);
+    struct predictor *predictor = nested->map ? document_archive(NULL, &context, nested) : NULL;
+    if (predictor &&
+        session_check_bytes(session, &predictor->lags, &predictor->model.shape, nested->error))
+        archive_require(nested, "model",
+                        predictor->lags.outputs == session->spec.layout.outputs &&
+                            !predictor->lags.filters && !predictor->observer.order);
+    if (!archive_failed(nested))
+        return predictor;
+    predictor_free(predictor);
+    return NULL;
+}
+
+static void load_leader(struct session *session, const struct archive *archive)
 {
     struct ensemble *ensemble = &session->ensemble;
-    struct document_context context = session_document_context(session);
-    struct archive nested = archive_enter(archive, key);
-    struct predictor *predictor = nested.map ? document_archive(NULL, &context, &nested) : NULL;
+    struct archive nested = archive_enter(archive, "estimator");
+    struct predictor *predictor = load_predictor(session, &nested);
     if (!predictor)
         return;
-    if (!session_check_bytes(session, &predictor->lags, &predictor->model.shape, archive->error)) {
-        predictor_free(predictor);
-        return;
-    }
     struct candidate *candidate =
-        leads ? candidate_create(CANDIDATE_LAGGED,
-                                 estimator_create(predictor, &ensemble->policy.learner),
-                                 ensemble->policy.ahead_steps)
-              : ensemble_add_reference(ensemble, predictor);
-    if (leads ? !ensemble_add(ensemble, candidate) : !candidate) {
+        candidate_create(CANDIDATE_LAGGED, estimator_create(predictor, &ensemble->policy.learner),
+                         ensemble->policy.ahead_steps);
+    if (!ensemble_add(ensemble, candidate)) {
         archive_out_of_memory(archive);
         return;
     }
-    archive_require(archive, key,
-                    predictor->lags.outputs == ensemble->outputs && !predictor->lags.filters &&
-                        !predictor->observer.order);
-    if (archive_failed(archive))
-        return;
-    if (leads)
-        estimator_archive(candidate->estimator, &nested);
+    estimator_archive(candidate->estimator, &nested);
     recall_state(candidate, &session->history);
     for (size_t o = 0; o < ensemble->outputs; o++) {
-        *(leads ? &ensemble->standings[o].leader : &ensemble->standings[o].reference) = candidate;
+        ensemble->standings[o].leader = candidate;
         candidate->losses[o * LOSSES] = fmax(0, session->outputs[o].variance);
     }
+}
+
+// Its limits come from the rows that are held.
+static void load_reference(struct session *session, const struct archive *archive)
+{
+    struct archive nested = archive_enter(archive, "reference");
+    struct predictor *predictor = load_predictor(session, &nested);
+    for (size_t o = 0; predictor && o < session->spec.layout.outputs; o++) {
+        session->monitor.mode = MONITOR_PINNED;
+        if (!monitor_pin(&session->monitor, o, &(struct learnt_output){predictor}))
+            archive_out_of_memory(archive);
+        archive_count(archive, "reference_seq", &session->monitor.watched[o].since);
+    }
+    predictor_free(predictor);
 }
 
 void session_load_format_1(struct session *session, const struct archive *archive)
@@ -134,12 +145,12 @@ void session_load_format_1(struct session *session, const struct archive *archiv
     load_channels(session, archive, &arena);
     load_outputs(session, archive, &arena);
     arena_free(&arena);
-    ensemble_clear(ensemble, true);
+    ensemble_clear(ensemble);
     struct archive relearn = archive_enter(archive, "relearn");
     ARCHIVE(&relearn, ensemble, rate_share);
     ARCHIVE(archive, ensemble, frozen);
-    load_model(session, archive, "estimator", true);
-    load_model(session, archive, "reference", false);
+    load_leader(session, archive);
+    load_reference(session, archive);
     // The first search comes soon, since it may well find a better model.
     ensemble->schedule.age = history_count(&session->history);
     // Format 1 left the rows of a frozen session unmarked.

@@ -42,6 +42,7 @@ void session_note_gap(struct session *session, double lost)
     }
     history_add_gap(&session->history, (size_t)fmin(lost, (double)(session->span + GAP_MARGIN)));
     ensemble_restart_states(&session->ensemble);
+    monitor_interrupt(&session->monitor);
     screen_interrupt(&session->screen);
 }
 

@@ -4,6 +4,7 @@
 #include "daemon/core/intake/decimator.h"
 #include "daemon/core/intake/excitation.h"
 #include "daemon/core/intake/order.h"
+#include "daemon/core/monitor/monitor.h"
 #include "daemon/core/session/session.h"
 #include "daemon/core/session/spec.h"
 #include "daemon/core/validate/verdict.h"
@@ -24,6 +25,8 @@ enum event_kind {
     EVENT_UNEVEN,
     EVENT_COMMAND,
     EVENT_SPIKE,
+    EVENT_ALARM,
+    EVENT_ALARM_ENDED,
     EVENT_KIND_COUNT
 };
 
@@ -34,13 +37,10 @@ struct output_state {
     enum verdict proposed;  // at the latest check
     // Running means of squared errors, to notice divergence.
     double own_error, last_value_error;
-    // Since the reference was taken.
-    double reference_count, reference_bias, reference_error, learning_error;
-    bool drifting;
 };
 
 struct session_counts {
-    uint64_t learnt, missing, idle, out_of_range, gaps, lost, recoveries, plant_changes;
+    uint64_t learnt, missing, idle, out_of_range, gaps, lost, recoveries, plant_changes, alarms;
 };
 
 struct session {
@@ -56,13 +56,13 @@ struct session {
     struct screen screen;
     struct excitation excitation;
     struct ensemble ensemble;
+    struct monitor monitor;
     struct output_state *outputs;
     double *scaled_widths; // by channel: its range's, when the models last allowed for it
 
     uint64_t seq, samples;
     uint64_t warm_up;    // samples still to learn before the state is "learning"
     uint64_t next_check; // the row of history at which the verdict is checked
-    uint64_t reference_seq;
     uint64_t rest_rows; // at the end of the history, in which nothing has moved
     uint64_t uneven_checked, uneven_counted;
     double quiet_until[EVENT_KIND_COUNT]; // by seq
@@ -126,10 +126,15 @@ struct sensor_health {
 // The evidence points into `health`.
 struct evidence session_evidence(const struct session *session, struct sensor_health *health);
 
-// reference.c
-// With the errors of the reference and of the learning model.
-void session_follow_reference(struct session *session, size_t output, double error,
-                              double residual);
+// alarms.c
+void session_monitor_init(struct session *session);
+// Tells the learner, and subscribers unless a reference is there to say more.
+void session_note_change(struct session *session, size_t output);
+struct learnt_output session_learnt_output(const struct session *session, size_t output);
+// Once the newest row is complete.
+void session_follow_references(struct session *session);
+// Adds `monitoring` and `alarms` to the open map.
+void session_write_alarms(const struct session *session, struct writer *writer);
 
 // format_1.c
 // Loads what differs from the present format.
@@ -137,6 +142,8 @@ void session_load_format_1(struct session *session, const struct archive *archiv
 
 // events.c
 void session_archive_events(struct session *session, const struct archive *archive);
+// Sends one as it is.
+void session_send(struct session *session, enum event_kind kind, struct session_event event);
 // `output` is a place among the outputs, or negative. Kinds that could flood are sent once in a
 // while.
 void session_emit(struct session *session, enum event_kind kind, int output, const char *format,

@@ -6,6 +6,7 @@
 #include "daemon/core/session/parts.h"
 
 enum { SHORTEST_WARM_UP = 20, WARM_UP_PER_REGRESSOR = 3 };
+enum { DIAGNOSIS_NS = 5000000 };
 enum { WORTH_LENDING = 64 }; // rows
 enum { RUN_OVERHEAD = 80 };  // doubles that a forecast under way takes beside its weights and state
 
@@ -82,7 +83,7 @@ static bool install_first_model(struct session *session)
     if (spec->origin.count)
         return ensemble_adopt(&session->ensemble, &spec->origin, spec->origin_fitted);
     if (spec->settings.learner.guards) {
-        ensemble_clear(&session->ensemble, false);
+        ensemble_clear(&session->ensemble);
         return true;
     }
     struct predictor *random =
@@ -130,7 +131,7 @@ bool session_start_afresh(struct session *session)
         session->history.used = held;
         return false;
     }
-    ensemble_keep_reference(&session->ensemble, false);
+    monitor_restart(&session->monitor, session->spec.settings.alarms.automatic ? MONITOR_AUTOMATIC : MONITOR_OFF);
     screen_reset(&session->screen);
     excitation_reset(&session->excitation, &session->screen);
     for (size_t o = 0; o < session->spec.layout.outputs; o++)
@@ -154,6 +155,7 @@ static bool build(struct session *session)
     history_init(&session->history, lags_channels(&spec->limits.lags), kept_rows(&spec->settings),
                  arena);
     screen_init(&session->screen, inputs, outputs, arena);
+    session_monitor_init(session);
     struct model_policy policy = {
         spec->limits,         spec->settings.model.shape, spec->settings.learner,
         spec->settings.ahead, session->limits.parameters, spec->settings.seed,
@@ -190,6 +192,7 @@ void session_free(struct session *session)
 {
     if (!session)
         return;
+    monitor_free(&session->monitor);
     ensemble_free(&session->ensemble);
     arena_free(&session->arena);
     spec_free(&session->spec);
@@ -217,6 +220,9 @@ struct session_facts session_facts(const struct session *session)
     const struct search *search = session->ensemble.search;
     double step_ns = session->ensemble.step_ns, search_ns = 0;
     uint64_t rows = ensemble_rows_to_search(&session->ensemble, &search_ns);
+    uint64_t to_check = monitor_rows_to_check(&session->monitor);
+    search_ns = to_check < rows ? DIAGNOSIS_NS : search_ns;
+    rows = MIN(rows, to_check);
     return (struct session_facts){
         .layout = spec->layout,
         .names = spec->fields,

@@ -51,6 +51,7 @@ const struct field session_settings[] = {
      .help = "For the starting weights"},
     {"learner", FIELD_GROUP, AT(learner), .fields = learner_fields},
     {"validation", FIELD_GROUP, AT(validation), .fields = validation_fields},
+    {"alarms", FIELD_GROUP, AT(alarms), .fields = alarm_fields},
     {"fit", FIELD_GROUP, AT(fit), .fields = fit_fields},
     {0},
 };
@@ -62,6 +63,7 @@ static void use_textbook(struct settings *settings)
     shape->activation = ACTIVATION_SIGMOID;
     shape->bypass = shape->any_family = false;
     settings->learner = learner_settings_textbook();
+    settings->alarms.automatic = false;
 }
 
 bool settings_read(struct settings *settings, const msgpack_object *map, struct error *error)

@@ -4,6 +4,7 @@
 #include "daemon/core/fit/settings.h"
 #include "daemon/core/learn/settings.h"
 #include "daemon/core/model/shape.h"
+#include "daemon/core/monitor/settings.h"
 #include "proto/result.h"
 
 enum { LEAST_HISTORY = 2048 };
@@ -25,6 +26,7 @@ struct settings {
     struct model_settings model;
     struct learner_settings learner;
     struct validation_settings validation;
+    struct alarm_settings alarms;
     struct fit_settings fit;
 };
 

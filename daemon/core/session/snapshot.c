@@ -30,11 +30,6 @@ static void archive_output(struct output_state *state, const struct archive *arc
     ARCHIVE_ENUM(archive, state, proposed, VERDICT_COUNT);
     ARCHIVE(archive, state, own_error);
     ARCHIVE(archive, state, last_value_error);
-    ARCHIVE(archive, state, reference_count);
-    ARCHIVE(archive, state, reference_bias);
-    ARCHIVE(archive, state, reference_error);
-    ARCHIVE(archive, state, learning_error);
-    ARCHIVE(archive, state, drifting);
 }
 
 static void archive_learning(struct session *session, const struct archive *archive)
@@ -48,6 +43,10 @@ static void archive_learning(struct session *session, const struct archive *arch
     nested = archive_enter(archive, "ensemble");
     ensemble_archive(&session->ensemble, &context, &nested);
     archive_leave(&nested);
+    nested = archive_enter(archive, "monitor");
+    monitor_archive(&session->monitor, &context, &nested);
+    archive_leave(&nested);
+    ARCHIVE(archive, &session->counts, alarms);
     ARCHIVE_ITEMS(archive, session, outputs, layout->outputs, archive_output);
     ARCHIVE_ARRAY(archive, session, scaled_widths, layout->inputs + layout->outputs);
     ARCHIVE(archive, session, rest_rows);
@@ -66,7 +65,6 @@ static void archive_session(struct session *session, const struct archive *archi
     ARCHIVE(archive, session, samples);
     ARCHIVE(archive, session, warm_up);
     ARCHIVE(archive, session, next_check);
-    ARCHIVE(archive, session, reference_seq);
     ARCHIVE(archive, session, uneven_checked);
     ARCHIVE(archive, session, uneven_counted);
     archive_counts(&session->counts, archive);

@@ -117,6 +117,16 @@ static bool read_units(struct spec *spec, struct error *error)
     return true;
 }
 
+static bool read_alarm_limits(struct spec *spec, struct error *error)
+{
+    size_t count = spec->layout.inputs + spec->layout.outputs;
+    if (!(spec->alarm_limits = arena_take(&spec->arena, count, sizeof *spec->alarm_limits)))
+        return error_no_memory(error);
+    for (size_t c = 0; c < count; c++)
+        spec->alarm_limits[c] = NO_ALARM_LIMITS;
+    return alarm_limits_read(spec->alarm_limits, spec->settings.alarms.limits, &spec->channels, error);
+}
+
 static bool read_origin(struct spec *spec, size_t most_parameters, const struct kernel *kernel,
                         struct error *error)
 {
@@ -182,11 +192,11 @@ bool spec_read(struct spec *spec, const msgpack_object *map, size_t most_paramet
 {
     struct settings *settings = &spec->settings;
     bool valid = settings_read(settings, map, error) && read_channels(spec, map, error) &&
-                 read_units(spec, error) &&
+                 read_units(spec, error) && read_alarm_limits(spec, error) &&
                  (settings->from ? read_origin : read_model)(spec, most_parameters, kernel, error);
     if (valid && !value_get(value_get(map, "learner"), "method"))
         choose_method(spec);
-    settings->inputs = settings->outputs = settings->units = NULL;
+    settings->inputs = settings->outputs = settings->units = settings->alarms.limits = NULL;
     settings->lags = settings->from = settings->model.weights = NULL;
     return valid;
 }
@@ -227,8 +237,14 @@ void spec_write(const struct spec *spec, const char *key, struct writer *writer)
         settings.model.weights = &weights;
         writer->failed |= arena.failed;
     }
+    struct writer limits = {0};
+    msgpack_unpacked tree = {0};
+    alarm_limits_write(spec->alarm_limits, channels, &limits);
+    writer->failed |= !(settings.alarms.limits = writer_decode(&limits, &tree));
     schema_write(session_settings, &settings, writer);
     writer_end(writer);
+    msgpack_unpacked_destroy(&tree);
+    writer_free(&limits);
     arena_free(&arena);
 }
 

@@ -11,6 +11,7 @@ struct spec {
     const char **fields; // the names in a sample
     struct channel_names channels;
     char (*units)[CHANNEL_UNIT_SIZE];
+    struct alarm_limits *alarm_limits; // by channel
     struct lag_limits limits;
     struct composite origin; // from `model.weights` or `from`, or empty
     bool origin_fitted;      // it came from `from`

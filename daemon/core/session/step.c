@@ -54,16 +54,10 @@ static void watch_residual(struct session *session, size_t output, double residu
     double least = NEGLIGIBLE_ERROR *
                    screen_width(&session->screen.channels[session->spec.layout.inputs + output]);
     // The learner soon hides a change, so the watch is on the model as it was a while ago.
-    if (!judged ||
-        !watch_for_change(&state->watch, residual + (holding ? 0 : expected->recently_learnt),
+    if (judged &&
+        watch_for_change(&state->watch, residual + (holding ? 0 : expected->recently_learnt),
                           least, holding))
-        return;
-    session->counts.plant_changes++;
-    session_emit(
-        session, EVENT_PLANT_CHANGED, (int)output,
-        "the errors have risen well above their usual %.3g: the plant or its noise has changed",
-        sqrt(state->watch.level));
-    session->plant_changed = !frozen;
+        session_note_change(session, output);
 }
 
 static void take_output(struct session *session, struct step *step, size_t output)
@@ -112,8 +106,6 @@ static void take_output(struct session *session, struct step *step, size_t outpu
     step->learnt |= moving && !ensemble->frozen;
     step->row[channel + layout->outputs] = residual;
     watch_residual(session, output, residual, &expected);
-    if (!isnan(expected.reference))
-        session_follow_reference(session, output, measured - expected.reference, residual);
 }
 
 static void announce_spike(struct session *session)
@@ -148,6 +140,7 @@ static void take_row(struct session *session, struct step *step)
     const struct row_layout *layout = &session->spec.layout;
     double unused[CHANNEL_LIMIT];
     step->guarded = session->spec.settings.learner.guards;
+    monitor_read(&session->monitor, step->row);
     if (step->guarded) {
         step->flags |=
             screen_inputs(&session->screen, &session->history, session->span) ? RESULT_SPIKE : 0;
@@ -166,6 +159,7 @@ static void take_row(struct session *session, struct step *step)
     step->moving |= !excitation_is_idle(&session->excitation) && !session->screen.outage;
     step->row[session->history.stride - 1] = step->moving;
     ensemble_advance(&session->ensemble);
+    session_follow_references(session);
     session->counts.learnt += step->learnt;
     session->warm_up -= step->learnt && session->warm_up;
     if (screen_finish(&session->screen, step->row, step->moving && !session->ensemble.frozen,

@@ -60,7 +60,7 @@ static void recover(struct session *session)
         session_restart_model(session);
         return;
     }
-    ensemble_clear(&session->ensemble, false);
+    ensemble_clear(&session->ensemble);
     session->ensemble.schedule.age = history_count(&session->history) / 2;
     for (size_t o = 0; o < session->spec.layout.outputs; o++)
         session->outputs[o].own_error = 0;
@@ -98,7 +98,7 @@ static void follow_ranges(struct session *session)
         if (ensemble->schedule.age > screen->seen && screen->seen < KEPT_REST)
             continue;
         if (!has_moved && !session->spec.origin.count && ensemble->schedule.age < FIRST_CHECK) {
-            ensemble_clear(ensemble, false);
+            ensemble_clear(ensemble);
             ensemble_restart(ensemble, ROWS_BEFORE_GROWTH / 8);
         } else if (width > DWARFED * scaled && (c < screen->inputs || !screen->inputs ||
                                                 !ensemble->standings[c - screen->inputs].leader)) {
@@ -132,7 +132,7 @@ static void renew(struct session *session, bool moving)
         if (ensemble->schedule.age + 1 >= ensemble->schedule.due &&
             screen_scrub(&session->screen, &session->history) &&
             ensemble->schedule.age <= session->screen.seen && !session->spec.origin.count)
-            ensemble_clear(ensemble, false);
+            ensemble_clear(ensemble);
         follow_ranges(session);
         had_model = ensemble_is_ready(ensemble);
     }
@@ -209,7 +209,8 @@ struct evidence session_evidence(const struct session *session, struct sensor_he
         evidence.excuse = NULL;
     for (size_t c = 0; c < session->screen.inputs + session->screen.outputs; c++) {
         const struct channel_screen *channel = &session->screen.channels[c];
-        health->stuck[c] = !isnan(screen_suspect(channel, STUCK_ROWS));
+        health->stuck[c] = !isnan(screen_suspect(channel, STUCK_ROWS)) ||
+ session->monitor.channels[c].sensor.fault == FAULT_STUCK_SENSOR;
         health->dead[c] = channel->absent >= MAX(STUCK_ROWS, evidence.window.count);
     }
     return evidence;
@@ -253,7 +254,9 @@ static void check_verdicts(struct session *session)
         struct arena arena = {0};
         struct judgement judgement;
         if (verdict_judge(&judgement, &evidence, o, &arena)) {
+            struct learnt_output learnt = session_learnt_output(session, o);
             announce_verdict(session, o, &judgement);
+            monitor_review(&session->monitor, o, &learnt, judgement.verdict == VERDICT_ADEQUATE);
             // One window in a hundred fails a test by chance, so it takes two in a row.
             bool failed = judgement.fault > 0,
                  again = failed && session->ensemble.standings[o].fails_tests;

@@ -1,5 +1,6 @@
 // The table of verbs, and those that change a session.
 #include <math.h>
+#include <string.h>
 
 #include "daemon/core/model/document.h"
 #include "daemon/core/query/queries.h"
@@ -68,9 +69,18 @@ static bool do_reset(struct session *session, const struct parameters *given, st
 static bool do_set(struct session *session, const struct parameters *given, struct error *error)
 {
     struct settings changed = session->spec.settings;
-    if (!settings_change(&changed, given->value, error))
+    struct alarm_limits limits[CHANNEL_LIMIT];
+    size_t size = (session->spec.layout.inputs + session->spec.layout.outputs) * sizeof *limits;
+    memcpy(limits, session->spec.alarm_limits, size);
+    if (!settings_change(&changed, given->value, error) ||
+        !alarm_limits_read(limits, changed.alarms.limits, &session->spec.channels, error))
         return false;
+    changed.alarms.limits = NULL;
     session->spec.settings = changed;
+    memcpy(session->spec.alarm_limits, limits, size);
+    if (value_get(value_get(given->value, "alarms"), "automatic"))
+        monitor_switch(&session->monitor, changed.alarms.automatic);
+    monitor_configure(&session->monitor);
     const msgpack_object *learner = value_get(given->value, "learner");
     if (value_get(learner, "rate"))
         session->ensemble.rate_share = 1;
@@ -83,14 +93,14 @@ static bool do_set(struct session *session, const struct parameters *given, stru
 static bool do_reference(struct session *session, const struct parameters *given,
                          struct error *error)
 {
-    if (given->keep && !session_need_model(session, error))
+    struct composite model;
+    if (given->keep && !session_need_whole_model(session, &model, error))
         return false;
-    if (!ensemble_keep_reference(&session->ensemble, given->keep))
-        return error_no_memory(error);
-    session->reference_seq = session->seq;
-    for (size_t o = 0; o < session->spec.layout.outputs; o++) {
-        session->outputs[o].reference_count = 0;
-        session->outputs[o].drifting = false;
+    monitor_restart(&session->monitor, given->keep ? MONITOR_PINNED : MONITOR_OFF);
+    for (size_t o = 0; given->keep && o < session->spec.layout.outputs; o++) {
+        struct learnt_output learnt = session_learnt_output(session, o);
+        if (!monitor_pin(&session->monitor, o, &learnt))
+            return error_no_memory(error);
     }
     session_emit(session, EVENT_COMMAND, -1, "reference %s", given->keep ? "taken" : "dropped");
     return true;
@@ -99,7 +109,10 @@ static bool do_reference(struct session *session, const struct parameters *given
 static bool do_accept(struct session *session, const struct parameters *given, struct error *error)
 {
     (void)given;
-    return do_reference(session, &(struct parameters){.keep = true}, error);
+    (void)error;
+    monitor_accept(&session->monitor);
+    session_emit(session, EVENT_COMMAND, -1, "accepted: the plant is healthy as it now is");
+    return true;
 }
 
 static bool do_flush(struct session *session, const struct parameters *given, struct error *error)
@@ -173,7 +186,7 @@ static bool apply(change *verb, const struct field *fields, struct session *sess
     X(reset, reset_fields, "Resets the covariance, or everything learnt")                          \
     X(set, set_fields, "Changes live settings")                                                    \
     X(accept, no_fields, "Ends the alarms, and takes the plant as it now is")                      \
-    X(reference, reference_fields, "Runs a frozen copy of the model beside the learning one")      \
+    X(reference, reference_fields, "Takes the present model as the healthy reference, or drops that")      \
     X(gap, gap_fields, "Marks lost samples, or the start of a separate run")                       \
     X(flush, no_fields, "Stops waiting for late samples")                                          \
     X(adopt, adopt_fields, "Replaces the model")

@@ -36,6 +36,8 @@ static const struct figure session_figures[] = {
     {"session_lost_total", "Samples that never arrived", "counts", "lost"},
     {"session_spikes_total", "Values that looked like a sensor fault", "counts", "spikes"},
     {"session_plant_changes_total", "Changes of the plant", "counts", "plant_changes"},
+    {"session_monitoring", "1 if every output has a healthy reference", "monitoring"},
+    {"session_alarms_total", "Alarms raised", "counts", "alarms"},
     {0},
 };
 
@@ -133,6 +135,24 @@ static void write_tally(FILE *out, const msgpack_object *sessions, const char *n
     }
 }
 
+// Sessions past the limit on series have these too, since an alarm must never go unseen.
+static void write_alarms(FILE *out, const msgpack_object *sessions)
+{
+    write_heading(out, "alarm", "", "1 for each alarm that is open");
+    for (size_t i = 0; i < value_count(sessions); i++) {
+        const msgpack_object *alarms = value_get(value_at(sessions, i), "alarms");
+        for (size_t a = 0; a < value_count(alarms); a++) {
+            const msgpack_object *alarm = value_at(alarms, a), *output = value_get(alarm, "output");
+            write_label(out, "narxd_alarm{session", value_get(value_at(sessions, i), "session"));
+            write_label(out, ",fault", value_get(alarm, "fault"));
+            write_label(out, ",channel", value_get(alarm, "channel"));
+            if (value_is_type(output, MSGPACK_OBJECT_STR))
+                write_label(out, ",output", output);
+            fputs("} 1\n", out);
+        }
+    }
+}
+
 static void write_sessions(FILE *out, const msgpack_object *sessions, size_t most_outputs)
 {
     size_t silent = 0, outputs = 0, detailed = 0;
@@ -147,6 +167,7 @@ static void write_sessions(FILE *out, const msgpack_object *sessions, size_t mos
     write_gauge(out, "sessions_left_out", "Sessions past web.metrics_outputs, with no series",
                 value_count(sessions) - detailed);
     write_figures(out, sessions, detailed);
+    write_alarms(out, sessions);
 }
 
 static void write_daemon(FILE *out, const struct scrape *scrape)

@@ -1,19 +1,26 @@
 #include "daemon/service/feeds/event.h"
 
+#include <float.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 struct event *event_new(const struct session_event *source)
 {
     const char *output = source->output ? source->output : "";
-    struct event *event =
-        malloc(sizeof *event + strlen(source->text) + strlen(source->kind) + strlen(output) + 3);
+    const char *fault = source->alarm.fault ? source->alarm.fault : "",
+               *channel = *fault ? source->alarm.channel : "";
+    struct event *event = malloc(sizeof *event + strlen(source->text) + strlen(source->kind) +
+                                 strlen(output) + strlen(fault) + strlen(channel) + 5);
     if (!event)
         return NULL;
-    *event = (struct event){.seq = source->seq};
+    *event = (struct event){.seq = source->seq, .alarm = source->alarm};
     event->kind = stpcpy(event->text, source->text) + 1;
     event->output = stpcpy(event->kind, source->kind) + 1;
-    stpcpy(event->output, output);
+    char *own_fault = stpcpy(event->output, output) + 1, *own_channel = stpcpy(own_fault, fault) + 1;
+    stpcpy(own_channel, channel);
+    event->alarm.fault = *fault ? own_fault : NULL;
+    event->alarm.channel = own_channel;
     return event;
 }
 
@@ -30,10 +37,11 @@ static struct event *event_at(const struct session_event *source, uint64_t index
 struct event *event_read(const msgpack_object *map)
 {
     struct stored {
-        size_t seq, index;
-        double time;
+        size_t seq, index, since;
+        double time, size;
         char kind[64], output[CHANNEL_NAME_SIZE], text[4096];
-    } stored = {0};
+        char fault[64], channel[CHANNEL_NAME_SIZE];
+    } stored = {.size = NAN};
     static const struct field fields[] = {
         {"seq", FIELD_INTEGER, FIELD_AT(struct stored, seq), .max = 0x1p53},
         {"index", FIELD_INTEGER, FIELD_AT(struct stored, index), .max = 0x1p53},
@@ -41,11 +49,15 @@ struct event *event_read(const msgpack_object *map)
         {"kind", FIELD_TEXT, FIELD_AT(struct stored, kind)},
         {"output", FIELD_TEXT, FIELD_AT(struct stored, output)},
         {"text", FIELD_TEXT, FIELD_AT(struct stored, text)},
+        {"fault", FIELD_TEXT, FIELD_AT(struct stored, fault)},
+        {"channel", FIELD_TEXT, FIELD_AT(struct stored, channel)},
+        {"since", FIELD_INTEGER, FIELD_AT(struct stored, since), .max = 0x1p53},
+        {"size", FIELD_NUMBER, FIELD_AT(struct stored, size), .min = -DBL_MAX, .max = DBL_MAX},
         {0},
     };
     if (!schema_read(fields, map, &stored, "", &(struct error){0}))
         return NULL;
-    return event_at(&(struct session_event){stored.seq, stored.kind, stored.output, stored.text},
+    return event_at(&(struct session_event){stored.seq, stored.kind, stored.output, stored.text, {stored.fault, stored.channel, stored.since, stored.size}},
                     stored.index, stored.time);
 }
 
@@ -60,7 +72,7 @@ struct event *event_decode(const msgpack_sbuffer *bytes)
 
 struct event *event_copy(const struct event *event)
 {
-    return event_at(&(struct session_event){event->seq, event->kind, event->output, event->text},
+    return event_at(&(struct session_event){event->seq, event->kind, event->output, event->text, event->alarm},
                     event->index, event->time);
 }
 
@@ -76,6 +88,8 @@ void event_write(const struct event *event, struct writer *writer)
     else
         writer_nil(writer, "output");
     writer_text(writer, "text", event->text);
+    if (event->alarm.fault)
+        session_alarm_write(&event->alarm, writer);
     writer_end(writer);
 }
 

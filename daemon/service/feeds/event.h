@@ -8,6 +8,7 @@ struct event {
     uint64_t seq, index; // `index` counts the earlier events with that `seq`
     double time;         // Unix seconds
     char *kind, *output; // `output` is empty for none
+    struct session_alarm alarm;
     char text[];
 };
 

@@ -1,0 +1,119 @@
+#include "daemon/core/monitor/charts.h"
+
+#include <math.h>
+#include <string.h>
+
+// Each chart's step toward a new value, which is one over its time scale.
+static const double FADES[CHART_KINDS][CHART_SCALES] = {{1.0 / 4, 1.0 / 16, 1.0 / 64},
+                                                        {1.0 / 64, 1.0 / 256, 1.0 / 1024},
+                                                        {1.0 / 64, 1.0 / 256, 1.0 / 1024}};
+// An error that was healthy for a moment may last while the rig rests, so no limit is under these.
+static const double LEAST_LIMITS[CHART_KINDS] = {1.5, 1, 0.15};
+
+double tail_factor(double draws, double chance)
+{
+    return fmax(1, -log(chance) / log(1 + draws));
+}
+
+void charts_clear(struct charts *charts)
+{
+    memset(charts->sums, 0, sizeof charts->sums);
+    memset(charts->signature_power, 0, sizeof charts->signature_power);
+    charts->trend = NAN;
+}
+
+static inline void follow(struct charts *charts, double error, double signature)
+{
+    double *mean = charts->sums, *power = mean + CHART_SCALES, *gain = power + CHART_SCALES;
+    charts->trend = isnan(charts->trend) ? signature : charts->trend;
+    double movement = signature - charts->trend, noise = error - mean[1];
+    charts->trend += movement / charts->response_time;
+    for (size_t s = 0; s < CHART_SCALES; s++) {
+        mean[s] += FADES[CHART_MEAN][s] * (error + 1e-100 - mean[s]);
+        power[s] += FADES[CHART_POWER][s] * (noise * noise - 1 - power[s]);
+        gain[s] += FADES[CHART_GAIN][s] * (error * movement + 1e-100 - gain[s]);
+        charts->signature_power[s] +=
+            FADES[CHART_GAIN][s] * (movement * movement + 1e-100 - charts->signature_power[s]);
+    }
+}
+
+// A gain chart shows the part of the errors that the signature explains. Less noise is no fault.
+static inline double squared_value(const struct charts *charts, size_t chart)
+{
+    double sum = charts->sums[chart];
+    if (chart / CHART_SCALES == CHART_GAIN)
+        return sum * sum / (charts->signature_power[chart % CHART_SCALES] + 1e-100);
+    return chart / CHART_SCALES == CHART_POWER && sum < 0 ? 0 : sum * sum;
+}
+
+void charts_calibrate(struct charts *charts, const double *errors, const double *signatures,
+                      size_t count)
+{
+    charts_clear(charts);
+    memset(charts->peaks, 0, sizeof charts->peaks);
+    charts->samples = 0;
+    double squares = 0;
+    for (size_t t = 0; t < count; t++) {
+        if (isnan(errors[t]))
+            continue;
+        follow(charts, errors[t], signatures[t]);
+        charts->samples++;
+        squares += squared_value(charts, 1);
+        for (size_t c = 0; c < CHARTS; c++)
+            charts->peaks[c] = fmax(charts->peaks[c], squared_value(charts, c));
+    }
+    for (size_t c = 0; c < CHARTS; c++)
+        charts->peaks[c] = sqrt(charts->peaks[c]);
+    charts->colour = fmax(1, (2 / FADES[CHART_MEAN][1] - 1) * squares / charts->samples);
+    charts_clear(charts);
+}
+
+void charts_set_limits(struct charts *charts, double false_rate)
+{
+    for (size_t c = 0; c < CHARTS; c++) {
+        enum chart_kind kind = c / CHART_SCALES;
+        // A model's own errors persist as its plant's response does.
+        double span = 1 / FADES[kind][c % CHART_SCALES] + (1 - 1 / charts->colour) * charts->response_time;
+        double factor = tail_factor(charts->samples / span, false_rate * span);
+        // A gain chart only calls for a diagnosis, which must then find that gain.
+        double limit = fmax(charts->peaks[c] * (kind == CHART_GAIN ? sqrt(factor) : factor), LEAST_LIMITS[kind]) +
+            (kind == CHART_MEAN ? charts->resolution / 2 : 0);
+        charts->squared_limits[c] = limit * limit;
+    }
+    // One wild value then takes the quickest chart half-way.
+    charts->clip = sqrt(charts->squared_limits[0]) / FADES[CHART_MEAN][0] / 2;
+}
+
+unsigned charts_note(struct charts *charts, double error, double signature)
+{
+    unsigned beyond = 0;
+    follow(charts, fabs(error) < charts->clip ? error : copysign(charts->clip, error), signature);
+#pragma GCC unroll 9
+    for (size_t c = 0; c < CHARTS; c++)
+        beyond |= (unsigned)(squared_value(charts, c) > charts->squared_limits[c]) << c / CHART_SCALES;
+    // Each excursion is then fresh evidence.
+    for (size_t c = 0; beyond && c < CHARTS; c++)
+        if (beyond != 1U << CHART_GAIN || c / CHART_SCALES == CHART_GAIN)
+            charts->sums[c] = 0;
+    return beyond;
+}
+
+double charts_level(const struct charts *charts)
+{
+    double highest = 0;
+    for (size_t c = 0; c < CHARTS; c++)
+        highest = fmax(highest, squared_value(charts, c) / charts->squared_limits[c]);
+    return sqrt(highest);
+}
+
+void charts_archive(struct charts *charts, const struct archive *archive)
+{
+    ARCHIVE_ARRAY(archive, charts, sums, CHARTS);
+    ARCHIVE_ARRAY(archive, charts, signature_power, CHART_SCALES);
+    ARCHIVE(archive, charts, trend);
+    ARCHIVE_ARRAY(archive, charts, peaks, CHARTS);
+    ARCHIVE(archive, charts, samples);
+    ARCHIVE(archive, charts, colour);
+    ARCHIVE(archive, charts, response_time);
+    ARCHIVE(archive, charts, resolution);
+}

@@ -1,0 +1,40 @@
+// Control charts on a reference's errors: running means at several time scales, each with a limit.
+//
+// No real model leaves white, Gaussian errors. So a limit is the highest that its chart rose over
+// healthy samples, extrapolated along an exponential tail to the false-alarm rate that is wanted.
+#pragma once
+
+#include "daemon/core/base/archive.h"
+
+// The errors' mean shows a bias, and their power noise. A changed gain adds its signature to them.
+enum chart_kind { CHART_MEAN, CHART_POWER, CHART_GAIN, CHART_KINDS };
+enum { CHART_SCALES = 3, CHARTS = CHART_KINDS * CHART_SCALES };
+
+// Errors are in units of their healthy root mean square.
+struct charts {
+    double sums[CHARTS], signature_power[CHART_SCALES];
+    double trend; // of the signature, or NaN
+    // What the healthy samples showed.
+    double peaks[CHARTS], samples;
+    double colour; // how many rows tell as much of the mean as one would if the errors were white
+    double response_time; // in rows
+    double resolution;    // of the sensor
+    // Not state.
+    double squared_limits[CHARTS], clip;
+};
+
+// `errors` has NaN for a row that is not judged.
+void charts_calibrate(struct charts *charts, const double *errors, const double *signatures,
+                      size_t count);
+// For this chance of a false alarm at each sample.
+void charts_set_limits(struct charts *charts, double false_rate);
+// How far past the largest of `draws` healthy values one in 1 / `chance` reaches.
+double tail_factor(double draws, double chance);
+
+void charts_clear(struct charts *charts);
+// Returns a bit for each kind that has a chart beyond its limit.
+unsigned charts_note(struct charts *charts, double error, double signature);
+// The highest chart, as a share of its limit.
+double charts_level(const struct charts *charts);
+
+void charts_archive(struct charts *charts, const struct archive *archive);

@@ -1,0 +1,194 @@
+// Alarms that a reference's errors show: from a chart's first excursion to the alarm's end.
+#include <sys/param.h>
+
+#include "daemon/core/monitor/monitor.h"
+
+// A diagnosis waits for so many rows to go by, and looks at no more than so many.
+enum { FIRST_WAIT = 16, MOST_ROWS = 2048, SHORTEST_CALM = 64 };
+
+// As shares of the gain: a change that is not worth an alarm, and what is left of a lost one.
+static const double LEAST_GAIN_CHANGE = 0.03, NO_GAIN = 0.2;
+
+void monitor_acquit(struct monitor *monitor, size_t output)
+{
+    struct output_monitor *watched = &monitor->watched[output];
+    watched->suspected = false;
+    monitor_set_alarm(monitor, &watched->alarm, (struct alarm){0});
+}
+
+// The learner has taken the fault in, and needs time to be rid of it.
+static void close_case(struct monitor *monitor, size_t output)
+{
+    struct output_monitor *watched = &monitor->watched[output];
+    if (watched->alarm.fault) {
+        watched->healthy_from = monitor->history->total;
+        watched->next_renewal = MAX(watched->next_renewal, watched->healthy_from + 4 * MOST_ROWS);
+    }
+    monitor_acquit(monitor, output);
+}
+
+// With no fault, if the diagnosis is of one too small to matter.
+static struct alarm alarm_for(const struct monitor *monitor, size_t output)
+{
+    const struct output_monitor *watched = &monitor->watched[output];
+    const struct diagnosis *found = &watched->diagnosis;
+    const struct reference *reference = watched->reference;
+    uint64_t age = monitor->history->total - 1 - watched->onset;
+    struct alarm alarm = {found->hypothesis == HYPOTHESIS_NOISE ? FAULT_NOISE : FAULT_CHANGED,
+                          found->channel,
+                          reference_channel(reference),
+                          *monitor->seq - MIN(*monitor->seq, age),
+                          .size = reference->noise * sqrt(found->power),
+                          .usual = reference->noise};
+    // What the fault does to the output, where an input's range moves it over its own.
+    double effect = alarm.size, swing = reference_width(reference, alarm.witness);
+    if (found->hypothesis == HYPOTHESIS_BIAS) {
+        alarm.fault = FAULT_BIAS;
+        effect = fabs(alarm.size = -found->offset);
+    } else if (found->hypothesis == HYPOTHESIS_OFFSET) {
+        alarm.fault = FAULT_LOAD;
+        alarm.size = found->offset;
+        effect = swing * fabs(found->offset) / reference_width(reference, found->channel);
+    } else if (found->hypothesis < HYPOTHESIS_NOISE) {
+        alarm.size = found->factor - 1;
+        alarm.fault = fabs(found->factor) < NO_GAIN             ? FAULT_NO_RESPONSE
+                      : fabs(alarm.size) >= LEAST_GAIN_CHANGE ? FAULT_GAIN
+                                                                : FAULT_NONE;
+        effect = swing / 2 * fabs(alarm.size);
+    }
+    if ((!watched->plain && (alarm.fault != FAULT_GAIN || fabs(alarm.size) > 0.5)) || effect <= monitor->limits[alarm.witness].tolerance)
+        alarm.fault = FAULT_NONE;
+    return alarm;
+}
+
+// The rows since the last excursion may be healthy ones again.
+static void examine(struct monitor *monitor, size_t output)
+{
+    struct output_monitor *watched = &monitor->watched[output];
+    uint64_t total = monitor->history->total, calm = total - 1 - watched->last_excursion;
+    bool first = watched->last_diagnosis == watched->first_excursion;
+    size_t left_out = first ? 0 : MIN(calm, history_count(monitor->history));
+    struct record rows = history_latest(
+        monitor->history, MIN(MOST_ROWS + left_out, total - watched->healthy_from));
+    rows.count -= MIN(left_out, rows.count);
+    size_t faulty = total - left_out - watched->onset;
+    enum finding finding =
+        diagnose(&watched->diagnosis, watched->reference, &rows, !watched->plain, &faulty);
+    if (finding == FINDING_ENDED)
+        close_case(monitor, output);
+    if (finding != FINDING_FAULT)
+        return;
+    if (first)
+        watched->onset = MIN(watched->onset, total - faulty);
+    watched->last_diagnosis = total;
+    struct alarm alarm = alarm_for(monitor, output);
+    if (alarm.fault || !watched->alarm.fault)
+        monitor_set_alarm(monitor, &watched->alarm, alarm);
+}
+
+// A fault that shows only now and then must not end and begin each time. One that is not understood
+// may show only as the rig moves, and what passes for a load at one level may be a gain.
+static bool has_ended(const struct monitor *monitor, const struct output_monitor *watched)
+{
+    uint64_t calm = monitor->history->total - 1 - watched->last_excursion,
+             lasted = watched->last_excursion - watched->first_excursion;
+    struct record rows = history_latest(monitor->history, MIN(calm, MOST_ROWS));
+    enum hypothesis hypothesis = watched->diagnosis.hypothesis;
+    size_t moving = 0;
+    for (size_t t = 0; t < rows.count; t++)
+        moving += row_is_instructive(record_row(&rows, t), rows.stride);
+    size_t shown = hypothesis == HYPOTHESIS_UNKNOWN ? moving : hypothesis == HYPOTHESIS_OFFSET ? calm : MOST_ROWS;
+    if (watched->alarm.fault && shown < MOST_ROWS / 2)
+        return false;
+    return calm >= MAX(SHORTEST_CALM, MIN(MOST_ROWS, lasted) / 4) &&
+           diagnosis_is_refuted(&watched->diagnosis, watched->reference, &rows);
+}
+
+static void check(struct monitor *monitor, size_t output)
+{
+    struct output_monitor *watched = &monitor->watched[output];
+    const struct channel_monitor *readings = &monitor->channels[monitor->inputs + output];
+    uint64_t total = monitor->history->total;
+    watched->next_check =
+        total + MAX(FIRST_WAIT, MIN(MOST_ROWS, total - watched->first_excursion) / 8);
+    // A sensor that has just stuck looks like any other fault.
+    if (!watched->alarm.fault && readings->sensor.fault) {
+        monitor_acquit(monitor, output);
+        charts_clear(&watched->reference->charts);
+    } else if (readings->repeats > watched->reference->longest_repeat && readings->repeats < 64) {
+        return;
+    } else if (watched->last_excursion >= watched->last_diagnosis &&
+               total - watched->last_diagnosis >=
+                   MIN(4 * MOST_ROWS, watched->last_diagnosis - watched->first_excursion)) {
+        examine(monitor, output);
+    } else if (has_ended(monitor, watched)) {
+        close_case(monitor, output);
+    }
+}
+
+static void note_excursion(struct output_monitor *watched, uint64_t row, unsigned kinds)
+{
+    bool plain = kinds != 1U << CHART_GAIN;
+    // A faint suspicion that came to nothing must not delay this one.
+    watched->suspected &= watched->alarm.fault || watched->plain || !plain;
+    watched->plain = plain || (watched->suspected && watched->plain);
+    watched->last_excursion = row;
+    if (watched->suspected)
+        return;
+    watched->suspected = true;
+    watched->onset = watched->first_excursion = watched->last_diagnosis = row;
+    watched->next_check = row + FIRST_WAIT;
+    watched->diagnosis = (struct diagnosis){HYPOTHESIS_UNKNOWN};
+}
+
+static void note_error(struct output_monitor *watched, double error, double residual, double memory)
+{
+    watched->count += watched->count < memory;
+    double share = 1 / watched->count;
+    watched->bias += (error - watched->bias) * share;
+    watched->error += (error * error - watched->error) * share;
+    watched->learning_error += (residual * residual - watched->learning_error) * share;
+}
+
+static bool has_inputs(const struct monitor *monitor)
+{
+    for (size_t i = 0; i < monitor->inputs; i++)
+        if (screen_is_away(&monitor->screen->channels[i]))
+            return false;
+    return true;
+}
+
+void monitor_follow(struct monitor *monitor, size_t output, double memory)
+{
+    struct output_monitor *watched = &monitor->watched[output];
+    struct reference *reference = watched->reference;
+    const struct history *history = monitor->history;
+    const double *row = history_back(history, 0);
+    size_t earlier = history_count(history) - 1, channel = monitor->inputs + output;
+    double error = reference_follow(reference, &reference->track, row, earlier, history->stride);
+    double predicted = reference->track.predicted;
+    unsigned beyond = 0;
+    if (isfinite(row[channel] - predicted + row[channel + monitor->outputs]))
+        note_error(watched, row[channel] - predicted, row[channel + monitor->outputs], memory);
+    bool covered = reference_covers(reference, row, earlier, history->stride);
+    watched->uncovered += !covered || !reference_covers_output(reference, predicted);
+    if (!covered || !has_inputs(monitor))
+        reference->astray = true;
+    else if (reference->astray)
+        reference_restart(reference);
+    else if (!isnan(error) && reference_covers_output(reference, predicted))
+        beyond = charts_note(&reference->charts, error, reference->track.signature);
+    if (beyond)
+        note_excursion(watched, history->total - 1, beyond);
+    if (watched->suspected && history->total >= watched->next_check)
+        check(monitor, output);
+}
+
+uint64_t monitor_rows_to_check(const struct monitor *monitor)
+{
+    uint64_t rows = UINT64_MAX, total = monitor->history->total;
+    for (size_t o = 0; o < monitor->outputs; o++)
+        if (monitor->watched[o].suspected)
+            rows = MIN(rows, MAX(monitor->watched[o].next_check, total) - total);
+    return rows;
+}

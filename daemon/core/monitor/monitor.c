@@ -1,0 +1,268 @@
+// The references' lives, and the list of alarms.
+#include "daemon/core/monitor/monitor.h"
+
+#include <sys/param.h>
+
+enum { MOST_ROWS = 8192, FEWEST_ROWS = 900, FEWEST_RESPONSES = 12 };
+
+// A reference is renewed only while its charts are under this share of their limits.
+static const double CALM = 0.7;
+
+void monitor_init(struct monitor *monitor, struct arena *arena)
+{
+    monitor->channels =
+        arena_take(arena, monitor->inputs + monitor->outputs, sizeof *monitor->channels);
+    monitor->watched = arena_take(arena, monitor->outputs, sizeof *monitor->watched);
+}
+
+void monitor_free(struct monitor *monitor)
+{
+    for (size_t o = 0; monitor->watched && o < monitor->outputs; o++)
+        reference_free(monitor->watched[o].reference);
+}
+
+void monitor_set_alarm(struct monitor *monitor, struct alarm *slot, struct alarm alarm)
+{
+    struct alarm earlier = *slot;
+    bool same = alarm.fault == earlier.fault && (!alarm.fault || alarm.channel == earlier.channel);
+    // A fault that has doubled or halved is news.
+    same &= !alarm.fault || alarm.fault == FAULT_LIMIT || !(fabs(log2(alarm.size / earlier.announced_size)) > 1);
+    alarm.announced_size = same ? earlier.announced_size : alarm.size;
+    alarm.since = earlier.fault ? earlier.since : alarm.since;
+    alarm.raised = earlier.fault ? earlier.raised : *monitor->seq;
+    *slot = alarm;
+    if (!same)
+        monitor->announce(monitor->context, slot, &earlier);
+}
+
+static void drop_reference(struct monitor *monitor, size_t output)
+{
+    monitor_acquit(monitor, output);
+    reference_free(monitor->watched[output].reference);
+    monitor->watched[output] = (struct output_monitor){.healthy_from = monitor->history->total};
+}
+
+void monitor_accept(struct monitor *monitor)
+{
+    for (size_t o = 0; o < monitor->outputs; o++)
+        if (monitor->watched[o].suspected)
+            drop_reference(monitor, o);
+    for (size_t c = 0; c < monitor->inputs + monitor->outputs; c++) {
+        struct channel_monitor *channel = &monitor->channels[c];
+        channel->limit_accepted |= channel->limit.fault != FAULT_NONE;
+        channel->sensor_accepted |= channel->sensor.fault != FAULT_NONE;
+        monitor_set_alarm(monitor, &channel->limit, (struct alarm){0});
+        monitor_set_alarm(monitor, &channel->sensor, (struct alarm){0});
+    }
+}
+
+void monitor_restart(struct monitor *monitor, enum monitor_mode mode)
+{
+    monitor_accept(monitor);
+    for (size_t o = 0; o < monitor->outputs; o++)
+        drop_reference(monitor, o);
+    monitor->mode = mode;
+}
+
+void monitor_switch(struct monitor *monitor, bool automatic)
+{
+    if (automatic && monitor->mode == MONITOR_OFF)
+        monitor->mode = MONITOR_AUTOMATIC;
+    else if (!automatic && monitor->mode == MONITOR_AUTOMATIC)
+        monitor_restart(monitor, MONITOR_OFF);
+}
+
+void monitor_configure(struct monitor *monitor)
+{
+    for (size_t o = 0; o < monitor->outputs; o++)
+        if (monitor->watched[o].reference)
+            charts_set_limits(&monitor->watched[o].reference->charts, monitor->settings->false_rate);
+}
+
+static struct record healthy_rows(const struct monitor *monitor, size_t output,
+                                  const struct learnt_output *learnt)
+{
+    const struct output_monitor *watched = &monitor->watched[output];
+    uint64_t first = MAX(watched->healthy_from, watched->reference ? 0 : learnt->first_row);
+    return history_latest(monitor->history, MIN(MOST_ROWS, monitor->history->total - first));
+}
+
+static struct reference *make_reference(const struct monitor *monitor, size_t output,
+                                        const struct predictor *model, const struct record *rows,
+                                        uint64_t response_time)
+{
+    struct reference *made = reference_create(predictor_copy(model), output);
+    if (!made || !reference_calibrate(made, rows, response_time)) {
+        reference_free(made);
+        return NULL;
+    }
+    charts_set_limits(&made->charts, monitor->settings->false_rate);
+    return made;
+}
+
+// A slow fault could creep in with each renewal, so they come only as the healthy rows double.
+static void schedule_renewal(struct monitor *monitor, struct output_monitor *watched)
+{
+    watched->next_renewal = 2 * monitor->history->total - watched->healthy_from;
+    watched->uncovered = 0;
+}
+
+static void install(struct monitor *monitor, size_t output, struct reference *reference,
+                    bool new_model)
+{
+    struct output_monitor *watched = &monitor->watched[output];
+    reference_free(watched->reference);
+    watched->reference = reference;
+    if (!new_model)
+        return;
+    watched->since = *monitor->seq;
+    watched->count = 0;
+}
+
+bool monitor_pin(struct monitor *monitor, size_t output, const struct learnt_output *learnt)
+{
+    struct record rows = history_latest(
+        monitor->history, MIN(MOST_ROWS, monitor->history->total - learnt->first_row));
+    struct reference *made =
+        make_reference(monitor, output, learnt->model, &rows, learnt->response_time);
+    if (!made)
+        return false;
+    monitor->watched[output].healthy_from = monitor->history->total - rows.count;
+    install(monitor, output, made, true);
+    schedule_renewal(monitor, &monitor->watched[output]);
+    return true;
+}
+
+// A rig that has been at rest shows less of the plant than the reference was proven on.
+static bool is_narrower(const struct reference *newer, const struct reference *older)
+{
+    for (size_t c = 0; c <= newer->predictor->lags.inputs; c++)
+        if (reference_width(newer, c) < 0.8 * reference_width(older, c))
+            return true;
+    return false;
+}
+
+static bool is_in_doubt(const struct monitor *monitor, size_t output)
+{
+    const struct output_monitor *watched = &monitor->watched[output];
+    for (size_t c = 0; c <= monitor->inputs; c++)
+        if (monitor->channels[c < monitor->inputs ? c : c + output].sensor.fault)
+            return true;
+    return watched->suspected ||
+           (watched->reference && charts_level(&watched->reference->charts) > CALM);
+}
+
+void monitor_review(struct monitor *monitor, size_t output, const struct learnt_output *learnt,
+                    bool proven)
+{
+    struct output_monitor *watched = &monitor->watched[output];
+    const struct reference *old = watched->reference;
+    bool pinned = monitor->mode == MONITOR_PINNED && old;
+    struct record rows = healthy_rows(monitor, output, learnt);
+    bool moved_on = watched->uncovered > rows.count / 8;
+    if (monitor->mode == MONITOR_OFF || (!proven && !pinned) || is_in_doubt(monitor, output) ||
+        (monitor->history->total < watched->next_renewal && !moved_on) ||
+        rows.count <
+            MIN(monitor->history->kept / 2,
+                MAX(FEWEST_ROWS, MIN(MOST_ROWS / 2, FEWEST_RESPONSES * learnt->response_time))))
+        return;
+    struct reference *made = make_reference(
+        monitor, output, pinned ? old->predictor : learnt->model, &rows, learnt->response_time);
+    if (!made)
+        return;
+    if (old && !moved_on && is_narrower(made, old))
+        reference_free(made);
+    else
+        install(monitor, output, made, !pinned);
+    schedule_renewal(monitor, watched);
+}
+
+void monitor_interrupt(struct monitor *monitor)
+{
+    for (size_t o = 0; o < monitor->outputs; o++)
+        if (monitor->watched[o].reference)
+            reference_restart(monitor->watched[o].reference);
+}
+
+bool monitor_is_complete(const struct monitor *monitor)
+{
+    for (size_t o = 0; o < monitor->outputs; o++)
+        if (!monitor->watched[o].reference)
+            return false;
+    return true;
+}
+
+const struct alarm *monitor_next_alarm(const struct monitor *monitor, size_t *place)
+{
+    size_t of_channels = 2 * (monitor->inputs + monitor->outputs);
+    while (*place < of_channels + monitor->outputs) {
+        size_t at = (*place)++;
+        const struct alarm *alarm = at >= of_channels ? &monitor->watched[at - of_channels].alarm
+                                    : at % 2          ? &monitor->channels[at / 2].limit
+                                                      : &monitor->channels[at / 2].sensor;
+        if (alarm->fault)
+            return alarm;
+    }
+    return NULL;
+}
+
+static void archive_channel(struct channel_monitor *channel, size_t channels,
+                            const struct archive *archive)
+{
+    alarm_archive(&channel->limit, "limit", channels, archive);
+    alarm_archive(&channel->sensor, "sensor", channels, archive);
+    ARCHIVE(archive, channel, limit_accepted);
+    ARCHIVE(archive, channel, sensor_accepted);
+    ARCHIVE(archive, channel, inside);
+    ARCHIVE(archive, channel, repeats);
+    ARCHIVE(archive, channel, last);
+    ARCHIVE(archive, channel, motion);
+}
+
+static void archive_output(struct monitor *monitor, size_t output,
+                           const struct document_context *context, const struct archive *archive)
+{
+    struct output_monitor *watched = &monitor->watched[output];
+    size_t channels = monitor->inputs + monitor->outputs;
+    ARCHIVE(archive, watched, healthy_from);
+    if (!archive_has(archive, "reference", watched->reference))
+        return;
+    struct archive nested = archive_enter(archive, "reference");
+    watched->reference = reference_archive(watched->reference, output, context, &nested);
+    archive_leave(&nested);
+    ARCHIVE(archive, watched, since);
+    ARCHIVE(archive, watched, next_renewal);
+    ARCHIVE(archive, watched, uncovered);
+    ARCHIVE(archive, watched, count);
+    ARCHIVE(archive, watched, bias);
+    ARCHIVE(archive, watched, error);
+    ARCHIVE(archive, watched, learning_error);
+    ARCHIVE(archive, watched, suspected);
+    ARCHIVE(archive, watched, plain);
+    ARCHIVE(archive, watched, onset);
+    ARCHIVE(archive, watched, first_excursion);
+    ARCHIVE(archive, watched, last_excursion);
+    ARCHIVE(archive, watched, last_diagnosis);
+    ARCHIVE(archive, watched, next_check);
+    diagnosis_archive(&watched->diagnosis, channels, archive);
+    alarm_archive(&watched->alarm, "alarm", channels, archive);
+}
+
+void monitor_archive(struct monitor *monitor, const struct document_context *context,
+                     const struct archive *archive)
+{
+    size_t channels = monitor->inputs + monitor->outputs;
+    ARCHIVE_ENUM(archive, monitor, mode, MONITOR_MODES);
+    for (size_t c = 0; c < channels; c++) {
+        struct archive nested = archive_enter_item(archive, "channel", c);
+        archive_channel(&monitor->channels[c], channels, &nested);
+        archive_leave(&nested);
+    }
+    for (size_t o = 0; o < monitor->outputs; o++) {
+        struct archive nested = archive_enter_item(archive, "output", o);
+        archive_output(monitor, o, context, &nested);
+        archive_leave(&nested);
+    }
+    if (archive_loading(archive) && !archive_failed(archive))
+        monitor_configure(monitor);
+}
