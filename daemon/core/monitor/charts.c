@@ -4,11 +4,15 @@
 #include <string.h>
 
 // Each chart's step toward a new value, which is one over its time scale.
-static const double FADES[CHART_KINDS][CHART_SCALES] = {{1.0 / 4, 1.0 / 16, 1.0 / 64},
+static const double FADES[CHART_KINDS][CHART_SCALES] = {{1.0 / 16, 1.0 / 64, 1.0 / 256},
                                                         {1.0 / 64, 1.0 / 256, 1.0 / 1024},
                                                         {1.0 / 64, 1.0 / 256, 1.0 / 1024}};
 // An error that was healthy for a moment may last while the rig rests, so no limit is under these.
 static const double LEAST_LIMITS[CHART_KINDS] = {1.5, 1, 0.15};
+// A burst of errors then counts by how long it lasts, which has a far shorter tail than its height.
+static const double CLIP = 4;
+// A fault that is just beginning must not raise the limits.
+enum { UNPROVEN_ROWS = 128 };
 
 double tail_factor(double draws, double chance)
 {
@@ -25,8 +29,9 @@ void charts_clear(struct charts *charts)
 static inline void follow(struct charts *charts, double error, double signature)
 {
     double *mean = charts->sums, *power = mean + CHART_SCALES, *gain = power + CHART_SCALES;
+    error = error > CLIP ? CLIP : error < -CLIP ? -CLIP : error;
     charts->trend = isnan(charts->trend) ? signature : charts->trend;
-    double movement = signature - charts->trend, noise = error - mean[1];
+    double movement = signature - charts->trend, noise = error - mean[0];
     charts->trend += movement / charts->response_time;
     for (size_t s = 0; s < CHART_SCALES; s++) {
         mean[s] += FADES[CHART_MEAN][s] * (error + 1e-100 - mean[s]);
@@ -57,15 +62,16 @@ void charts_calibrate(struct charts *charts, const double *errors, const double 
         if (isnan(errors[t]))
             continue;
         follow(charts, errors[t], signatures[t]);
+        if (t + UNPROVEN_ROWS > count && t > count / 2)
+            continue;
         charts->samples++;
-        squares += squared_value(charts, 1);
+        squares += squared_value(charts, 0);
         for (size_t c = 0; c < CHARTS; c++)
             charts->peaks[c] = fmax(charts->peaks[c], squared_value(charts, c));
     }
     for (size_t c = 0; c < CHARTS; c++)
         charts->peaks[c] = sqrt(charts->peaks[c]);
-    charts->colour = fmax(1, (2 / FADES[CHART_MEAN][1] - 1) * squares / charts->samples);
-    charts_clear(charts);
+    charts->colour = fmax(1, (2 / FADES[CHART_MEAN][0] - 1) * squares / charts->samples);
 }
 
 void charts_set_limits(struct charts *charts, double false_rate)
@@ -80,14 +86,12 @@ void charts_set_limits(struct charts *charts, double false_rate)
             (kind == CHART_MEAN ? charts->resolution / 2 : 0);
         charts->squared_limits[c] = limit * limit;
     }
-    // One wild value then takes the quickest chart half-way.
-    charts->clip = sqrt(charts->squared_limits[0]) / FADES[CHART_MEAN][0] / 2;
 }
 
 unsigned charts_note(struct charts *charts, double error, double signature)
 {
     unsigned beyond = 0;
-    follow(charts, fabs(error) < charts->clip ? error : copysign(charts->clip, error), signature);
+    follow(charts, error, signature);
 #pragma GCC unroll 9
     for (size_t c = 0; c < CHARTS; c++)
         beyond |= (unsigned)(squared_value(charts, c) > charts->squared_limits[c]) << c / CHART_SCALES;

@@ -20,7 +20,7 @@ struct charts {
     double response_time; // in rows
     double resolution;    // of the sensor
     // Not state.
-    double squared_limits[CHARTS], clip;
+    double squared_limits[CHARTS];
 };
 
 // `errors` has NaN for a row that is not judged.

@@ -8,6 +8,9 @@ enum { FIRST_WAIT = 16, MOST_ROWS = 2048, SHORTEST_CALM = 64 };
 
 // As shares of the gain: a change that is not worth an alarm, and what is left of a lost one.
 static const double LEAST_GAIN_CHANGE = 0.03, NO_GAIN = 0.2;
+static const double NOISE_KURTOSIS = 3.7, BURST_ROWS = 600;
+// Errors that are not understood must have this many times their healthy power.
+static const double LEAST_POWER = 1.8;
 
 void monitor_acquit(struct monitor *monitor, size_t output)
 {
@@ -16,11 +19,14 @@ void monitor_acquit(struct monitor *monitor, size_t output)
     monitor_set_alarm(monitor, &watched->alarm, (struct alarm){0});
 }
 
-// The learner has taken the fault in, and needs time to be rid of it.
+// The learner has taken the fault in, and needs time to be rid of it. What passed and was never
+// understood may be the plant's own way, which the next reference should allow for.
 static void close_case(struct monitor *monitor, size_t output)
 {
     struct output_monitor *watched = &monitor->watched[output];
-    if (watched->alarm.fault) {
+    if (watched->alarm.fault && watched->diagnosis.hypothesis < HYPOTHESIS_NOISE) {
+        predictor_free(watched->trial);
+        watched->trial = NULL;
         watched->healthy_from = monitor->history->total;
         watched->next_renewal = MAX(watched->next_renewal, watched->healthy_from + 4 * MOST_ROWS);
     }
@@ -56,7 +62,7 @@ static struct alarm alarm_for(const struct monitor *monitor, size_t output)
                                                                 : FAULT_NONE;
         effect = swing / 2 * fabs(alarm.size);
     }
-    if ((!watched->plain && (alarm.fault != FAULT_GAIN || fabs(alarm.size) > 0.5)) || effect <= monitor->limits[alarm.witness].tolerance)
+    if ((found->hypothesis >= HYPOTHESIS_NOISE && found->power < LEAST_POWER) || (!watched->plain && (alarm.fault != FAULT_GAIN || fabs(alarm.size) > 0.5)) || effect <= monitor->limits[alarm.witness].tolerance)
         alarm.fault = FAULT_NONE;
     return alarm;
 }
@@ -104,6 +110,14 @@ static bool has_ended(const struct monitor *monitor, const struct output_monitor
            diagnosis_is_refuted(&watched->diagnosis, watched->reference, &rows);
 }
 
+// Errors with heavier tails than noise has are the model's own, and come in bursts where it has not
+// been. A fault must then outlast any burst.
+static uint64_t patience(const struct reference *reference)
+{
+    double excess = fmax(0, reference->kurtosis - NOISE_KURTOSIS);
+    return (uint64_t)fmin(MOST_ROWS / 2.0, BURST_ROWS * excess * excess);
+}
+
 static void check(struct monitor *monitor, size_t output)
 {
     struct output_monitor *watched = &monitor->watched[output];
@@ -115,6 +129,9 @@ static void check(struct monitor *monitor, size_t output)
     if (!watched->alarm.fault && readings->sensor.fault) {
         monitor_acquit(monitor, output);
         charts_clear(&watched->reference->charts);
+    } else if (!watched->alarm.fault && watched->last_excursion - watched->first_excursion < patience(watched->reference)) {
+        if (total - watched->last_excursion > MAX(2 * SHORTEST_CALM, patience(watched->reference) / 4))
+            monitor_acquit(monitor, output);
     } else if (readings->repeats > watched->reference->longest_repeat && readings->repeats < 64) {
         return;
     } else if (watched->last_excursion >= watched->last_diagnosis &&

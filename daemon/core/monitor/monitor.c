@@ -3,7 +3,7 @@
 
 #include <sys/param.h>
 
-enum { MOST_ROWS = 8192, FEWEST_ROWS = 900, FEWEST_RESPONSES = 12 };
+enum { MOST_ROWS = 8192, FEWEST_ROWS = 900 };
 
 // A reference is renewed only while its charts are under this share of their limits.
 static const double CALM = 0.7;
@@ -18,7 +18,10 @@ void monitor_init(struct monitor *monitor, struct arena *arena)
 void monitor_free(struct monitor *monitor)
 {
     for (size_t o = 0; monitor->watched && o < monitor->outputs; o++)
+    {
         reference_free(monitor->watched[o].reference);
+        predictor_free(monitor->watched[o].trial);
+    }
 }
 
 void monitor_set_alarm(struct monitor *monitor, struct alarm *slot, struct alarm alarm)
@@ -39,6 +42,7 @@ static void drop_reference(struct monitor *monitor, size_t output)
 {
     monitor_acquit(monitor, output);
     reference_free(monitor->watched[output].reference);
+    predictor_free(monitor->watched[output].trial);
     monitor->watched[output] = (struct output_monitor){.healthy_from = monitor->history->total};
 }
 
@@ -88,11 +92,10 @@ static struct record healthy_rows(const struct monitor *monitor, size_t output,
 }
 
 static struct reference *make_reference(const struct monitor *monitor, size_t output,
-                                        const struct predictor *model, const struct record *rows,
-                                        uint64_t response_time)
+                                        const struct predictor *model, const struct record *rows, size_t fresh, uint64_t response_time)
 {
     struct reference *made = reference_create(predictor_copy(model), output);
-    if (!made || !reference_calibrate(made, rows, response_time)) {
+    if (!made || !reference_calibrate(made, rows, fresh, response_time)) {
         reference_free(made);
         return NULL;
     }
@@ -103,8 +106,7 @@ static struct reference *make_reference(const struct monitor *monitor, size_t ou
 // A slow fault could creep in with each renewal, so they come only as the healthy rows double.
 static void schedule_renewal(struct monitor *monitor, struct output_monitor *watched)
 {
-    watched->next_renewal = 2 * monitor->history->total - watched->healthy_from;
-    watched->uncovered = 0;
+    watched->next_renewal = monitor->history->total + (monitor->history->total - watched->healthy_from) * 9 / 10;
 }
 
 static void install(struct monitor *monitor, size_t output, struct reference *reference,
@@ -124,7 +126,7 @@ bool monitor_pin(struct monitor *monitor, size_t output, const struct learnt_out
     struct record rows = history_latest(
         monitor->history, MIN(MOST_ROWS, monitor->history->total - learnt->first_row));
     struct reference *made =
-        make_reference(monitor, output, learnt->model, &rows, learnt->response_time);
+        make_reference(monitor, output, learnt->model, &rows, rows.count, learnt->response_time);
     if (!made)
         return false;
     monitor->watched[output].healthy_from = monitor->history->total - rows.count;
@@ -152,28 +154,41 @@ static bool is_in_doubt(const struct monitor *monitor, size_t output)
            (watched->reference && charts_level(&watched->reference->charts) > CALM);
 }
 
+static void end_trial(struct monitor *monitor, size_t output, const struct record *rows,
+                      uint64_t response_time)
+{
+    struct output_monitor *watched = &monitor->watched[output];
+    const struct reference *old = watched->reference;
+    struct reference *made = make_reference(monitor, output, watched->trial, rows,
+                                            monitor->history->total - watched->trial_row, response_time);
+    if (made && made->charts.samples > 0 &&
+        !(old && watched->uncovered <= rows->count / 8 && is_narrower(made, old)))
+        install(monitor, output, made, monitor->mode != MONITOR_PINNED || !old);
+    else
+        reference_free(made);
+    watched->uncovered = 0;
+    predictor_free(watched->trial);
+    watched->trial = NULL;
+}
+
+// A model errs more on new samples than on those it has learnt from, so each is on trial for a while
+// before it becomes the reference.
 void monitor_review(struct monitor *monitor, size_t output, const struct learnt_output *learnt,
                     bool proven)
 {
     struct output_monitor *watched = &monitor->watched[output];
-    const struct reference *old = watched->reference;
-    bool pinned = monitor->mode == MONITOR_PINNED && old;
+    uint64_t total = monitor->history->total;
+    bool pinned = monitor->mode == MONITOR_PINNED && watched->reference;
+    if (monitor->mode == MONITOR_OFF || is_in_doubt(monitor, output))
+        return;
     struct record rows = healthy_rows(monitor, output, learnt);
-    bool moved_on = watched->uncovered > rows.count / 8;
-    if (monitor->mode == MONITOR_OFF || (!proven && !pinned) || is_in_doubt(monitor, output) ||
-        (monitor->history->total < watched->next_renewal && !moved_on) ||
-        rows.count <
-            MIN(monitor->history->kept / 2,
-                MAX(FEWEST_ROWS, MIN(MOST_ROWS / 2, FEWEST_RESPONSES * learnt->response_time))))
+    if (watched->trial && total - watched->trial_row >= MAX(FEWEST_ROWS, rows.count / 3))
+        end_trial(monitor, output, &rows, learnt->response_time);
+    if (watched->trial || (!proven && !pinned) || rows.count < FEWEST_ROWS ||
+        (total < watched->next_renewal && watched->uncovered <= rows.count / 8))
         return;
-    struct reference *made = make_reference(
-        monitor, output, pinned ? old->predictor : learnt->model, &rows, learnt->response_time);
-    if (!made)
-        return;
-    if (old && !moved_on && is_narrower(made, old))
-        reference_free(made);
-    else
-        install(monitor, output, made, !pinned);
+    watched->trial = predictor_copy(pinned ? watched->reference->predictor : learnt->model);
+    watched->trial_row = total;
     schedule_renewal(monitor, watched);
 }
 
@@ -225,13 +240,20 @@ static void archive_output(struct monitor *monitor, size_t output,
     struct output_monitor *watched = &monitor->watched[output];
     size_t channels = monitor->inputs + monitor->outputs;
     ARCHIVE(archive, watched, healthy_from);
+    ARCHIVE(archive, watched, next_renewal);
+    if (archive_has(archive, "trial", watched->trial)) {
+        struct archive nested = archive_enter(archive, "trial");
+        watched->trial = document_archive(watched->trial, context, &nested);
+        archive_require(&nested, "first_output", watched->trial && predictor_has_output(watched->trial, output));
+        archive_leave(&nested);
+        ARCHIVE(archive, watched, trial_row);
+    }
     if (!archive_has(archive, "reference", watched->reference))
         return;
     struct archive nested = archive_enter(archive, "reference");
     watched->reference = reference_archive(watched->reference, output, context, &nested);
     archive_leave(&nested);
     ARCHIVE(archive, watched, since);
-    ARCHIVE(archive, watched, next_renewal);
     ARCHIVE(archive, watched, uncovered);
     ARCHIVE(archive, watched, count);
     ARCHIVE(archive, watched, bias);

@@ -30,7 +30,8 @@ struct channel_monitor {
 struct output_monitor {
     struct reference *reference; // or NULL
     uint64_t since;              // the seq at which it was taken
-    uint64_t healthy_from, next_renewal;
+    struct predictor *trial; // the next one, or NULL
+    uint64_t trial_row, healthy_from, next_renewal;
     uint64_t uncovered; // rows outside its ranges
     // Running means of its errors and their squares, and of the learning model's squares.
     double count, bias, error, learning_error;

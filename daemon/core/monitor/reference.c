@@ -154,24 +154,26 @@ static double study_sensor(struct reference *reference, const struct record *row
 }
 
 // Fills the errors and the signatures, and sets the unit so that the errors' mean square is 1.
-static void find_noise(struct reference *reference, const struct record *rows, double *errors,
+static void find_noise(struct reference *reference, const struct record *rows, size_t first, double *errors,
                        double *signatures)
 {
     struct reference_track *track = &reference->track;
-    double count = 0, squares = 0, variance = reference->predictor->observer.order ? INFINITY : 1;
+    double count = 0, squares = 0, fourths = 0, variance = reference->predictor->observer.order ? INFINITY : 1;
     reference->unit = 1;
     for (size_t t = 0; t < rows->count; t++) {
         double expected = track->state.kalman.variance;
         errors[t] = reference_replay(reference, track, rows, rows, t);
         signatures[t] = track->signature;
-        if (isnan(errors[t]))
+        if (isnan(errors[t]) || t < first)
             continue;
         variance = expected > 0 ? fmin(variance, expected) : variance;
         squares += errors[t] * errors[t];
+        fourths += pow(errors[t], 4);
         count++;
     }
     double noise = sqrt(variance * squares / count),
            least = LEAST_NOISE * reference_width(reference, reference_channel(reference));
+    reference->kurtosis = squares > 0 ? count * fourths / (squares * squares) : 3;
     reference->is_noisy = noise > least;
     reference->noise = hypot(noise, least);
     reference->unit = reference->noise / sqrt(variance);
@@ -179,7 +181,7 @@ static void find_noise(struct reference *reference, const struct record *rows, d
         errors[t] /= reference->unit;
 }
 
-bool reference_calibrate(struct reference *reference, const struct record *rows,
+bool reference_calibrate(struct reference *reference, const struct record *rows, size_t fresh,
                          uint64_t response_time)
 {
     struct arena arena = {0};
@@ -191,10 +193,11 @@ bool reference_calibrate(struct reference *reference, const struct record *rows,
         for (size_t place = 0; place <= inputs; place++)
             find_range(reference, rows, place,
                        place < inputs ? place : reference_channel(reference));
-        find_noise(reference, rows, errors, signatures);
+        size_t learnt = rows->count - MIN(rows->count, fresh);
+        find_noise(reference, rows, learnt, errors, signatures);
         reference->charts.response_time = (double)MAX(2, response_time);
         reference->charts.resolution = study_sensor(reference, rows) / reference->noise;
-        charts_calibrate(&reference->charts, errors, signatures, rows->count);
+        charts_calibrate(&reference->charts, errors + learnt, signatures + learnt, rows->count - learnt);
     }
     arena_free(&arena);
     return done;
@@ -219,6 +222,7 @@ struct reference *reference_archive(struct reference *reference, size_t output,
     ARCHIVE_ARRAY(archive, reference, high, predictor->lags.inputs + 1);
     ARCHIVE(archive, reference, unit);
     ARCHIVE(archive, reference, noise);
+    ARCHIVE(archive, reference, kurtosis);
     ARCHIVE(archive, reference, is_noisy);
     ARCHIVE(archive, reference, longest_repeat);
     ARCHIVE(archive, reference, astray);

@@ -23,6 +23,7 @@ struct reference {
     double *low, *high;
     double unit;  // of its errors, as reference_follow scales them
     double noise; // the same in the output's units
+    double kurtosis; // of those errors
     bool is_noisy; // its errors are more than rounding's
     uint64_t longest_repeat; // of one reading
     bool astray; // its state rests on inputs that were unknown or out of range
@@ -34,8 +35,9 @@ struct reference {
 struct reference *reference_create(struct predictor *predictor, size_t output);
 void reference_free(struct reference *reference);
 
-// Takes these rows, which end at the present, as healthy. False if memory runs out.
-bool reference_calibrate(struct reference *reference, const struct record *rows,
+// Takes these rows, which end at the present, as healthy. Its limits come from the last `fresh`
+// of them, which it should not have learnt from. False if memory runs out.
+bool reference_calibrate(struct reference *reference, const struct record *rows, size_t fresh,
                          uint64_t response_time);
 
 static inline size_t reference_channel(const struct reference *reference)
