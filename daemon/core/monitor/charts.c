@@ -5,12 +5,17 @@
 
 // Each chart's step toward a new value, which is one over its time scale.
 static const double FADES[CHART_KINDS][CHART_SCALES] = {{1.0 / 16, 1.0 / 64, 1.0 / 256},
-                                                        {1.0 / 64, 1.0 / 256, 1.0 / 1024},
+                                                        {1.0 / 16, 1.0 / 64, 1.0 / 256},
                                                         {1.0 / 64, 1.0 / 256, 1.0 / 1024}};
-// An error that was healthy for a moment may last while the rig rests, so no limit is under these.
-static const double LEAST_LIMITS[CHART_KINDS] = {1.5, 1, 0.15};
+// An error that was healthy for a moment may last while the rig rests, so no mean's limit is under
+// this many times the quickest one's peak.
+static const double LASTING = 1.5;
+// Nor is any power's under this, or any gain's.
+static const double LEAST_POWER = 1, LEAST_GAIN = 0.15;
+// The tails of a running mean lie between a Gaussian's, at 0.5, and an exponential's.
+static const double TAIL = 0.65;
 // A burst of errors then counts by how long it lasts, which has a far shorter tail than its height.
-static const double CLIP = 4;
+static const double CLIP = 5;
 // A fault that is just beginning must not raise the limits.
 enum { UNPROVEN_ROWS = 128 };
 
@@ -80,10 +85,9 @@ void charts_set_limits(struct charts *charts, double false_rate)
         enum chart_kind kind = c / CHART_SCALES;
         // A model's own errors persist as its plant's response does.
         double span = 1 / FADES[kind][c % CHART_SCALES] + (1 - 1 / charts->colour) * charts->response_time;
-        double factor = tail_factor(charts->samples / span, false_rate * span);
-        // A gain chart only calls for a diagnosis, which must then find that gain.
-        double limit = fmax(charts->peaks[c] * (kind == CHART_GAIN ? sqrt(factor) : factor), LEAST_LIMITS[kind]) +
-            (kind == CHART_MEAN ? charts->resolution / 2 : 0);
+        double limit = charts->peaks[c] * pow(tail_factor(charts->samples / span, false_rate * span), kind == CHART_POWER ? 1 : TAIL);
+        limit = kind == CHART_MEAN ? fmax(limit, LASTING * charts->peaks[0]) + charts->resolution / 2
+              : fmax(limit, kind == CHART_POWER ? LEAST_POWER : LEAST_GAIN);
         charts->squared_limits[c] = limit * limit;
     }
 }

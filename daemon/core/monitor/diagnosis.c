@@ -230,7 +230,7 @@ static bool has_just_ended(struct examination *exam, const struct diagnosis *fau
            ended + margin(exam, ended) < try_fault(exam, fault, first, exam->logged.count, exam->errors);
 }
 
-static enum finding examine(struct examination *exam, struct diagnosis *diagnosis,
+static enum outcome examine(struct examination *exam, struct diagnosis *diagnosis,
                             const struct record *rows, bool faint, size_t *faulty)
 {
     const struct reference *reference = exam->reference;
@@ -243,7 +243,7 @@ static enum finding examine(struct examination *exam, struct diagnosis *diagnosi
     double excess = look_at(exam, &near);
     size_t onset = near.count - risen, first_seen = near.count - MIN(near.count, *faulty);
     if (has_just_ended(exam, diagnosis, first_seen, onset))
-        return FINDING_ENDED;
+        return OUTCOME_ENDED;
     fit_all(exam, fits, onset, first_seen);
     enum hypothesis chosen = choose(exam, fits, excess, diagnosis->hypothesis);
     if (chosen == HYPOTHESIS_UNKNOWN && is_white(exam, onset))
@@ -253,18 +253,18 @@ static enum finding examine(struct examination *exam, struct diagnosis *diagnosi
                      : (struct diagnosis){chosen, reference_channel(reference), 1};
     diagnosis->power = power;
     *faulty = risen;
-    return FINDING_FAULT;
+    return OUTCOME_FAULT;
 }
 
-enum finding diagnose(struct diagnosis *diagnosis, const struct reference *reference,
+enum outcome diagnose(struct diagnosis *diagnosis, const struct reference *reference,
                       const struct record *rows, bool faint, size_t *faulty)
 {
     struct examination exam;
-    enum finding finding = begin(&exam, reference, rows) && rows->count
+    enum outcome outcome = begin(&exam, reference, rows) && rows->count
                                ? examine(&exam, diagnosis, rows, faint, faulty)
-                               : FINDING_NONE;
+                               : OUTCOME_NONE;
     arena_free(&exam.arena);
-    return finding;
+    return outcome;
 }
 
 bool diagnosis_is_refuted(const struct diagnosis *diagnosis, const struct reference *reference,

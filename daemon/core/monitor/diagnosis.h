@@ -24,11 +24,11 @@ struct diagnosis {
     double power;          // of the errors, over that of healthy ones
 };
 
-enum finding { FINDING_NONE, FINDING_FAULT, FINDING_ENDED }; // the first if memory runs out
+enum outcome { OUTCOME_NONE, OUTCOME_FAULT, OUTCOME_ENDED }; // the first if memory runs out
 
 // Replaces `diagnosis`, which is kept in a tie. `faulty` is how many of the last rows are known to
 // show a fault, and gets how many show this one. A `faint` one takes all the rows to show.
-enum finding diagnose(struct diagnosis *diagnosis, const struct reference *reference,
+enum outcome diagnose(struct diagnosis *diagnosis, const struct reference *reference,
                       const struct record *rows, bool faint, size_t *faulty);
 // Whether the rows are clearly those of the healthy plant, and not of this fault.
 bool diagnosis_is_refuted(const struct diagnosis *diagnosis, const struct reference *reference,

@@ -9,8 +9,9 @@ enum { FIRST_WAIT = 16, MOST_ROWS = 2048, SHORTEST_CALM = 64 };
 // As shares of the gain: a change that is not worth an alarm, and what is left of a lost one.
 static const double LEAST_GAIN_CHANGE = 0.03, NO_GAIN = 0.2;
 static const double NOISE_KURTOSIS = 3.7, BURST_ROWS = 600;
-// Errors that are not understood must have this many times their healthy power.
-static const double LEAST_POWER = 1.8;
+// Any other fault must move the output by this many times its noise.
+static const double LEAST_DEVIATIONS = 2;
+static const double SLIGHT = 0.005; // of its range
 
 void monitor_acquit(struct monitor *monitor, size_t output)
 {
@@ -33,10 +34,8 @@ static void close_case(struct monitor *monitor, size_t output)
     monitor_acquit(monitor, output);
 }
 
-// With no fault, if the diagnosis is of one too small to matter.
-static struct alarm alarm_for(const struct monitor *monitor, size_t output)
+static struct alarm alarm_for(const struct monitor *monitor, const struct output_monitor *watched)
 {
-    const struct output_monitor *watched = &monitor->watched[output];
     const struct diagnosis *found = &watched->diagnosis;
     const struct reference *reference = watched->reference;
     uint64_t age = monitor->history->total - 1 - watched->onset;
@@ -46,25 +45,39 @@ static struct alarm alarm_for(const struct monitor *monitor, size_t output)
                           *monitor->seq - MIN(*monitor->seq, age),
                           .size = reference->noise * sqrt(found->power),
                           .usual = reference->noise};
-    // What the fault does to the output, where an input's range moves it over its own.
-    double effect = alarm.size, swing = reference_width(reference, alarm.witness);
-    if (found->hypothesis == HYPOTHESIS_BIAS) {
-        alarm.fault = FAULT_BIAS;
-        effect = fabs(alarm.size = -found->offset);
-    } else if (found->hypothesis == HYPOTHESIS_OFFSET) {
-        alarm.fault = FAULT_LOAD;
-        alarm.size = found->offset;
-        effect = swing * fabs(found->offset) / reference_width(reference, found->channel);
+    if (found->hypothesis == HYPOTHESIS_BIAS || found->hypothesis == HYPOTHESIS_OFFSET) {
+        alarm.fault = found->hypothesis == HYPOTHESIS_BIAS ? FAULT_BIAS : FAULT_LOAD;
+        alarm.size = found->hypothesis == HYPOTHESIS_BIAS ? -found->offset : found->offset;
     } else if (found->hypothesis < HYPOTHESIS_NOISE) {
+        alarm.fault = fabs(found->factor) < NO_GAIN ? FAULT_NO_RESPONSE : FAULT_GAIN;
         alarm.size = found->factor - 1;
-        alarm.fault = fabs(found->factor) < NO_GAIN             ? FAULT_NO_RESPONSE
-                      : fabs(alarm.size) >= LEAST_GAIN_CHANGE ? FAULT_GAIN
-                                                                : FAULT_NONE;
-        effect = swing / 2 * fabs(alarm.size);
     }
-    if ((found->hypothesis >= HYPOTHESIS_NOISE && found->power < LEAST_POWER) || (!watched->plain && (alarm.fault != FAULT_GAIN || fabs(alarm.size) > 0.5)) || effect <= monitor->limits[alarm.witness].tolerance)
-        alarm.fault = FAULT_NONE;
     return alarm;
+}
+
+// Roughly what a fault does to the output, taking an input's range to move it over its own.
+static double effect_of(const struct alarm *alarm, const struct reference *reference)
+{
+    double range = reference_width(reference, alarm->witness);
+    if (alarm->fault == FAULT_GAIN || alarm->fault == FAULT_NO_RESPONSE)
+        return fabs(alarm->size) * range / 2;
+    return fabs(alarm->size) * range / reference_width(reference, alarm->channel);
+}
+
+static bool matters(const struct monitor *monitor, const struct output_monitor *watched,
+                    const struct alarm *alarm)
+{
+    const struct reference *reference = watched->reference;
+    double effect = effect_of(alarm, reference);
+    if (effect <= monitor->limits[alarm->witness].tolerance)
+        return false;
+    if (alarm->fault == FAULT_GAIN)
+        return fabs(alarm->size) >= LEAST_GAIN_CHANGE && (watched->plain || fabs(alarm->size) < 0.5);
+    if (!watched->plain || effect < reference->noise * (alarm->fault == FAULT_NOISE ? M_SQRT2 : LEAST_DEVIATIONS))
+        return false;
+    // Behind a very quiet sensor, every flaw of the model shows for a while.
+    return alarm->fault == FAULT_BIAS || effect > SLIGHT * reference_width(reference, alarm->witness) ||
+           watched->last_excursion - watched->first_excursion >= 4 * SHORTEST_CALM;
 }
 
 // The rows since the last excursion may be healthy ones again.
@@ -78,17 +91,17 @@ static void examine(struct monitor *monitor, size_t output)
         monitor->history, MIN(MOST_ROWS + left_out, total - watched->healthy_from));
     rows.count -= MIN(left_out, rows.count);
     size_t faulty = total - left_out - watched->onset;
-    enum finding finding =
+    enum outcome outcome =
         diagnose(&watched->diagnosis, watched->reference, &rows, !watched->plain, &faulty);
-    if (finding == FINDING_ENDED)
+    if (outcome == OUTCOME_ENDED)
         close_case(monitor, output);
-    if (finding != FINDING_FAULT)
+    if (outcome != OUTCOME_FAULT)
         return;
     if (first)
         watched->onset = MIN(watched->onset, total - faulty);
     watched->last_diagnosis = total;
-    struct alarm alarm = alarm_for(monitor, output);
-    if (alarm.fault || !watched->alarm.fault)
+    struct alarm alarm = alarm_for(monitor, watched);
+    if (matters(monitor, watched, &alarm))
         monitor_set_alarm(monitor, &watched->alarm, alarm);
 }
 
@@ -104,7 +117,9 @@ static bool has_ended(const struct monitor *monitor, const struct output_monitor
     for (size_t t = 0; t < rows.count; t++)
         moving += row_is_instructive(record_row(&rows, t), rows.stride);
     size_t shown = hypothesis == HYPOTHESIS_UNKNOWN ? moving : hypothesis == HYPOTHESIS_OFFSET ? calm : MOST_ROWS;
-    if (watched->alarm.fault && shown < MOST_ROWS / 2)
+    if (!watched->alarm.fault)
+        return calm >= MOST_ROWS;
+    if (shown < MOST_ROWS / 2)
         return false;
     return calm >= MAX(SHORTEST_CALM, MIN(MOST_ROWS, lasted) / 4) &&
            diagnosis_is_refuted(&watched->diagnosis, watched->reference, &rows);
@@ -123,14 +138,14 @@ static void check(struct monitor *monitor, size_t output)
     struct output_monitor *watched = &monitor->watched[output];
     const struct channel_monitor *readings = &monitor->channels[monitor->inputs + output];
     uint64_t total = monitor->history->total;
-    watched->next_check =
-        total + MAX(FIRST_WAIT, MIN(MOST_ROWS, total - watched->first_excursion) / 8);
+    uint64_t calm = total - 1 - watched->last_excursion;
+    watched->next_check = total + MAX(FIRST_WAIT, MIN(4 * MOST_ROWS, MAX(calm, MIN(MOST_ROWS, total - watched->first_excursion)) / 8));
     // A sensor that has just stuck looks like any other fault.
     if (!watched->alarm.fault && readings->sensor.fault) {
         monitor_acquit(monitor, output);
         charts_clear(&watched->reference->charts);
     } else if (!watched->alarm.fault && watched->last_excursion - watched->first_excursion < patience(watched->reference)) {
-        if (total - watched->last_excursion > MAX(2 * SHORTEST_CALM, patience(watched->reference) / 4))
+        if (calm > MAX(2 * SHORTEST_CALM, patience(watched->reference) / 4))
             monitor_acquit(monitor, output);
     } else if (readings->repeats > watched->reference->longest_repeat && readings->repeats < 64) {
         return;
@@ -146,10 +161,11 @@ static void check(struct monitor *monitor, size_t output)
 static void note_excursion(struct output_monitor *watched, uint64_t row, unsigned kinds)
 {
     bool plain = kinds != 1U << CHART_GAIN;
-    // A faint suspicion that came to nothing must not delay this one.
-    watched->suspected &= watched->alarm.fault || watched->plain || !plain;
+    // A suspicion that came to nothing must not delay this one.
+    watched->suspected &= watched->alarm.fault || !plain || (watched->plain && row - watched->last_excursion < MOST_ROWS / 4);
     watched->plain = plain || (watched->suspected && watched->plain);
     watched->last_excursion = row;
+    watched->next_check = MIN(watched->next_check, row + MOST_ROWS / 8);
     if (watched->suspected)
         return;
     watched->suspected = true;
@@ -194,7 +210,7 @@ void monitor_follow(struct monitor *monitor, size_t output, double memory)
     else if (reference->astray)
         reference_restart(reference);
     else if (!isnan(error) && reference_covers_output(reference, predicted))
-        beyond = charts_note(&reference->charts, error, reference->track.signature);
+        beyond = charts_note(&reference->charts, error * reference->track.trust, reference->track.signature);
     if (beyond)
         note_excursion(watched, history->total - 1, beyond);
     if (watched->suspected && history->total >= watched->next_check)

@@ -103,10 +103,10 @@ static struct reference *make_reference(const struct monitor *monitor, size_t ou
     return made;
 }
 
-// A slow fault could creep in with each renewal, so they come only as the healthy rows double.
+// A slow fault could creep in with each renewal, so they come only as the healthy rows grow by half.
 static void schedule_renewal(struct monitor *monitor, struct output_monitor *watched)
 {
-    watched->next_renewal = monitor->history->total + (monitor->history->total - watched->healthy_from) * 9 / 10;
+    watched->next_renewal = monitor->history->total + (monitor->history->total - watched->healthy_from) / 2;
 }
 
 static void install(struct monitor *monitor, size_t output, struct reference *reference,
@@ -154,18 +154,23 @@ static bool is_in_doubt(const struct monitor *monitor, size_t output)
            (watched->reference && charts_level(&watched->reference->charts) > CALM);
 }
 
+// The present reference competes, so that a model which has only followed the latest rows loses.
 static void end_trial(struct monitor *monitor, size_t output, const struct record *rows,
                       uint64_t response_time)
 {
     struct output_monitor *watched = &monitor->watched[output];
     const struct reference *old = watched->reference;
-    struct reference *made = make_reference(monitor, output, watched->trial, rows,
-                                            monitor->history->total - watched->trial_row, response_time);
-    if (made && made->charts.samples > 0 &&
-        !(old && watched->uncovered <= rows->count / 8 && is_narrower(made, old)))
-        install(monitor, output, made, monitor->mode != MONITOR_PINNED || !old);
+    size_t fresh = monitor->history->total - watched->trial_row;
+    struct reference *made = make_reference(monitor, output, watched->trial, rows, fresh, response_time);
+    struct reference *again =
+        old ? make_reference(monitor, output, old->predictor, rows, fresh, response_time) : NULL;
+    bool stays = again && (!made || again->noise <= made->noise);
+    struct reference *best = stays ? again : made;
+    reference_free(stays ? made : again);
+    if (best && best->noise > 0 && !(old && watched->uncovered <= rows->count / 8 && is_narrower(best, old)))
+        install(monitor, output, best, !stays);
     else
-        reference_free(made);
+        reference_free(best);
     watched->uncovered = 0;
     predictor_free(watched->trial);
     watched->trial = NULL;
@@ -184,7 +189,7 @@ void monitor_review(struct monitor *monitor, size_t output, const struct learnt_
     struct record rows = healthy_rows(monitor, output, learnt);
     if (watched->trial && total - watched->trial_row >= MAX(FEWEST_ROWS, rows.count / 3))
         end_trial(monitor, output, &rows, learnt->response_time);
-    if (watched->trial || (!proven && !pinned) || rows.count < FEWEST_ROWS ||
+    if (watched->trial || (!proven && !pinned) || rows.count < MIN(2 * FEWEST_ROWS, monitor->history->kept / 2) ||
         (total < watched->next_renewal && watched->uncovered <= rows.count / 8))
         return;
     watched->trial = predictor_copy(pinned ? watched->reference->predictor : learnt->model);

@@ -7,6 +7,7 @@
 
 // As a share of the output's range. A rig with no noise must not raise an alarm over less.
 static const double LEAST_NOISE = 3e-4;
+static const double EDGE = 0.1, TRUST_AT_EDGE = 0.5;
 
 struct reference *reference_create(struct predictor *predictor, size_t output)
 {
@@ -16,7 +17,7 @@ struct reference *reference_create(struct predictor *predictor, size_t output)
         predictor_free(predictor);
         return NULL;
     }
-    *reference = (struct reference){arena, predictor, .output = output, .unit = NAN};
+    *reference = (struct reference){arena, predictor, .output = output, .unit = NAN, .charts.response_time = 1};
     state_init(&reference->track.state, predictor, &reference->arena);
     reference->low = arena_doubles(&reference->arena, predictor->lags.inputs + 1);
     reference->high = arena_doubles(&reference->arena, predictor->lags.inputs + 1);
@@ -59,6 +60,7 @@ static void restart(struct reference_track *track, const struct predictor *predi
 {
     state_restart(&track->state, predictor);
     memset(track->by_gain, 0, sizeof track->by_gain);
+    track->trust = 1;
 }
 
 void reference_restart(struct reference *reference)
@@ -87,6 +89,17 @@ static void follow_gain(struct reference_track *track, const struct observer *ob
         by_gain[i] = (i ? by_gain[i - 1] : next) - gain[i] * seen;
 }
 
+// A model has seen least of the ends of its range, and what it gets wrong there stays in its state.
+static void follow_trust(struct reference_track *track, const struct reference *reference)
+{
+    size_t place = reference->predictor->lags.inputs;
+    double edge = EDGE * (reference->high[place] - reference->low[place]);
+    if (track->predicted < reference->low[place] + edge || track->predicted > reference->high[place] - edge)
+        track->trust = TRUST_AT_EDGE;
+    else
+        track->trust += (1 - track->trust) / (2 * reference->charts.response_time);
+}
+
 double reference_follow(const struct reference *reference, struct reference_track *track,
                         const double *row, size_t earlier, size_t stride)
 {
@@ -105,6 +118,7 @@ double reference_follow(const struct reference *reference, struct reference_trac
     } else if (state->measured_run < predictor->lags.of[predictor->lags.inputs + own].count) {
         unit = NAN;
     }
+    follow_trust(track, reference);
     state_advance(state, predictor, all, predictor_outputs(predictor, row), true);
     if (fabs(all[own]) > 1e100)
         restart(track, predictor);
@@ -193,11 +207,11 @@ bool reference_calibrate(struct reference *reference, const struct record *rows,
         for (size_t place = 0; place <= inputs; place++)
             find_range(reference, rows, place,
                        place < inputs ? place : reference_channel(reference));
+        reference->charts.response_time = (double)MAX(2, response_time);
         size_t learnt = rows->count - MIN(rows->count, fresh);
         find_noise(reference, rows, learnt, errors, signatures);
-        reference->charts.response_time = (double)MAX(2, response_time);
         reference->charts.resolution = study_sensor(reference, rows) / reference->noise;
-        charts_calibrate(&reference->charts, errors + learnt, signatures + learnt, rows->count - learnt);
+        charts_calibrate(&reference->charts, errors, signatures, rows->count);
     }
     arena_free(&arena);
     return done;
@@ -218,6 +232,7 @@ struct reference *reference_archive(struct reference *reference, size_t output,
     archive_require(archive, "first_output", predictor_has_output(predictor, output));
     state_archive(&reference->track.state, predictor, archive);
     ARCHIVE_ARRAY(archive, &reference->track, by_gain, predictor->observer.order + 1);
+    ARCHIVE(archive, &reference->track, trust);
     ARCHIVE_ARRAY(archive, reference, low, predictor->lags.inputs + 1);
     ARCHIVE_ARRAY(archive, reference, high, predictor->lags.inputs + 1);
     ARCHIVE(archive, reference, unit);

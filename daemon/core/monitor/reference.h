@@ -10,6 +10,7 @@
 struct reference_track {
     struct state state;
     double by_gain[OBSERVER_ORDER_LIMIT + 1]; // how the state would move with the plant's gain
+    double trust; // the weight of the errors, which is less after a visit to the edge of the range
     // Of the last row: the prediction, and how its error would move with that gain.
     double predicted, signature;
 };
@@ -35,7 +36,7 @@ struct reference {
 struct reference *reference_create(struct predictor *predictor, size_t output);
 void reference_free(struct reference *reference);
 
-// Takes these rows, which end at the present, as healthy. Its limits come from the last `fresh`
+// Takes these rows, which end at the present, as healthy. Its noise comes from the last `fresh`
 // of them, which it should not have learnt from. False if memory runs out.
 bool reference_calibrate(struct reference *reference, const struct record *rows, size_t fresh,
                          uint64_t response_time);
