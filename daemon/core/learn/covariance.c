@@ -91,20 +91,19 @@ double covariance_project(struct covariance *covariance, const double *psi)
 double covariance_form(const struct covariance *covariance, const double *psi)
 {
     const struct model *model = covariance->model;
+    bool by_node = covariance->block_count > 1;
     double form = 0;
-    for (size_t i = 0; i < model->parameters; i++) {
-        const struct covariance_block *block = block_of(covariance, i);
-        size_t row = covariance->slot[i];
-        for (size_t j = 0; j <= i; j++) {
-            if (block_of(covariance, j) != block)
-                continue;
-            size_t column = covariance->slot[j];
-            double element = block->matrix[kernel_matrix_index(
-                model->kernel, row - block->first_slot, column - block->first_slot)];
-            for (size_t k = 0; k < covariance->pending_count; k++)
-                element -= covariance->pending[k][row] * covariance->pending[k][column];
-            form += (i == j ? 1 : 2) * psi[i] * element * psi[j];
-        }
+    for (size_t i = 0; by_node && i < model->parameters; i++)
+        covariance->psi[covariance->slot[i]] = psi[i];
+    for (size_t b = 0; b < covariance->block_count; b++) {
+        const struct covariance_block *block = &covariance->blocks[b];
+        const double *own = by_node ? covariance->psi + block->first_slot : psi;
+        form += model->kernel->matrix_pass(block->matrix, block->size, covariance->zeros, NULL, own,
+                                           covariance->product + block->first_slot);
+        for (size_t k = 0; k < covariance->pending_count; k++)
+            form -= pow(
+                model->kernel->dot(covariance->pending[k] + block->first_slot, own, block->size),
+                2);
     }
     return covariance->scale * form;
 }

@@ -35,7 +35,7 @@ void covariance_reset(struct covariance *covariance, const double *variances);
 
 // Returns psi' P psi, and keeps P psi as scale * direction.
 double covariance_project(struct covariance *covariance, const double *psi);
-// The same form, with nothing kept or changed.
+// The same form, with nothing kept. It must not come between a projection and its use.
 double covariance_form(const struct covariance *covariance, const double *psi);
 // P -= P psi psi' P / total, for the psi just projected.
 void covariance_absorb(struct covariance *covariance, double total);
