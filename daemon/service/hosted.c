@@ -212,7 +212,12 @@ bool hosted_restore_producer(struct hosted *hosted, const char *id, uint64_t off
 static void publish(struct hosted *hosted, struct event *event, bool may_repeat)
 {
     bool is_alarm = strcmp(event->kind, "alarm") == 0;
-    log_line(is_alarm ? LEVEL_WARNING : event->alarm.fault ? LEVEL_INFO : LEVEL_DEBUG, "%s: %s%s", hosted->name, is_alarm ? "alarm: " : "", event->text);
+    // A private daemon's parent shows the alarms itself.
+    bool is_news = event->alarm.fault && !hosted->service->config->is_private;
+    log_line(!is_news   ? LEVEL_DEBUG
+             : is_alarm ? LEVEL_WARNING
+                        : LEVEL_INFO,
+             "%s: %s%s", hosted->name, is_alarm ? "alarm: " : "", event->text);
     event->time = now_unix_s();
     event_number(&hosted->events, event);
     event_list_add(&hosted->events, event, RECENT_EVENTS);

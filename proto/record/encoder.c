@@ -217,7 +217,9 @@ static size_t take_report(struct encoder *encoder, struct series *series, bool t
     if (tests)
         add_tests(message, value_get(notice, "status"));
     else
-        add_members(message, notice, (const char *const[]){"kind", "output", "text", NULL});
+        add_members(message, notice,
+                    (const char *const[]){"kind", "output", "text", "fault", "channel", "since",
+                                          "size", NULL});
     add_value(message, text_of(NULL), "at_seq",
               value_get(tests ? value_get(notice, "status") : notice, "seq"));
     series->last_event_us = MAX(now_us, series->last_event_us + 1);

@@ -1,32 +1,37 @@
 // How seldom a healthy rig raises an alarm, and how soon and how rightly a faulty one does.
-#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "daemon/core/base/sort.h"
 #include "tests/scenario/faults.h"
 
-enum { BLOCK = 1000, BEFORE = 6000, AFTER = 4000, SEEDS = 3, HEALTHY_ROWS = 250000 };
+enum {
+    BLOCK = 1000,
+    BEFORE = 6000,
+    AFTER = 4000,
+    FIRST_SEED = 301,
+    SEEDS = 3,
+    HEALTHY_ROWS = 250000
+};
 
-static uint64_t first_seed = 201;
-static const char *settings = "{inputs: [u], outputs: [y]}";
+#define SETTINGS "{inputs: [u], outputs: [y]}"
 
-// Every other long while, the rig rests where it is.
+// For a fifth of the time the rig rests where it is.
 static double count_false_alarms(const struct process_kind *kind, uint64_t seed, double *watched)
 {
-    struct run run = run_start(settings, BLOCK);
+    struct run run = run_start(SETTINGS, BLOCK);
     struct process process = process_start(kind, seed);
     while (process.now < HEALTHY_ROWS) {
         run.sink.count = run.event_count = 0;
         process.left = process.now % 50000 == 40000 ? 10000 : process.left;
         process_feed(&process, &run, BLOCK);
-        *watched += process.now % 5000 ? 0 : 5000 * value_is_true(value_get(run_status(&run), "monitoring"));
-        for (size_t i = 0; getenv("V") && i < run.event_count; i++)
-            if (run.events[i].alarm.fault)
-                printf("   %s %d at %d: %s\n", kind->name, (int)seed, (int)run.events[i].seq, run.events[i].text);
+        *watched += process.now % 5000
+                        ? 0
+                        : 5000 * value_is_true(value_get(run_status(&run), "monitoring"));
     }
     double alarms = run_figure(&run, "counts.alarms");
+    if (alarms > 0)
+        printf("%s, seed %d: %.0f\n", kind->name, (int)seed, alarms);
     run_free(&run);
     return alarms;
 }
@@ -35,7 +40,7 @@ static void print_false_alarms(void)
 {
     double alarms = 0, watched = 0;
     for (const struct process_kind *kind = process_kinds; kind->name; kind++)
-        for (uint64_t seed = first_seed; seed < first_seed + SEEDS; seed++)
+        for (uint64_t seed = FIRST_SEED; seed < FIRST_SEED + SEEDS; seed++)
             alarms += count_false_alarms(kind, seed, &watched);
     printf("%.0f false alarms in %.1f million healthy samples with a reference\n\n", alarms,
            watched / 1e6);
@@ -51,20 +56,15 @@ static void try_fault(const struct process *healthy, struct run *trained, enum p
 {
     struct run run = run_fork(trained, AFTER);
     struct process process = *healthy;
+    // The alarms are the same without the learner, whose searches take most of the time.
+    run_verb(&run, "freeze", "{}");
     process_feed_faulty(&process, &run, fault, AFTER);
     int found = run_event(&run, "alarm", 0);
     tally->tried++;
     if (found >= 0)
         tally->delays[tally->noticed++] = (double)run.events[found].seq - (double)healthy->now;
-    bool named = value_is_text(run_find(run_status(&run), "alarms.0.fault"), process_faults[fault].named);
-    tally->named += named;
-    if (getenv("V")) {
-        printf("%-22s %d %-16s %s", healthy->kind.name, (int)value_is_true(value_get(run_status(trained), "monitoring")), process_faults[fault].name, named ? "  " : "XX");
-        for (size_t i = 0; i < run.event_count && i < RUN_EVENTS; i++)
-            if (run.events[i].alarm.fault)
-                printf(" %s%s@%d(%.2g)", run.events[i].kind[5] ? "-" : "", run.events[i].alarm.fault, (int)(run.events[i].seq - healthy->now), run.events[i].alarm.size);
-        puts("");
-    }
+    tally->named +=
+        value_is_text(run_find(run_status(&run), "alarms.0.fault"), process_faults[fault].named);
     run_free(&run);
 }
 
@@ -72,8 +72,8 @@ static void print_delays(void)
 {
     struct tally tallies[PROCESS_FAULTS] = {0};
     for (const struct process_kind *kind = process_kinds; kind->name; kind++)
-        for (uint64_t seed = first_seed; seed < first_seed + SEEDS; seed++) {
-            struct run run = run_start(settings, BEFORE + SEEDS * BLOCK);
+        for (uint64_t seed = FIRST_SEED; seed < FIRST_SEED + SEEDS; seed++) {
+            struct run run = run_start(SETTINGS, BEFORE + SEEDS * BLOCK);
             struct process process = process_start(kind, seed);
             process_feed(&process, &run, BEFORE + seed % SEEDS * BLOCK);
             for (enum process_fault fault = 0; fault < PROCESS_FAULTS; fault++)
@@ -93,9 +93,7 @@ static void print_delays(void)
 
 int main(void)
 {
-    if (getenv("SEED")) first_seed = (uint64_t)atoi(getenv("SEED"));
-    if (getenv("SET")) settings = getenv("SET");
-    if (!getenv("NOF")) print_false_alarms();
-    if (!getenv("NOD")) print_delays();
+    print_false_alarms();
+    print_delays();
     return EXIT_SUCCESS;
 }

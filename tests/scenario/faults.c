@@ -5,12 +5,9 @@
 enum { FADE_ROWS = 4000 };
 
 const struct process_fault_facts process_faults[PROCESS_FAULTS] = {
-    {"bias of 4 deviations", "bias"},
-    {"stuck sensor", "stuck_sensor", true},
-    {"stuck actuator", "no_response", true},
-    {"gain falls by 20%", "gain"},
-    {"gain fades by 20% over 4,000", "gain"},
-    {"noise doubles", "noise"},
+    {"bias of 4 deviations", "bias"},         {"stuck sensor", "stuck_sensor", true},
+    {"stuck actuator", "no_response", true},  {"gain falls by 20%", "gain"},
+    {"gain fades by 20% over 4,000", "gain"}, {"noise doubles", "noise"},
 };
 
 void process_feed_faulty(struct process *process, struct run *run, enum process_fault fault,

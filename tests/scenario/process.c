@@ -71,10 +71,11 @@ double process_drive(struct process *process, double level, double sample[2])
 {
     const struct process_kind *kind = &process->kind;
     double truth = process->output, memory = exp(-1 / (3.0 * (double)process_horizon(kind)));
-    double reading =
-        truth + process->bias + kind->ramp * (double)process->now + kind->noise * random_normal(&process->random);
+    double reading = truth + process->bias + kind->ramp * (double)process->now +
+                     kind->noise * random_normal(&process->random);
     if (!process->sensor_stuck)
-        process->reading = kind->resolution ? round(reading / kind->resolution) * kind->resolution : reading;
+        process->reading =
+            kind->resolution ? round(reading / kind->resolution) * kind->resolution : reading;
     sample[1] = process->reading;
     process->sum += kind->integral * (level - sample[1]);
     sample[0] = kind->gain ? process->sum + kind->gain * (level - sample[1]) : level;

@@ -4,9 +4,9 @@
 #include <stdio.h>
 #include <string.h>
 
-const char *const fault_names[FAULT_COUNT] = {
-    "none", "bias", "stuck_sensor", "no_signal", "no_response",
-    "gain", "noise", "load", "changed", "limit"};
+const char *const fault_names[FAULT_COUNT] = {"none",        "bias", "stuck_sensor", "no_signal",
+                                              "no_response", "gain", "noise",        "load",
+                                              "changed",     "limit"};
 
 struct quantity {
     char text[CHANNEL_UNIT_SIZE + 32];

@@ -84,10 +84,14 @@ void charts_set_limits(struct charts *charts, double false_rate)
     for (size_t c = 0; c < CHARTS; c++) {
         enum chart_kind kind = c / CHART_SCALES;
         // A model's own errors persist as its plant's response does.
-        double span = 1 / FADES[kind][c % CHART_SCALES] + (1 - 1 / charts->colour) * charts->response_time;
-        double limit = charts->peaks[c] * pow(tail_factor(charts->samples / span, false_rate * span), kind == CHART_POWER ? 1 : TAIL);
-        limit = kind == CHART_MEAN ? fmax(limit, LASTING * charts->peaks[0]) + charts->resolution / 2
-              : fmax(limit, kind == CHART_POWER ? LEAST_POWER : LEAST_GAIN);
+        double span =
+            1 / FADES[kind][c % CHART_SCALES] + (1 - 1 / charts->colour) * charts->response_time;
+        double limit =
+            charts->peaks[c] * pow(tail_factor(charts->samples / span, false_rate * span),
+                                   kind == CHART_POWER ? 1 : TAIL);
+        limit = kind == CHART_MEAN
+                    ? fmax(limit, LASTING * charts->peaks[0]) + charts->resolution / 2
+                    : fmax(limit, kind == CHART_POWER ? LEAST_POWER : LEAST_GAIN);
         charts->squared_limits[c] = limit * limit;
     }
 }
@@ -98,7 +102,8 @@ unsigned charts_note(struct charts *charts, double error, double signature)
     follow(charts, error, signature);
 #pragma GCC unroll 9
     for (size_t c = 0; c < CHARTS; c++)
-        beyond |= (unsigned)(squared_value(charts, c) > charts->squared_limits[c]) << c / CHART_SCALES;
+        beyond |= (unsigned)(squared_value(charts, c) > charts->squared_limits[c])
+                  << c / CHART_SCALES;
     // Each excursion is then fresh evidence.
     for (size_t c = 0; beyond && c < CHARTS; c++)
         if (beyond != 1U << CHART_GAIN || c / CHART_SCALES == CHART_GAIN)

@@ -42,7 +42,8 @@ static double look_at(struct examination *exam, const struct record *rows)
     memcpy(exam->mended, rows->rows, rows->count * rows->stride * sizeof(double));
     for (size_t t = 0; t < rows->count; t++) {
         double error = reference_replay(exam->reference, &exam->track, rows, rows, t);
-        bool judged = !isnan(error) && reference_covers_output(exam->reference, exam->track.predicted);
+        bool judged =
+            !isnan(error) && reference_covers_output(exam->reference, exam->track.predicted);
         exam->healthy[t] = judged ? error : NAN;
         squares += judged ? error * error : 0;
         exam->count += judged;
@@ -58,8 +59,7 @@ static bool begin(struct examination *exam, const struct reference *reference,
     struct arena *arena = &exam->arena;
     state_init(&exam->track.state, reference->predictor, arena);
     exam->mended = arena_doubles(arena, rows->count * rows->stride);
-    double **series[] = {&exam->healthy, &exam->errors, &exam->column,
-                         &exam->left};
+    double **series[] = {&exam->healthy, &exam->errors, &exam->column, &exam->left};
     for (size_t i = 0; i < sizeof series / sizeof *series; i++)
         *series[i] = arena_doubles(arena, rows->count);
     regression_init(&exam->regression, rows->count, 2, reference->predictor->model.kernel, arena);
@@ -67,7 +67,8 @@ static bool begin(struct examination *exam, const struct reference *reference,
 }
 
 // Fills `errors`, with 0 where there is no judging, and returns their excess.
-static double try_fault(struct examination *exam, const struct diagnosis *fault, size_t onset, size_t end, double *errors)
+static double try_fault(struct examination *exam, const struct diagnosis *fault, size_t onset,
+                        size_t end, double *errors)
 {
     const struct record *logged = &exam->logged;
     double squares = 0;
@@ -201,7 +202,8 @@ static double margin(const struct examination *exam, double excess)
 }
 
 // Where a bias and a load fit alike, neither is named.
-static enum hypothesis choose(const struct examination *exam, const struct fit *fits, double excess, enum hypothesis earlier)
+static enum hypothesis choose(const struct examination *exam, const struct fit *fits, double excess,
+                              enum hypothesis earlier)
 {
     double least = INFINITY;
     for (size_t h = 0; h < HYPOTHESIS_NOISE; h++)
@@ -227,7 +229,8 @@ static bool has_just_ended(struct examination *exam, const struct diagnosis *fau
         return false;
     double ended = try_fault(exam, fault, first, end, exam->errors);
     return ended < margin(exam, 0) + UNEXPLAINED * exam->count &&
-           ended + margin(exam, ended) < try_fault(exam, fault, first, exam->logged.count, exam->errors);
+           ended + margin(exam, ended) <
+               try_fault(exam, fault, first, exam->logged.count, exam->errors);
 }
 
 static enum outcome examine(struct examination *exam, struct diagnosis *diagnosis,
@@ -239,7 +242,8 @@ static enum outcome examine(struct examination *exam, struct diagnosis *diagnosi
     look_at(exam, rows);
     size_t risen = rows->count - find_onset(exam, &power);
     struct record near =
-        faint ? *rows : record_tail(rows, risen + 2 * reference->predictor->span + lead_rows(reference, 4));
+        faint ? *rows
+              : record_tail(rows, risen + 2 * reference->predictor->span + lead_rows(reference, 4));
     double excess = look_at(exam, &near);
     size_t onset = near.count - risen, first_seen = near.count - MIN(near.count, *faulty);
     if (has_just_ended(exam, diagnosis, first_seen, onset))

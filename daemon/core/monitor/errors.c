@@ -72,11 +72,14 @@ static bool matters(const struct monitor *monitor, const struct output_monitor *
     if (effect <= monitor->limits[alarm->witness].tolerance)
         return false;
     if (alarm->fault == FAULT_GAIN)
-        return fabs(alarm->size) >= LEAST_GAIN_CHANGE && (watched->plain || fabs(alarm->size) < 0.5);
-    if (!watched->plain || effect < reference->noise * (alarm->fault == FAULT_NOISE ? M_SQRT2 : LEAST_DEVIATIONS))
+        return fabs(alarm->size) >= LEAST_GAIN_CHANGE &&
+               (watched->plain || fabs(alarm->size) < 0.5);
+    if (!watched->plain ||
+        effect < reference->noise * (alarm->fault == FAULT_NOISE ? M_SQRT2 : LEAST_DEVIATIONS))
         return false;
     // Behind a very quiet sensor, every flaw of the model shows for a while.
-    return alarm->fault == FAULT_BIAS || effect > SLIGHT * reference_width(reference, alarm->witness) ||
+    return alarm->fault == FAULT_BIAS ||
+           effect > SLIGHT * reference_width(reference, alarm->witness) ||
            watched->last_excursion - watched->first_excursion >= 4 * SHORTEST_CALM;
 }
 
@@ -87,8 +90,8 @@ static void examine(struct monitor *monitor, size_t output)
     uint64_t total = monitor->history->total, calm = total - 1 - watched->last_excursion;
     bool first = watched->last_diagnosis == watched->first_excursion;
     size_t left_out = first ? 0 : MIN(calm, history_count(monitor->history));
-    struct record rows = history_latest(
-        monitor->history, MIN(MOST_ROWS + left_out, total - watched->healthy_from));
+    struct record rows =
+        history_latest(monitor->history, MIN(MOST_ROWS + left_out, total - watched->healthy_from));
     rows.count -= MIN(left_out, rows.count);
     size_t faulty = total - left_out - watched->onset;
     enum outcome outcome =
@@ -116,7 +119,9 @@ static bool has_ended(const struct monitor *monitor, const struct output_monitor
     size_t moving = 0;
     for (size_t t = 0; t < rows.count; t++)
         moving += row_is_instructive(record_row(&rows, t), rows.stride);
-    size_t shown = hypothesis == HYPOTHESIS_UNKNOWN ? moving : hypothesis == HYPOTHESIS_OFFSET ? calm : MOST_ROWS;
+    size_t shown = hypothesis == HYPOTHESIS_UNKNOWN  ? moving
+                   : hypothesis == HYPOTHESIS_OFFSET ? calm
+                                                     : MOST_ROWS;
     if (!watched->alarm.fault)
         return calm >= MOST_ROWS;
     if (shown < MOST_ROWS / 2)
@@ -139,12 +144,16 @@ static void check(struct monitor *monitor, size_t output)
     const struct channel_monitor *readings = &monitor->channels[monitor->inputs + output];
     uint64_t total = monitor->history->total;
     uint64_t calm = total - 1 - watched->last_excursion;
-    watched->next_check = total + MAX(FIRST_WAIT, MIN(4 * MOST_ROWS, MAX(calm, MIN(MOST_ROWS, total - watched->first_excursion)) / 8));
+    watched->next_check =
+        total +
+        MAX(FIRST_WAIT,
+            MIN(4 * MOST_ROWS, MAX(calm, MIN(MOST_ROWS, total - watched->first_excursion)) / 8));
     // A sensor that has just stuck looks like any other fault.
     if (!watched->alarm.fault && readings->sensor.fault) {
         monitor_acquit(monitor, output);
         charts_clear(&watched->reference->charts);
-    } else if (!watched->alarm.fault && watched->last_excursion - watched->first_excursion < patience(watched->reference)) {
+    } else if (!watched->alarm.fault &&
+               watched->last_excursion - watched->first_excursion < patience(watched->reference)) {
         if (calm > MAX(2 * SHORTEST_CALM, patience(watched->reference) / 4))
             monitor_acquit(monitor, output);
     } else if (readings->repeats > watched->reference->longest_repeat && readings->repeats < 64) {
@@ -162,7 +171,8 @@ static void note_excursion(struct output_monitor *watched, uint64_t row, unsigne
 {
     bool plain = kinds != 1U << CHART_GAIN;
     // A suspicion that came to nothing must not delay this one.
-    watched->suspected &= watched->alarm.fault || !plain || (watched->plain && row - watched->last_excursion < MOST_ROWS / 4);
+    watched->suspected &= watched->alarm.fault || !plain ||
+                          (watched->plain && row - watched->last_excursion < MOST_ROWS / 4);
     watched->plain = plain || (watched->suspected && watched->plain);
     watched->last_excursion = row;
     watched->next_check = MIN(watched->next_check, row + MOST_ROWS / 8);
@@ -210,7 +220,8 @@ void monitor_follow(struct monitor *monitor, size_t output, double memory)
     else if (reference->astray)
         reference_restart(reference);
     else if (!isnan(error) && reference_covers_output(reference, predicted))
-        beyond = charts_note(&reference->charts, error * reference->track.trust, reference->track.signature);
+        beyond = charts_note(&reference->charts, error * reference->track.trust,
+                             reference->track.signature);
     if (beyond)
         note_excursion(watched, history->total - 1, beyond);
     if (watched->suspected && history->total >= watched->next_check)

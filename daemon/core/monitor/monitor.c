@@ -17,8 +17,7 @@ void monitor_init(struct monitor *monitor, struct arena *arena)
 
 void monitor_free(struct monitor *monitor)
 {
-    for (size_t o = 0; monitor->watched && o < monitor->outputs; o++)
-    {
+    for (size_t o = 0; monitor->watched && o < monitor->outputs; o++) {
         reference_free(monitor->watched[o].reference);
         predictor_free(monitor->watched[o].trial);
     }
@@ -29,7 +28,8 @@ void monitor_set_alarm(struct monitor *monitor, struct alarm *slot, struct alarm
     struct alarm earlier = *slot;
     bool same = alarm.fault == earlier.fault && (!alarm.fault || alarm.channel == earlier.channel);
     // A fault that has doubled or halved is news.
-    same &= !alarm.fault || alarm.fault == FAULT_LIMIT || !(fabs(log2(alarm.size / earlier.announced_size)) > 1);
+    same &= !alarm.fault || alarm.fault == FAULT_LIMIT ||
+            !(fabs(log2(alarm.size / earlier.announced_size)) > 1);
     alarm.announced_size = same ? earlier.announced_size : alarm.size;
     alarm.since = earlier.fault ? earlier.since : alarm.since;
     alarm.raised = earlier.fault ? earlier.raised : *monitor->seq;
@@ -80,7 +80,8 @@ void monitor_configure(struct monitor *monitor)
 {
     for (size_t o = 0; o < monitor->outputs; o++)
         if (monitor->watched[o].reference)
-            charts_set_limits(&monitor->watched[o].reference->charts, monitor->settings->false_rate);
+            charts_set_limits(&monitor->watched[o].reference->charts,
+                              monitor->settings->false_rate);
 }
 
 static struct record healthy_rows(const struct monitor *monitor, size_t output,
@@ -92,7 +93,8 @@ static struct record healthy_rows(const struct monitor *monitor, size_t output,
 }
 
 static struct reference *make_reference(const struct monitor *monitor, size_t output,
-                                        const struct predictor *model, const struct record *rows, size_t fresh, uint64_t response_time)
+                                        const struct predictor *model, const struct record *rows,
+                                        size_t fresh, uint64_t response_time)
 {
     struct reference *made = reference_create(predictor_copy(model), output);
     if (!made || !reference_calibrate(made, rows, fresh, response_time)) {
@@ -103,10 +105,12 @@ static struct reference *make_reference(const struct monitor *monitor, size_t ou
     return made;
 }
 
-// A slow fault could creep in with each renewal, so they come only as the healthy rows grow by half.
+// A slow fault could creep in with each renewal, so they come only as the healthy rows grow by
+// half.
 static void schedule_renewal(struct monitor *monitor, struct output_monitor *watched)
 {
-    watched->next_renewal = monitor->history->total + (monitor->history->total - watched->healthy_from) / 2;
+    watched->next_renewal =
+        monitor->history->total + (monitor->history->total - watched->healthy_from) / 2;
 }
 
 static void install(struct monitor *monitor, size_t output, struct reference *reference,
@@ -161,13 +165,15 @@ static void end_trial(struct monitor *monitor, size_t output, const struct recor
     struct output_monitor *watched = &monitor->watched[output];
     const struct reference *old = watched->reference;
     size_t fresh = monitor->history->total - watched->trial_row;
-    struct reference *made = make_reference(monitor, output, watched->trial, rows, fresh, response_time);
+    struct reference *made =
+        make_reference(monitor, output, watched->trial, rows, fresh, response_time);
     struct reference *again =
         old ? make_reference(monitor, output, old->predictor, rows, fresh, response_time) : NULL;
     bool stays = again && (!made || again->noise <= made->noise);
     struct reference *best = stays ? again : made;
     reference_free(stays ? made : again);
-    if (best && best->noise > 0 && !(old && watched->uncovered <= rows->count / 8 && is_narrower(best, old)))
+    if (best && best->noise > 0 &&
+        !(old && watched->uncovered <= rows->count / 8 && is_narrower(best, old)))
         install(monitor, output, best, !stays);
     else
         reference_free(best);
@@ -176,8 +182,8 @@ static void end_trial(struct monitor *monitor, size_t output, const struct recor
     watched->trial = NULL;
 }
 
-// A model errs more on new samples than on those it has learnt from, so each is on trial for a while
-// before it becomes the reference.
+// A model errs more on new samples than on those it has learnt from, so each is on trial for a
+// while before it becomes the reference.
 void monitor_review(struct monitor *monitor, size_t output, const struct learnt_output *learnt,
                     bool proven)
 {
@@ -189,7 +195,8 @@ void monitor_review(struct monitor *monitor, size_t output, const struct learnt_
     struct record rows = healthy_rows(monitor, output, learnt);
     if (watched->trial && total - watched->trial_row >= MAX(FEWEST_ROWS, rows.count / 3))
         end_trial(monitor, output, &rows, learnt->response_time);
-    if (watched->trial || (!proven && !pinned) || rows.count < MIN(2 * FEWEST_ROWS, monitor->history->kept / 2) ||
+    if (watched->trial || (!proven && !pinned) ||
+        rows.count < MIN(2 * FEWEST_ROWS, monitor->history->kept / 2) ||
         (total < watched->next_renewal && watched->uncovered <= rows.count / 8))
         return;
     watched->trial = predictor_copy(pinned ? watched->reference->predictor : learnt->model);
@@ -249,7 +256,8 @@ static void archive_output(struct monitor *monitor, size_t output,
     if (archive_has(archive, "trial", watched->trial)) {
         struct archive nested = archive_enter(archive, "trial");
         watched->trial = document_archive(watched->trial, context, &nested);
-        archive_require(&nested, "first_output", watched->trial && predictor_has_output(watched->trial, output));
+        archive_require(&nested, "first_output",
+                        watched->trial && predictor_has_output(watched->trial, output));
         archive_leave(&nested);
         ARCHIVE(archive, watched, trial_row);
     }

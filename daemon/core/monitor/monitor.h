@@ -21,8 +21,8 @@ struct channel_monitor {
     struct alarm limit, sensor;
     // Such an alarm was accepted, and its cause has not ended.
     bool limit_accepted, sensor_accepted;
-    uint64_t inside;  // readings in a row within the limits
-    uint64_t repeats; // of `last`
+    uint64_t inside;     // readings in a row within the limits
+    uint64_t repeats;    // of `last`
     double last, motion; // the second is a fading peak of the steps before
 };
 
@@ -30,7 +30,7 @@ struct channel_monitor {
 struct output_monitor {
     struct reference *reference; // or NULL
     uint64_t since;              // the seq at which it was taken
-    struct predictor *trial; // the next one, or NULL
+    struct predictor *trial;     // the next one, or NULL
     uint64_t trial_row, healthy_from, next_renewal;
     uint64_t uncovered; // rows outside its ranges
     // Running means of its errors and their squares, and of the learning model's squares.

@@ -16,8 +16,8 @@ static void check_limits(struct monitor *monitor, size_t index, double value)
     if (value < limits->low || value > limits->high) {
         double limit = value > limits->high ? limits->high : limits->low;
         channel->inside = 0;
-        if (!channel->limit_accepted &&
-            (!open->fault || open->usual != limit || fabs(value - limit) > fabs(open->size - limit)))
+        if (!channel->limit_accepted && (!open->fault || open->usual != limit ||
+                                         fabs(value - limit) > fabs(open->size - limit)))
             monitor_set_alarm(monitor, open,
                               (struct alarm){FAULT_LIMIT, index, index, *monitor->seq,
                                              .size = value, .usual = limit});
@@ -39,7 +39,8 @@ static bool is_stuck(const struct monitor *monitor, const struct reference *refe
     double factor = tail_factor(reference->charts.samples, monitor->settings->false_rate);
     return (double)channel->repeats >
                FEWEST_REPEATS + 2 * factor * (double)reference->longest_repeat &&
-           channel->last > screened->low && channel->last < screened->high && channel->motion > reference->noise / 10;
+           channel->last > screened->low && channel->last < screened->high &&
+           channel->motion > reference->noise / 10;
 }
 
 // Neither the learner nor a diagnosis should take a stuck sensor's readings for the plant's.
@@ -57,7 +58,8 @@ static void check_sensor(struct monitor *monitor, size_t index, double *value)
     struct channel_monitor *channel = &monitor->channels[index];
     const struct channel_screen *screened = &monitor->screen->channels[index];
     bool is_output = index >= monitor->inputs;
-    const struct output_monitor *watched = &monitor->watched[is_output ? index - monitor->inputs : 0];
+    const struct output_monitor *watched =
+        &monitor->watched[is_output ? index - monitor->inputs : 0];
     if (!isnan(*value)) {
         channel->repeats = *value == channel->last ? channel->repeats + 1 : 0;
         double step = fabs(*value - channel->last), faded = channel->motion / 2;

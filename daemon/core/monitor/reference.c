@@ -17,7 +17,8 @@ struct reference *reference_create(struct predictor *predictor, size_t output)
         predictor_free(predictor);
         return NULL;
     }
-    *reference = (struct reference){arena, predictor, .output = output, .unit = NAN, .charts.response_time = 1};
+    *reference = (struct reference){arena, predictor, .output = output, .unit = NAN,
+                                    .charts.response_time = 1};
     state_init(&reference->track.state, predictor, &reference->arena);
     reference->low = arena_doubles(&reference->arena, predictor->lags.inputs + 1);
     reference->high = arena_doubles(&reference->arena, predictor->lags.inputs + 1);
@@ -69,9 +70,10 @@ void reference_restart(struct reference *reference)
     reference->astray = false;
 }
 
-// The inputs' share of the prediction, as the filter would pass it on to the errors if the plant had
-// more of it.
-static void follow_gain(struct reference_track *track, const struct observer *observer, bool measured)
+// The inputs' share of the prediction, as the filter would pass it on to the errors if the plant
+// had more of it.
+static void follow_gain(struct reference_track *track, const struct observer *observer,
+                        bool measured)
 {
     const double *x = track->state.values, *gain = track->state.kalman.gain;
     size_t order = observer->order;
@@ -94,7 +96,8 @@ static void follow_trust(struct reference_track *track, const struct reference *
 {
     size_t place = reference->predictor->lags.inputs;
     double edge = EDGE * (reference->high[place] - reference->low[place]);
-    if (track->predicted < reference->low[place] + edge || track->predicted > reference->high[place] - edge)
+    if (track->predicted < reference->low[place] + edge ||
+        track->predicted > reference->high[place] - edge)
         track->trust = TRUST_AT_EDGE;
     else
         track->trust += (1 - track->trust) / (2 * reference->charts.response_time);
@@ -168,11 +171,12 @@ static double study_sensor(struct reference *reference, const struct record *row
 }
 
 // Fills the errors and the signatures, and sets the unit so that the errors' mean square is 1.
-static void find_noise(struct reference *reference, const struct record *rows, size_t first, double *errors,
-                       double *signatures)
+static void find_noise(struct reference *reference, const struct record *rows, size_t first,
+                       double *errors, double *signatures)
 {
     struct reference_track *track = &reference->track;
-    double count = 0, squares = 0, fourths = 0, variance = reference->predictor->observer.order ? INFINITY : 1;
+    double count = 0, squares = 0, fourths = 0,
+           variance = reference->predictor->observer.order ? INFINITY : 1;
     reference->unit = 1;
     for (size_t t = 0; t < rows->count; t++) {
         double expected = track->state.kalman.variance;

@@ -22,12 +22,12 @@ struct reference {
     size_t output; // among the session's
     // The ranges that it was proven over: each input's, then its output's.
     double *low, *high;
-    double unit;  // of its errors, as reference_follow scales them
-    double noise; // the same in the output's units
-    double kurtosis; // of those errors
-    bool is_noisy; // its errors are more than rounding's
+    double unit;             // of its errors, as reference_follow scales them
+    double noise;            // the same in the output's units
+    double kurtosis;         // of those errors
+    bool is_noisy;           // its errors are more than rounding's
     uint64_t longest_repeat; // of one reading
-    bool astray; // its state rests on inputs that were unknown or out of range
+    bool astray;             // its state rests on inputs that were unknown or out of range
     struct charts charts;
 };
 
@@ -48,7 +48,8 @@ static inline size_t reference_channel(const struct reference *reference)
 
 static inline double reference_width(const struct reference *reference, size_t channel)
 {
-    size_t place = channel < reference->predictor->lags.inputs ? channel : reference->predictor->lags.inputs;
+    size_t place =
+        channel < reference->predictor->lags.inputs ? channel : reference->predictor->lags.inputs;
     return reference->high[place] - reference->low[place];
 }
 

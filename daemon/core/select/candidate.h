@@ -14,9 +14,9 @@ enum { BANDS = 11, SCORED_FORECASTS = 4 };
 enum { LASTING_LOSS = BANDS, LOSSES };
 
 enum candidate_kind {
-    CANDIDATE_LAGGED,    // the session's family on measured lags, for all outputs
-    CANDIDATE_LINEAR,    // a linear model on measured lags
-    CANDIDATE_STATE,     // a model with an observer
+    CANDIDATE_LAGGED, // the session's family on measured lags, for all outputs
+    CANDIDATE_LINEAR, // a linear model on measured lags
+    CANDIDATE_STATE,  // a model with an observer
     CANDIDATE_KIND_COUNT
 };
 

@@ -83,7 +83,7 @@ void ensemble_remove(struct ensemble *ensemble, size_t index)
 void ensemble_clear(struct ensemble *ensemble)
 {
     for (size_t i = ensemble->count; i-- > 0;)
-            ensemble_remove(ensemble, i);
+        ensemble_remove(ensemble, i);
     for (struct standing *standing = ensemble->standings;
          standing < ensemble->standings + ensemble->outputs; standing++) {
         standing->experience = experience_start();

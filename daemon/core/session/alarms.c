@@ -1,8 +1,9 @@
 // Between a session and its monitor: what the monitor is told, and how its alarms are published.
 #include <stdio.h>
-#include <sys/param.h>
 
 #include "daemon/core/session/parts.h"
+
+enum { SAME_CHANGE_ROWS = 500 };
 
 static void emit_change(struct session *session, size_t output, const char *text)
 {
@@ -14,9 +15,12 @@ void session_note_change(struct session *session, size_t output)
 {
     const struct output_monitor *watched = &session->monitor.watched[output];
     session->plant_changed = !session->ensemble.frozen;
-    if (!watched->reference || (watched->alarm.fault && watched->alarm.raised + 500 < session->seq))
+    // With an alarm open, the reference can no longer tell of a second change.
+    if (!watched->reference ||
+        (watched->alarm.fault && watched->alarm.raised + SAME_CHANGE_ROWS < session->seq))
         emit_change(session, output,
-                    "the errors have risen well above their usual level: the plant or its noise has changed");
+                    "the errors have risen well above their usual level: the plant or its noise "
+                    "has changed");
 }
 
 static struct session_event event_of(const struct session *session, const struct alarm *alarm,
@@ -41,8 +45,8 @@ static void announce(void *context, const struct alarm *alarm, const struct alar
     session_send(session, alarm->fault ? EVENT_ALARM : EVENT_ALARM_ENDED,
                  event_of(session, told, alarm->fault ? text : ended));
     size_t output = told->witness - session->spec.layout.inputs;
-    if (output >= session->spec.layout.outputs || alarm != &session->monitor.watched[output].alarm ||
-        (alarm->fault && earlier->fault))
+    if (output >= session->spec.layout.outputs ||
+        alarm != &session->monitor.watched[output].alarm || (alarm->fault && earlier->fault))
         return;
     if (alarm->fault) {
         emit_change(session, output, text);

@@ -50,7 +50,9 @@ void session_emit(struct session *session, enum event_kind kind, int output, con
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
     const char *const *outputs = session->spec.channels.names + session->spec.layout.inputs;
-    session_send(session, kind, (struct session_event){.output = output < 0 ? NULL : outputs[output], .text = text});
+    session_send(
+        session, kind,
+        (struct session_event){.output = output < 0 ? NULL : outputs[output], .text = text});
 }
 
 void session_archive_events(struct session *session, const struct archive *archive)

@@ -66,7 +66,7 @@ static void load_outputs(struct session *session, const struct archive *archive,
                                   verdict_from(own[1]),
                                   verdict_from(own[2]),
                                   own[3],
-own[4]};
+                                  own[4]};
     for (size_t kind = 0; quiet_until && kind <= EVENT_SPIKE; kind++)
         session->quiet_until[kind] = quiet_until[kind];
 }

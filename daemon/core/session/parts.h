@@ -63,7 +63,7 @@ struct session {
     uint64_t seq, samples;
     uint64_t warm_up;    // samples still to learn before the state is "learning"
     uint64_t next_check; // the row of history at which the verdict is checked
-    uint64_t rest_rows; // at the end of the history, in which nothing has moved
+    uint64_t rest_rows;  // at the end of the history, in which nothing has moved
     uint64_t uneven_checked, uneven_counted;
     double quiet_until[EVENT_KIND_COUNT]; // by seq
     struct session_counts counts;

@@ -131,7 +131,8 @@ bool session_start_afresh(struct session *session)
         session->history.used = held;
         return false;
     }
-    monitor_restart(&session->monitor, session->spec.settings.alarms.automatic ? MONITOR_AUTOMATIC : MONITOR_OFF);
+    monitor_restart(&session->monitor,
+                    session->spec.settings.alarms.automatic ? MONITOR_AUTOMATIC : MONITOR_OFF);
     screen_reset(&session->screen);
     excitation_reset(&session->excitation, &session->screen);
     for (size_t o = 0; o < session->spec.layout.outputs; o++)

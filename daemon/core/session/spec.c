@@ -124,7 +124,8 @@ static bool read_alarm_limits(struct spec *spec, struct error *error)
         return error_no_memory(error);
     for (size_t c = 0; c < count; c++)
         spec->alarm_limits[c] = NO_ALARM_LIMITS;
-    return alarm_limits_read(spec->alarm_limits, spec->settings.alarms.limits, &spec->channels, error);
+    return alarm_limits_read(spec->alarm_limits, spec->settings.alarms.limits, &spec->channels,
+                             error);
 }
 
 static bool read_origin(struct spec *spec, size_t most_parameters, const struct kernel *kernel,

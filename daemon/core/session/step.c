@@ -55,8 +55,8 @@ static void watch_residual(struct session *session, size_t output, double residu
                    screen_width(&session->screen.channels[session->spec.layout.inputs + output]);
     // The learner soon hides a change, so the watch is on the model as it was a while ago.
     if (judged &&
-        watch_for_change(&state->watch, residual + (holding ? 0 : expected->recently_learnt),
-                          least, holding))
+        watch_for_change(&state->watch, residual + (holding ? 0 : expected->recently_learnt), least,
+                         holding))
         session_note_change(session, output);
 }
 

@@ -210,7 +210,7 @@ struct evidence session_evidence(const struct session *session, struct sensor_he
     for (size_t c = 0; c < session->screen.inputs + session->screen.outputs; c++) {
         const struct channel_screen *channel = &session->screen.channels[c];
         health->stuck[c] = !isnan(screen_suspect(channel, STUCK_ROWS)) ||
- session->monitor.channels[c].sensor.fault == FAULT_STUCK_SENSOR;
+                           session->monitor.channels[c].sensor.fault == FAULT_STUCK_SENSOR;
         health->dead[c] = channel->absent >= MAX(STUCK_ROWS, evidence.window.count);
     }
     return evidence;

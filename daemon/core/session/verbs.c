@@ -186,7 +186,8 @@ static bool apply(change *verb, const struct field *fields, struct session *sess
     X(reset, reset_fields, "Resets the covariance, or everything learnt")                          \
     X(set, set_fields, "Changes live settings")                                                    \
     X(accept, no_fields, "Ends the alarms, and takes the plant as it now is")                      \
-    X(reference, reference_fields, "Takes the present model as the healthy reference, or drops that")      \
+    X(reference, reference_fields,                                                                 \
+      "Takes the present model as the healthy reference, or drops that")                           \
     X(gap, gap_fields, "Marks lost samples, or the start of a separate run")                       \
     X(flush, no_fields, "Stops waiting for late samples")                                          \
     X(adopt, adopt_fields, "Replaces the model")

@@ -138,8 +138,7 @@ static bool has_excuse(struct judgement *judgement, const struct evidence *evide
                   figures->count >= FEWEST_SPARSE_RESIDUALS;
     for (size_t c = 0; c <= channel; c++)
         if (evidence->stuck[c] && (c == channel || c < evidence->channels->inputs))
-            advise(judgement, "%s is stuck: check its sensor",
-                   evidence->channels->names[c]);
+            advise(judgement, "%s is stuck: check its sensor", evidence->channels->names[c]);
     if (judgement->advice_count)
         return true;
     if (evidence->dead[channel])

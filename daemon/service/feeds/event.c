@@ -17,7 +17,8 @@ struct event *event_new(const struct session_event *source)
     *event = (struct event){.seq = source->seq, .alarm = source->alarm};
     event->kind = stpcpy(event->text, source->text) + 1;
     event->output = stpcpy(event->kind, source->kind) + 1;
-    char *own_fault = stpcpy(event->output, output) + 1, *own_channel = stpcpy(own_fault, fault) + 1;
+    char *own_fault = stpcpy(event->output, output) + 1,
+         *own_channel = stpcpy(own_fault, fault) + 1;
     stpcpy(own_channel, channel);
     event->alarm.fault = *fault ? own_fault : NULL;
     event->alarm.channel = own_channel;
@@ -57,8 +58,13 @@ struct event *event_read(const msgpack_object *map)
     };
     if (!schema_read(fields, map, &stored, "", &(struct error){0}))
         return NULL;
-    return event_at(&(struct session_event){stored.seq, stored.kind, stored.output, stored.text, {stored.fault, stored.channel, stored.since, stored.size}},
-                    stored.index, stored.time);
+    return event_at(
+        &(struct session_event){stored.seq,
+                                stored.kind,
+                                stored.output,
+                                stored.text,
+                                {stored.fault, stored.channel, stored.since, stored.size}},
+        stored.index, stored.time);
 }
 
 struct event *event_decode(const msgpack_sbuffer *bytes)
@@ -72,8 +78,9 @@ struct event *event_decode(const msgpack_sbuffer *bytes)
 
 struct event *event_copy(const struct event *event)
 {
-    return event_at(&(struct session_event){event->seq, event->kind, event->output, event->text, event->alarm},
-                    event->index, event->time);
+    return event_at(
+        &(struct session_event){event->seq, event->kind, event->output, event->text, event->alarm},
+        event->index, event->time);
 }
 
 void event_write(const struct event *event, struct writer *writer)
