@@ -43,8 +43,10 @@ struct inquiry {
     double spreads[CHANNEL_LIMIT];
     double period, later; // as in curves
     // Of the output in hand.
-    struct estimate estimate;
-    struct local local;
+    size_t output;
+    struct estimate estimate, average; // the second is linear, and made only if needed
+    struct local local, average_local;
+    bool has_average;
     double shares[CHANNEL_LIMIT]; // by input, then what is unexplained
 };
 
@@ -120,33 +122,76 @@ static void add_reason(struct wording *wording, const struct inquiry *inquiry, s
         wording_add(wording, ": there are too few samples");
 }
 
-static bool write_input(struct inquiry *inquiry, size_t input, struct writer *reply)
+// Of the average response, or NULL if there is none.
+static const struct local *average_local(struct inquiry *inquiry, struct arena *arena)
+{
+    struct estimate *average = &inquiry->average;
+    if (!inquiry->has_average &&
+        !(estimate_from_samples(average, &inquiry->session->ensemble, inquiry->output,
+                                &inquiry->record, true, arena) &&
+          average->model && local_init(&inquiry->average_local, average, &inquiry->place, arena)))
+        estimate_free(average);
+    inquiry->has_average = true;
+    return average->model ? &inquiry->average_local : NULL;
+}
+
+// Samples can show a curved plant's average response and not that at one point, as when an input
+// has only two levels. A network may also run away at a point where the plant never rested.
+// Returns the model that the effect is of.
+static const struct local *measure_effect(struct inquiry *inquiry, size_t input,
+                                          struct effect *effect, struct arena *output_arena,
+                                          struct arena *arena)
+{
+    const struct predictor *model = inquiry->estimate.model;
+    size_t channel = inquiry->session->spec.layout.inputs + inquiry->output;
+    double negligible = NEGLIGIBLE * inquiry->spreads[channel] / inquiry->spreads[input];
+    *effect = effect_unknown();
+    if (!model || findings_of(inquiry, input)->flaw)
+        return &inquiry->local;
+    effect_measure(effect, &inquiry->local, input, inquiry->record.count, negligible, arena);
+    if ((effect->finding != FINDING_UNDETERMINED && effect->finding != FINDING_UNSTABLE) ||
+        inquiry->request.basis == BASIS_MODEL || model->model.shape.family == FAMILY_LINEAR)
+        return &inquiry->local;
+    const struct local *linear = average_local(inquiry, output_arena);
+    struct effect average = effect_unknown();
+    if (linear)
+        effect_measure(&average, linear, input, inquiry->record.count, negligible, arena);
+    if (average.finding == effect->finding)
+        return &inquiry->local;
+    *effect = average;
+    return linear ? linear : &inquiry->local;
+}
+
+static bool write_input(struct inquiry *inquiry, size_t input, struct arena *output_arena,
+                        struct writer *reply)
 {
     const struct spec *spec = &inquiry->session->spec;
-    size_t channel = spec->layout.inputs + inquiry->estimate.output;
+    size_t channel = spec->layout.inputs + inquiry->output;
     struct arena arena = {0};
-    struct effect effect = effect_unknown();
-    double negligible = NEGLIGIBLE * inquiry->spreads[channel] / inquiry->spreads[input];
-    if (inquiry->estimate.model && !findings_of(inquiry, input)->flaw)
-        effect_measure(&effect, &inquiry->local, input, inquiry->record.count, negligible, &arena);
+    struct effect effect;
+    const struct local *local = measure_effect(inquiry, input, &effect, output_arena, &arena);
+    bool is_average = local != &inquiry->local && effect.finding != FINDING_UNDETERMINED;
     effect.dead_time.value += inquiry->later;
     struct wording wording = {spec->units[input], spec->units[channel],
                               session_result_period(inquiry->session)};
+    wording_add(&wording, "%s", is_average ? "on average over the range, " : "");
     wording_add_effect(&wording, &effect);
     add_reason(&wording, inquiry, input);
     writer_map(reply, spec->channels.names[input]);
     writer_text(reply, "unit", spec->units[input]);
     writer_text(reply, "finding", finding_names[effect.finding]);
+    writer_flag(reply, "average", is_average);
     writer_text(reply, "summary", wording.text);
     bool confounded = effect.finding == FINDING_UNDETERMINED && !effect.length;
     writer_number(reply, "share", confounded ? NAN : inquiry->shares[input]);
     write_figures(&effect, inquiry->period, reply);
     if (inquiry->request.curves && !arena.failed)
-        curves_write(&(struct curves){&inquiry->local, &effect, input, inquiry->place.low[input],
-                                      inquiry->place.high[input], inquiry->period, inquiry->later},
+        curves_write(&(struct curves){local, &inquiry->local, &effect, input,
+                                      inquiry->place.low[input], inquiry->place.high[input],
+                                      inquiry->period, inquiry->later},
                      &arena, reply);
     writer_end(reply);
-    bool done = !arena.failed;
+    bool done = !arena.failed && !output_arena->failed;
     arena_free(&arena);
     return done;
 }
@@ -156,9 +201,12 @@ static bool measure_output(struct inquiry *inquiry, size_t output, struct arena 
 {
     const struct ensemble *ensemble = &inquiry->session->ensemble;
     struct estimate *estimate = &inquiry->estimate;
+    inquiry->output = output;
+    inquiry->has_average = false;
     bool of_model = inquiry->request.basis == BASIS_MODEL;
-    if (!(of_model ? estimate_from_leader(estimate, ensemble, output)
-                   : estimate_from_samples(estimate, ensemble, output, &inquiry->record, arena)))
+    if (!(of_model
+              ? estimate_from_leader(estimate, ensemble, output)
+              : estimate_from_samples(estimate, ensemble, output, &inquiry->record, false, arena)))
         return error_no_memory(error);
     for (size_t i = 0; i <= ensemble->inputs; i++)
         inquiry->shares[i] = NAN;
@@ -179,7 +227,7 @@ static void write_point(const struct inquiry *inquiry, struct writer *reply)
 {
     const struct session *session = inquiry->session;
     const struct predictor *model = inquiry->estimate.model;
-    size_t inputs = session->spec.layout.inputs, output = inquiry->estimate.output;
+    size_t inputs = session->spec.layout.inputs, output = inquiry->output;
     bool outside = false;
     writer_map(reply, "point");
     for (size_t i = 0; i <= inputs; i++) {
@@ -212,7 +260,7 @@ static bool write_output(struct inquiry *inquiry, size_t output, struct arena *a
     writer_number(reply, "unexplained", inquiry->record.count ? inquiry->shares[inputs] : NAN);
     writer_map(reply, "inputs");
     for (size_t i = 0; done && i < inputs; i++)
-        done = write_input(inquiry, i, reply);
+        done = write_input(inquiry, i, arena, reply);
     writer_end(reply);
     writer_end(reply);
     return done;
@@ -237,7 +285,8 @@ static void prepare(struct inquiry *inquiry)
         inquiry->place.values[c] = extent.low <= extent.high ? level.mean : NAN;
         inquiry->place.low[c] = learnt ? screen->learnt_low : NAN;
         inquiry->place.high[c] = learnt ? screen->learnt_high : NAN;
-        inquiry->spreads[c] = level.spread;
+        inquiry->spreads[c] =
+            inquiry->record.count ? level.spread : inquiry->place.high[c] - inquiry->place.low[c];
     }
 }
 
@@ -262,6 +311,7 @@ static bool answer(struct inquiry *inquiry, struct writer *reply, struct error *
         done = measure_output(inquiry, o, &arena, error) &&
                (write_output(inquiry, o, &arena, reply) || error_no_memory(error));
         estimate_free(&inquiry->estimate);
+        estimate_free(&inquiry->average);
         arena_free(&arena);
     }
     writer_end(reply);

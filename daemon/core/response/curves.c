@@ -82,7 +82,7 @@ static void write_steady(const struct curves *curves, struct arena *arena, struc
     double levels[STEADY_POINTS];
     for (size_t k = 0; k < STEADY_POINTS; k++)
         levels[k] = curves->low + (curves->high - curves->low) * (double)k / (STEADY_POINTS - 1);
-    struct band steady = local_steady(curves->local, curves->input, levels, STEADY_POINTS, arena);
+    struct band steady = local_steady(curves->curved, curves->input, levels, STEADY_POINTS, arena);
     if (arena->failed)
         return;
     writer_map(reply, "steady");

@@ -12,7 +12,8 @@ static const double CLEAR = 3, CLEAR_EFFECT = 5;
 static const double SETTLED = 0.01, INVERSE = 0.02, LOOSEST_GAIN = 0.25;
 // An integrator is so many times slower than the rest of the response, at least.
 static const double SLOWER = 10;
-static const double FOLDS = 4; // for which a response is followed, if it grows or decays
+static const double EQUAL_POLES = 0.02; // a damping of 0.99 is no resonance
+static const double FOLDS = 4;          // for which a response is followed, if it grows or decays
 
 static const struct figure UNKNOWN = {NAN, NAN};
 
@@ -41,10 +42,12 @@ static size_t next_look(size_t t, size_t start)
     return t + 1 + (t - start) / LOOKS_PER_FOLD;
 }
 
-static bool stands_clear(const struct band *step, size_t start)
+// With no band, only an effect that is far too small to matter is taken for chance.
+static bool stands_clear(const struct band *step, size_t start, double negligible)
 {
     for (size_t t = start; t < step->length; t = next_look(t, start))
-        if (fabs(step->values[t]) > CLEAR_EFFECT * sigma_or_zero(step, t))
+        if (fabs(step->values[t]) > (step->uncertainty->fisher ? CLEAR_EFFECT * band_sigma(step, t)
+                                                               : fmax(0, negligible / 10)))
             return true;
     return false;
 }
@@ -92,24 +95,27 @@ struct mode {
     struct figure rate, damping;
 };
 
-// Two poles that may be equal count as real, and each is then as unsure as the gap between them.
+// Two poles that may be equal count as real, and each is then unsure by any gap that they may have.
 static size_t read_factor(const struct reading *reading, size_t first, struct mode *modes)
 {
     const double *parameters = reading->process->form.parameters + first;
     double half = parameters[0] / 2, product = parameters[1];
     struct figure square = by_slopes(reading, half * half - product, first, half, -1);
-    double doubt = fmax(square.sigma, 0.01 * half * half), omega = sqrt(product);
-    if (square.value < -2 * doubt) {
+    double doubt = fmax(2 * square.sigma, EQUAL_POLES * half * half), omega = sqrt(product);
+    if (square.value < -doubt) {
         *modes = (struct mode){
             by_slopes(reading, omega, first, 0, 0.5 / omega),
             by_slopes(reading, half / omega, first, 0.5 / omega, -half / (2 * omega * product))};
         return 1;
     }
-    double slope = 0.5 / sqrt(fmax(fabs(square.value), doubt / 2));
-    for (int side = -1; side <= 1; side += 2)
-        *modes++ = (struct mode){by_slopes(reading, half + side * sqrt(fmax(square.value, 0)),
-                                           first, 0.5 + side * slope * half, -side * slope),
-                                 UNKNOWN};
+    double gap = sqrt(fmax(square.value, 0)), slope = square.value > doubt ? 0.5 / gap : 0;
+    for (int side = -1; side <= 1; side += 2, modes++) {
+        *modes = (struct mode){
+            by_slopes(reading, half + side * gap, first, 0.5 + side * slope * half, -side * slope),
+            UNKNOWN};
+        if (square.value <= doubt)
+            modes->rate.sigma = hypot(modes->rate.sigma, sqrt(gap * gap + 2 * square.sigma) / 2);
+    }
     return 2;
 }
 
@@ -212,28 +218,36 @@ static double read_figures(struct effect *effect, const struct reading *reading,
     return time_of_rest(effect, modes + slow, count - slow);
 }
 
-// Gives up the figures if the chief one is too loose.
-static void judge(struct effect *effect)
+static double peak_of(const struct effect *effect)
+{
+    double peak = 0;
+    for (size_t t = 0; t < effect->length; t++)
+        peak = fmax(peak, fabs(effect->step.values[t]));
+    return peak;
+}
+
+static bool is_inverse(const struct effect *effect)
 {
     const struct band *step = &effect->step;
-    double peak = 0, end = step->values[effect->length - 1];
-    bool loose = effect->rate.sigma > LOOSEST_GAIN * fabs(effect->rate.value);
-    for (size_t t = 0; t < effect->length; t++) {
-        double value = step->values[t];
-        effect->inverse |= peak < fabs(end) / 2 && value * end < -INVERSE * end * end &&
-                           fabs(value) > CLEAR * sigma_or_zero(step, t);
-        peak = fmax(peak, value * copysign(1, end));
-    }
-    for (size_t t = 0; t < effect->length; t++)
-        peak = fmax(peak, fabs(step->values[t]));
-    if (loose || effect->gain.sigma > LOOSEST_GAIN * peak ||
-        effect->finding == FINDING_UNDETERMINED) {
-        size_t length = effect->length;
-        struct band band = *step;
-        *effect = effect_unknown();
-        effect->step = band;
-        effect->length = length;
-    }
+    double end = step->values[effect->length - 1];
+    if (fabs(end) <= INVERSE * peak_of(effect))
+        return false;
+    for (size_t t = 0; step->values[t] / end < 0.5; t++)
+        if (step->values[t] / end < -INVERSE &&
+            fabs(step->values[t]) > CLEAR * sigma_or_zero(step, t))
+            return true;
+    return false;
+}
+
+// A plant that runs away can be recorded only under feedback. Without that, it is the model's
+// fault.
+static bool is_credible(const struct effect *effect, const struct estimate *estimate)
+{
+    if (effect->finding == FINDING_UNSTABLE)
+        return estimate->feedback || !estimate->uncertainty.fisher;
+    return effect->finding != FINDING_UNDETERMINED &&
+           !(effect->rate.sigma > LOOSEST_GAIN * fabs(effect->rate.value)) &&
+           !(effect->gain.sigma > LOOSEST_GAIN * peak_of(effect));
 }
 
 bool effect_measure(struct effect *effect, const struct local *local, size_t input, size_t rows,
@@ -248,7 +262,7 @@ bool effect_measure(struct effect *effect, const struct local *local, size_t inp
                               arena_doubles(arena, directions)};
     if (arena->failed || !isfinite(step->values[step->length - 1]))
         return !arena->failed;
-    if (!stands_clear(step, start)) {
+    if (!stands_clear(step, start, negligible)) {
         effect->length = start + (step->length - start) / 3;
         struct figure end = {step->values[effect->length], band_sigma(step, effect->length)};
         if (!(fabs(end.value) + 2 * sigma_or_zero(step, effect->length) > negligible)) {
@@ -270,6 +284,9 @@ bool effect_measure(struct effect *effect, const struct local *local, size_t inp
         if (effect->integrators && !again)
             length = (size_t)fmin((double)length, SHORTEST_STEP + SLOWER * time);
     }
-    judge(effect);
+    effect->inverse = is_inverse(effect);
+    if (!is_credible(effect, local->estimate))
+        *effect = (struct effect){FINDING_UNDETERMINED,    UNKNOWN, UNKNOWN, UNKNOWN, .step = *step,
+                                  .length = effect->length};
     return !arena->failed;
 }

@@ -13,12 +13,15 @@ struct estimate {
     struct predictor *rival; // owned; another that the samples do not rule out, or NULL
     struct uncertainty uncertainty;
     struct input_findings findings[MOST_STUDIED_INPUTS];
+    bool feedback; // an input follows an output
 };
 
-// From a record of the session's channels. False if memory runs out. The rest lives in the arena.
+// From a record of the session's channels. A `linear` one is of a curved plant's average response.
+// False if memory runs out. The rest lives in the arena.
 // Call estimate_free whatever the outcome.
 bool estimate_from_samples(struct estimate *estimate, const struct ensemble *ensemble,
-                           size_t output, const struct record *record, struct arena *arena);
+                           size_t output, const struct record *record, bool linear,
+                           struct arena *arena);
 // The leader as it is, with no uncertainty.
 bool estimate_from_leader(struct estimate *estimate, const struct ensemble *ensemble,
                           size_t output);

@@ -9,9 +9,9 @@ enum { POINTS_PER_FOLD = 16, MOST_POINTS = 400, ITERATIONS = 40 };
 // With a row more for each parameter, which damps its step.
 enum { ROWS = MOST_POINTS + PROCESS_PARAMETER_LIMIT + KERNEL_PAD };
 
-// A form will do if its misfit is within so many of the band's deviations, or this share of the
-// peak.
-static const double CHANCE = 2.5, CLOSE_ENOUGH = 0.002;
+// A form will do if its misfit is within so many of the band's deviations. What that allows is
+// bounded, as a share of the peak, and is a usual share if there is no band.
+static const double CHANCE = 2.5, LEAST_MISFIT = 0.0005, USUAL_MISFIT = 0.005, MOST_MISFIT = 0.05;
 // If none will, each further parameter must cut the misfit by about this share.
 static const double PARAMETER_COST = 0.15;
 static const double ONSET = 0.02; // of the peak
@@ -268,8 +268,15 @@ static double carry_band(struct fitter *fitter, struct process_model *model, dou
         misfits[k] = sqrt(account_for(fitter, &model->form, change, left, changes));
         changes[PROCESS_CHANGES - 1] = left[fitter->count - 1];
     }
-    double sigma = uncertainty_sigma(step->uncertainty, misfits, 1);
-    return isnan(sigma) ? 0 : sigma;
+    return uncertainty_sigma(step->uncertainty, misfits, 1);
+}
+
+static double allowed_misfit(struct fitter *fitter, struct process_model *model, double *misfits,
+                             double scale)
+{
+    double chance = CHANCE * carry_band(fitter, model, misfits);
+    return isnan(chance) ? USUAL_MISFIT * scale
+                         : fmin(MOST_MISFIT * scale, hypot(chance, LEAST_MISFIT * scale));
 }
 
 // Points crowd about the onset, so that each time scale counts alike. Returns a pure delay.
@@ -319,8 +326,7 @@ bool process_model_fit(struct process_model *model, const struct band *step, siz
         keep_better(&by_order[attempt.form.order], attempt);
         model->form = attempt.form;
         double misfit = sqrt(attempt.squares);
-        bool will_do =
-            misfit <= hypot(CHANCE * carry_band(fitter, model, misfits), CLOSE_ENOUGH * scale);
+        bool will_do = misfit <= allowed_misfit(fitter, model, misfits, scale);
         double cost = log(misfit) + PARAMETER_COST * (double)process_form_size(&attempt.form);
         chosen = will_do || cost < least_cost ? attempt : chosen;
         least_cost = fmin(least_cost, cost);

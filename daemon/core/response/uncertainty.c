@@ -1,7 +1,6 @@
 #include "daemon/core/response/uncertainty.h"
 
 #include <cblas.h>
-#include <string.h>
 #include <sys/param.h>
 
 #include "daemon/core/model/eigen.h"
@@ -152,7 +151,8 @@ bool uncertainty_measure(struct uncertainty *uncertainty, struct objective *obje
         kernel->add_scaled(score, -1.0 / STRETCHES, total, size);
         add_step(root + (size + stretch) * size, root, score, size, kernel);
     }
-    memset(total, 0, weights * sizeof *total); // the weights are at their best already
+    for (size_t i = 0; i < weights; i++)
+        total[i] -= objective->penalty[i] * predictor->weights[i];
     add_step(correction, root, total, size, kernel);
     *uncertainty = (struct uncertainty){size, size, STRETCHES, 0, root, correction};
     return true;

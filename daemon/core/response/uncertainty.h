@@ -14,7 +14,7 @@ struct uncertainty {
     size_t size;                      // of a direction
     size_t fisher, stretches, rivals; // how many of each kind
     double *directions;               // of the first two kinds
-    double *correction;               // the move to the best delays, between whole numbers
+    double *correction;               // the move to the best fit, with delays between whole numbers
 };
 
 static inline size_t uncertainty_count(const struct uncertainty *uncertainty)

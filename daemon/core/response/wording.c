@@ -104,13 +104,14 @@ static void add_dynamics(struct wording *wording, const struct effect *effect)
 
 void wording_add_effect(struct wording *wording, const struct effect *effect)
 {
+    double bound = fabs(effect->gain.value) + fmax(0, 1.96 * effect->gain.sigma);
     switch (effect->finding) {
     case FINDING_UNDETERMINED:
         wording_add(wording, "not determined by these data");
         return;
     case FINDING_NO_EFFECT:
-        wording_add(wording, "no effect seen, gain ");
-        add_gain(wording, effect->gain, 1);
+        wording_add(wording, "no effect seen, gain within +/- ");
+        add_gain(wording, (struct figure){bound, NAN}, 1);
         return;
     case FINDING_SETTLES:
         wording_add(wording, "gain ");
