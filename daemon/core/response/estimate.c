@@ -3,7 +3,7 @@
 #include "daemon/core/fit/excerpt.h"
 #include "daemon/core/fit/state_search.h"
 
-enum { FEWEST_ROWS = 60, ITERATIONS = 4 };
+enum { FEWEST_ROWS = 60, SHORT_RECORD = 1024, ITERATIONS = 4 };
 
 // As much work as a session's own search may do.
 static const double SEARCH_NS = 7e8;
@@ -22,14 +22,15 @@ static bool may_serve(const struct task *task, const struct predictor *predictor
            (!task->linear || predictor->model.shape.family == FAMILY_LINEAR);
 }
 
-// The leader, or else the model with state that forecasts best. NULL if there is none, or if the
-// user's settings kept the session's searches from looking everywhere.
+// The leader, or else the model with state that forecasts best. NULL if there is none, if the
+// user's settings kept the session's searches from looking everywhere, or if the record is so short
+// that the last of them may have missed most of what it shows.
 static const struct predictor *best_with_state(const struct task *task, size_t output)
 {
     const struct ensemble *ensemble = task->ensemble;
     const struct predictor *best = NULL;
     double most = -1;
-    if (!lag_limits_are_open(&ensemble->policy.limits) ||
+    if (task->record.count < SHORT_RECORD || !lag_limits_are_open(&ensemble->policy.limits) ||
         !shape_may_be_linear(&ensemble->policy.shape))
         return NULL;
     if (may_serve(task, task->leader))

@@ -5,7 +5,7 @@
 #include "daemon/core/response/transfer.h"
 
 // Changes are measured this far along each direction, where they are still linear.
-static const double NUDGE = 0.01;
+static const double NUDGE = 1e-3;
 
 static size_t own_output(const struct local *local, const struct predictor *predictor)
 {
@@ -69,7 +69,10 @@ static void measure_moves(struct local *local, double *weights)
                   leak(predictor, local->dynamics.coefficients);
         dynamics_hold(predictor, local->point);
         predictor_evaluate(predictor, &predicted);
-        predictor_differentiate(predictor, 0, NULL, local->moved + move * model->regressors);
+        double *change = local->changes + move * model->regressors;
+        predictor_differentiate(predictor, 0, NULL, change);
+        for (size_t i = 0; i < model->regressors; i++)
+            change[i] = (change[i] - local->dynamics.coefficients[i]) / NUDGE;
         memcpy(predictor->weights, weights, model->parameters * sizeof *weights);
         *y = rest;
     }
@@ -80,9 +83,9 @@ bool local_init(struct local *local, const struct estimate *estimate,
 {
     const struct model *model = &estimate->model->model;
     double *weights = arena_doubles(arena, model->parameters);
-    *local =
-        (struct local){estimate, .moved = arena_doubles(arena, count_moves(&estimate->uncertainty) *
-                                                                   model->regressors)};
+    *local = (struct local){
+        estimate,
+        .changes = arena_doubles(arena, count_moves(&estimate->uncertainty) * model->regressors)};
     local->at_rest = find_rest(local, estimate->model, place, local->point, arena);
     if (!dynamics_measure(&local->dynamics, estimate->model, arena))
         return false;
@@ -130,9 +133,11 @@ struct band local_step(const struct local *local, size_t input, size_t length, s
     memcpy(step, all + own_output(local, model) * length, length * sizeof *step);
     for (size_t move = 0; move < moves; move++) {
         double *change = change_at(&band, move), delay = delay_at(local, move, input);
-        transfer_step(model, local->moved + move * model->model.regressors, input, length, change);
+        transfer_step_change(model, local->dynamics.coefficients,
+                             local->changes + move * model->model.regressors, input, step, length,
+                             change);
         for (size_t t = 0; t < length; t++)
-            change[t] = (change[t] - step[t]) / NUDGE + delay * ((t ? step[t - 1] : 0) - step[t]);
+            change[t] += delay * ((t ? step[t - 1] : 0) - step[t]);
     }
     correct(&band);
     if (rival) {
@@ -161,9 +166,10 @@ void local_frequency(const struct local *local, size_t input, const double *omeg
             phasors_respond(&own, local->dynamics.coefficients, input, own_output(local, model));
         double complex value = plain;
         for (size_t move = 0; move < moves; move++) {
-            const double *moved = local->moved + move * model->model.regressors;
-            double complex change = (phasors_respond(&own, moved, input, 0) - plain) / NUDGE +
-                                    delay_at(local, move, input) * (own.shift - 1) * plain;
+            const double *changes = local->changes + move * model->model.regressors;
+            double complex change =
+                phasors_change(&own, local->dynamics.coefficients, changes, input, plain) +
+                delay_at(local, move, input) * (own.shift - 1) * plain;
             value += move ? 0 : change;
             change_at(log_magnitude, move)[k] = creal(change / value);
             change_at(phase, move)[k] = cimag(change / value);

@@ -9,7 +9,7 @@ struct local {
     double point[CHANNEL_LIMIT]; // by the model's own channels
     bool at_rest;                // the output was free to come to rest there, and did
     struct dynamics dynamics;
-    double *moved; // the coefficients a little way along the correction, then along each direction
+    double *changes; // of the coefficients: along the correction, then along each direction
     double rival_point[CHANNEL_LIMIT];
     struct dynamics rival;
 };

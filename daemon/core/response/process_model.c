@@ -12,13 +12,15 @@ enum { ROWS = MOST_POINTS + PROCESS_PARAMETER_LIMIT + KERNEL_PAD };
 // A form will do if its misfit is within so many of the band's deviations. What that allows is
 // bounded, as a share of the peak, and is a usual share if there is no band.
 static const double CHANCE = 2.5, LEAST_MISFIT = 0.0005, USUAL_MISFIT = 0.005, MOST_MISFIT = 0.05;
+// Zeros blur the dead time, so they are not brought in to mend less than this.
+static const double ZEROS_MISFIT = 0.002;
 // If none will, each further parameter must cut the misfit by about this share.
 static const double PARAMETER_COST = 0.15;
 static const double ONSET = 0.02; // of the peak
 
 static const struct {
     size_t order, zeros;
-} ladder[] = {{0, 0}, {1, 0}, {2, 0}, {1, 1}, {2, 1}, {3, 0}, {3, 1},
+} ladder[] = {{0, 0}, {1, 0}, {2, 0}, {3, 0}, {1, 1}, {2, 1}, {3, 1},
               {3, 2}, {4, 2}, {4, 3}, {5, 4}, {6, 4}, {6, 5}};
 
 struct fitter {
@@ -300,6 +302,17 @@ static struct process_form choose_points(struct fitter *fitter, size_t length)
     return (struct process_form){.parameters = {(double)half - 0.01}};
 }
 
+// Such a pole is gone before the next sample, so it can only be fitting the band's noise.
+static bool has_fleeting_pole(const struct process_form *form)
+{
+    double complex poles[PROCESS_ORDER_LIMIT];
+    bool found = false;
+    process_form_poles(form, poles);
+    for (size_t i = 0; i < form->order; i++)
+        found |= creal(poles[i]) < -M_PI;
+    return found;
+}
+
 bool process_model_fit(struct process_model *model, const struct band *step, size_t length,
                        const struct dynamics *sampled, const struct kernel *kernel,
                        struct arena *arena)
@@ -320,10 +333,12 @@ bool process_model_fit(struct process_model *model, const struct band *step, siz
                     PROCESS_PARAMETER_LIMIT, kernel, arena);
     double scale = fitter->peak * sqrt((double)fitter->count);
     for (size_t rung = 0; rung < sizeof ladder / sizeof *ladder && !arena->failed; rung++) {
+        if (ladder[rung].zeros && sqrt(chosen.squares) < ZEROS_MISFIT * scale)
+            break;
         struct attempt attempt = fit_form(fitter, by_order, ladder[rung].order, ladder[rung].zeros);
-        if (!isfinite(attempt.squares))
+        keep_better(&by_order[ladder[rung].order], attempt);
+        if (!isfinite(attempt.squares) || has_fleeting_pole(&attempt.form))
             continue;
-        keep_better(&by_order[attempt.form.order], attempt);
         model->form = attempt.form;
         double misfit = sqrt(attempt.squares);
         bool will_do = misfit <= allowed_misfit(fitter, model, misfits, scale);

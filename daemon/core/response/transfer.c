@@ -2,6 +2,13 @@
 
 #include <math.h>
 #include <string.h>
+#include <sys/param.h>
+
+// Denormal numbers are slow.
+static double flushed(double value)
+{
+    return fabs(value) < 1e-200 ? 0 : value;
+}
 
 static double forcing(const struct predictor *predictor, const double *coefficients, size_t input,
                       size_t t)
@@ -31,8 +38,26 @@ void transfer_step(const struct predictor *predictor, const double *coefficients
                     y += own[i] *
                          steps[(tap.channel - predictor->lags.inputs) * length + t - tap.lag];
             }
-            steps[o * length + t] = fabs(y) < 1e-200 ? 0 : y; // denormal numbers are slow
+            steps[o * length + t] = flushed(y);
         }
+}
+
+void transfer_step_change(const struct predictor *predictor, const double *coefficients,
+                          const double *changes, size_t input, const double *step, size_t length,
+                          double *change)
+{
+    struct lag_range lags = predictor->lags.of[input];
+    size_t first = predictor->input_taps, order = predictor->measured - first;
+    double forced = 0;
+    for (size_t t = 0; t < length; t++) {
+        if (t - lags.first < lags.count)
+            forced = forcing(predictor, changes, input, t);
+        double y = forced;
+        for (size_t lag = MIN(order, t); lag > 0; lag--)
+            y += changes[first + lag - 1] * step[t - lag] +
+                 coefficients[first + lag - 1] * change[t - lag];
+        change[t] = flushed(y);
+    }
 }
 
 void phasors_init(struct phasors *phasors, const struct predictor *predictor, struct arena *arena)
@@ -76,4 +101,20 @@ double complex phasors_respond(const struct phasors *phasors, const double *coef
                 rows[o * width + k] -= factor * rows[pivot * width + k];
         }
     return rows[output * width + outputs] / rows[output * width + output];
+}
+
+double complex phasors_change(const struct phasors *phasors, const double *coefficients,
+                              const double *changes, size_t input, double complex response)
+{
+    const struct predictor *predictor = phasors->predictor;
+    double complex above = 0, below = 1;
+    for (size_t i = 0; i < predictor->measured; i++) {
+        if (i >= predictor->input_taps) {
+            above += changes[i] * phasors->taps[i] * response;
+            below -= coefficients[i] * phasors->taps[i];
+        } else if (predictor->taps[i].channel == input) {
+            above += changes[i] * phasors->taps[i];
+        }
+    }
+    return above / below;
 }

@@ -9,6 +9,11 @@
 void transfer_step(const struct predictor *predictor, const double *coefficients, size_t input,
                    size_t length, double *steps);
 
+// For a model of one output, what a small change of the coefficients does to that step.
+void transfer_step_change(const struct predictor *predictor, const double *coefficients,
+                          const double *changes, size_t input, const double *step, size_t length,
+                          double *change);
+
 // What each lag does to one frequency.
 struct phasors {
     const struct predictor *predictor;
@@ -23,3 +28,6 @@ void phasors_tune(struct phasors *phasors, double omega);
 // The output counts among the model's own.
 double complex phasors_respond(const struct phasors *phasors, const double *coefficients,
                                size_t input, size_t output);
+// For a model of one output, what a small change of the coefficients does to that response.
+double complex phasors_change(const struct phasors *phasors, const double *coefficients,
+                              const double *changes, size_t input, double complex response);
