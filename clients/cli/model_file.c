@@ -63,23 +63,3 @@ bool model_file_save_fitted(struct client *client, const msgpack_object *setting
     writer_free(&encoded);
     return subject_close(&subject, saved, error);
 }
-
-bool model_file_save(const msgpack_object *document, const char *path, enum model_format format,
-                     struct error *error)
-{
-    (void)format;
-    struct client client = {&(struct arguments){&(struct command){"fit"}}};
-    struct writer settings = {0};
-    msgpack_unpacked tree = {0};
-    writer_map(&settings, NULL);
-    writer_value(&settings, "inputs", value_get(document, "inputs"));
-    writer_value(&settings, "outputs", value_get(document, "outputs"));
-    writer_value(&settings, "from", document);
-    writer_end(&settings);
-    const msgpack_object *map = writer_decode(&settings, &tree);
-    bool saved = map ? model_file_save_fitted(&client, map, path, error) : error_no_memory(error);
-    msgpack_unpacked_destroy(&tree);
-    writer_free(&settings);
-    client_free(&client);
-    return saved;
-}

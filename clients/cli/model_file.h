@@ -25,7 +25,3 @@ bool model_file_fetch(struct client *client, const char *path, enum model_format
 // For a model that no session holds yet: `settings` has it as `from`. JSON is the default format.
 bool model_file_save_fitted(struct client *client, const msgpack_object *settings, const char *path,
                             struct error *error);
-
-// The same for a bare document, by a private daemon.
-bool model_file_save(const msgpack_object *document, const char *path, enum model_format format,
-                     struct error *error);

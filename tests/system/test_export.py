@@ -160,15 +160,14 @@ def test_every_client_gets_the_same_files_with_period_units_and_ranges(tmp_path,
 
 def test_a_fit_is_saved_in_any_format(tmp_path, daemon, client):
     ctl, rows = Narxctl(tmp_path, daemon), plant_rows(200)
-    fit = ["fit", ctl.write("run.csv", rows), "--inputs", "u", "--outputs", "y",
+    fit = ["fit", ctl.write("run.csv", rows, "u (kW),y"), "--inputs", "u", "--outputs", "y",
            "--lags", "1,1,1", "--set", "model.family=linear", "--set", "period=2",
            "--set", "fit.effort=0.02", "--connect", daemon.socket, "--save"]
     ctl(*fit, "m.fmu")
     assert "gets JSON" in ctl(*fit, "m.txt").stderr
     inputs = [row[0] for row in rows]
     for path in (tmp_path / "m.fmu", (tmp_path / "m.txt").rename(tmp_path / "m.json")):
-        period, decimate, _, *ends = sampling_in(path)
-        assert (period, decimate, ends) == (2, 1, [min(inputs), max(inputs)])
+        assert sampling_in(path) == [2, 1, "kW", min(inputs), max(inputs)]
     assert client.call("list")["sessions"] == []
 
 

@@ -199,8 +199,7 @@ static bool fit_file(struct file_fit *fit, struct error *error)
     return check_arguments(arguments, error) &&
            argument_count(arguments, "warmup", 0, UINT32_MAX, &warmup, error) &&
            spec_from_arguments(arguments, &fit->spec, error) && train(fit, error) &&
-           (!saved || model_file_save(value_get(fit->report, "model"), saved,
-                                      model_file_format(saved), error)) &&
+           (!saved || model_file_save_fitted(fit->client, &fit->spec.settings, saved, error)) &&
            fetch_response(fit, error) && close_session(fit, error) &&
            (!kept || client_open(fit->client, kept, &fit->spec.settings, error)) &&
            try_model(fit, warmup, error) && (!out || trial_write_csv(&fit->trial, out, error)) &&
@@ -227,7 +226,8 @@ static bool run_fit(struct client *client, const struct arguments *arguments, st
 static const struct command_option fit_options[] = {
     {"test", "FILE", "try the model on this record, which has no say in the fit", OPTION_READS},
     {"warmup", "N", "the free run may use the first N outputs (default: as many as its lags need)"},
-    {"save", "FILE", "write the model as JSON, or as C if the name ends in .c", OPTION_WRITES},
+    {"save", "FILE", "write the model: as JSON, or by the ending .c, .fmu, .mat or .m",
+     OPTION_WRITES},
     {"keep", "NAME", "with --connect, start this live session from the model"},
     {0},
 };
