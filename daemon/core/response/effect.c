@@ -250,6 +250,22 @@ static bool is_credible(const struct effect *effect, const struct estimate *esti
            !(effect->gain.sigma > LOOSEST_GAIN * peak_of(effect));
 }
 
+// Where no form tells the story, the step may still show where it ends.
+static void keep_only_gain(struct effect *effect, const struct local *local)
+{
+    struct effect bare = effect_unknown();
+    size_t last = effect->step.length - 1;
+    struct figure end = {effect->step.values[last], band_sigma(&effect->step, last)};
+    bare.step = effect->step;
+    bare.length = effect->length;
+    if (pow(local->dynamics.radius, (double)last) < SETTLED &&
+        end.sigma < LOOSEST_GAIN / 2 * fabs(end.value)) {
+        bare.finding = FINDING_SETTLES;
+        bare.gain = end;
+    }
+    *effect = bare;
+}
+
 bool effect_measure(struct effect *effect, const struct local *local, size_t input, size_t rows,
                     double negligible, struct arena *arena)
 {
@@ -286,7 +302,6 @@ bool effect_measure(struct effect *effect, const struct local *local, size_t inp
     }
     effect->inverse = is_inverse(effect);
     if (!is_credible(effect, local->estimate))
-        *effect = (struct effect){FINDING_UNDETERMINED,    UNKNOWN, UNKNOWN, UNKNOWN, .step = *step,
-                                  .length = effect->length};
+        keep_only_gain(effect, local);
     return !arena->failed;
 }

@@ -89,8 +89,9 @@ static void search_anew(struct estimate *estimate, const struct task *task)
 }
 
 // Frees the models if it fails.
-static bool refit(struct estimate *estimate, const struct record *record, struct arena *arena)
+static bool refit(struct estimate *estimate, const struct task *task, struct arena *arena)
 {
+    const struct record *record = &task->record;
     struct predictor *predictor = estimate->model;
     struct meter meter = {.budget = INFINITY};
     struct likelihood likelihood;
@@ -103,7 +104,8 @@ static bool refit(struct estimate *estimate, const struct record *record, struct
         likelihood_fit_weights(&likelihood, &model, ITERATIONS);
         done = isfinite(model.criterion) &&
                likelihood_objective(&likelihood, predictor, &objective, arena) &&
-               uncertainty_measure(&estimate->uncertainty, &objective, arena);
+               uncertainty_measure(&estimate->uncertainty, &objective,
+                                   (double)linear_time_scale(&task->series), arena);
     }
     if (!done)
         estimate_free(estimate);
@@ -134,11 +136,11 @@ bool estimate_from_samples(struct estimate *estimate, const struct ensemble *ens
             !experiment_find_flaws(estimate->findings, &task.series))
             return false;
     }
-    if (!refit(estimate, &task.record, arena)) {
+    if (!refit(estimate, &task, arena)) {
         if (!experiment_examine(estimate->findings, &task.series))
             return false;
         search_anew(estimate, &task);
-        refit(estimate, &task.record, arena);
+        refit(estimate, &task, arena);
     }
     if (estimate->model)
         estimate->model->first_output = output;

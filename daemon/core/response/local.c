@@ -108,10 +108,11 @@ static double *change_at(const struct band *band, size_t move)
     return band->values + (1 + move) * band->length;
 }
 
-static double delay_at(const struct local *local, size_t move, size_t input)
+static const double *detours_at(const struct local *local, size_t move, size_t input)
 {
     const struct estimate *estimate = local->estimate;
-    return move_at(&estimate->uncertainty, move)[estimate->model->model.parameters + input];
+    return move_at(&estimate->uncertainty, move) + estimate->model->model.parameters +
+           input * DETOURS;
 }
 
 static void correct(const struct band *band)
@@ -126,18 +127,27 @@ struct band local_step(const struct local *local, size_t input, size_t length, s
     struct band band = new_band(local, length, arena);
     size_t moves = count_moves(band.uncertainty);
     double *all = arena_doubles(arena, length * (rival ? rival : model)->lags.outputs);
+    double *detoured = arena_doubles(arena, DETOURS * length); // what each detour changes
     if (arena->failed)
         return band;
     double *step = band.values;
     transfer_step(model, local->dynamics.coefficients, input, length, all);
     memcpy(step, all + own_output(local, model) * length, length * sizeof *step);
+    for (size_t k = 0; k < DETOURS; k++) {
+        double pole = band.uncertainty->poles[k], x = 0;
+        for (size_t t = 0; t < length; t++) {
+            detoured[k * length + t] = x - step[t];
+            x = pole * x + (1 - pole) * step[t];
+        }
+    }
     for (size_t move = 0; move < moves; move++) {
-        double *change = change_at(&band, move), delay = delay_at(local, move, input);
+        double *change = change_at(&band, move);
         transfer_step_change(model, local->dynamics.coefficients,
                              local->changes + move * model->model.regressors, input, step, length,
                              change);
-        for (size_t t = 0; t < length; t++)
-            change[t] += delay * ((t ? step[t - 1] : 0) - step[t]);
+        for (size_t k = 0; k < DETOURS; k++)
+            model->model.kernel->add_scaled(change, detours_at(local, move, input)[k],
+                                            detoured + k * length, length);
     }
     correct(&band);
     if (rival) {
@@ -168,8 +178,10 @@ void local_frequency(const struct local *local, size_t input, const double *omeg
         for (size_t move = 0; move < moves; move++) {
             const double *changes = local->changes + move * model->model.regressors;
             double complex change =
-                phasors_change(&own, local->dynamics.coefficients, changes, input, plain) +
-                delay_at(local, move, input) * (own.shift - 1) * plain;
+                phasors_change(&own, local->dynamics.coefficients, changes, input, plain);
+            for (size_t d = 0; d < DETOURS; d++)
+                change += detours_at(local, move, input)[d] * plain * (own.shift - 1) /
+                          (1 - phase->uncertainty->poles[d] * own.shift);
             value += move ? 0 : change;
             change_at(log_magnitude, move)[k] = creal(change / value);
             change_at(phase, move)[k] = cimag(change / value);

@@ -222,7 +222,8 @@ static void try_pole(struct fitter *fitter, struct attempt *best, const struct a
     if (!isfinite(lower->squares))
         return;
     struct process_form form = with_pole(lower->form, pole);
-    double delays[] = {form.parameters[0], form.parameters[0] - 1 / cabs(pole), fitter->onset};
+    double delays[] = {form.parameters[0], form.parameters[0] - 1 / cabs(pole), fitter->onset - 1,
+                       fitter->onset};
     form.zeros = zeros;
     for (size_t i = 0; i < sizeof delays / sizeof *delays; i++) {
         form.parameters[0] = delays[i];
@@ -298,7 +299,7 @@ static struct process_form choose_points(struct fitter *fitter, size_t length)
         fitter->target[fitter->count++] = values[t];
     }
     fitter->length = (double)length;
-    fitter->onset = (double)onset - 1;
+    fitter->onset = (double)onset;
     return (struct process_form){.parameters = {(double)half - 0.01}};
 }
 

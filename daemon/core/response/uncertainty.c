@@ -1,6 +1,7 @@
 #include "daemon/core/response/uncertainty.h"
 
 #include <cblas.h>
+#include <string.h>
 #include <sys/param.h>
 
 #include "daemon/core/model/eigen.h"
@@ -13,26 +14,37 @@ static const double LEAST_INFORMATION = 1e-14;
 struct survey {
     struct objective *objective;
     size_t weights, size, longest;
-    double *runs;        // the predictions; then those with each input one row later
+    double *runs; // the predictions; then those with each input on each detour
+    double *rows; // the record, with an input on a detour
+    const double *poles;
+    double time_scale;
     double *jacobian;    // of one stretch's innovations, each over its standard deviation
     double *information; // its lower triangle
     double *scores;      // for each stretch
 };
 
-static void run_delayed(const struct survey *survey)
+static void run_with(const struct survey *survey, const double *rows, size_t run)
 {
-    struct objective *objective = survey->objective;
-    struct predictor *predictor = objective->predictor;
-    for (size_t run = 0; run <= predictor->lags.inputs; run++) {
-        size_t first = run ? predictor->lags.of[run - 1].first : 0;
-        if (run)
-            predictor_set_delay(predictor, run - 1, first + 1);
-        objective->run = survey->runs + run * objective->record.count;
-        objective_evaluate(objective, predictor->weights, NULL, NULL);
-        if (run)
-            predictor_set_delay(predictor, run - 1, first);
+    struct objective objective = *survey->objective;
+    objective.record.rows = rows;
+    objective.run = survey->runs + run * objective.record.count;
+    objective_evaluate(&objective, objective.predictor->weights, NULL, NULL);
+}
+
+static void run_detours(const struct survey *survey)
+{
+    const struct record *record = &survey->objective->record;
+    run_with(survey, record->rows, 0);
+    for (size_t k = 0; k < survey->size - survey->weights; k++) {
+        double pole = survey->poles[k % DETOURS], x = NAN;
+        memcpy(survey->rows, record->rows, record->count * record->stride * sizeof(double));
+        for (size_t at = k / DETOURS; at < record->count * record->stride; at += record->stride) {
+            double u = record->rows[at];
+            survey->rows[at] = x = isnan(x) || isnan(u) ? u : x;
+            x = pole * x + (1 - pole) * u;
+        }
+        run_with(survey, survey->rows, k + 1);
     }
-    objective->run = NULL;
 }
 
 // Advances the filter over a row. False if it has no innovation to count.
@@ -61,7 +73,7 @@ static bool follow_row(const struct survey *survey, size_t t, double *gradient, 
         return false;
     for (size_t i = 0; i < survey->weights; i++)
         gradient[i] = weight * predictor->scaling.gain[0] * objective->sensitivity[i];
-    for (size_t i = 0; i < predictor->lags.inputs; i++) {
+    for (size_t i = 0; i < survey->size - survey->weights; i++) {
         double change = survey->runs[(i + 1) * record->count + t] - predicted;
         gradient[survey->weights + i] = isnan(change) ? 0 : weight * change;
     }
@@ -86,8 +98,12 @@ static void survey_record(const struct survey *survey)
         cblas_dsyrk(CblasRowMajor, CblasUpper, CblasTrans, (int)size, (int)rows, 1,
                     survey->jacobian, (int)size, 1, survey->information, (int)size);
     }
-    for (size_t i = 0; i < survey->weights; i++)
-        survey->information[i * size + i] += objective->penalty[i];
+    // Beforehand, an input is thought to take a lag at most once, and any delay.
+    for (size_t i = 0; i < size; i++)
+        survey->information[i * size + i] += i < survey->weights ? objective->penalty[i]
+                                             : (i - survey->weights) % DETOURS
+                                                 ? 1
+                                                 : 1 / pow(survey->time_scale, 2);
 }
 
 // Rows R with R'R the information's inverse. A parameter with no effect at all stays where it is.
@@ -121,26 +137,32 @@ static void add_step(double *step, const double *root, const double *score, size
 }
 
 bool uncertainty_measure(struct uncertainty *uncertainty, struct objective *objective,
-                         struct arena *arena)
+                         double time_scale, struct arena *arena)
 {
     const struct predictor *predictor = objective->predictor;
     const struct kernel *kernel = predictor->model.kernel;
-    size_t weights = predictor->model.parameters, size = weights + predictor->lags.inputs;
+    size_t weights = predictor->model.parameters, size = weights + DETOURS * predictor->lags.inputs;
+    struct uncertainty found = {size, size, STRETCHES,
+                                .poles = {0, exp(-16 / time_scale), exp(-3 / time_scale)}};
     size_t longest = (objective->record.count - objective->part.first) / STRETCHES + 1;
     struct survey survey = {
         objective,
         weights,
         size,
         longest,
-        .runs = arena_doubles(arena, (predictor->lags.inputs + 1) * objective->record.count),
+        .runs = arena_doubles(arena, (size - weights + 1) * objective->record.count),
+        .rows = arena_doubles(arena, objective->record.count * objective->record.stride),
+        .poles = found.poles,
+        .time_scale = time_scale,
         .jacobian = arena_doubles(arena, longest * size),
         .information = arena_doubles(arena, size * size),
         .scores = arena_doubles(arena, STRETCHES * size)};
-    double *root = arena_doubles(arena, (size + STRETCHES) * size);
-    double *total = arena_doubles(arena, size), *correction = arena_doubles(arena, size);
+    double *root = found.directions = arena_doubles(arena, (size + STRETCHES) * size);
+    double *total = arena_doubles(arena, size);
+    found.correction = arena_doubles(arena, size);
     if (arena->failed)
         return false;
-    run_delayed(&survey);
+    run_detours(&survey);
     survey_record(&survey);
     if (!find_root(root, &survey, arena))
         return false;
@@ -153,8 +175,8 @@ bool uncertainty_measure(struct uncertainty *uncertainty, struct objective *obje
     }
     for (size_t i = 0; i < weights; i++)
         total[i] -= objective->penalty[i] * predictor->weights[i];
-    add_step(correction, root, total, size, kernel);
-    *uncertainty = (struct uncertainty){size, size, STRETCHES, 0, root, correction};
+    add_step(found.correction, root, total, size, kernel);
+    *uncertainty = found;
     return true;
 }
 

@@ -1,7 +1,9 @@
 // How far a record leaves a fitted model open, as directions in which it could be wrong.
 //
-// A direction moves each weight, and then each input's delay, which a fit holds at a whole number.
-// Any figure's variance comes of its changes along the directions. They are of three kinds:
+// A fit holds its order and its whole-number delays fixed, though they are guesses too. So a
+// direction moves each weight, and then the share of each input that takes each of a few detours: a
+// row of delay, or a lag. Any figure's variance comes of its changes along the directions, which
+// are of three kinds:
 //   Fisher's information, which is right if the noise model is;
 //   the pull of each stretch of the record, which shows a wrong noise model or a changing plant;
 //   and last a rival model, if there is one.
@@ -9,12 +11,15 @@
 
 #include "daemon/core/fit/objective.h"
 
+enum { DETOURS = 3 };
+
 // Zeroed, nothing is known of it.
 struct uncertainty {
     size_t size;                      // of a direction
     size_t fisher, stretches, rivals; // how many of each kind
     double *directions;               // of the first two kinds
-    double *correction;               // the move to the best fit, with delays between whole numbers
+    double *correction;               // the move to the best fit, detours included
+    double poles[DETOURS];            // a detour is x(t) = pole x(t-1) + (1 - pole) u(t-1)
 };
 
 static inline size_t uncertainty_count(const struct uncertainty *uncertainty)
@@ -22,10 +27,10 @@ static inline size_t uncertainty_count(const struct uncertainty *uncertainty)
     return uncertainty->fisher + uncertainty->stretches + uncertainty->rivals;
 }
 
-// For a model with an observer, at the objective's minimum. False if the arena ran out of memory or
-// the model is not finite.
+// For a model with an observer, near the objective's minimum, of a plant that moves in about so
+// many rows. False if the arena ran out of memory or the model is not finite.
 bool uncertainty_measure(struct uncertainty *uncertainty, struct objective *objective,
-                         struct arena *arena);
+                         double time_scale, struct arena *arena);
 
 // A figure's standard deviation, from its change along each direction; NaN with none.
 double uncertainty_sigma(const struct uncertainty *uncertainty, const double *changes,

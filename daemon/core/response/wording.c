@@ -76,6 +76,10 @@ static void add_integrator(struct wording *wording, const struct effect *effect)
 
 static void add_dynamics(struct wording *wording, const struct effect *effect)
 {
+    if (!effect->process.changes) {
+        wording_add(wording, "; the rest is not determined by these data");
+        return;
+    }
     for (size_t i = 0; i < effect->lag_count; i++) {
         struct figure time = effect->time_constants[i];
         wording_add(wording, i && i + 1 == effect->lag_count ? " and " : ", ");
