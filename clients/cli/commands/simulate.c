@@ -1,17 +1,21 @@
-// Plants to try narxd on: the three of Billings, Jamaluddin and Chen (1990), and an engine.
+// Plants to try narxd on: the three of Billings, Jamaluddin and Chen (1990), an engine and an oven.
+#include <msgpack.h>
 #include <string.h>
 
 #include "clients/cli/csv.h"
 #include "clients/cli/pace.h"
+#include "clients/cli/print.h"
+#include "clients/cli/source.h"
 #include "proto/random.h"
 #include "proto/suggest.h"
 
 enum { DEFAULT_SAMPLES = 5000, SQUARE_HALF_PERIOD = 60, PRBS_HOLD = 2 };
+enum { OVEN_DEAD_TIME = 15, OVEN_HOLD = 200, INPUT_LAGS = OVEN_DEAD_TIME + 2 };
 
 struct rig {
     struct random random;
     size_t t;
-    double u[2], y; // the input at lags 1 and 2, and the output at lag 1
+    double u[INPUT_LAGS], y[2]; // from lag 1 on
     double prbs;
 };
 
@@ -20,19 +24,19 @@ static double uniform_input(struct rig *rig)
     return random_uniform(&rig->random, -1, 1);
 }
 
-static double s1(const double *u, double y)
+static double s1(const double *u, const double *y)
 {
-    return 0.8 * y + 0.4 * (u[0] + u[0] * u[0] + u[0] * u[0] * u[0]);
+    return 0.8 * y[0] + 0.4 * (u[0] + u[0] * u[0] + u[0] * u[0] * u[0]);
 }
 
-static double s2(const double *u, double y)
+static double s2(const double *u, const double *y)
 {
-    return 0.4 * y * y + 0.2 * u[0] + 0.6 * u[0] * u[0];
+    return 0.4 * y[0] * y[0] + 0.2 * u[0] + 0.6 * u[0] * u[0];
 }
 
-static double s3(const double *u, double y)
+static double s3(const double *u, const double *y)
 {
-    return 0.8 * y + 0.5 * u[0] * u[0] * y + u[0] * u[0] * u[0];
+    return 0.8 * y[0] + 0.5 * u[0] * u[0] * y[0] + u[0] * u[0] * u[0];
 }
 
 // The fuel rack, in mm: a square wave covers the range, and a PRBS excites the dynamics.
@@ -44,22 +48,38 @@ static double rack_input(struct rig *rig)
 }
 
 // Speed in rpm. Torque saturates with the rack and comes partly a sample late; the load is a fan.
-static double engine(const double *rack, double speed)
+static double engine(const double *rack, const double *speed)
 {
-    double fuel = 0.6 * rack[0] + 0.4 * rack[1], load = speed / 1500;
-    return speed + 260 * tanh((fuel - 1) / 4.5) - 185 * load * load;
+    double fuel = 0.6 * rack[0] + 0.4 * rack[1], load = speed[0] / 1500;
+    return speed[0] + 260 * tanh((fuel - 1) / 4.5) - 185 * load * load;
+}
+
+static double heater_input(struct rig *rig)
+{
+    return rig->t % OVEN_HOLD ? rig->u[0] : random_uniform(&rig->random, 10, 90);
+}
+
+// Sampled each second: 0.8 degrees for each percent, through lags of 100 s and 20 s.
+static double oven(const double *heater, const double *temp)
+{
+    const double slow = exp(-1.0 / 100), fast = exp(-1.0 / 20), *late = heater + OVEN_DEAD_TIME;
+    double first = 1 - (100 * slow - 20 * fast) / 80, both = (1 - slow) * (1 - fast);
+    return (slow + fast) * temp[0] - slow * fast * temp[1] + both * 20 +
+           0.8 * (first * late[0] + (both - first) * late[1]);
 }
 
 static const struct plant {
     const char *name, *input, *output;
     double (*drive)(struct rig *rig);
-    double (*step)(const double *u, double y);
+    double (*step)(const double *u, const double *y);
     double rest_input, rest_output, noise;
+    bool noisy_sensor; // the noise is in the reading, and not in the plant
 } plants[] = {
     {"S1", "u", "y", uniform_input, s1},
     {"S2", "u", "y", uniform_input, s2},
     {"S3", "u", "y", uniform_input, s3},
     {"engine", "rack (mm)", "speed (rpm)", rack_input, engine, 3.5, 1263, 2},
+    {"oven", "heater (%)", "temp (°C)", heater_input, oven, 50, 60, 0.3, true},
 };
 
 static const struct plant *find_plant(const char *name, struct error *error)
@@ -80,25 +100,47 @@ struct simulation {
     size_t samples, seed;
     double noise;
     struct pace pace;
+    msgpack_sbuffer inputs; // doubles from --input, or empty
 };
 
 static void simulate(struct simulation *run, struct csv *out, struct error *error)
 {
     const struct plant *plant = run->plant;
-    struct rig rig = {{run->seed}, 0, {plant->rest_input, plant->rest_input}, plant->rest_output};
+    const double *given = (const double *)run->inputs.data;
+    struct rig rig = {{run->seed}, .y = {plant->rest_output, plant->rest_output}};
+    for (size_t lag = 0; lag < INPUT_LAGS; lag++)
+        rig.u[lag] = plant->rest_input;
     csv_word(out, plant->input);
     csv_word(out, plant->output);
     csv_end_row(out);
     for (; (rig.t < run->samples || !run->samples) && !out->failure; rig.t++) {
         if (pace_is_early(&run->pace) && csv_flush(out, error))
             pace_wait(&run->pace);
-        rig.y = plant->step(rig.u, rig.y) + run->noise * random_normal(&rig.random);
-        rig.u[1] = rig.u[0];
-        rig.u[0] = plant->drive(&rig);
+        double y = plant->step(rig.u, rig.y), noise = run->noise * random_normal(&rig.random);
+        double u = given ? given[rig.t] : plant->drive(&rig);
+        rig.y[1] = rig.y[0];
+        rig.y[0] = plant->noisy_sensor ? y : y + noise;
+        memmove(rig.u + 1, rig.u, sizeof rig.u - sizeof *rig.u);
+        rig.u[0] = isnan(u) ? rig.u[0] : u;
         csv_number(out, rig.u[0]);
-        csv_number(out, rig.y);
+        csv_number(out, y + noise);
         csv_end_row(out);
     }
+}
+
+static bool read_inputs(struct simulation *run, const struct arguments *arguments,
+                        struct error *error)
+{
+    const char *path = argument_text(arguments, "input"), *input = run->plant->input;
+    struct phrase name = phrase_format("%.*s", (int)strcspn(input, " "), input);
+    if (!path)
+        return true;
+    if (argument_text(arguments, "samples"))
+        return usage_error(error, "give --input or --samples, not both");
+    if (!source_read_all(path, (const char *[]){name.text}, 1, arguments, &run->inputs, error))
+        return false;
+    run->samples = run->inputs.size / sizeof(double);
+    return run->samples || error_set(error, ERROR_INVALID, "%s has no rows", path);
 }
 
 static bool run(struct client *client, const struct arguments *arguments, struct error *error)
@@ -113,18 +155,23 @@ static bool run(struct client *client, const struct arguments *arguments, struct
     if (!argument_count(arguments, "samples", 0, SIZE_MAX, &simulation.samples, error) ||
         !argument_count(arguments, "seed", 0, SIZE_MAX, &simulation.seed, error) ||
         !argument_number(arguments, "noise", 0, 1e6, &simulation.noise, error) ||
-        !pace_from_arguments(arguments, &simulation.pace, error) ||
-        !csv_open(&out, path ? path : "-", error))
+        !pace_from_arguments(arguments, &simulation.pace, error))
         return false;
-    simulate(&simulation, &out, error);
-    return csv_close(&out, error);
+    bool opened =
+        read_inputs(&simulation, arguments, error) && csv_open(&out, path ? path : "-", error);
+    if (opened)
+        simulate(&simulation, &out, error);
+    msgpack_sbuffer_destroy(&simulation.inputs);
+    return opened && csv_close(&out, error);
 }
 
 static const struct command_option options[] = {
     {"samples", "N", "how many, or 0 for no end (default: 5000)"},
     {"seed", "N", "of the random input and noise (default: 1)"},
     {"noise", "SIGMA",
-     "of the disturbance added at each step (default: 2 rpm for the engine, else 0)"},
+     "of the disturbance added at each step, or the oven's sensor (default: 2 rpm for the engine, "
+     "0.3 °C for the oven, else 0)"},
+    {"input", "FILE", "drive it with this signal, such as excite writes", OPTION_READS},
     {"out", "FILE", "write here instead of standard output", OPTION_WRITES},
     {0},
 };
@@ -133,10 +180,10 @@ const struct command simulate_command = {
     .name = "simulate",
     .operands = "PLANT",
     .summary = "make a record of a simulated plant",
-    .details =
-        "Writes a record as CSV. PLANT is S1, S2 or S3, the systems of Billings, Jamaluddin "
-        "and Chen (1990), with columns u and y; or engine, whose speed in rpm follows a fuel "
-        "rack in mm, driven by a square wave plus a PRBS.",
+    .details = "Writes a record as CSV. PLANT is S1, S2 or S3, the systems of Billings, Jamaluddin "
+               "and Chen (1990), with columns u and y; engine, whose speed in rpm follows a fuel "
+               "rack in mm, driven by a square wave plus a PRBS; or oven, whose temp follows a "
+               "heater with a gain of 0.8, lags of 100 and 20 samples and a dead time of 15.",
     .example = "narxctl simulate engine --out run.csv",
     .options = {options, rate_option},
     .run = run,

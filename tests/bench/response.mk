@@ -1,0 +1,9 @@
+.PHONY: responses
+
+$(BUILD)/responses: $(call objects,tests/bench/response.c tests/scenario/rig.c tests/scenario/process.c) \
+		$(CORE) $(PROTO)
+	$(call say,LINK)
+	@$(LINK) $^ $(CORE_LIBS) $(PROTO_LIBS) -o $@
+
+responses: $(BUILD)/responses
+	@$<
