@@ -1,5 +1,5 @@
-// How close `response` comes to simulated rigs' true figures, and how often its intervals hold them.
-// Usage: response [SEEDS [ROWS [RIG]]]
+// How close `response` comes to simulated rigs' true figures, and how often its intervals hold
+// them. Usage: response [SEEDS [ROWS [RIG]]]
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -28,7 +28,8 @@ static double find(const msgpack_object *effect, const char *path)
 }
 
 // The gain or an integrator's rate; the slow time constant or the resonance; the dead time.
-static void judge(struct score *score, const struct process_kind *kind, const msgpack_object *effect)
+static void judge(struct score *score, const struct process_kind *kind,
+                  const msgpack_object *effect)
 {
     bool integrates = isinf(kind->slow);
     const char *finding = integrates ? "integrates" : kind->slow < 0 ? "unstable" : "settles";
@@ -42,8 +43,9 @@ static void judge(struct score *score, const struct process_kind *kind, const ms
     // The rigs move in eighths of a sample, which shortens each lag and period a little.
     double stiffness = 1 + 10 * kind->friction, turn = 2 * M_PI / kind->period / 8;
     double truths[FIGURES] = {integrates ? 1.0 / 50 : 1 / stiffness,
-                              kind->period ? (1 + turn * (kind->damping / 2 + turn / 24)) / kind->period
-                                           : (integrates ? kind->fast : kind->slow / stiffness) - 1.0 / 16,
+                              kind->period
+                                  ? (1 + turn * (kind->damping / 2 + turn / 24)) / kind->period
+                                  : (integrates ? kind->fast : kind->slow / stiffness) - 1.0 / 16,
                               (double)kind->dead};
     score->answers++;
     for (size_t f = 0; f < FIGURES; f++) {
@@ -64,13 +66,15 @@ static void measure(const struct process_kind *kind, size_t seeds, size_t rows)
         const msgpack_object *reply = run_verb(&run, "response", "{at: {u: 0}}");
         score.seconds += (double)(clock() - start) / CLOCKS_PER_SEC;
         judge(&score, kind, run_find(reply, "outputs.y.inputs.u"));
-        if (getenv("SHOW") && reply) printf("  %d %d %.*s\n", (int)seed, value_is_true(run_find(reply, "outputs.y.linear")), VALUE_TEXT(run_find(reply, "outputs.y.inputs.u.summary")));
         run_free(&run);
     }
     printf("%-22s%8.0f", kind->name, score.answers);
     for (size_t f = 0; f < FIGURES; f++)
-        printf("%9.2f%c%6.0f", sqrt(score.squares[f] / score.answers), f < FIGURES - 1 ? '%' : ' ',
-               score.held[f]);
+        if (isnan(score.squares[f] / score.answers))
+            printf("%16s", "-");
+        else
+            printf("%9.2f%c%6.0f", sqrt(score.squares[f] / score.answers),
+                   f < FIGURES - 1 ? '%' : ' ', score.held[f]);
     printf("%7.0f\n", 1e3 * score.seconds / (double)seeds);
     fflush(stdout);
 }

@@ -171,7 +171,7 @@ static const struct local *measure_effect(struct inquiry *inquiry, size_t input,
         effect_measure(&average, linear, input, inquiry->record.count, negligible, arena);
     if (average.finding == effect->finding)
         return &inquiry->local;
-    *effect = average;
+    *effect = average.finding == FINDING_UNSTABLE ? effect_unknown() : average;
     return linear ? linear : &inquiry->local;
 }
 

@@ -95,7 +95,7 @@ struct mode {
     struct figure rate, damping;
 };
 
-// Two poles that may be equal count as real, and each is then unsure by any gap that they may have.
+// Two poles that may be equal count as real, and neither is less sure than their widest gap.
 static size_t read_factor(const struct reading *reading, size_t first, struct mode *modes)
 {
     const double *parameters = reading->process->form.parameters + first;
@@ -108,13 +108,14 @@ static size_t read_factor(const struct reading *reading, size_t first, struct mo
             by_slopes(reading, half / omega, first, 0.5 / omega, -half / (2 * omega * product))};
         return 1;
     }
-    double gap = sqrt(fmax(square.value, 0)), slope = square.value > doubt ? 0.5 / gap : 0;
+    double gap = sqrt(fmax(square.value, 0));
+    double widest = hypot(by_slopes(reading, half, first, 0.5, 0).sigma,
+                          sqrt(gap * gap + 2 * square.sigma) / 2);
     for (int side = -1; side <= 1; side += 2, modes++) {
+        double slope = side * 0.5 / gap;
         *modes = (struct mode){
-            by_slopes(reading, half + side * gap, first, 0.5 + side * slope * half, -side * slope),
-            UNKNOWN};
-        if (square.value <= doubt)
-            modes->rate.sigma = hypot(modes->rate.sigma, sqrt(gap * gap + 2 * square.sigma) / 2);
+            by_slopes(reading, half + side * gap, first, 0.5 + slope * half, -slope), UNKNOWN};
+        modes->rate.sigma = fmin(modes->rate.sigma, widest);
     }
     return 2;
 }
@@ -204,6 +205,8 @@ static double read_figures(struct effect *effect, const struct reading *reading,
     effect->finding = slow ? FINDING_INTEGRATES : FINDING_SETTLES;
     for (const struct mode *mode = modes + slow; mode < modes + count; mode++) {
         struct figure rate = mode->rate, decay = isnan(mode->damping.value) ? rate : mode->damping;
+        if (mode > modes && rate.sigma > fabs(rate.value))
+            continue; // a quick one, of which the samples say nothing
         if (isnan(mode->damping.value))
             effect->time_constants[effect->lag_count++] =
                 (struct figure){1 / rate.value, rate.sigma / (rate.value * rate.value)};

@@ -1,10 +1,15 @@
 #include "daemon/core/response/estimate.h"
 
+#include <sys/param.h>
+
 #include "daemon/core/fit/excerpt.h"
 #include "daemon/core/fit/state_search.h"
 
 enum { FEWEST_ROWS = 60, SHORT_RECORD = 1024, ITERATIONS = 4 };
 
+// As a state model counts them, in decades below the sensor's.
+static const double SLIGHT_NOISE = -2, LEAST_NOISE = -4.5;
+static const double CHANCE = 4; // what a needless noise may gain in the criterion
 // As much work as a session's own search may do.
 static const double SEARCH_NS = 7e8;
 
@@ -14,6 +19,7 @@ struct task {
     bool linear;
     struct record record; // of the inputs and this output
     struct series series;
+    bool immediate[MOST_STUDIED_INPUTS];
 };
 
 static bool may_serve(const struct task *task, const struct predictor *predictor)
@@ -22,15 +28,14 @@ static bool may_serve(const struct task *task, const struct predictor *predictor
            (!task->linear || predictor->model.shape.family == FAMILY_LINEAR);
 }
 
-// The leader, or else the model with state that forecasts best. NULL if there is none, if the
-// user's settings kept the session's searches from looking everywhere, or if the record is so short
-// that the last of them may have missed most of what it shows.
+// The leader, or else the model with state that forecasts best. NULL if there is none, or if the
+// user's settings kept the session's searches from looking everywhere.
 static const struct predictor *best_with_state(const struct task *task, size_t output)
 {
     const struct ensemble *ensemble = task->ensemble;
     const struct predictor *best = NULL;
     double most = -1;
-    if (task->record.count < SHORT_RECORD || !lag_limits_are_open(&ensemble->policy.limits) ||
+    if (!lag_limits_are_open(&ensemble->policy.limits) ||
         !shape_may_be_linear(&ensemble->policy.shape))
         return NULL;
     if (may_serve(task, task->leader))
@@ -47,69 +52,141 @@ static const struct predictor *best_with_state(const struct task *task, size_t o
     return best;
 }
 
-static struct predictor *search_once(struct state_task search, struct state_found *found)
+static struct state_task plan_search(const struct task *task, bool linear)
 {
-    search.meter = &(struct meter){.budget = SEARCH_NS * WORK_PER_NS};
-    *found = state_search(&search);
-    if (!found->curved)
-        return found->linear;
-    predictor_free(found->linear);
-    return found->curved;
+    const struct predictor *leader = task->leader;
+    size_t order = leader->measured - leader->input_taps;
+    bool may_have_state = leader->lags.outputs == 1 && order > 0 && order <= OBSERVER_ORDER_LIMIT &&
+                          leader->measured == leader->model.regressors &&
+                          leader->model.parameters <= USUAL_PARAMETERS;
+    return (struct state_task){.record = task->record,
+                               .series = &task->series,
+                               .limits = {lags_uniform(task->series.inputs, 1, 2, 2, 1)},
+                               .immediate = task->immediate,
+                               .shape = linear ? (struct model_shape){.family = FAMILY_LINEAR}
+                                               : shape_default(),
+                               .may_be_linear = true,
+                               .most_parameters = USUAL_PARAMETERS,
+                               .incumbent = may_have_state ? leader : NULL};
+}
+
+// Sets the search's horizon to that which another should have, or 0.
+static struct predictor *run_search(struct state_task *search)
+{
+    struct meter meter = {.budget = SEARCH_NS * WORK_PER_NS};
+    struct state_task metered = *search;
+    metered.meter = &meter;
+    struct state_found found = state_search(&metered);
+    search->horizon = state_search_horizon(search, &found);
+    if (!found.curved)
+        return found.linear;
+    predictor_free(found.linear);
+    return found.curved;
 }
 
 // With no judge to choose between the likeliest model and one for long forecasts, both are kept.
 // The second bears a wrong noise model better, but feedback misleads it.
 static void search_anew(struct estimate *estimate, const struct task *task)
 {
-    const struct predictor *leader = task->leader;
-    bool immediate[MOST_STUDIED_INPUTS];
-    for (size_t i = 0; i < task->series.inputs; i++) {
-        immediate[i] = estimate->findings[i].immediate && !estimate->findings[i].feedback;
-        estimate->feedback |= estimate->findings[i].feedback;
-    }
-    size_t order = leader->measured - leader->input_taps;
-    bool may_have_state = leader->lags.outputs == 1 && order > 0 && order <= OBSERVER_ORDER_LIMIT &&
-                          leader->measured == leader->model.regressors &&
-                          leader->model.parameters <= USUAL_PARAMETERS;
-    struct state_task search = {
-        .record = task->record,
-        .series = &task->series,
-        .limits = {lags_uniform(task->series.inputs, 1, 2, 2, 1)},
-        .immediate = immediate,
-        .shape = task->linear ? (struct model_shape){.family = FAMILY_LINEAR} : shape_default(),
-        .may_be_linear = true,
-        .most_parameters = USUAL_PARAMETERS,
-        .incumbent = may_have_state ? leader : NULL};
-    struct state_found found;
-    struct predictor *likeliest = search_once(search, &found);
-    search.horizon = state_search_horizon(&search, &found);
-    struct predictor *farther = search.horizon ? search_once(search, &found) : NULL;
+    struct state_task search = plan_search(task, task->linear);
+    struct predictor *likeliest = run_search(&search);
+    struct predictor *farther = search.horizon ? run_search(&search) : NULL;
     estimate->model = farther && !estimate->feedback ? farther : likeliest;
     estimate->rival = farther && !estimate->feedback ? likeliest : farther;
 }
 
-// Frees the models if it fails.
-static bool refit(struct estimate *estimate, const struct task *task, struct arena *arena)
+static void score_from(struct likelihood *likelihood, const struct task *task, size_t span)
 {
-    const struct record *record = &task->record;
-    struct predictor *predictor = estimate->model;
+    likelihood_init(likelihood, &task->record, task->series.inputs, span + 1, task->series.kernel,
+                    likelihood->meter);
+}
+
+// A model from a search that went astray takes its own errors for a load, or has a pole that runs
+// away and that only its filter holds. One from early in a short record has missed most of it.
+static bool is_suspect(const struct state_model *model, const struct task *task)
+{
+    const struct observer *observer = &model->predictor->observer;
+    struct observer stable = *observer;
+    linear_stabilize(stable.coefficients, stable.order);
+    return task->record.count < SHORT_RECORD ||
+           (model->predictor->model.shape.family == FAMILY_LINEAR &&
+            (fmax(model->noise[NOISE_LOAD], model->noise[NOISE_PROCESS]) > SLIGHT_NOISE ||
+             *stable.coefficients != *observer->coefficients));
+}
+
+// A linear model is sought afresh. It wins if it is likelier without a quick filter, which would
+// say that the noise is of no kind that these models know.
+static void seek_second_opinion(struct state_model *model, struct likelihood *likelihood,
+                                const struct task *task)
+{
+    struct state_task search = plan_search(task, true);
+    struct predictor *other = run_search(&search);
+    if (!other || search.horizon) {
+        predictor_free(other);
+        return;
+    }
+    score_from(likelihood, task, MAX(other->span, model->predictor->span));
+    likelihood_score(likelihood, model);
+    struct state_model second = likelihood_from_predictor(likelihood, other);
+    state_model_keep_better(model, &second);
+}
+
+// A search leaves a trace of every noise, to keep the filter alert. Slow as they are, such traces
+// would widen the gain's interval by a third, so they are cut unless the record bears them out.
+static void drop_slight_noises(struct state_model *model, struct likelihood *likelihood)
+{
+    if (fmax(model->noise[NOISE_LOAD], model->noise[NOISE_PROCESS]) > SLIGHT_NOISE)
+        return;
+    struct state_model plain = state_model_copy(model);
+    if (!plain.predictor)
+        return;
+    plain.noise[NOISE_LOAD] = plain.noise[NOISE_PROCESS] = LEAST_NOISE;
+    likelihood_score(likelihood, &plain); // which sets the noises
+    likelihood_score(likelihood, &plain);
+    likelihood_fit_weights(likelihood, &plain, 1);
+    plain.criterion -= CHANCE;
+    state_model_keep_better(model, &plain);
+}
+
+// Frees the models if it fails.
+static bool refit(struct estimate *estimate, const struct task *task, bool is_fresh,
+                  struct arena *arena)
+{
     struct meter meter = {.budget = INFINITY};
-    struct likelihood likelihood;
+    struct likelihood likelihood = {.meter = &meter};
     struct objective objective;
-    bool done = predictor && predictor->span + FEWEST_ROWS / 2 <= record->count;
+    bool done = estimate->model && estimate->model->span + FEWEST_ROWS / 2 <= task->record.count;
     if (done) {
-        likelihood_init(&likelihood, record, predictor->lags.inputs, predictor->span + 1,
-                        predictor->model.kernel, &meter);
-        struct state_model model = likelihood_from_predictor(&likelihood, predictor);
+        score_from(&likelihood, task, estimate->model->span);
+        struct state_model model = likelihood_from_predictor(&likelihood, estimate->model);
         likelihood_fit_weights(&likelihood, &model, ITERATIONS);
+        if (!is_fresh && is_suspect(&model, task))
+            seek_second_opinion(&model, &likelihood, task);
+        drop_slight_noises(&model, &likelihood);
+        estimate->model = model.predictor;
         done = isfinite(model.criterion) &&
-               likelihood_objective(&likelihood, predictor, &objective, arena) &&
+               likelihood_objective(&likelihood, model.predictor, &objective, arena) &&
                uncertainty_measure(&estimate->uncertainty, &objective,
                                    (double)linear_time_scale(&task->series), arena);
     }
     if (!done)
         estimate_free(estimate);
     return done;
+}
+
+// Flaws are of these very rows. Feedback on any output may show in the session's earlier ones too.
+static bool examine(struct estimate *estimate, struct task *task)
+{
+    const struct ensemble *ensemble = task->ensemble;
+    if (!experiment_examine(estimate->findings, &task->series))
+        return false;
+    for (size_t i = 0; i < ensemble->inputs; i++) {
+        task->immediate[i] = estimate->findings[i].immediate && !estimate->findings[i].feedback;
+        estimate->feedback |= estimate->findings[i].feedback;
+        for (size_t o = 0; o < ensemble->outputs; o++)
+            estimate->feedback |= ensemble->standings[o].findings[i].feedback;
+    }
+    return true;
 }
 
 bool estimate_from_samples(struct estimate *estimate, const struct ensemble *ensemble,
@@ -125,22 +202,18 @@ bool estimate_from_samples(struct estimate *estimate, const struct ensemble *ens
         return false;
     if (task.series.measured < FEWEST_ROWS)
         return true;
-    for (size_t i = 0; i < ensemble->inputs * ensemble->outputs; i++)
-        estimate->feedback |=
-            ensemble->standings[i / ensemble->inputs].findings[i % ensemble->inputs].feedback;
+    if (!examine(estimate, &task))
+        return false;
     if (best) {
         bool outdone = !task.leader->observer.order && !linear;
         estimate->model = predictor_copy(best);
         estimate->rival = outdone ? predictor_copy(task.leader) : NULL;
-        if (!estimate->model || (outdone && !estimate->rival) ||
-            !experiment_find_flaws(estimate->findings, &task.series))
+        if (!estimate->model || (outdone && !estimate->rival))
             return false;
     }
-    if (!refit(estimate, &task, arena)) {
-        if (!experiment_examine(estimate->findings, &task.series))
-            return false;
+    if (!refit(estimate, &task, false, arena)) {
         search_anew(estimate, &task);
-        refit(estimate, &task, arena);
+        refit(estimate, &task, true, arena);
     }
     if (estimate->model)
         estimate->model->first_output = output;

@@ -84,7 +84,10 @@ static void add_dynamics(struct wording *wording, const struct effect *effect)
         struct figure time = effect->time_constants[i];
         wording_add(wording, i && i + 1 == effect->lag_count ? " and " : ", ");
         wording_add(wording, "%s", time.value < 0 ? "growing e-fold in " : "");
-        add_time(wording, (struct figure){fabs(time.value), time.sigma}, 0);
+        if (time.sigma > fabs(time.value))
+            wording_add(wording, "a time not determined by these data");
+        else
+            add_time(wording, (struct figure){fabs(time.value), time.sigma}, 0);
     }
     for (size_t i = 0; i < effect->resonance_count; i++) {
         const struct resonance *own = &effect->resonances[i];
