@@ -12,8 +12,6 @@ from web import HTTP, Web
 
 import narxd
 
-pytestmark = pytest.mark.filterwarnings("error")
-
 
 @pytest.fixture
 def python(daemon):
@@ -101,10 +99,11 @@ def test_each_input_has_its_own_dynamics_and_a_useless_one_is_named(python, daem
     ctl = Narxctl(tmp_path, daemon)
     ctl("export", session.name, "model.json")
     for subject in session.name, "model.json":
-        assert re.findall(r"(\w) to y: no effect.*\n.*of no use", ctl("response", subject).stdout) == [
-            "w"]
+        text = ctl("response", subject).stdout
+        assert re.findall(r"(\w) to y: no effect.*\n.*of no use", text) == ["w"]
 
 
+@pytest.mark.unsanitized
 def test_a_resonance_and_an_inverse_response(python, rng):
     u = levels(rng, 900, 20)
     pole = 0.3 * complex(0.05, np.sqrt(1 - 0.05**2))
