@@ -214,6 +214,16 @@ static bool read_entries(struct task *task, struct database *reader)
     return read;
 }
 
+// What was delivered does not change, so only the client's own earlier requests need to come first,
+// and a reader is not kept behind a rig's backlog.
+static void start_reading(struct task *task, task_step *turn)
+{
+    if (task->client->tasks > 1 || task->hosted->journal.is_replaying)
+        task_enqueue(task, turn);
+    else
+        turn(task);
+}
+
 static void take_turn(struct task *task)
 {
     struct page *page = (struct page *)task;
@@ -239,7 +249,7 @@ static bool start_page(struct call *call, task_reading *read)
     page->parameters = parameters;
     page->layout = hosted->facts.layout;
     page->task.read = read;
-    task_enqueue(&page->task, take_turn);
+    start_reading(&page->task, take_turn);
     return true;
 }
 
@@ -267,7 +277,7 @@ static bool events(struct call *call)
     struct hosted *hosted = call_read_session(call, &(struct page_parameters){0});
     struct task *task = hosted ? task_for_call(call, hosted, sizeof *task, 0) : NULL;
     if (task)
-        task_enqueue(task, write_recent_events);
+        start_reading(task, write_recent_events);
     return task;
 }
 
