@@ -7,11 +7,12 @@ import shutil
 import socket
 import struct
 import subprocess
+import time
 from urllib.parse import quote
 
 import pytest
 
-from harness import ROOT, SISO, Refused, pack, plant_rows, wait_until
+from harness import PATIENCE_S, ROOT, SISO, Refused, pack, plant_rows, wait_until
 from narxctl import Narxctl
 from web import HTTP, Web
 
@@ -235,6 +236,7 @@ def test_a_span_sends_the_least_and_greatest_value_of_each_point(client, web):
     client.call("push", session="rig", samples=rows)
     while 5000 not in points or points[5000][1][0] < 5002:
         frame = feed.event("envelope")
+        assert abs(frame["time"] - time.time()) < PATIENCE_S
         assert frame["step"] == 10 and len(frame["low"]) <= 101
         points.update((low[0], (low, high)) for low, high in zip(frame["low"], frame["high"]))
     for seq in range(4000, 5003, 10):
@@ -306,3 +308,14 @@ def test_clients_that_leave_at_any_moment_leave_nothing_behind(daemon, client, w
     for _ in range(10):
         visit()
     daemon.stop()  # with requests under way
+
+
+def test_the_past_is_read_while_a_rig_keeps_its_session_busy(daemon, client, web):
+    slow = {**SISO, "lags": [10, 10, 1], "model": {"family": "mlp", "hidden": [112]}}
+    client.call("open", session="slow", settings=slow)
+    client.call("push", session="slow", samples=plant_rows(20))
+    client.send("push", session="slow", samples=pack(plant_rows(1000) * 100))
+    client.call("health")  # which shows that the push has been taken
+    assert 20 <= len(web.call("results", session="slow")["rows"]) < 100_000
+    assert web.call("events", session="slow")["events"][0]["kind"] == "opened"
+    daemon.kill()

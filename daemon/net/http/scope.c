@@ -1,6 +1,7 @@
 #include "daemon/net/http/scope.h"
 
 #include "daemon/net/http/parameters.h"
+#include "proto/now.h"
 
 enum { ERRORS_INTERVAL_MS = 500, SWEEP_INTERVAL_MS = 250 };
 
@@ -50,6 +51,7 @@ bool scope_take(struct scope *scope, const struct notice *notice, struct writer 
         return false;
     envelope_add(&scope->latest, notice->rows, notice->count);
     envelope_add(&scope->errors, notice->rows, notice->count);
+    scope->taken_s = now_unix_s();
     return scope->owes_frame = scope->owes_errors = true;
 }
 
@@ -73,6 +75,7 @@ void scope_write_frame(struct scope *scope, uint64_t now_ms, struct writer *even
     if (scope->owes_frame && (scrolls || now_ms - scope->frame_ms >= SWEEP_INTERVAL_MS)) {
         begin_event(events, "envelope");
         envelope_write_ranges(&scope->latest, events);
+        writer_number(events, "time", scope->taken_s);
         end_event(events);
         scope->owes_frame = false;
         scope->frame_ms = now_ms;

@@ -11,6 +11,7 @@ struct scope {
     struct envelope latest, errors;
     bool owes_frame, owes_errors;
     uint64_t frame_ms, errors_ms;
+    double taken_s; // the Unix time of the latest result
 };
 
 // Takes its own from among the exchange's parameters.

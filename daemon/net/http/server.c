@@ -13,7 +13,7 @@
 #include "daemon/net/module.h"
 #include "daemon/service/counter.h"
 
-enum { TICK_MS = 50, HANG_UP_TICKS = 5 };
+enum { TICK_MS = 20, HANG_UP_TICKS = 12 };
 enum { SURPLUS_PEERS = 16, CONNECTION_BYTES = 64 << 10, HANDLE_COUNT = 3 };
 
 static const double SURPLUS_S = 2;
