@@ -55,13 +55,13 @@ bool envelope_of_latest(struct envelope *envelope, const struct row_layout *layo
 bool envelope_of_all(struct envelope *envelope, const struct row_layout *layout, size_t width,
                      size_t points)
 {
-    *envelope = (struct envelope){*layout, width, affordable_points(points, width), 1, true};
+    *envelope = (struct envelope){*layout, width, MAX(2, points / 2 * 2), 1, true};
     return allocate(envelope);
 }
 
 bool envelope_of_errors(struct envelope *envelope, const struct row_layout *layout, size_t width)
 {
-    bool made = envelope_of_all(envelope, layout, width, ERROR_POINTS);
+    bool made = envelope_of_all(envelope, layout, width, affordable_points(ERROR_POINTS, width));
     envelope->filled = envelope->step = ERROR_STEP;
     return made;
 }
@@ -148,6 +148,11 @@ void envelope_add(struct envelope *envelope, const void *rows, size_t count)
         envelope->filled += run;
         count -= run;
     }
+}
+
+const double *envelope_point(const struct envelope *envelope, size_t index)
+{
+    return point_at(envelope, index).low;
 }
 
 static void write_side(const struct envelope *envelope, bool high, struct writer *writer)

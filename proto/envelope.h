@@ -17,8 +17,8 @@ struct envelope {
     double *points;
 };
 
-// Each is false if memory ran out. A wide row gets fewer points, which bounds the memory.
-// The latest `span` rows, in about `points` points.
+// Each is false if memory ran out.
+// The latest `span` rows, in about `points` points. A wide row gets fewer, which bounds the memory.
 bool envelope_of_latest(struct envelope *envelope, const struct row_layout *layout, size_t width,
                         size_t span, size_t points);
 // Every row, in `points` points at most.
@@ -31,6 +31,9 @@ size_t envelope_bytes(const struct envelope *envelope);
 
 // `rows` are doubles, and need not be aligned.
 void envelope_add(struct envelope *envelope, const void *rows, size_t count);
+
+// The least of each column, then the greatest. An empty range runs from +infinity to -infinity.
+const double *envelope_point(const struct envelope *envelope, size_t index);
 
 // Adds `step`, and the rows `low` and `high` of the points that are new or have grown since the
 // last call, to the open map. `high` is left out if `step` is 1. Its flags are those of any row.

@@ -38,11 +38,11 @@ void effects_print_brief(const msgpack_object *response)
     }
 }
 
-bool effects_fetch_brief(struct client *client, const char *session,
-                         const msgpack_object **response, struct error *error)
+bool effects_fetch(struct client *client, const char *session, bool curves,
+                   const msgpack_object **response, struct error *error)
 {
     struct error refusal;
-    writer_flag(client_begin(client, session), "curves", false);
+    writer_flag(client_begin(client, session), "curves", curves);
     *response = client_call(client, "response", &refusal);
     if (*response || refusal.code == ERROR_NOT_READY || refusal.code == ERROR_INVALID ||
         refusal.code == ERROR_UNKNOWN_METHOD)

@@ -36,6 +36,8 @@ struct feeder {
     size_t width, held;               // values in a sample, and in the batch
     bool seen[2 * CHANNEL_LIMIT + 1]; // columns that have held a number
     size_t seen_count;
+    const char *path; // of the present file
+    uint64_t rows;    // read from it
     double batch[BATCH_VALUES];
 };
 
@@ -81,7 +83,7 @@ static void take_results(void *context, const double *rows, size_t count)
     struct feeder *feeder = context;
     if (feeder->out.file)
         write_results(feeder, rows, count);
-    if (feeder->feed->report)
+    if (feeder->feed->report && feeder->feed->use == RECORD_LEARNT)
         report_add(feeder->feed->report, rows, count);
 }
 
@@ -100,9 +102,12 @@ static bool open_session(struct feeder *feeder, struct error *error)
     if (feeder->width > sizeof feeder->seen)
         return error_set(error, ERROR_LIMIT, "the session has too many channels");
     struct feed *feed = feeder->feed;
-    if (feed->report)
+    if (feed->report && feed->use == RECORD_LEARNT) {
+        report_begin(feed->report, &feeder->layout, false);
         narx_on_results(feeder->session, take_results, feeder);
-    return (!feed->report || report_begin(feed->report, &feeder->layout, false, error)) &&
+    }
+    bool is_shown = feed->report && feed->use != RECORD_FITTED;
+    return (!is_shown || report_watch(feeder->client, feed->session, error)) &&
            (!feed->on_open || feed->on_open(feed, feeder->session, error));
 }
 
@@ -163,17 +168,53 @@ static bool find_time_scale(struct feeder *feeder, const char *unit, struct erro
     return true;
 }
 
+// narxd converts nothing, so values in another unit make every error and prediction wrong.
+static bool check_units(struct feeder *feeder, const struct table_column *columns,
+                        struct error *error)
+{
+    const struct feed *feed = feeder->feed;
+    const char *const *names = narx_layout(feeder->session)->fields;
+    const msgpack_object *status = NULL;
+    for (size_t i = feeder->layout.stamped; i < feeder->width; i++) {
+        if (!*columns[i].unit)
+            continue;
+        if (!status) {
+            writer_flag(client_begin(feeder->client, feed->session), "brief", true);
+            if (!(status = client_call(feeder->client, "status", error)))
+                return false;
+        }
+        const char *side = i < feeder->width - feeder->layout.outputs ? "inputs" : "outputs";
+        struct phrase unit =
+            phrase_text(value_get(value_get(value_get(status, side), names[i]), "unit"));
+        if (!*unit.text || strcmp(unit.text, columns[i].unit) == 0)
+            continue;
+        struct phrase text =
+            phrase_format("%s is in %s in %s, but in %s in the model, and nothing is converted",
+                          names[i], columns[i].unit, origin_name(feeder->path), unit.text);
+        print_note("%s", text.text);
+        if (feed->report)
+            origin_caution(&feed->report->origin, text.text);
+        if (feed->report && feed->use == RECORD_TESTED)
+            origin_set_unit(&feed->report->origin, names[i], columns[i].unit);
+    }
+    return true;
+}
+
 // The output is opened last, so that a refusal leaves an earlier one as it was.
 static bool take_columns(void *context, const struct table_column *columns, struct error *error)
 {
     struct feeder *feeder = context;
     const struct feed *feed = feeder->feed;
+    // The first file of a new model gives it its units, unless the user has overruled the file.
+    bool has_units =
+        feed->use != RECORD_READ_AGAIN && (feeder->session || feed->use == RECORD_TESTED);
     if (!feeder->session) {
         spec_take_columns(feed->spec, columns);
         if (!open_session(feeder, error))
             return false;
     }
     if (!send_batch(feeder, error) || (feed->new_run && !take_gap(feeder, error)) ||
+        (has_units && !check_units(feeder, columns, error)) ||
         !find_time_scale(feeder, columns->time ? "s" : columns->unit, error))
         return false;
     if (!feed->out || feeder->out.file)
@@ -210,6 +251,7 @@ static bool take_row(void *context, const double *values, struct error *error)
         feeder->batch[feeder->held + i] = values[i];
     feeder->batch[feeder->held] /= feeder->stamps_a_second;
     feeder->held += feeder->width;
+    feeder->rows++;
     return feeder->held + feeder->width <= BATCH_VALUES || send_batch(feeder, error);
 }
 
@@ -231,8 +273,12 @@ static bool read_files(struct feeder *feeder, struct error *error)
         source.order = TABLE_IN_ORDER;
     }
     for (const char *const *path = feed->paths; *path && !pace_interrupted(); path++) {
-        source.path = *path;
-        if (!source_read(&source, feeder->client->arguments, error))
+        source.path = feeder->path = *path;
+        feeder->rows = 0;
+        bool read = source_read(&source, feeder->client->arguments, error);
+        if (feed->report)
+            origin_add_file(&feed->report->origin, *path, feed->use, feeder->rows);
+        if (!read)
             return error->code == ERROR_CANCELLED && pace_interrupted();
     }
     return feeder->session || error_set(error, ERROR_CANCELLED, "interrupted");

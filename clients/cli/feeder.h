@@ -14,7 +14,8 @@ struct feed {
     // Opens the session from this, with the first file's names and units. NULL attaches to it.
     struct spec *spec;
     const char *out;       // a CSV file for the results, or NULL
-    struct report *report; // gets the results too, unless NULL
+    struct report *report; // is told of the files and of what came of them, unless NULL
+    enum record_use use;   // the report gets the results only of a record that is learnt
     bool new_run;          // each file is a separate run
     // Called before the first sample is sent. May be NULL.
     bool (*on_open)(struct feed *feed, struct narx_session *session, struct error *error);

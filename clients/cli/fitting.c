@@ -83,6 +83,14 @@ static void print_part(const msgpack_object *document, size_t index)
     summary_lags(value_get(part, "lags"));
 }
 
+const char *fitting_caution(const msgpack_object *report)
+{
+    return value_is_true(value_get(report, "stable"))
+               ? ""
+               : "its free run on this record is unstable, so use it only to predict a few steps "
+                 "ahead";
+}
+
 void fitting_print_choice(const msgpack_object *report)
 {
     const msgpack_object *document = value_get(report, "model");
@@ -102,10 +110,7 @@ void fitting_print_choice(const msgpack_object *report)
             .text);
     for (size_t i = 0; equations && i < equations->via.map.size; i++)
         print_equation(&equations->via.map.ptr[i].val);
-    if (!value_is_true(value_get(report, "stable")))
-        summary_labelled(
-            "Caution",
-            "its free run on this record is unstable, so use it only to predict a few steps ahead");
+    summary_labelled("Caution", fitting_caution(report));
 }
 
 static void print_row(const char *label, const msgpack_object *output)

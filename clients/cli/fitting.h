@@ -8,6 +8,8 @@
 const msgpack_object *fitting_run(struct client *client, const char *session, bool adopt,
                                   struct error *error);
 
+// What speaks against its model, or "".
+const char *fitting_caution(const msgpack_object *report);
 // What the fit chose, and its equations if it has any.
 void fitting_print_choice(const msgpack_object *report);
 // A table of each output's errors. `test` is NULL, or holds outputs with `simulation` and

@@ -32,6 +32,12 @@ struct phrase phrase_text(const msgpack_object *value)
     return phrase;
 }
 
+struct phrase phrase_clean(const char *text)
+{
+    return phrase_text(
+        &(msgpack_object){MSGPACK_OBJECT_STR, .via.str = {(uint32_t)strlen(text), text}});
+}
+
 struct phrase phrase_words(const msgpack_object *value)
 {
     struct phrase phrase = phrase_text(value);

@@ -25,6 +25,7 @@ struct phrase {
 struct phrase phrase_format(const char *format, ...) __attribute__((format(printf, 1, 2)));
 // A string with no control character, or "" for any other value.
 struct phrase phrase_text(const msgpack_object *value);
+struct phrase phrase_clean(const char *text);
 // The same with blanks for underscores, for names such as "warming_up".
 struct phrase phrase_words(const msgpack_object *value);
 // Each gives "-" for NaN.

@@ -179,27 +179,23 @@ bool trial_write_csv(const struct trial *trial, const char *path, struct error *
     return csv_close(&out, error);
 }
 
-bool trial_report(const struct trial *trial, struct client *client, const char *session,
-                  const char *path, struct error *error)
+bool trial_fill_report(const struct trial *trial, struct report *report, struct error *error)
 {
-    if (!argument_text(client->arguments, "report"))
-        return true;
-    size_t width = layout_result_width(&trial->layout);
-    double *row = calloc(width + trial->layout.outputs, sizeof *row);
-    struct report report = {0};
-    bool begun =
-        (row || error_no_memory(error)) && report_begin(&report, &trial->layout, true, error);
-    for (size_t t = 0; begun && t < trial->count; t++) {
+    size_t width = layout_result_width(&trial->layout), outputs = trial->layout.outputs;
+    double *row = calloc(width + 2 * outputs, sizeof *row);
+    if (!row)
+        return error_no_memory(error);
+    report_begin(report, &trial->layout, true);
+    for (size_t t = 0; t < trial->count; t++) {
         memcpy(row, result_at(trial, t), width * sizeof *row);
-        for (size_t o = 0; o < trial->layout.outputs; o++)
+        for (size_t o = 0; o < outputs; o++) {
             row[width + o] = simulated_at(trial, t, o);
-        report_add(&report, row, 1);
+            row[width + outputs + o] = output_at(trial, t, o)[RESULT_MEASURED] - row[width + o];
+        }
+        report_add(report, row, 1);
     }
-    trial_write(trial, NULL, &report.trial);
-    bool saved = begun && report_save(&report, client, session, path, error);
-    report_free(&report);
     free(row);
-    return saved;
+    return true;
 }
 
 void trial_free(struct trial *trial)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "clients/cli/client.h"
+#include "clients/cli/report.h"
 #include "proto/result.h"
 
 // Starts as zero, with `names` and `layout` set.
@@ -25,7 +26,6 @@ bool trial_simulate(struct trial *trial, struct client *client, const char *sess
 void trial_write(const struct trial *trial, const char *key, struct writer *writer);
 // The columns of identify's --out, then NAME_sim for each output.
 bool trial_write_csv(const struct trial *trial, const char *path, struct error *error);
-// Writes the page that --report names, if any.
-bool trial_report(const struct trial *trial, struct client *client, const char *session,
-                  const char *path, struct error *error);
+// Gives a report the results, each with its free run and that run's error.
+bool trial_fill_report(const struct trial *trial, struct report *report, struct error *error);
 void trial_free(struct trial *trial);

@@ -12,14 +12,42 @@ export function fill(parent, ...children) {
 }
 
 /**
- * As fill, but an unchanged content stays, and with it the focus and any selected text.
+ * Changes `kept` to look like `draft`. False if that would take more than new text.
+ * @param {Node} kept
+ * @param {Node} draft
+ * @returns {boolean}
+ */
+function mend(kept, draft) {
+    if (kept instanceof Text && draft instanceof Text && kept.data !== draft.data) {
+        kept.data = draft.data;
+    }
+    if (kept.isEqualNode(draft)) {
+        return true;
+    }
+    // A button's handler belongs with its label.
+    const isAlike =
+        !(kept instanceof HTMLButtonElement) &&
+        kept.childNodes.length === draft.childNodes.length &&
+        kept.cloneNode().isEqualNode(draft.cloneNode());
+    if (isAlike) {
+        [...draft.childNodes].forEach((child, i) => {
+            if (!mend(kept.childNodes[i], child)) {
+                kept.childNodes[i].replaceWith(child);
+            }
+        });
+    }
+    return isAlike;
+}
+
+/**
+ * As fill, but what has not changed stays, and with it the focus, a press and any selected text.
  * @param {Element} parent
  * @param {...Child} children
  */
 export function refresh(parent, ...children) {
     const draft = /** @type {Element} */ (parent.cloneNode());
     fill(draft, ...children);
-    if (!draft.isEqualNode(parent)) {
+    if (!mend(parent, draft)) {
         parent.replaceChildren(...draft.childNodes);
     }
 }
@@ -52,35 +80,77 @@ export function shape(tag, attributes, ...children) {
 }
 
 /**
+ * The second click of a double click does nothing: by then the button may mean something else.
  * @param {string} label
- * @param {() => unknown} onclick
+ * @param {() => unknown} act
+ * @param {Partial<HTMLButtonElement>} [properties]
  */
-export function button(label, onclick) {
-    return element("button", { type: "button", onclick }, label);
+export function button(label, act, properties) {
+    /** @param {MouseEvent} event */
+    const onclick = (event) => event.detail < 2 && act();
+    return element("button", { type: "button", onclick, ...properties }, label);
+}
+
+/** A row of buttons of which at most one is pressed. */
+export class Choices {
+    /**
+     * @param {number} count
+     * @param {(index: number) => void} choose
+     */
+    constructor(count, choose) {
+        this.buttons = Array.from({ length: count }, (_, index) =>
+            element("button", { type: "button", onclick: () => choose(index) }),
+        );
+        this.root = element("div", { className: "choices", hidden: count < 2 }, ...this.buttons);
+    }
+
+    /**
+     * @param {Child[][]} labels
+     * @param {number} chosen
+     */
+    show(labels, chosen) {
+        this.buttons.forEach((each, index) => {
+            each.ariaPressed = String(index === chosen);
+            refresh(each, ...labels[index]);
+        });
+    }
 }
 
 /**
- * A row of buttons of which one is pressed.
- * @param {Child[][]} labels
- * @param {number} chosen
- * @param {(index: number) => void} choose
+ * @param {Child[][]} heads
+ * @param {Child[][]} rows each starts with its title
  */
-export function choices(labels, chosen, choose) {
+export function table(heads, rows) {
+    /** @type {(cells: Child[], titles: number) => Node} */
+    const line = (cells, titles) =>
+        element("tr", {}, ...cells.map((cell, i) => element(i < titles ? "th" : "td", {}, cell)));
     return element(
-        "div",
-        "choices",
-        ...labels.map((label, index) =>
-            element(
-                "button",
-                {
-                    type: "button",
-                    ariaPressed: String(index === chosen),
-                    onclick: () => choose(index),
-                },
-                ...label,
-            ),
-        ),
+        "table",
+        {},
+        element("thead", {}, ...heads.map((cells) => line(cells, Infinity))),
+        element("tbody", {}, ...rows.map((cells) => line(cells, 1))),
     );
+}
+
+/**
+ * The entries of a description list. One with no value is left out.
+ * @param {[string, Child][]} entries
+ */
+export function terms(entries) {
+    return entries.map(
+        ([term, value]) =>
+            value && element("div", {}, element("dt", {}, term), element("dd", {}, value)),
+    );
+}
+
+/**
+ * @param {string} name
+ * @param {BlobPart[]} parts
+ */
+export function download(name, parts) {
+    const href = URL.createObjectURL(new Blob(parts, { type: "application/octet-stream" }));
+    element("a", { href, download: name }).click();
+    setTimeout(() => URL.revokeObjectURL(href), 60000);
 }
 
 /**

@@ -10,6 +10,7 @@ export default [
             curly: "error",
             eqeqeq: "error",
             "prefer-const": "error",
+            "max-lines-per-function": ["error", 70],
             "no-restricted-properties": [
                 "error",
                 ...MARKUP_SINKS.map((property) => ({

@@ -1,9 +1,22 @@
-// The bar at the top of every page, and the choice of light or dark.
+// What every page has: the bar at its top, the choice of light or dark, and passing messages.
 import { element, shape } from "./dom.js";
+import { redrawCharts } from "./plot/chart.js";
+
+const MESSAGE_MS = 8000;
+const message = element("p", { className: "message", role: "status" });
+let messageTimer = 0;
+
+/** @param {string} text */
+export function tell(text) {
+    message.textContent = text;
+    clearTimeout(messageTimer);
+    messageTimer = setTimeout(() => message.replaceChildren(), MESSAGE_MS);
+}
 
 /** @param {string | null} theme null follows the system */
 export function setTheme(theme) {
     document.documentElement.dataset.theme = theme ?? "";
+    redrawCharts();
 }
 
 /** @param {(theme: string) => void} [remember] */
@@ -33,5 +46,5 @@ export function topBar(...children) {
         shape("rect", { width: 32, height: 32, rx: 7 }),
         shape("path", { d: "M5 22h5c3 0 2-14 6-14s2 8 5 8 2-3 6-3" }),
     );
-    return element("nav", {}, element("span", "brand", logo, "narxd"), ...children);
+    return element("nav", {}, element("span", "brand", logo, "narxd"), ...children, message);
 }

@@ -1,21 +1,29 @@
-# The dashboard and the report are each one script: their modules, users after the ones they use,
-# joined without their import and export words. narxd and narxctl embed the results.
-WEB_VIEWS := dom words plot trace signals correlations trust view frame
+# narxd embeds the dashboard, and both narxd and narxctl embed an empty report.
+DYGRAPHS ?= /usr/share/javascript/dygraphs
+WEB_SOURCES := $(wildcard clients/web/*.js $(foreach folder,data live plot report style views, \
+	clients/web/$(folder)/*))
 
-$(BUILD)/web/dashboard.js: $(patsubst %,clients/web/%.js,$(WEB_VIEWS) api actions overview live app)
-$(BUILD)/web/report.js: $(patsubst %,clients/web/%.js,$(WEB_VIEWS) report)
-$(BUILD)/web/style.css: clients/web/page.css clients/web/session.css
+$(BUILD)/web/dashboard.js: ENTRY := live/app.js
+$(BUILD)/web/report.js: ENTRY := report/main.js
+$(BUILD)/web/style.css: ENTRY := style/all.css
 
-$(addprefix $(BUILD)/web/,dashboard.js report.js style.css):
-	$(call say,JOIN)
-	@mkdir -p $(@D)
-	@sed -e '/^import .*;$$/d' -e 's/^export //' $^ > $@
+$(addprefix $(BUILD)/web/,dashboard.js report.js style.css): $(WEB_SOURCES) | packages-web
+	$(call say,WEB)
+	@NODE_PATH=$(dir $(DYGRAPHS)) esbuild clients/web/$(ENTRY) --bundle --minify --format=esm \
+		--legal-comments=eof --log-level=warning --outfile=$@
 
-$(call objects,daemon/net/http/route.c): $(BUILD)/web/dashboard.js $(BUILD)/web/style.css \
+$(BUILD)/web/report.html: clients/web/report/shell.sh $(BUILD)/web/style.css $(BUILD)/web/report.js
+	$(call say,WEB)
+	@$^ > $@
+
+$(call objects,daemon/net/http/route.c): $(addprefix $(BUILD)/web/,dashboard.js style.css report.html) \
 	clients/web/index.html clients/web/icon.svg
-$(call objects,clients/cli/report.c): $(BUILD)/web/report.js $(BUILD)/web/style.css
+$(call objects,clients/cli/report.c): $(BUILD)/web/report.html
+$(BUILD)/narxctl: PROTO_LIBS += $(call libs,zlib)
 
-.PHONY: lint-web
+.PHONY: lint-web packages-web
+packages-web: $(if $(OWN_LIBRARIES),,packages-present)
+
 lint-web: clients/web/node_modules/.package-lock.json
 	@npm --prefix clients/web run --silent lint
 

@@ -3,6 +3,7 @@
 
 #include "clients/cli/client.h"
 #include "clients/cli/print.h"
+#include "clients/cli/report.h"
 
 static void print_escaped(const char *text)
 {
@@ -23,6 +24,14 @@ static struct phrase reachable(const char *address)
 static bool run(struct client *client, const struct arguments *arguments, struct error *error)
 {
     const char *session = arguments->operands[0];
+    struct range range;
+    if (!range_read(arguments, true, &range, error))
+        return false;
+    if (argument_text(arguments, "report"))
+        return (session || usage_error(error, "--report needs the NAME of a session")) &&
+               report_save_stored(client, session, range, error);
+    if (range.is_given)
+        return usage_error(error, "a range is for --report; the page's address keeps its own");
     if (session && !client_ask(client, "open", session, error))
         return false;
     const msgpack_object *tokens = client_ask(client, "tokens", NULL, error);
@@ -58,8 +67,9 @@ const struct command dashboard_command = {
     .operands = "[NAME]",
     .summary = "print a link that opens the dashboard in a browser",
     .details = "Prints a link that signs in to the daemon's dashboard, and opens one session if "
-               "NAME is given. The link holds a token, so treat it as a password.",
+               "NAME is given. The link holds a token, so treat it as a password. With "
+               "--report it writes a report of that session instead, from its stored results.",
     .example = "narxctl dashboard engine --read-only",
-    .options = {options},
+    .options = {options, report_options, range_options},
     .run = run,
 };

@@ -33,6 +33,7 @@ struct file_fit {
     } kept[2];
     const msgpack_object *report, *response;
     struct trial trial;
+    struct report page; // for --report
 };
 
 // A value takes two bytes or more. Also finds out whether the files can be read a second time.
@@ -65,6 +66,7 @@ static bool feed_files(struct file_fit *fit, struct feed feed, struct error *err
     feed.session = fit->session.text;
     feed.spec = &fit->spec;
     feed.new_run = argument_text(fit->arguments, "new-run");
+    feed.report = argument_text(fit->arguments, "report") ? &fit->page : NULL;
     bool fed = feeder_run(fit->client, &feed, error);
     fit->is_open = feed.opened;
     return fed && (!pace_interrupted() || error_set(error, ERROR_CANCELLED, "interrupted"));
@@ -88,11 +90,12 @@ static bool is_quiet(const struct arguments *arguments)
 static bool fetch_response(struct file_fit *fit, struct error *error)
 {
     struct client *client = fit->client;
-    if (is_quiet(fit->arguments) || argument_text(fit->arguments, "json"))
+    bool plotted = argument_text(fit->arguments, "report");
+    if (!plotted && (is_quiet(fit->arguments) || argument_text(fit->arguments, "json")))
         return true;
     writer_value(client_begin(client, fit->session.text), "model", value_get(fit->report, "model"));
     return client_call(client, "adopt", error) &&
-           effects_fetch_brief(client, fit->session.text, &fit->response, error) &&
+           effects_fetch(client, fit->session.text, plotted, &fit->response, error) &&
            (!fit->response || keep(&fit->kept[1], &fit->response, error));
 }
 
@@ -118,14 +121,19 @@ static bool train(struct file_fit *fit, struct error *error)
     if (!regular && !argument_text(fit->arguments, "test"))
         return usage_error(error, "without --test the record is read twice, so it must be a file");
     if (!set_up_holding(&fit->spec, rows, error) ||
-        !feed_files(fit, (struct feed){.paths = fit->arguments->operands}, error))
+        !feed_files(fit, (struct feed){.paths = fit->arguments->operands, .use = RECORD_FITTED},
+                    error))
         return false;
     fit->report = fitting_run(fit->client, fit->session.text, false, error);
     if (!fit->report || !keep(&fit->kept[0], &fit->report, error))
         return false;
-    if (!value_get(&given, "history") && number_in(fit->report, "rows") >= (double)rows)
-        print_note("fitted only the last %s; raise the history setting for more",
-                   phrase_counted((double)rows, "row").text);
+    if (!value_get(&given, "history") && number_in(fit->report, "rows") >= (double)rows) {
+        struct phrase note =
+            phrase_format("fitted only the last %s; raise the history setting for more",
+                          phrase_counted((double)rows, "row").text);
+        print_note("%s", note.text);
+        origin_note(&fit->page.origin, note.text);
+    }
     for (size_t i = 0; i < sizeof borrowed / sizeof *borrowed; i++)
         spec_put(&fit->spec, borrowed[i], value_get(&given, borrowed[i]));
     spec_put(&fit->spec, "from", value_get(fit->report, "model"));
@@ -145,11 +153,37 @@ static bool freeze(struct feed *feed, struct narx_session *session, struct error
 static bool try_model(struct file_fit *fit, size_t warmup, struct error *error)
 {
     const char *test[] = {argument_text(fit->arguments, "test"), NULL};
-    struct feed feed = {
-        .paths = *test ? test : fit->arguments->operands, .on_open = freeze, .context = fit};
+    struct feed feed = {.paths = *test ? test : fit->arguments->operands,
+                        .use = *test ? RECORD_TESTED : RECORD_READ_AGAIN,
+                        .on_open = freeze,
+                        .context = fit};
     return feed_files(fit, feed, error) &&
            trial_simulate(&fit->trial, fit->client, fit->session.text,
                           value_get(fit->report, "model"), warmup, error);
+}
+
+static bool save_page(struct file_fit *fit, const msgpack_object *test, struct error *error)
+{
+    const char *record = test ? argument_text(fit->arguments, "test") : *fit->arguments->operands;
+    struct report *page = &fit->page;
+    page->fit = fit->report;
+    page->test = test;
+    page->response = fit->response;
+    if (*fitting_caution(fit->report))
+        origin_caution(&page->origin, fitting_caution(fit->report));
+    return trial_fill_report(&fit->trial, page, error) &&
+           report_save(page, fit->client, fit->session.text, record, error);
+}
+
+static bool print_findings(const struct file_fit *fit, const msgpack_object *whole,
+                           struct error *error)
+{
+    if (argument_text(fit->arguments, "json"))
+        return print_json(whole, error);
+    fitting_print_choice(fit->report);
+    fitting_print_errors(fit->report, value_get(whole, "test"));
+    effects_print_brief(fit->response);
+    return true;
 }
 
 static bool show(struct file_fit *fit, struct error *error)
@@ -167,14 +201,10 @@ static bool show(struct file_fit *fit, struct error *error)
         trial_write(&fit->trial, "test", &writer);
     writer_end(&writer);
     const msgpack_object *whole = writer_decode(&writer, &tree);
-    bool shown = whole || error_no_memory(error);
-    if (shown && argument_text(fit->arguments, "json")) {
-        shown = print_json(whole, error);
-    } else if (shown) {
-        fitting_print_choice(fit->report);
-        fitting_print_errors(fit->report, value_get(whole, "test"));
-        effects_print_brief(fit->response);
-    }
+    bool shown = (whole || error_no_memory(error)) &&
+                 (is_quiet(fit->arguments) || print_findings(fit, whole, error)) &&
+                 (!argument_text(fit->arguments, "report") ||
+                  save_page(fit, value_get(whole, "test"), error));
     msgpack_unpacked_destroy(&tree);
     writer_free(&writer);
     return shown;
@@ -194,7 +224,7 @@ static bool fit_file(struct file_fit *fit, struct error *error)
 {
     const struct arguments *arguments = fit->arguments;
     const char *out = argument_text(arguments, "out"), *kept = argument_text(arguments, "keep");
-    const char *saved = argument_text(arguments, "save"), *test = argument_text(arguments, "test");
+    const char *saved = argument_text(arguments, "save");
     size_t warmup = SIZE_MAX;
     return check_arguments(arguments, error) &&
            argument_count(arguments, "warmup", 0, UINT32_MAX, &warmup, error) &&
@@ -203,9 +233,7 @@ static bool fit_file(struct file_fit *fit, struct error *error)
            fetch_response(fit, error) && close_session(fit, error) &&
            (!kept || client_open(fit->client, kept, &fit->spec.settings, error)) &&
            try_model(fit, warmup, error) && (!out || trial_write_csv(&fit->trial, out, error)) &&
-           (is_quiet(arguments) || show(fit, error)) &&
-           trial_report(&fit->trial, fit->client, fit->session.text,
-                        test ? test : *arguments->operands, error);
+           show(fit, error);
 }
 
 static bool run_fit(struct client *client, const struct arguments *arguments, struct error *error)
@@ -215,6 +243,7 @@ static bool run_fit(struct client *client, const struct arguments *arguments, st
     bool done = fit_file(&fit, error);
     done &= close_session(&fit, done ? error : &ignored);
     trial_free(&fit.trial);
+    report_free(&fit.page);
     spec_free(&fit.spec);
     for (size_t i = 0; i < sizeof fit.kept / sizeof *fit.kept; i++) {
         msgpack_unpacked_destroy(&fit.kept[i].tree);

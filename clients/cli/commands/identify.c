@@ -9,7 +9,7 @@ static bool show(struct client *client, const char *session, struct error *error
     const msgpack_object *response = NULL;
     if (!summary_show(client, session, error) ||
         (!argument_text(client->arguments, "json") &&
-         !effects_fetch_brief(client, session, &response, error)))
+         !effects_fetch(client, session, false, &response, error)))
         return false;
     effects_print_brief(response);
     return true;

@@ -20,6 +20,7 @@ EMBED_TEXT(page_html, "clients/web/index.html");
 EMBED_TEXT(page_icon, "clients/web/icon.svg");
 EMBED_TEXT(page_script, "web/dashboard.js");
 EMBED_TEXT(page_style, "web/style.css");
+EMBED_TEXT(empty_report, "web/report.html");
 
 static const struct {
     const char *path, *type, *text;
@@ -28,6 +29,8 @@ static const struct {
     {"/icon.svg", "image/svg+xml", page_icon},
     {"/dashboard.js", "text/javascript; charset=utf-8", page_script},
     {"/style.css", "text/css; charset=utf-8", page_style},
+    // Not a page to visit: the dashboard appends a session's data, and saves it.
+    {"/report.html", "text/plain; charset=utf-8", empty_report},
 };
 
 static const char *const page_headers[][2] = {

@@ -2,6 +2,7 @@
 
 /** Three missed heartbeats. */
 const PATIENCE_MS = 15000;
+const LONGEST_REST_MS = 30000;
 
 /** The daemon answered with an error. */
 export class Refusal extends Error {
@@ -29,10 +30,30 @@ export function rest(ms, signal) {
     });
 }
 
+/**
+ * Does `work` again and again until the signal fires, resting longer the longer it takes.
+ * @param {() => Promise<unknown>} work
+ * @param {number} leastMs
+ * @param {number} restRatio
+ * @param {AbortSignal} signal
+ */
+export async function repeat(work, leastMs, restRatio, signal) {
+    while (!signal.aborted) {
+        const start = performance.now();
+        await work();
+        const pause = restRatio * (performance.now() - start);
+        await rest(Math.max(leastMs, Math.min(LONGEST_REST_MS, pause)), signal);
+    }
+}
+
 export class Api {
-    /** @param {string} token */
-    constructor(token) {
+    /**
+     * @param {string} token
+     * @param {AbortSignal} signal ends every request, and forbids new ones
+     */
+    constructor(token, signal) {
         this.token = token;
+        this.signal = signal;
     }
 
     /**
@@ -51,13 +72,24 @@ export class Api {
     }
 
     /**
+     * It waits as long as narxd takes, since asking again would only add to narxd's work.
      * @param {string} method
      * @param {object} parameters
      * @returns {Promise<any>}
      */
-    async call(method, parameters = {}) {
-        const [body, signal] = [JSON.stringify(parameters), AbortSignal.timeout(PATIENCE_MS)];
+    async call(method, parameters = {}, signal = this.signal) {
+        const body = JSON.stringify(parameters);
         return (await this.fetch(`api/${method}`, { method: "POST", body, signal })).json();
+    }
+
+    /**
+     * For a request that narxd answers at once if it is there at all.
+     * @param {string} method
+     * @param {object} parameters
+     */
+    probe(method, parameters = {}) {
+        const signal = AbortSignal.any([this.signal, AbortSignal.timeout(PATIENCE_MS)]);
+        return this.call(method, parameters, signal);
     }
 
     /**
