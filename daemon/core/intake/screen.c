@@ -108,11 +108,15 @@ static inline void take_value(struct channel_screen *channel, double value)
 static void believe(struct screen *screen, struct history *history, size_t index, size_t newest)
 {
     struct channel_screen *channel = &screen->channels[index];
-    for (uint64_t i = 0; i < MIN(channel->run, SCREEN_SUSPECTS); i++) {
+    for (uint64_t i = 0; i < channel->run; i++) {
         size_t back = newest + channel->since_run + i;
+        // What was held in place of those that the ring has lost was wrong.
+        double value = i < SCREEN_SUSPECTS ? *suspect_at(channel, i) : NAN;
         if (back < history_count(history))
-            history_back(history, back)[index] = *suspect_at(channel, i);
-        widen(&channel->low, &channel->high, *suspect_at(channel, i));
+            history_back(history, back)[index] = value;
+        else if (i >= SCREEN_SUSPECTS)
+            break;
+        widen(&channel->low, &channel->high, value);
     }
     channel->last = channel->since_run ? channel->last : *suspect_at(channel, 0);
     screen->spikes -= MIN(screen->spikes, channel->run);
@@ -201,8 +205,11 @@ static bool answers_input(struct screen *screen, struct history *history,
     for (size_t c = 0; c < screen->inputs; c++) {
         const struct channel_screen *input = &screen->channels[c];
         bool pulse = input->run <= PATIENCE;
-        if (!input->run || input->since_run > (pulse ? ROWS_FOR_RANGE : SCREEN_SUSPECTS) ||
-            is_far(input, *suspect_at(input, 0), ABSURD * (pulse ? 1 : widths)))
+        if (!input->run || input->since_run > (pulse ? ROWS_FOR_RANGE : SCREEN_SUSPECTS))
+            continue;
+        // An input that has only wavered about its level has yet to show its range.
+        double width = fmax(screen_width(input), SCREEN_MARGIN * fabs(input->high));
+        if (fabs(*suspect_at(input, 0) - input->high) > ABSURD * (pulse ? 1 : widths) * width)
             continue;
         believe(screen, history, c, 0);
         answered = true;

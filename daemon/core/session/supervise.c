@@ -261,7 +261,7 @@ static void check_verdicts(struct session *session)
             bool failed = judgement.fault > 0,
                  again = failed && session->ensemble.standings[o].fails_tests;
             session->ensemble.standings[o].fails_tests = failed;
-            if (again || judgement.verdict == VERDICT_INADEQUATE)
+            if (again || judgement.leader_lags || judgement.verdict == VERDICT_INADEQUATE)
                 ensemble_request_search(&session->ensemble,
                                         judgement.lacks_lag ? &judgement.lacking : NULL);
         }

@@ -26,8 +26,7 @@ static bool concerns_response(enum test test)
 }
 
 // A correlation is the share of the one-step error that the model could have removed. About the
-// same share of the forecasts' error is then the model's fault, at that lag and again at others. So
-// is all that the leader errs beyond the blend.
+// same share of the forecasts' error is then the model's fault, at that lag and again at others.
 static const struct curve *weigh_fault(struct judgement *judgement)
 {
     const struct correlations *found = &judgement->correlations;
@@ -182,6 +181,12 @@ static enum verdict decide(struct judgement *judgement, const struct evidence *e
     bool pinned = is_pinned_down(judgement, evidence, output);
     if (!shows_skill(judgement, evidence, name) || !pinned)
         return VERDICT_UNDECIDED;
+    if (judgement->leader_lags) {
+        advise(judgement,
+               "the forecasts of %s are good, but no one model of it is as good yet, and exports use one: run for longer",
+               name);
+        return VERDICT_UNDECIDED;
+    }
     if (failed && failed->applicable)
         advise(judgement,
                "a test finds a pattern in the errors, but at %.1f%% of the spread of %s it is too "
@@ -222,6 +227,8 @@ bool verdict_judge(struct judgement *judgement, const struct evidence *evidence,
     judgement->fault = NAN;
     judgement->figures = figures_measure(&evidence->window, evidence->lags, output);
     judgement->forecasts = experience_figures(&standing->experience, standing->response_time);
+    const struct forecast_figures *forecasts = &judgement->forecasts;
+    judgement->leader_lags = forecasts->leader_rmse > fmax(2 * forecasts->rmse, LARGEST_FAULT * forecasts->spread);
     if (!correlations_measure(&judgement->correlations, &evidence->window, evidence->lags, output,
                               evidence->for_plots, evidence->ensemble->policy.kernel, arena))
         return false;

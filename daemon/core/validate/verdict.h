@@ -36,6 +36,7 @@ struct judgement {
     size_t advice_count; // the most pressing first
     char advice[ADVICE_LIMIT][ADVICE_SIZE];
     // The lag that the model most needs and lacks, if `lacks_lag`.
+    bool leader_lags; // it forecasts far worse than the blend
     bool lacks_lag;
     struct tap lacking;
 };
