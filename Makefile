@@ -16,7 +16,7 @@ objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla \
 	-Wno-missing-field-initializers $(if $(WERROR),-Werror)
-SANITIZER_FLAGS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
+SANITIZER_FLAGS := $(if $(SANITIZE),-DSANITIZED -fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
 LANGUAGE = -std=gnu17 -D_GNU_SOURCE -DNARX_VERSION='"$(VERSION)"' -I. -I$(BUILD) $(INCLUDES) $(CPPFLAGS)
 COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) -fPIC -fvisibility=hidden -ffp-contract=off -fno-math-errno \
 	$(CFLAGS) $(SANITIZER_FLAGS) $(TARGET_FLAGS) -MMD -MP

@@ -5,12 +5,12 @@ PYTEST_JOBS ?= $(shell echo $$(($$(nproc) + 2)))
 .PHONY: test test-programs test-system
 
 test: packages-test
-	@$(MAKE) test-programs
+	@$(MAKE) test-programs $(UNIT)
 	@$(MAKE) test-unit
 	@$(MAKE) test-system
 
 # A folder adds the programs that its system tests run as prerequisites.
-test-programs: all $(BUILD)/unit
+test-programs: all
 
 test-system: test-programs
 	NARX_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest -q -n $(PYTEST_JOBS) --dist loadfile \
@@ -20,24 +20,35 @@ test-system: test-programs
 THREADED_TESTS := $(wildcard $(foreach topic,crashes feeds protocol readers refit results store trouble, \
 	tests/system/test_$(topic).py))
 .PHONY: test-asan test-tsan
-ASAN := address,undefined
-SANITIZED = CFLAGS='-O2 -g1' PYTEST_FLAGS="-m 'not unsanitized' $(PYTEST_FLAGS)"
+SANITIZED = PYTEST_FLAGS="-m 'not unsanitized' $(PYTEST_FLAGS)"
 
-test-asan: packages-test
-	@$(MAKE) BUILD=$(BUILD)/asan SANITIZE=$(ASAN) $(SANITIZED) test-unit
-	@$(MAKE) BUILD=$(BUILD)/asan SANITIZE=$(ASAN) $(SANITIZED) test-system
+# The fuzzers share this build, whose coverage counters cost the tests little.
+ASAN := fuzzer-no-link,address,undefined
+ASAN_BUILD = BUILD=$(BUILD)/asan CC=clang SANITIZE=$(ASAN) \
+	CFLAGS='-O1 -gline-tables-only -fsanitize-coverage-ignorelist=tests/fuzz/unguided.txt'
 
+# Checks on the arithmetic of each sample slow it fourfold. So the fuzzers and the suites that try
+# every shape of model have them, and the rest take that arithmetic from the plain build.
+CHECKED_SUITES := $(basename $(notdir $(wildcard tests/unit/*_test.c))) families_test determinism_test
+ARITHMETIC := kernel/% daemon/core/learn/% $(addprefix daemon/core/,$(addsuffix .o,base/regression \
+	fit/objective fit/linear_start model/mlp model/observer model/predictor model/scaling \
+	model/sensitivity model/state select/candidate validate/correlation))
+quick = PLAIN=$(BUILD) UNCHECKED='$(addprefix $(BUILD)/$(1)/obj/,$(2))'
+
+test-asan: packages-test packages-fuzz
+	@$(MAKE) $(CORE_ARCHIVE)
+	@$(MAKE) $(ASAN_BUILD) SUITES='$(CHECKED_SUITES:_test=)' test-unit
+	@$(MAKE) $(ASAN_BUILD) $(call quick,asan,$(ARITHMETIC)) OTHER_SUITES='$(CHECKED_SUITES:_test=)' test-unit
+	@$(MAKE) $(ASAN_BUILD) $(call quick,asan,$(ARITHMETIC)) $(SANITIZED) test-system
+
+# A race on the arithmetic shows in its session as well.
 test-tsan: packages-test
-	@$(MAKE) BUILD=$(BUILD)/tsan SANITIZE=thread $(SANITIZED) SYSTEM_TESTS='$(THREADED_TESTS)' test-system
-
-# Tracing the inner arithmetic would slow it tenfold. A race on it shows in its session as well.
-ifeq ($(SANITIZE),thread)
-$(KERNEL_OBJECTS) $(call objects,$(call sources,$(addprefix daemon/core/,fit learn model select validate))): \
-	TARGET_FLAGS += -fno-sanitize=thread
-endif
+	@$(MAKE) $(CORE_ARCHIVE)
+	@$(MAKE) BUILD=$(BUILD)/tsan SANITIZE=thread CFLAGS='-O1 -g1' SYSTEM_TESTS='$(THREADED_TESTS)' \
+		$(call quick,tsan,kernel/% $(foreach part,export fit learn model monitor response select validate,daemon/core/$(part)/%)) \
+		$(SANITIZED) test-system
 
 # Checks on the kernels' local vectors would keep those out of registers. Their arrays are still checked.
 ifeq ($(SANITIZE),$(ASAN))
-$(KERNEL_OBJECTS): TARGET_FLAGS += -fno-sanitize=undefined --param asan-stack=0
-$(call objects,$(call sources,daemon/core)): TARGET_FLAGS += -fno-sanitize-address-use-after-scope
+$(KERNEL_OBJECTS): TARGET_FLAGS += -O2 -fno-sanitize=undefined -mllvm -asan-stack=0
 endif

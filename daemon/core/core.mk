@@ -1,4 +1,4 @@
-CORE_ARCHIVE := $(BUILD)/obj/core.a
+CORE_ARCHIVE := $(BUILD)/obj/core$(if $(UNCHECKED),-quick).a
 CORE := $(call objects,daemon/blas.c) $(CORE_ARCHIVE)
 
 # Debian's serial OpenBLAS has no locks, so fits that ran together would corrupt each other. The
@@ -20,4 +20,8 @@ $(KERNEL_OBJECTS): $(BUILD)/obj/kernel/%.o: $(KERNEL_SOURCE)
 	@mkdir -p $(@D)
 	@$(COMPILE) -ffp-contract=fast $(KERNEL_FLAGS_$*) -DKERNEL_SET=$* -c $< -o $@
 
-$(CORE_ARCHIVE): $(KERNEL_OBJECTS) $(call objects,$(filter-out $(KERNEL_SOURCE),$(call sources,daemon/core)))
+CORE_OBJECTS := $(KERNEL_OBJECTS) $(call objects,$(filter-out $(KERNEL_SOURCE),$(call sources,daemon/core)))
+
+# A build with a sanitizer can take the objects that match UNCHECKED from the build in PLAIN.
+$(CORE_ARCHIVE): $(filter-out $(UNCHECKED),$(CORE_OBJECTS)) \
+	$(patsubst $(BUILD)/%,$(PLAIN)/%,$(filter $(UNCHECKED),$(CORE_OBJECTS)))

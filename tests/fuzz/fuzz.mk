@@ -2,7 +2,7 @@
 #   make fuzz                          a short run of each, the same every time
 #   make fuzz-table FUZZ_SECONDS=600   a long run of one, whose corpus is kept for the next
 FUZZ_NAMES := $(basename $(notdir $(wildcard tests/fuzz/targets/*.c)))
-FUZZ_BUILD := $(BUILD)/fuzz
+FUZZ_BUILD := $(BUILD)/asan
 FUZZ_PROGRAMS := $(FUZZ_NAMES:%=$(BUILD)/fuzz-%)
 .PHONY: fuzz fuzzers $(FUZZ_NAMES:%=fuzz-%)
 
@@ -17,9 +17,7 @@ $(BUILD)/fuzz.dict: $(call sources,proto daemon)
 	@grep -ohE '"[a-z][a-z0-9_/-]{1,19}"' $^ | sort -u >$@
 
 fuzzers: packages-fuzz
-	@$(MAKE) BUILD=$(FUZZ_BUILD) CC=clang SANITIZE=fuzzer-no-link,address,undefined \
-		CFLAGS='-O1 -gline-tables-only -fsanitize-coverage-ignorelist=tests/fuzz/unguided.txt' \
-		$(FUZZ_NAMES:%=$(FUZZ_BUILD)/fuzz-%) $(FUZZ_BUILD)/fuzz.dict
+	@$(MAKE) $(ASAN_BUILD) $(FUZZ_NAMES:%=$(FUZZ_BUILD)/fuzz-%) $(FUZZ_BUILD)/fuzz.dict
 
 fuzz: $(FUZZ_NAMES:%=fuzz-%)
 

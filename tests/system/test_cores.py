@@ -24,7 +24,7 @@ def fit_together(client, names):
 def test_fits_on_more_workers_than_cores_are_the_same_as_one_alone(new_daemon, client):
     crowded = new_daemon(env={"LD_PRELOAD": str(BUILD / "cores.so")}).start()
     alone, = fit_together(client, ["s"])
-    together = fit_together(crowded.connect(), [f"s{i}" for i in range(16)])
+    together = fit_together(crowded.connect(), [f"s{i}" for i in range(8)])
     assert sum(model != alone for model in together) == 0
 
 

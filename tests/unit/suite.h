@@ -4,7 +4,7 @@
 #include <check.h>
 
 // Under a sanitizer, a long loop over seeds or rigs takes only one in this many.
-#ifdef __SANITIZE_ADDRESS__
+#ifdef SANITIZED
 enum { SUITE_STRIDE = 3 };
 #else
 enum { SUITE_STRIDE = 1 };
