@@ -139,6 +139,23 @@ START_TEST(an_output_that_nothing_drives_is_not_trusted)
 }
 END_TEST
 
+// As from two converters that take turns.
+START_TEST(pickup_at_half_the_rate_is_not_taken_for_a_pole)
+{
+    struct run run = run_start(SISO ", model: {family: linear}}", 2500);
+    struct process process = process_start(process_named("furnace"), 12);
+    for (double sample[2]; process.now < 2500;) {
+        process_step(&process, sample);
+        sample[1] += process.now % 2 ? 0.01 : -0.01;
+        run_push(&run, sample, 1);
+    }
+    const msgpack_object *poles = value_get(run_verb(&run, "linearize", "{}"), "poles");
+    for (size_t i = 0; i < value_count(poles); i++)
+        ck_assert_double_gt(value_number(value_get(value_at(poles, i), "real")), -0.98);
+    run_free(&run);
+}
+END_TEST
+
 START_TEST(an_angle_that_wraps_is_named)
 {
     struct run run = run_start(SISO "}", 2000);
@@ -216,6 +233,7 @@ END_TEST
 __attribute__((constructor)) static void register_response(void)
 {
     const TTest *const tests[] = {poles_and_gains_are_the_plants,
+                                  pickup_at_half_the_rate_is_not_taken_for_a_pole,
                                   an_angle_that_wraps_is_named,
                                   a_period_at_odds_with_the_time_is_named,
                                   a_decimated_forecast_starts_now,

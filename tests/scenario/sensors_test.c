@@ -131,6 +131,29 @@ START_TEST(a_large_step_that_the_plant_answers_is_believed)
 }
 END_TEST
 
+// The output's range comes of its own start, so it says nothing of the input's. About zero the
+// input's level is no guide either, and the step is believed only when another follows.
+START_TEST(a_first_step_after_a_wavering_start_leaves_no_wrong_rows)
+{
+    struct run run = run_start(SISO "}", ROWS);
+    struct process process = process_start(process_named("furnace"), 13);
+    double offset = _i ? -0.9 : 0;
+    for (double sample[2]; process.now < ROWS;) {
+        size_t t = process.now;
+        if (t < 1400)
+            process_drive(&process, t < 300 ? 0.9 : t < 600 ? 0.905 : -0.5, sample);
+        else
+            process_step(&process, sample);
+        sample[0] += offset;
+        run_push(&run, sample, 1);
+        ck_assert(_i || t != 900 || run_figure(&run, "inputs.u.low") < 0);
+    }
+    ck_assert(run_verb(&run, "freeze", "{}"));
+    ck_assert_double_lt(process_step_error(&process, &run), 0.01);
+    run_free(&run);
+}
+END_TEST
+
 START_TEST(a_slow_transient_is_not_idle)
 {
     struct run run = run_start(SISO "}", 1200);
@@ -210,6 +233,7 @@ __attribute__((constructor)) static void register_sensors(void)
                                   a_long_rest_does_not_push_out_the_rows_that_show_the_plant,
                                   a_plant_with_no_noise_raises_no_alarm};
     TCase *cases = suite_register("sensors", tests, sizeof tests / sizeof *tests);
+    tcase_add_loop_test(cases, a_first_step_after_a_wavering_start_leaves_no_wrong_rows, 0, 2);
     tcase_add_loop_test(cases, an_inputs_outage_teaches_nothing, 0, 3);
     tcase_add_loop_test(cases, every_row_is_predicted_more_finely_than_the_sensor_reads, 0,
                         sizeof troubles / sizeof *troubles);

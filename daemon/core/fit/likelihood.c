@@ -17,6 +17,8 @@ static const double NOISE_FLOOR = 1e-10;
 // parameter.
 static const double WEIGHT_PENALTY = 0.2, INNER_WEIGHT_SHARE = 0.2;
 
+static const double RINGING_POLE = -0.97;
+
 static const struct model_shape LINEAR = {.family = FAMILY_LINEAR};
 static const struct state_model NO_MODEL = {.criterion = INFINITY};
 
@@ -89,6 +91,16 @@ static double effective_parameters(const struct model *model)
     return count;
 }
 
+// A real pole near -1 is no plant's. It fits an artefact of the sampling, or is nearly cancelled,
+// and the least change in it makes a free run ring without end.
+static bool rings(const struct observer *observer)
+{
+    double sum = 0;
+    for (size_t i = observer->order; i-- > 0;)
+        sum = (sum + observer->coefficients[i]) / RINGING_POLE;
+    return sum > 1;
+}
+
 // The noises' common scale is the one that the errors show. `run` may be NULL.
 static void score(struct likelihood *likelihood, struct state_model *model, double *run)
 {
@@ -96,7 +108,8 @@ static void score(struct likelihood *likelihood, struct state_model *model, doub
     struct objective objective;
     struct predictor *predictor = model->predictor;
     model->criterion = INFINITY;
-    if (likelihood_objective(likelihood, predictor, &objective, &arena)) {
+    if (likelihood_objective(likelihood, predictor, &objective, &arena) &&
+        !rings(&predictor->observer)) {
         objective.run = run;
         double cost = objective_evaluate(&objective, predictor->weights, NULL, NULL);
         double rows = (double)objective.tally.rows[0], total = total_noise(&predictor->observer);
@@ -369,7 +382,7 @@ static void refresh(struct likelihood *likelihood, struct state_model *model, co
     approximate(predictor, &likelihood->record, run);
     set_noise(model, total_noise(&before));
     likelihood_score(likelihood, model);
-    if (!(model->criterion < criterion + log(likelihood->rows))) {
+    if (!(model->criterion < criterion + log(likelihood->rows)) && !rings(&predictor->observer)) {
         predictor->observer = before;
         likelihood_score(likelihood, model);
     }

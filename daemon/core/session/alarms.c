@@ -49,7 +49,7 @@ static void announce(void *context, const struct alarm *alarm, const struct alar
         alarm != &session->monitor.watched[output].alarm || (alarm->fault && earlier->fault))
         return;
     if (alarm->fault) {
-        emit_change(session, output, text);
+        emit_change(session, output, "the plant or its sensor has changed, as the alarm says");
         session->plant_changed |= !session->ensemble.frozen;
     }
     if (session->monitor.mode == MONITOR_PINNED)

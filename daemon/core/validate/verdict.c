@@ -183,7 +183,8 @@ static enum verdict decide(struct judgement *judgement, const struct evidence *e
         return VERDICT_UNDECIDED;
     if (judgement->leader_lags) {
         advise(judgement,
-               "the forecasts of %s are good, but no one model of it is as good yet, and exports use one: run for longer",
+               "the forecasts of %s are good, but no one model of it is as good yet, and exports "
+               "use one: run for longer",
                name);
         return VERDICT_UNDECIDED;
     }
@@ -228,7 +229,8 @@ bool verdict_judge(struct judgement *judgement, const struct evidence *evidence,
     judgement->figures = figures_measure(&evidence->window, evidence->lags, output);
     judgement->forecasts = experience_figures(&standing->experience, standing->response_time);
     const struct forecast_figures *forecasts = &judgement->forecasts;
-    judgement->leader_lags = forecasts->leader_rmse > fmax(2 * forecasts->rmse, LARGEST_FAULT * forecasts->spread);
+    judgement->leader_lags =
+        forecasts->leader_rmse > fmax(2 * forecasts->rmse, LARGEST_FAULT * forecasts->spread);
     if (!correlations_measure(&judgement->correlations, &evidence->window, evidence->lags, output,
                               evidence->for_plots, evidence->ensemble->policy.kernel, arena))
         return false;
