@@ -35,6 +35,7 @@ ARITHMETIC := kernel/% daemon/core/learn/% $(addprefix daemon/core/,$(addsuffix 
 	model/sensitivity model/state select/candidate validate/correlation))
 quick = PLAIN=$(BUILD) UNCHECKED='$(addprefix $(BUILD)/$(1)/obj/,$(2))'
 
+test-asan: export ASAN_OPTIONS ?= quarantine_size_mb=16:malloc_context_size=8
 test-asan: packages-test packages-fuzz
 	@$(MAKE) $(CORE_ARCHIVE)
 	@$(MAKE) $(ASAN_BUILD) SUITES='$(CHECKED_SUITES:_test=)' test-unit

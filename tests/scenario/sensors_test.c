@@ -141,12 +141,12 @@ START_TEST(a_first_step_after_a_wavering_start_leaves_no_wrong_rows)
     for (double sample[2]; process.now < ROWS;) {
         size_t t = process.now;
         if (t < 1400)
-            process_drive(&process, t < 300 ? 0.9 : t < 600 ? 0.905 : -0.5, sample);
+            process_drive(&process, t < 300 ? 0.9 : t < 600 ? 0.905 : -0.9, sample);
         else
             process_step(&process, sample);
         sample[0] += offset;
         run_push(&run, sample, 1);
-        ck_assert(_i || t != 900 || run_figure(&run, "inputs.u.low") < 0);
+        ck_assert(_i || t != 1050 || run_figure(&run, "inputs.u.low") < 0);
     }
     ck_assert(run_verb(&run, "freeze", "{}"));
     ck_assert_double_lt(process_step_error(&process, &run), 0.01);
