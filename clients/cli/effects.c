@@ -31,6 +31,8 @@ void effects_print_brief(const msgpack_object *response)
          output++) {
         msgpack_object_map inputs = entries_of(value_get(&output->val, "inputs"));
         putchar('\n');
+        if (value_is_text(value_get(&output->val, "basis"), "model"))
+            puts("From the model alone, which noise may have biased:");
         if (!value_is_true(value_get(&output->val, "linear")))
             print_point("At ", &output->val, ":");
         for (size_t i = 0; i < inputs.size; i++)

@@ -161,13 +161,29 @@ def test_what_the_data_cannot_show_is_not_determined(python, rng):
     for inputs, y, reason in (({"u": sine}, lags(sine, 8), "u is one sine"),
                               ({"u": u, "v": 2 * u}, lags(u, 8), "u moves with v"),
                               ({"u": 0 * u, "v": u}, lags(u, 8), "u has not moved"),
-                              ({"u": u[:50]}, lags(u[:50], 8), "too few samples"),
+                              ({"u": u[:50]}, lags(u[:50], 8), "samples in which y moves"),
                               ({"u": u}, drift, "")):
         session = learn(python, inputs, {"y": noisy(rng, y, 0.02)})
         found = session.response()["outputs"]["y"]["inputs"]["u"]
         assert found["finding"] == "undetermined" and "transfer" not in found
         assert [found["gain"], found["dead_time"], found["time_constants"]] == [None, None, []]
         assert re.fullmatch(f"not determined by these data.*{reason}", found["summary"])
+
+
+def test_a_dead_output_leaves_the_others_their_response(python, rng):
+    u = levels(rng, 300, 20)
+    session = learn(python, {"u": u}, {"y": noisy(rng, lags(u, 4), 0.02), "z": np.nan * u})
+    found = [output["inputs"]["u"] for output in session.response()["outputs"].values()]
+    assert has(found[0], "gain", 1, 0.03) and found[1]["finding"] == "undetermined"
+
+
+def test_a_saved_model_of_one_pole(python):
+    channels = {"inputs": ["u"], "outputs": ["y"]}
+    for pole, finding in (0, "settles"), (1, "integrates"), (1.1, "unstable"), (50, "undetermined"):
+        document = {"format": "narxd-model", "version": 1, **channels, "lags": [1, 1, 1],
+                    "model": {"family": "linear", "weights": [1, pole, 0]}}
+        output = python.open(finding, {**channels, "from": document}).response()["outputs"]["y"]
+        assert output["inputs"]["u"]["finding"] == finding
 
 
 def test_a_model_whose_outputs_act_on_each_other(python):

@@ -9,6 +9,8 @@
 #include "daemon/core/response/shares.h"
 #include "daemon/core/response/wording.h"
 
+enum { FEWEST_TO_OUTWEIGH = 256 }; // samples, against the model that a session was opened from
+
 // An effect does not matter if a usual move of its input is this share of the output's, or less.
 static const double NEGLIGIBLE = 0.1;
 
@@ -113,26 +115,35 @@ static void write_figures(const struct effect *effect, double period, struct wri
     writer_end(reply);
 }
 
-static const struct input_findings *findings_of(const struct inquiry *inquiry, size_t input)
+// A model that is read as it is has only the session's findings to go by, and the range learnt.
+static struct input_findings findings_of(const struct inquiry *inquiry, size_t input)
 {
-    static const struct input_findings sound;
-    return input < MOST_STUDIED_INPUTS ? &inquiry->estimate.findings[input] : &sound;
+    const struct standing *standing = &inquiry->session->ensemble.standings[inquiry->output];
+    if (inquiry->request.basis == BASIS_SAMPLES)
+        return inquiry->estimate.findings[input];
+    if (inquiry->place.low[input] == inquiry->place.high[input])
+        return (struct input_findings){INPUT_CONSTANT};
+    return standing->findings && inquiry->record.count ? standing->findings[input]
+                                                       : (struct input_findings){INPUT_SOUND};
 }
 
 static void add_reason(struct wording *wording, const struct inquiry *inquiry, size_t input)
 {
-    const char *const *names = inquiry->session->spec.channels.names;
-    const struct input_findings *found = findings_of(inquiry, input);
-    if (found->flaw == INPUT_CONSTANT)
+    const struct channel_names *channels = &inquiry->session->spec.channels;
+    const char *const *names = channels->names;
+    struct input_findings found = findings_of(inquiry, input);
+    if (found.flaw == INPUT_CONSTANT)
         wording_add(wording, ": %s has not moved", names[input]);
-    else if (found->flaw == INPUT_ONE_SINE)
+    else if (found.flaw == INPUT_ONE_SINE)
         wording_add(wording, ": %s is one sine", names[input]);
-    else if (found->flaw == INPUT_COLLINEAR)
-        wording_add(wording, ": %s moves with %s", names[input], names[found->partner]);
-    else if (found->flaw == INPUT_FIXED_SET_POINT)
+    else if (found.flaw == INPUT_COLLINEAR)
+        wording_add(wording, ": %s moves with %s", names[input],
+                    names[MIN(found.partner, channels->inputs)]);
+    else if (found.flaw == INPUT_FIXED_SET_POINT)
         wording_add(wording, ": %s is a controller's, with a fixed set point", names[input]);
     else if (!inquiry->estimate.model)
-        wording_add(wording, ": there are too few samples");
+        wording_add(wording, ": there are too few samples in which %s moves",
+                    names[channels->inputs + inquiry->output]);
 }
 
 // Of the average response, or NULL if there is none.
@@ -159,7 +170,7 @@ static const struct local *measure_effect(struct inquiry *inquiry, size_t input,
     size_t channel = inquiry->session->spec.layout.inputs + inquiry->output;
     double negligible = NEGLIGIBLE * inquiry->spreads[channel] / inquiry->spreads[input];
     *effect = effect_unknown();
-    if (!model || findings_of(inquiry, input)->flaw)
+    if (!model || findings_of(inquiry, input).flaw)
         return &inquiry->local;
     effect_measure(effect, &inquiry->local, input, inquiry->record.count, negligible, arena);
     if ((effect->finding != FINDING_UNDETERMINED && effect->finding != FINDING_UNSTABLE) ||
@@ -217,7 +228,9 @@ static bool measure_output(struct inquiry *inquiry, size_t output, struct arena 
     inquiry->output = output;
     inquiry->has_average = false;
     bool of_model = inquiry->request.basis == BASIS_MODEL;
-    if (!(of_model
+    *estimate = (struct estimate){output};
+    if (ensemble->standings[output].leader &&
+        !(of_model
               ? estimate_from_leader(estimate, ensemble, output)
               : estimate_from_samples(estimate, ensemble, output, &inquiry->record, false, arena)))
         return error_no_memory(error);
@@ -288,6 +301,8 @@ static void prepare(struct inquiry *inquiry)
     // A sampled model takes each input to be held for a row, which a filtered one is not.
     inquiry->later = 0.5 - 0.5 / (double)decimation(&session->spec);
     inquiry->record = ensemble_plant_rows(&session->ensemble, SEARCH_ROWS);
+    if (session->spec.origin_fitted && inquiry->record.count < FEWEST_TO_OUTWEIGH)
+        inquiry->record.count = 0;
     if (!inquiry->record.count || !policy_studies_outputs(&session->ensemble.policy))
         inquiry->request.basis = BASIS_MODEL;
     for (size_t c = 0; c < session->spec.layout.inputs + session->spec.layout.outputs; c++) {
@@ -306,11 +321,10 @@ static void prepare(struct inquiry *inquiry)
 static bool answer(struct inquiry *inquiry, struct writer *reply, struct error *error)
 {
     const struct session *session = inquiry->session;
-    struct composite model;
     if (!session->spec.layout.inputs)
         return error_set(error, ERROR_INVALID,
                          "a time series has no inputs to respond to; linearize gives its poles");
-    if (!session_need_whole_model(session, &model, error))
+    if (!session_need_model(session, error))
         return false;
     prepare(inquiry);
     if (inquiry->request.at && !point_read(inquiry->request.at, "at", &session->spec.channels,

@@ -244,8 +244,12 @@ static bool is_inverse(const struct effect *effect)
 
 // A plant that runs away can be recorded only under feedback. Without that, it is the model's
 // fault.
-static bool is_credible(const struct effect *effect, const struct estimate *estimate)
+static bool is_credible(const struct effect *effect, const struct local *local)
 {
+    const struct estimate *estimate = local->estimate;
+    if (effect->finding == FINDING_SETTLES && local->dynamics.radius > 1 &&
+        effect->length == effect->step.length)
+        return false; // it was still growing
     if (effect->finding == FINDING_UNSTABLE)
         return estimate->feedback || !estimate->uncertainty.fisher;
     return effect->finding != FINDING_UNDETERMINED &&
@@ -304,7 +308,7 @@ bool effect_measure(struct effect *effect, const struct local *local, size_t inp
             length = (size_t)fmin((double)length, SHORTEST_STEP + SLOWER * time);
     }
     effect->inverse = is_inverse(effect);
-    if (!is_credible(effect, local->estimate))
+    if (!is_credible(effect, local))
         keep_only_gain(effect, local);
     return !arena->failed;
 }
