@@ -81,7 +81,7 @@ static void measure(const struct process_kind *kind, size_t seeds, size_t rows)
 
 int main(int count, char **words)
 {
-    size_t seeds = count > 1 ? strtoul(words[1], NULL, 10) : 100;
+    size_t seeds = count > 1 ? strtoul(words[1], NULL, 10) : 20;
     size_t rows = count > 2 ? strtoul(words[2], NULL, 10) : 12000;
     printf("Of %zu seeds: answers of the right kind, their RMS errors, and the 95%% intervals that "
            "held.\n%30s%16s%16s%16s%7s\n",

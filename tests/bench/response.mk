@@ -1,4 +1,4 @@
-.PHONY: responses
+.PHONY: responses halves
 
 $(BUILD)/responses: $(call objects,tests/bench/response.c tests/scenario/rig.c tests/scenario/process.c) \
 		$(CORE) $(PROTO)
@@ -7,3 +7,6 @@ $(BUILD)/responses: $(call objects,tests/bench/response.c tests/scenario/rig.c t
 
 responses: $(BUILD)/responses
 	@$<
+
+halves: $(BUILD)/narxd
+	@$(WITH_PACKAGE) tests/bench/$@.py $< "$(RECORDS)"

@@ -155,6 +155,14 @@ def test_the_settings_do_not_bias_it(python, rng, settings):
     assert found["dead_time"] == pytest.approx(14, abs=0.8)
 
 
+@pytest.mark.unsanitized
+def test_after_a_change_it_is_of_the_plant_as_it_now_is(python, rng):
+    u = levels(rng, 2400, 30)
+    y = noisy(rng, lags(u * np.repeat([1, 1.3], [1700, 700]), 6), 0.02)
+    output = learn(python, {"u": u}, {"y": y}).response()["outputs"]["y"]
+    assert has(output["inputs"]["u"], "gain", 1.3, 0.01) and 400 < output["samples"] < 750
+
+
 def test_what_the_data_cannot_show_is_not_determined(python, rng):
     u, sine = levels(rng, 600, 40), np.sin(np.arange(600) / 8)
     drift = np.cumsum(rng.normal(0, 1, 600))

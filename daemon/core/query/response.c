@@ -150,13 +150,25 @@ static void add_reason(struct wording *wording, const struct inquiry *inquiry, s
 static const struct local *average_local(struct inquiry *inquiry, struct arena *arena)
 {
     struct estimate *average = &inquiry->average;
+    struct estimate_request request = {&inquiry->session->ensemble, inquiry->output,
+                                       inquiry->estimate.record, .linear = true};
     if (!inquiry->has_average &&
-        !(estimate_from_samples(average, &inquiry->session->ensemble, inquiry->output,
-                                &inquiry->record, true, arena) &&
-          average->model && local_init(&inquiry->average_local, average, &inquiry->place, arena)))
+        !(estimate_from_samples(average, &request, arena) && average->model &&
+          local_init(&inquiry->average_local, average, &inquiry->place, arena)))
         estimate_free(average);
     inquiry->has_average = true;
     return average->model ? &inquiry->average_local : NULL;
+}
+
+// Between the levels that an input has had, a network's slope is a guess, however sure it seems.
+static bool has_been_near(const struct inquiry *inquiry, size_t input)
+{
+    const struct record *record = &inquiry->estimate.record;
+    for (size_t t = 0; t < record->count; t++)
+        if (fabs(record_row(record, t)[input] - inquiry->local.point[input]) <
+            inquiry->spreads[input] / 2)
+            return true;
+    return false;
 }
 
 // Samples can show a curved plant's average response and not that at one point, as when an input
@@ -172,17 +184,24 @@ static const struct local *measure_effect(struct inquiry *inquiry, size_t input,
     *effect = effect_unknown();
     if (!model || findings_of(inquiry, input).flaw)
         return &inquiry->local;
-    effect_measure(effect, &inquiry->local, input, inquiry->record.count, negligible, arena);
-    if ((effect->finding != FINDING_UNDETERMINED && effect->finding != FINDING_UNSTABLE) ||
-        inquiry->request.basis == BASIS_MODEL || model->model.shape.family == FAMILY_LINEAR)
+    bool curved =
+        inquiry->request.basis == BASIS_SAMPLES && model->model.shape.family != FAMILY_LINEAR;
+    if (!curved || has_been_near(inquiry, input))
+        effect_measure(effect, &inquiry->local, input, inquiry->estimate.record.count, negligible,
+                       arena);
+    if (!curved || (effect->finding != FINDING_UNDETERMINED && effect->finding != FINDING_UNSTABLE))
         return &inquiry->local;
     const struct local *linear = average_local(inquiry, output_arena);
     struct effect average = effect_unknown();
     if (linear)
-        effect_measure(&average, linear, input, inquiry->record.count, negligible, arena);
+        effect_measure(&average, linear, input, inquiry->estimate.record.count, negligible, arena);
     if (average.finding == effect->finding)
         return &inquiry->local;
-    *effect = average.finding == FINDING_UNSTABLE ? effect_unknown() : average;
+    // An average can hide an effect that the curve has, or run away where the curve does not.
+    bool misleads =
+        average.finding == FINDING_UNSTABLE ||
+        (average.finding == FINDING_NO_EFFECT && inquiry->shares[input] > NEGLIGIBLE * NEGLIGIBLE);
+    *effect = misleads ? effect_unknown() : average;
     return linear ? linear : &inquiry->local;
 }
 
@@ -228,12 +247,16 @@ static bool measure_output(struct inquiry *inquiry, size_t output, struct arena 
     inquiry->output = output;
     inquiry->has_average = false;
     bool of_model = inquiry->request.basis == BASIS_MODEL;
+    struct estimate_request request = {ensemble, output, inquiry->record,
+                                       .may_have_changed = inquiry->session->counts.plant_changes ||
+                                                           !ensemble_searches(ensemble)};
     *estimate = (struct estimate){output};
     if (ensemble->standings[output].leader &&
-        !(of_model
-              ? estimate_from_leader(estimate, ensemble, output)
-              : estimate_from_samples(estimate, ensemble, output, &inquiry->record, false, arena)))
+        !(of_model ? estimate_from_leader(estimate, ensemble, output)
+                   : estimate_from_samples(estimate, &request, arena)))
         return error_no_memory(error);
+    if (!estimate->record.rows)
+        estimate->record = inquiry->record;
     for (size_t i = 0; i <= ensemble->inputs; i++)
         inquiry->shares[i] = NAN;
     if (!estimate->model)
@@ -242,7 +265,7 @@ static bool measure_output(struct inquiry *inquiry, size_t output, struct arena 
         return arena->failed
                    ? error_no_memory(error)
                    : error_at(error, inquiry->request.at, "the model is not finite at that point");
-    struct record record = inquiry->record;
+    struct record record = estimate->record;
     if (!record.count)
         record = shares_make_trial(&inquiry->local, &inquiry->place, record.stride, arena);
     return shares_measure(inquiry->shares, &inquiry->local, &record, arena) ||
@@ -281,7 +304,7 @@ static bool write_output(struct inquiry *inquiry, size_t output, struct arena *a
     writer_text(reply, "unit", unit_of(spec, inputs + output));
     writer_text(reply, "verdict", verdict_names[done ? judgement.verdict : VERDICT_UNDECIDED]);
     writer_text(reply, "basis", basis_names[inquiry->request.basis]);
-    writer_integer(reply, "samples", (int64_t)inquiry->record.count);
+    writer_integer(reply, "samples", (int64_t)inquiry->estimate.record.count);
     write_point(inquiry, reply);
     writer_number(reply, "unexplained", inquiry->record.count ? inquiry->shares[inputs] : NAN);
     writer_map(reply, "inputs");

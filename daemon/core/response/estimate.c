@@ -4,6 +4,7 @@
 
 #include "daemon/core/fit/excerpt.h"
 #include "daemon/core/fit/state_search.h"
+#include "daemon/core/response/change.h"
 
 enum { FEWEST_ROWS = 60, SHORT_RECORD = 1024, ITERATIONS = 4 };
 
@@ -16,10 +17,11 @@ static const double SEARCH_NS = 7e8;
 struct task {
     const struct ensemble *ensemble;
     const struct predictor *leader;
-    bool linear;
+    bool linear, may_have_changed;
     struct record record; // of the inputs and this output
     struct series series;
     bool immediate[MOST_STUDIED_INPUTS];
+    size_t since_change; // rows, or 0 if the plant has not changed
 };
 
 static bool may_serve(const struct task *task, const struct predictor *predictor)
@@ -148,9 +150,8 @@ static void drop_slight_noises(struct state_model *model, struct likelihood *lik
     state_model_keep_better(model, &plain);
 }
 
-// Frees the models if it fails.
-static bool refit(struct estimate *estimate, const struct task *task, bool is_fresh,
-                  struct arena *arena)
+// Frees the models if it fails. It stops short if the plant has changed.
+static bool refit(struct estimate *estimate, struct task *task, bool is_fresh, struct arena *arena)
 {
     struct meter meter = {.budget = INFINITY};
     struct likelihood likelihood = {.meter = &meter};
@@ -160,6 +161,9 @@ static bool refit(struct estimate *estimate, const struct task *task, bool is_fr
         score_from(&likelihood, task, estimate->model->span);
         struct state_model model = likelihood_from_predictor(&likelihood, estimate->model);
         likelihood_fit_weights(&likelihood, &model, ITERATIONS);
+        if (task->may_have_changed && isfinite(model.criterion) &&
+            (task->since_change = change_find(&likelihood, &model)))
+            return true;
         if (!is_fresh && is_suspect(&model, task))
             seek_second_opinion(&model, &likelihood, task);
         drop_slight_noises(&model, &likelihood);
@@ -189,31 +193,30 @@ static bool examine(struct estimate *estimate, struct task *task)
     return true;
 }
 
-bool estimate_from_samples(struct estimate *estimate, const struct ensemble *ensemble,
-                           size_t output, const struct record *record, bool linear,
-                           struct arena *arena)
+static bool attempt(struct estimate *estimate, struct task *task, struct arena *arena)
 {
-    struct task task = {ensemble, ensemble->standings[output].leader->predictor, linear,
-                        record_of_output(record, &ensemble->policy.limits.lags, output, arena)};
-    const struct predictor *best = best_with_state(&task, output);
-    *estimate = (struct estimate){output};
-    if (!series_take(&task.series, record, ensemble->inputs, output, ensemble->policy.kernel,
+    const struct ensemble *ensemble = task->ensemble;
+    const struct record *record = &estimate->record;
+    size_t output = estimate->output;
+    const struct predictor *best = best_with_state(task, output);
+    task->record = record_of_output(record, &ensemble->policy.limits.lags, output, arena);
+    if (!series_take(&task->series, record, ensemble->inputs, output, ensemble->policy.kernel,
                      arena))
         return false;
-    if (task.series.measured < FEWEST_ROWS)
+    if (task->series.measured < FEWEST_ROWS)
         return true;
-    if (!examine(estimate, &task))
+    if (!examine(estimate, task))
         return false;
     if (best) {
-        bool outdone = !task.leader->observer.order && !linear;
+        bool outdone = !task->leader->observer.order && !task->linear;
         estimate->model = predictor_copy(best);
-        estimate->rival = outdone ? predictor_copy(task.leader) : NULL;
+        estimate->rival = outdone ? predictor_copy(task->leader) : NULL;
         if (!estimate->model || (outdone && !estimate->rival))
             return false;
     }
-    if (!refit(estimate, &task, false, arena)) {
-        search_anew(estimate, &task);
-        refit(estimate, &task, true, arena);
+    if (!refit(estimate, task, false, arena)) {
+        search_anew(estimate, task);
+        refit(estimate, task, true, arena);
     }
     if (estimate->model)
         estimate->model->first_output = output;
@@ -221,6 +224,22 @@ bool estimate_from_samples(struct estimate *estimate, const struct ensemble *ens
         estimate->rival->first_output = output;
     estimate->uncertainty.rivals = estimate->rival != NULL;
     return !arena->failed;
+}
+
+bool estimate_from_samples(struct estimate *estimate, const struct estimate_request *request,
+                           struct arena *arena)
+{
+    const struct ensemble *ensemble = request->ensemble;
+    for (size_t rows = request->record.count;; estimate_free(estimate)) {
+        struct task task = {ensemble, ensemble->standings[request->output].leader->predictor,
+                            request->linear, request->may_have_changed};
+        *estimate =
+            (struct estimate){request->output, .record = record_tail(&request->record, rows)};
+        if (!attempt(estimate, &task, arena))
+            return false;
+        if (!(rows = task.since_change))
+            return true;
+    }
 }
 
 bool estimate_from_leader(struct estimate *estimate, const struct ensemble *ensemble, size_t output)

@@ -11,16 +11,23 @@ struct estimate {
     size_t output;           // among the session's
     struct predictor *model; // owned; NULL if the samples give none
     struct predictor *rival; // owned; another that the samples do not rule out, or NULL
+    struct record record;    // the rows that it rests on: those since the plant last changed
     struct uncertainty uncertainty;
     struct input_findings findings[MOST_STUDIED_INPUTS];
     bool feedback; // an input follows an output
 };
 
-// From a record of the session's channels. A `linear` one is of a curved plant's average response.
-// False if memory runs out. The rest lives in the arena.
-// Call estimate_free whatever the outcome.
-bool estimate_from_samples(struct estimate *estimate, const struct ensemble *ensemble,
-                           size_t output, const struct record *record, bool linear,
+struct estimate_request {
+    const struct ensemble *ensemble;
+    size_t output;
+    struct record record; // of the session's channels
+    bool linear;          // for a curved plant's average response
+    // Without that suspicion, rows that other weights suit better show only the model's own limits.
+    bool may_have_changed;
+};
+
+// False if memory runs out. The rest lives in the arena. Call estimate_free whatever the outcome.
+bool estimate_from_samples(struct estimate *estimate, const struct estimate_request *request,
                            struct arena *arena);
 // The leader as it is, with no uncertainty.
 bool estimate_from_leader(struct estimate *estimate, const struct ensemble *ensemble,
