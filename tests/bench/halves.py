@@ -8,11 +8,33 @@ import sys
 from pathlib import Path
 
 import numpy as np
-from accuracy import RECORDS
 
 import narxd
 
 MOST_ROWS = 6000
+RECORDS = [
+    ("silverbox-train", "u", "y"),
+    ("wiener-hammerstein-train", "u", "y"),
+    ("cascaded-tanks-train", "u", "y"),
+    ("emps-train", "u", "y"),
+    ("daisy-hair-dryer", "u", "y"),
+    ("daisy-robot-arm", "u", "y"),
+    ("daisy-cstr", "q", "ca"),
+    ("daisy-steam-generator", "fuel air level_ref load", "pressure"),
+    ("daisy-winding", "s1 s2 s3 i1 i3", "t1"),
+    ("dc-motor-generator", "u", "y"),
+    ("hydraulic-actuator", "u", "y"),
+    ("gas-furnace", "gas_rate", "co2"),
+    ("h2-diesel-507", "doi_main p2m soi_main doi_h2", "imep"),
+    ("bosch-gengine1-train", "speed load lambda ignition", "nox"),
+    ("daisy-heat-exchanger", "u", "y"),
+    ("daisy-ph", "acid base", "ph"),
+    ("daisy-evaporator", "u1 u2 u3", "y1"),
+    ("daisy-glass-furnace", "u1 u2 u3", "y1"),
+    ("daisy-cd-player-arm", "u1 u2", "y1"),
+    ("daisy-ball-beam", "u", "y"),
+    ("daisy-heating-system", "u", "y"),
+]
 
 
 def effects(client, table, inputs, output, point):
@@ -26,8 +48,9 @@ def effects(client, table, inputs, output, point):
 def main(program, folder):
     gaps = []
     with narxd.private(program) as client:
-        for name, inputs, output, _ in RECORDS:
-            table = np.genfromtxt(Path(folder, f"{name}.csv"), delimiter=",", names=True)[:MOST_ROWS]
+        for name, inputs, output in RECORDS:
+            table = np.genfromtxt(Path(folder, f"{name}.csv"), delimiter=",", names=True,
+                                  max_rows=MOST_ROWS)
             point = {channel: table[channel].mean() for channel in inputs.split()}
             halves = (effects(client, half, list(point), output, point)
                       for half in np.array_split(table, 2))
@@ -39,5 +62,4 @@ def main(program, folder):
           f"within 1.96, and the largest is {max(map(abs, gaps)):.1f}.")
 
 
-if __name__ == "__main__":
-    main(*sys.argv[1:])
+main(*sys.argv[1:])
