@@ -91,10 +91,16 @@ static bool finish(struct report *report, struct client *client, const char *ses
         return false;
     origin_write(&report->origin, client->arguments, "origin", data);
     report_rows_write(&report->rows, "rows", data);
-    if (report->fit)
-        writer_value(data, "fit", report->fit);
-    if (report->test)
-        writer_value(data, "test", report->test);
+    const struct {
+        const char *key;
+        const msgpack_object *value;
+    } parts[] = {{"fit", report->fit},
+                 {"test", report->test},
+                 {"lags", report->lags},
+                 {"model", report->model}};
+    for (size_t i = 0; i < sizeof parts / sizeof *parts; i++)
+        if (parts[i].value)
+            writer_value(data, parts[i].key, parts[i].value);
     writer_end(data);
     return save_page(argument_text(client->arguments, "report"), data, error);
 }

@@ -16,8 +16,9 @@ struct report {
     struct origin origin;
     struct row_layout layout;
     struct report_rows rows;
-    // Of a fit, which sets them before report_save: what it found, and how it did on a test record.
-    const msgpack_object *fit, *test, *response;
+    // Set by a fit before report_save: what it found, how it did on a test record, and the two
+    // settings that its model has since taken the place of. Any may be NULL.
+    const msgpack_object *fit, *test, *response, *lags, *model;
 };
 
 // Starts to gather the session's events, of which narxd keeps only the latest without a store.

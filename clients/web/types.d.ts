@@ -187,4 +187,7 @@ interface ReportData {
     response?: PlantResponse | string;
     fit?: FitFindings;
     test?: Trial;
+    /** The settings of those names that a fit was given. */
+    lags?: unknown;
+    model?: unknown;
 }

@@ -112,6 +112,7 @@ def test_the_verdict_waits_for_no_costly_request_and_none_is_repeated(browser, c
             new Promise(() => kept.push(path)) : real(path, options)""")
     browser.click("td a", "poor")
     browser.wait_for(".trust h2", "Model inadequate")
+    wait_until(lambda: client.counter("subscriptions") == 1)
     feed(client, "poor", ROWS[:100])
     wait_for_view(browser, 2000, 2099)
     assert browser.texts(".notice") == [] and browser.run("return kept").count("api/status") == 1
@@ -122,6 +123,9 @@ def test_a_spike_long_ago_is_found_and_read_and_a_link_leads_back_to_it(browser,
     rows = [[start + t / 200, u, round(101327 + 20 * y, 1)] for t, (u, y) in enumerate(ROWS * 20)]
     rows[spike][2] = 265000.5
     feed(client, "air", rows, {**CHEAP, "time": "t", "units": {"y": "Pa"}})
+    for _ in range(70):  # more events than narxd gives unasked
+        client.notify("reset", session="air")
+    client.call("sync", session="air")
     show("air")
     browser.click(".toolbar button", "All")
     wait_for_view(browser, 0, len(rows) - 1)
@@ -184,9 +188,13 @@ def test_a_held_view_zooms_pans_and_stays_held_while_samples_come(browser, clien
 
 
 def test_buttons_act_once_and_only_on_the_session_that_they_name(browser, client, show):
-    def double_click(label):
-        place = browser.spot(".actions button", text=label)
-        browser.act(browser.pointer("mouse", place, "down", "up", "down", "up"))
+    def click(label, *counts):
+        """A count of 2 is the second half of a double click."""
+        browser.run("""
+            const found = [...document.querySelectorAll(".actions button")]
+                .find((each) => each.textContent === arguments[0]);
+            for (const detail of arguments[1])
+                found.dispatchEvent(new MouseEvent("click", {detail}))""", label, counts)
 
     def confirm(*choice, verb):
         assert "rig" in browser.wait_for("dialog h2") and len(browser.texts("dialog")) == 1
@@ -208,9 +216,10 @@ def test_buttons_act_once_and_only_on_the_session_that_they_name(browser, client
     browser.run("history.forward()")
     browser.wait_for("h1", "rig")
 
-    double_click("Freeze")
+    click("Freeze", 1, 1)
     browser.wait_for(".message", "Froze rig")
-    double_click("Checkpoint")
+    click("Resume", 2)
+    click("Checkpoint", 1, 1, 2)
     confirm(verb="Save")
     browser.wait_for(".message", "Saved “checkpoint 1” of rig")
     assert len(commands(client, "rig")) == 2 and browser.texts(".heading .chip") == ["frozen"]

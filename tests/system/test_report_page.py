@@ -90,7 +90,8 @@ def test_a_test_has_narxctls_figures_its_free_runs_error_and_its_origin(browser,
     browser.click("summary")
     (origin,) = browser.texts(".origin")
     for fact in ("Test of a fitted model", "narxctl fit run.csv --inputs u", "run.csv: fitted, 400",
-                 "test.csv: tested on, 300", ctl("--version").stdout.split()[1], "fit.effort="):
+                 "test.csv: tested on, 300", ctl("--version").stdout.split()[1], "fit.effort=",
+                 "model.family=linear"):
         assert fact in origin
     assert re.search(r"Made20\d\d-\d\d-\d\d \d\d:\d\d:\d\d GMT", origin)
 
@@ -106,6 +107,14 @@ def test_a_fit_that_runs_away_is_not_green(browser, ctl, report):
     caution = re.search(r"Caution (.*? ahead)", " ".join(printed.split()))[1]
     assert caution in browser.texts(".caution")[0] and browser.texts(".trust.adequate") == []
     assert browser.texts(".kind") == ["Fit, with no separate test"]
+
+
+def test_a_fit_that_fails_early_in_its_test_record_is_not_green(browser, ctl, report):
+    test = [[u, y * (t >= 700)] for t, (u, y) in enumerate(plant_rows(2000, seed=2))]
+    report("fit", ctl.write("run.csv", plant_rows(400)), *SPEC, *LINEAR,
+           "--test", ctl.write("test.csv", test))
+    browser.wait_for(".caution", "far worse than the fitted rows")
+    assert browser.texts(".trust.adequate") == []
 
 
 def test_a_short_decimated_record_says_so(browser, ctl, report):

@@ -169,6 +169,8 @@ static bool save_page(struct file_fit *fit, const msgpack_object *test, struct e
     page->fit = fit->report;
     page->test = test;
     page->response = fit->response;
+    page->lags = value_get(&fit->spec.settings, "lags");
+    page->model = value_get(&fit->spec.settings, "model");
     if (*fitting_caution(fit->report))
         origin_caution(&page->origin, fitting_caution(fit->report));
     return trial_fill_report(&fit->trial, page, error) &&

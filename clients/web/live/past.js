@@ -20,6 +20,7 @@ export class Past {
         this.session = session;
         this.mostRows = Math.min(MOST_ROWS, MOST_VALUES / layout.columns.length);
         this.takeEvents = takeEvents;
+        this.hasEvents = false;
     }
 
     /**
@@ -40,8 +41,13 @@ export class Past {
         return pointsOf(await this.ask("results", range, { buckets }));
     }
 
-    whole() {
-        return this.reduce([0, Infinity], WHOLE_POINTS);
+    /** Its events are read once, since the feed brings the later ones. */
+    async whole() {
+        const points = this.hasEvents
+            ? await this.reduce([0, Infinity], WHOLE_POINTS)
+            : await this.read([0, Infinity], WHOLE_POINTS);
+        this.hasEvents = true;
+        return points;
     }
 
     /**

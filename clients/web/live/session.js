@@ -126,7 +126,9 @@ export class LiveSession {
         /** @type {(range: Interval) => import("../data/trace.js").Point[]} */
         const seen = (range) => within(overlay(explorer.fine, explorer.tail), range);
         const past = new Past(api, session, layout, (events) => {
+            const count = scene.events.length;
             scene.events = mergeEvents(scene.events, events);
+            scene.redraw(scene.events.length === count ? "view" : "all");
         });
         /** @type {Explorer} */
         const explorer = new Explorer(this.hello.store ? past : { read: seen, detail: seen }, true);

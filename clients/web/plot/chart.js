@@ -51,6 +51,9 @@ const FORMS = {
     shade: { plotter: (/** @type {Plotted} */ series) => paintRanges(series, 0.2) },
 };
 
+/** @type {Picture} */
+const BLANK = { x: [], layers: [] };
+
 const OPTIONS = {
     customBars: true,
     fillAlpha: 0.2,
@@ -131,7 +134,7 @@ export class Chart {
         this.root = element("div", { className: "plot", role: "img", ariaLabel: label });
         this.root.append(this.box, this.empty);
         /** @type {Picture} */
-        this.picture = { x: [], layers: [] };
+        this.picture = BLANK;
         /** @type {Interval | null} */
         this.range = null;
         /** @type {Dygraph | undefined} */
@@ -140,7 +143,9 @@ export class Chart {
         this.scheme = "";
         new ResizeObserver(() => {
             this.graph?.resize();
-            this.draw(this.picture, this.range);
+            if (this.picture !== BLANK) {
+                this.draw(this.picture, this.range);
+            }
         }).observe(this.root);
     }
 

@@ -68,8 +68,8 @@ function sampling({ status: { period, settings }, rows }) {
  * @param {boolean} open whether the settings are spread out
  */
 export function originCard(report, open) {
-    const { origin, status, fit } = report;
-    const settings = flatten({ ...status.settings, from: null }, "");
+    const { origin, status, fit, lags = "auto", model = "auto" } = report;
+    const settings = flatten({ ...status.settings, ...(fit && { lags, model }), from: null }, "");
     const equations = Object.values(fit?.equations ?? {}).map((text) => element("p", {}, text));
     return card(
         "origin",

@@ -9,7 +9,7 @@ import { inItsTense } from "./advice.js";
 const GRAVE = ["alarm", "diverged", "damaged"];
 const WARY = ["plant_changed", "drift", "silent", "gap", "restart", "uneven", "spike"];
 const TONES = ["", "wary", "grave"];
-const LISTED_AT_ONCE = 100;
+const [LISTED_AT_ONCE, MOST_KEPT] = [100, 5000];
 const MARK_PIXELS = 20;
 
 /** @param {SessionEvent} event */
@@ -17,14 +17,17 @@ function gravity({ kind }) {
     return GRAVE.includes(kind) ? 2 : Number(WARY.includes(kind));
 }
 
+/** @type {(a: SessionEvent, b: SessionEvent) => number} */
+const inOrder = (a, b) => a.seq - b.seq || a.index - b.index;
+
 /**
- * Each once, oldest first.
+ * Each once, oldest first. A page may stay open for months, so old ones go until they are read again.
  * @param {SessionEvent[]} known
  * @param {SessionEvent[]} more
  */
 export function mergeEvents(known, more) {
-    const all = new Map([...known, ...more].map((each) => [`${each.seq} ${each.index}`, each]));
-    return [...all.values()].sort((a, b) => a.seq - b.seq || a.index - b.index);
+    const all = [...known.slice(-MOST_KEPT), ...more].sort(inOrder);
+    return all.filter((event, i) => i === all.length - 1 || inOrder(event, all[i + 1]));
 }
 
 /**

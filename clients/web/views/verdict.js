@@ -15,6 +15,8 @@ const MEANINGS = {
     inadequate: "Its errors follow a pattern that is large enough to matter.",
     undecided: "The samples do not prove its response.",
 };
+/** A fall in fit. The verdict covers only the end of a test record, and may not show it. */
+const FAR_WORSE = 0.2;
 
 /** @type {Record<string, string>} */
 const STATE_CAUTIONS = {
@@ -42,13 +44,18 @@ function liveCautions({ explorer }, status) {
  * @param {string} name the output's
  */
 function reportCautions({ report, columns }, name) {
-    const freeRun = (report?.test ?? report?.fit)?.outputs[name].simulation;
+    const [fitted, tested] = [report?.fit, report?.test].map(
+        (each) => each?.outputs[name].simulation,
+    );
+    const fit = (tested ?? fitted)?.fit ?? 0;
     // With no inputs, a free run has nothing to go by and cannot be expected to follow.
-    const strays = freeRun && columns.inputs.length > 0 && !((freeRun.fit ?? 0) > 0);
-    return [
-        ...(report?.origin.cautions ?? []),
-        ...(strays ? ["its free run on this record is no better than the mean"] : []),
-    ];
+    const isJudged = fitted && columns.inputs.length > 0;
+    const fault =
+        fit <= 0
+            ? "its free run on this record is no better than the mean"
+            : fit < (fitted?.fit ?? 0) - FAR_WORSE &&
+              "its free run fits the test record far worse than the fitted rows";
+    return [...(report?.origin.cautions ?? []), ...(isJudged && fault ? [fault] : [])];
 }
 
 /**
