@@ -41,6 +41,7 @@ PROBE = """
         if (document.querySelector(".trust h2")) seen.verdict ??= performance.now();
         if (now.includes("Samples")) seen.plots ??= performance.now();
         if (document.querySelector(".correlations figure")) seen.tests ??= performance.now();
+        if (document.querySelector(".findings td")) seen.response ??= performance.now();
         requestAnimationFrame(look);
     };
     requestAnimationFrame(look);"""
@@ -73,14 +74,15 @@ def open_page(browser, address, *moments):
 
 def time_openings(browser, client, ctl):
     print(f"{'From the link, median and worst ms':36}{'rows':>12}{'parameters':>12}"
-          f"{'verdict':>12}{'plots':>12}{'tests':>12}")
+          f"{'verdict':>12}{'plots':>12}{'tests':>12}{'response':>12}")
     for name, view in [(name, "") for name in SESSIONS] + [("long and large", "&span=all")]:
         status = client.call("status", session=name, brief=True)
         link = ctl("dashboard", name).stdout.strip() + view
-        visits = [open_page(browser, link, "verdict", "plots", "tests") for _ in range(VISITS)]
+        visits = [open_page(browser, link, "verdict", "plots", "tests", "response")
+                  for _ in range(VISITS)]
         print(f"  {name + (', all of it' if view else ''):34}{status['seq']:12,}"
               f"{status['parameters']:12,}" + "".join(
-                  f"{statistics.median(times):7.0f}{max(times):5.0f}" for times in zip(*visits)),
+                  f"{statistics.median(times):6.0f}{max(times):6.0f}" for times in zip(*visits)),
               flush=True)
 
 
