@@ -34,6 +34,11 @@ export class Feed {
      * @param {() => void} connected
      */
     async follow(signal, connected) {
+        const { explorer, status } = this.scene;
+        // The first plots need not wait for the feed to say where it starts.
+        if (explorer.isStarting && status && this.span) {
+            this.start(status, this.span, signal);
+        }
         while (!signal.aborted) {
             const { span } = this;
             const link = new AbortController();
@@ -91,7 +96,7 @@ export class Feed {
 
     /**
      * The feed starts at the present, and the store gives what came before.
-     * @param {Layout & {seq: number}} layout
+     * @param {{seq: number}} present
      * @param {number} span
      * @param {AbortSignal} signal
      */
