@@ -19,7 +19,7 @@ static const struct process_kind ovens[] = {
 
 struct score {
     double answers, seconds;
-    double squares[FIGURES], held[FIGURES];
+    double given[FIGURES], squares[FIGURES], held[FIGURES];
 };
 
 static double find(const msgpack_object *effect, const char *path)
@@ -50,6 +50,9 @@ static void judge(struct score *score, const struct process_kind *kind,
     score->answers++;
     for (size_t f = 0; f < FIGURES; f++) {
         double error = find(effect, paths[f][0]) - truths[f];
+        if (isnan(error))
+            continue;
+        score->given[f]++;
         score->squares[f] += pow(f < FIGURES - 1 ? 100 * error / truths[f] : error, 2);
         score->held[f] += fabs(error) <= 1.96 * find(effect, paths[f][1]);
     }
@@ -70,10 +73,10 @@ static void measure(const struct process_kind *kind, size_t seeds, size_t rows)
     }
     printf("%-22s%8.0f", kind->name, score.answers);
     for (size_t f = 0; f < FIGURES; f++)
-        if (isnan(score.squares[f] / score.answers))
+        if (score.given[f] == 0)
             printf("%16s", "-");
         else
-            printf("%9.2f%c%6.0f", sqrt(score.squares[f] / score.answers),
+            printf("%9.2f%c%6.0f", sqrt(score.squares[f] / score.given[f]),
                    f < FIGURES - 1 ? '%' : ' ', score.held[f]);
     printf("%7.0f\n", 1e3 * score.seconds / (double)seeds);
     fflush(stdout);

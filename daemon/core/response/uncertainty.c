@@ -136,13 +136,22 @@ static void add_step(double *step, const double *root, const double *score, size
         kernel->add_scaled(step, kernel->dot(row, score, size), row, size);
 }
 
+// The correction is linear, so it errs by about its own size times the share that takes a lag.
+static double second_order(const struct uncertainty *uncertainty, size_t weights)
+{
+    double most = 0;
+    for (size_t k = 0; k < uncertainty->size - weights; k++)
+        most = fmax(most, k % DETOURS ? fabs(uncertainty->correction[weights + k]) : 0);
+    return fmin(1, most);
+}
+
 bool uncertainty_measure(struct uncertainty *uncertainty, struct objective *objective,
                          double time_scale, struct arena *arena)
 {
     const struct predictor *predictor = objective->predictor;
     const struct kernel *kernel = predictor->model.kernel;
     size_t weights = predictor->model.parameters, size = weights + DETOURS * predictor->lags.inputs;
-    struct uncertainty found = {size, size, STRETCHES,
+    struct uncertainty found = {size, size, STRETCHES + 1,
                                 .poles = {0, exp(-16 / time_scale), exp(-3 / time_scale)}};
     size_t longest = (objective->record.count - objective->part.first) / STRETCHES + 1;
     struct survey survey = {
@@ -157,7 +166,7 @@ bool uncertainty_measure(struct uncertainty *uncertainty, struct objective *obje
         .jacobian = arena_doubles(arena, longest * size),
         .information = arena_doubles(arena, size * size),
         .scores = arena_doubles(arena, STRETCHES * size)};
-    double *root = found.directions = arena_doubles(arena, (size + STRETCHES) * size);
+    double *root = found.directions = arena_doubles(arena, (size + STRETCHES + 1) * size);
     double *total = arena_doubles(arena, size);
     found.correction = arena_doubles(arena, size);
     if (arena->failed)
@@ -176,6 +185,8 @@ bool uncertainty_measure(struct uncertainty *uncertainty, struct objective *obje
     for (size_t i = 0; i < weights; i++)
         total[i] -= objective->penalty[i] * predictor->weights[i];
     add_step(found.correction, root, total, size, kernel);
+    kernel->add_scaled(root + (size + STRETCHES) * size, second_order(&found, weights),
+                       found.correction, size);
     *uncertainty = found;
     return true;
 }

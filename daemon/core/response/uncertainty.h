@@ -5,8 +5,8 @@
 // row of delay, or a lag. Any figure's variance comes of its changes along the directions, which
 // are of three kinds:
 //   Fisher's information, which is right if the noise model is;
-//   the pull of each stretch of the record, which shows a wrong noise model or a changing plant;
-//   and last a rival model, if there is one.
+//   the pull of each stretch of the record, and the correction's own error, which show a wrong
+//   model; and last a rival model, if there is one.
 #pragma once
 
 #include "daemon/core/fit/objective.h"
