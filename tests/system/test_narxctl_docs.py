@@ -21,7 +21,8 @@ def commands(ctl):
 
 
 @pytest.mark.unsanitized
-@pytest.mark.parametrize("page", ["quickstart", "narxctl", "files", "fitting", "model", "response", "monitoring"])
+@pytest.mark.parametrize("page", ["quickstart", "narxctl", "files", "fitting", "model", "response",
+                                  "monitoring"])
 def test_a_pages_examples_run_in_order(ctl, page):
     blocks = re.findall(r"^```sh\n(.*?)^```", (ROOT / f"docs/{page}.md").read_text(), re.M | re.S)
     assert blocks
