@@ -207,6 +207,24 @@ START_TEST(the_input_and_output_at_fault_are_named)
 }
 END_TEST
 
+// A reference is renewed at the check after sample 4,000, and a frozen session takes one at once.
+START_TEST(a_fault_that_begins_as_a_reference_is_taken_is_not_taken_with_it)
+{
+    struct run early = run_start("{inputs: [u], outputs: [y], lags: [2, 1, 1]}", 4200);
+    struct rig rig = rig_start(PLANT_LINEAR, 4);
+    size_t onset = _i ? 4000 : 1500;
+    run_drive(&early, &rig, onset, 1);
+    ck_assert(run_verb(&early, "freeze", "{}"));
+    for (double sample[2]; rig.now < onset + 200;) {
+        rig_step(&rig, rig_white(&rig), sample);
+        sample[1] += 0.3;
+        run_push(&early, sample, 1);
+    }
+    ck_assert(value_is_text(run_find(run_status(&early), "alarms.0.fault"), "bias"));
+    run_free(&early);
+}
+END_TEST
+
 START_TEST(noise_that_comes_in_bursts_must_outlast_them)
 {
     struct run bursty = run_start("{inputs: [u], outputs: [y], lags: [2, 1, 1]}", 30000);
@@ -238,5 +256,7 @@ __attribute__((constructor)) static void register_alarm(void)
     tcase_add_unchecked_fixture(all, learn, forget);
     tcase_add_checked_fixture(all, begin, end);
     tcase_add_loop_test(all, a_fault_is_named_and_lasts_until_it_is_mended, 0, PROCESS_FAULTS);
+    tcase_add_loop_test(all, a_fault_that_begins_as_a_reference_is_taken_is_not_taken_with_it, 0,
+                        2);
     tcase_add_loop_test(all, a_channel_that_dies_is_named_and_not_blamed_on_the_plant, 0, 2);
 }

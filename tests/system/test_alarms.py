@@ -64,7 +64,8 @@ def test_the_alert_rules_fire_on_the_daemons_own_series(new_daemon, tmp_path):
     def spelt(labels):
         return "{" + ",".join(f'{key}="{value}"' for key, value in labels.items()) + "}"
 
-    tests = [{"interval": "1m", "input_series": [{"series": name + spelt(labels), "values": values}],
+    tests = [{"interval": "1m",
+              "input_series": [{"series": name + spelt(labels), "values": values}],
               "promql_expr_test": [firing(alert, 20),
                                    firing(alert, 65, {**labels, "severity": severity})]}
              for alert, name, labels, values, severity in cases]
@@ -73,5 +74,6 @@ def test_the_alert_rules_fire_on_the_daemons_own_series(new_daemon, tmp_path):
     done = subprocess.run(["promtool", "test", "rules", tmp_path / "tests.yml"],
                           capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
-    metrics = Web(new_daemon({"http": "127.0.0.1:0"}).start()).send("GET", "/metrics").body.decode()
+    web = Web(new_daemon({"http": "127.0.0.1:0"}).start())
+    metrics = web.send("GET", "/metrics").body.decode()
     assert [name for _, name, *_ in cases if f"# TYPE {name} " not in metrics] == []

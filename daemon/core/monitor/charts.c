@@ -16,8 +16,6 @@ static const double LEAST_POWER = 1, LEAST_GAIN = 0.15;
 static const double TAIL = 0.65;
 // A burst of errors then counts by how long it lasts, which has a far shorter tail than its height.
 static const double CLIP = 5;
-// A fault that is just beginning must not raise the limits.
-enum { UNPROVEN_ROWS = 128 };
 
 double tail_factor(double draws, double chance)
 {
@@ -57,7 +55,7 @@ static inline double squared_value(const struct charts *charts, size_t chart)
 }
 
 void charts_calibrate(struct charts *charts, const double *errors, const double *signatures,
-                      size_t count)
+                      size_t healthy, size_t count)
 {
     charts_clear(charts);
     memset(charts->peaks, 0, sizeof charts->peaks);
@@ -67,7 +65,7 @@ void charts_calibrate(struct charts *charts, const double *errors, const double 
         if (isnan(errors[t]))
             continue;
         follow(charts, errors[t], signatures[t]);
-        if (t + UNPROVEN_ROWS > count && t > count / 2)
+        if (t >= healthy)
             continue;
         charts->samples++;
         squares += squared_value(charts, 0);

@@ -23,9 +23,10 @@ struct charts {
     double squared_limits[CHARTS];
 };
 
-// `errors` has NaN for a row that is not judged.
+// `errors` has NaN for a row that is not judged. The charts follow all, and take their peaks from
+// the first `healthy`.
 void charts_calibrate(struct charts *charts, const double *errors, const double *signatures,
-                      size_t count);
+                      size_t healthy, size_t count);
 // For this chance of a false alarm at each sample.
 void charts_set_limits(struct charts *charts, double false_rate);
 // How far past the largest of `draws` healthy values one in 1 / `chance` reaches.

@@ -193,7 +193,7 @@ void monitor_review(struct monitor *monitor, size_t output, const struct learnt_
     if (monitor->mode == MONITOR_OFF || is_in_doubt(monitor, output))
         return;
     struct record rows = healthy_rows(monitor, output, learnt);
-    if (watched->trial && total - watched->trial_row >= MAX(FEWEST_ROWS, rows.count / 3))
+    if (watched->trial && total - watched->trial_row >= MAX(FEWEST_ROWS, rows.count / 4))
         end_trial(monitor, output, &rows, learnt->response_time);
     if (watched->trial || (!proven && !pinned) ||
         rows.count < MIN(2 * FEWEST_ROWS, monitor->history->kept / 2) ||

@@ -8,6 +8,8 @@
 // As a share of the output's range. A rig with no noise must not raise an alarm over less.
 static const double LEAST_NOISE = 3e-4;
 static const double EDGE = 0.1, TRUST_AT_EDGE = 0.5;
+// A fault that is just beginning must not count as healthy.
+enum { UNPROVEN_ROWS = 128 };
 
 struct reference *reference_create(struct predictor *predictor, size_t output)
 {
@@ -172,7 +174,7 @@ static double study_sensor(struct reference *reference, const struct record *row
 
 // Fills the errors and the signatures, and sets the unit so that the errors' mean square is 1.
 static void find_noise(struct reference *reference, const struct record *rows, size_t first,
-                       double *errors, double *signatures)
+                       size_t end, double *errors, double *signatures)
 {
     struct reference_track *track = &reference->track;
     double count = 0, squares = 0, fourths = 0,
@@ -182,7 +184,7 @@ static void find_noise(struct reference *reference, const struct record *rows, s
         double expected = track->state.kalman.variance;
         errors[t] = reference_replay(reference, track, rows, rows, t);
         signatures[t] = track->signature;
-        if (isnan(errors[t]) || t < first)
+        if (isnan(errors[t]) || t < first || t >= end)
             continue;
         variance = expected > 0 ? fmin(variance, expected) : variance;
         squares += errors[t] * errors[t];
@@ -206,16 +208,18 @@ bool reference_calibrate(struct reference *reference, const struct record *rows,
     size_t inputs = reference->predictor->lags.inputs;
     double *errors = arena_doubles(&arena, rows->count),
            *signatures = arena_doubles(&arena, rows->count);
+    struct record healthy = {rows->rows, rows->count - MIN(rows->count / 2, UNPROVEN_ROWS),
+                             rows->stride};
     bool done = !arena.failed;
     if (done) {
         for (size_t place = 0; place <= inputs; place++)
-            find_range(reference, rows, place,
+            find_range(reference, &healthy, place,
                        place < inputs ? place : reference_channel(reference));
         reference->charts.response_time = (double)MAX(2, response_time);
         size_t learnt = rows->count - MIN(rows->count, fresh);
-        find_noise(reference, rows, learnt, errors, signatures);
-        reference->charts.resolution = study_sensor(reference, rows) / reference->noise;
-        charts_calibrate(&reference->charts, errors, signatures, rows->count);
+        find_noise(reference, rows, learnt, healthy.count, errors, signatures);
+        reference->charts.resolution = study_sensor(reference, &healthy) / reference->noise;
+        charts_calibrate(&reference->charts, errors, signatures, healthy.count, rows->count);
     }
     arena_free(&arena);
     return done;

@@ -42,6 +42,14 @@ static bool do_freeze(struct session *session, const struct parameters *given, s
     (void)given;
     if (!session_need_model(session, error))
         return false;
+    // There is no better model to wait for.
+    for (size_t o = 0; session->monitor.mode != MONITOR_OFF && o < session->spec.layout.outputs;
+         o++) {
+        struct learnt_output learnt = session_learnt_output(session, o);
+        if (session->outputs[o].proposed == VERDICT_ADEQUATE && learnt.model &&
+            !session->monitor.watched[o].reference && !monitor_pin(&session->monitor, o, &learnt))
+            return error_no_memory(error);
+    }
     session->ensemble.frozen = true;
     session_emit(session, EVENT_COMMAND, -1, "frozen: the model now only watches");
     return true;
