@@ -13,7 +13,7 @@ enum { FIRST_REQUEST_WAIT = 500, REQUEST_GROWTH = 3 };
 // Until a search can have all the rows that it takes, one starts each time the age grows by these
 // factors. After that they wait for a reason.
 static const double YOUNG_GROWTH = 1.5, GROWTH = 2;
-// A plant is new if new models win this share of its forecasts.
+// A plant is new if the best new model wins this share of its forecasts against the best old one.
 static const double CONVINCING = 0.7;
 
 static void drop_search(struct ensemble *ensemble)
@@ -158,13 +158,16 @@ static void confirm_change(struct ensemble *ensemble, size_t older)
     struct schedule *schedule = &ensemble->schedule;
     double most = 0;
     for (size_t o = 0; o < ensemble->outputs; o++) {
-        double newer = 0;
+        double best[2] = {0}; // of the old models and the new
         ensemble_shares(ensemble, o, (double)ensemble->plan.length, ensemble->shares);
-        for (size_t i = older; i < ensemble->count; i++)
-            newer += ensemble->shares[i];
-        most = fmax(most, newer);
+        for (size_t i = 0; i < ensemble->count; i++)
+            best[i >= older] = fmax(best[i >= older], ensemble->shares[i]);
+        most = fmax(most, best[1] / (best[0] + best[1]));
     }
     if (most < CONVINCING) {
+        // They have seen too little to lead, and start level with those that have.
+        for (size_t i = older; i < ensemble->count; i++)
+            ensemble->candidates[i]->retired_at = ensemble->history->total;
         schedule->age += schedule->earlier_age;
         schedule->due = MIN(schedule->earlier_due, schedule->age + LONGEST_INTERVAL);
         schedule->first_row = schedule->earlier_first_row;
