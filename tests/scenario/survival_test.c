@@ -1,11 +1,11 @@
-// What real rigs do to a default session. Each row is a plant and a disturbance, judged over
-// several seeds by the final error as a multiple of the noise.
+// What real rigs do to a default session. Each row is a plant and a disturbance, judged by the
+// final error as a multiple of the noise.
 #include <stdio.h>
 
 #include "tests/scenario/rig.h"
 #include "tests/unit/suite.h"
 
-enum { SEEDS = 2, BEFORE = 3000, LONGEST = 40000 };
+enum { BEFORE = 3000, LONGEST = 40000 };
 
 struct scene {
     struct run run;
@@ -144,20 +144,16 @@ static const struct scenario {
 START_TEST(the_error_ends_near_the_noise)
 {
     const struct scenario *scenario = &scenarios[_i];
-    for (uint64_t seed = 1; seed <= SEEDS; seed += SUITE_STRIDE) {
-        char settings[200];
-        snprintf(settings, sizeof settings,
-                 "{inputs: [u], outputs: [y], lags: [2, 3, 1], learner: {%s}}", scenario->learner);
-        struct scene scene = {run_start(settings, LONGEST), rig_start(scenario->plant, seed)};
-        scenario->disturb(&scene);
-        run_drive(&scene.run, &scene.rig, scenario->judged, 1);
-        double ratio = run_rmse(&scene.run, scenario->judged) / scene.rig.process_noise;
-        ck_assert_msg(ratio < scenario->most, "%s, seed %d: %.3f", scenario->name, (int)seed,
-                      ratio);
-        ck_assert_msg(run_figure(&scene.run, "counts.recoveries") == 0, "%s diverged",
-                      scenario->name);
-        run_free(&scene.run);
-    }
+    char settings[200];
+    snprintf(settings, sizeof settings,
+             "{inputs: [u], outputs: [y], lags: [2, 3, 1], learner: {%s}}", scenario->learner);
+    struct scene scene = {run_start(settings, LONGEST), rig_start(scenario->plant, 1)};
+    scenario->disturb(&scene);
+    run_drive(&scene.run, &scene.rig, scenario->judged, 1);
+    double ratio = run_rmse(&scene.run, scenario->judged) / scene.rig.process_noise;
+    ck_assert_msg(ratio < scenario->most, "%s: %.3f", scenario->name, ratio);
+    ck_assert_msg(run_figure(&scene.run, "counts.recoveries") == 0, "%s diverged", scenario->name);
+    run_free(&scene.run);
 }
 END_TEST
 

@@ -4,13 +4,12 @@
 #include <sys/param.h>
 
 static const double MOTION_FADE = 1.0 / 16;
-static const double MISFIT_FADE = 1.0 / 64;
+static const double ERROR_FADE = 1.0 / 64;
 // A quiet input moves less than this share of its range, and a quiet output less than this many
 // standard deviations of its noise.
 static const double QUIET_SHARE = 0.01;
 static const double QUIET_DEVIATIONS = 4;
 static const double CREEP_DEVIATIONS = 2;
-static const double MOST_MISFIT = 0.5;
 
 enum { QUIET_SAMPLES = 64, QUIET_RESPONSES = 4 };
 
@@ -50,7 +49,7 @@ void excitation_note_inputs(struct excitation *excitation, const struct screen *
             excitation->quiet = excitation->still = 0;
 }
 
-bool excitation_note_output(struct excitation *excitation, const struct screen *screen,
+void excitation_note_output(struct excitation *excitation, const struct screen *screen,
                             size_t output, double measured, double residual, double variance,
                             double wander)
 {
@@ -59,7 +58,7 @@ bool excitation_note_output(struct excitation *excitation, const struct screen *
     double movement = follow(motion, measured);
     // When a rig's signals shrink, its errors do so long before the model's own variance.
     if (!isnan(residual))
-        motion->error += MISFIT_FADE * (residual * residual + 1e-250 - motion->error);
+        motion->error += ERROR_FADE * (residual * residual + 1e-250 - motion->error);
     variance = variance > 2 * motion->error ? 2 * motion->error : variance;
     if (movement > QUIET_DEVIATIONS * QUIET_DEVIATIONS * variance ||
         (!screen->inputs && moves_in_range(&screen->channels[index], movement)))
@@ -71,10 +70,6 @@ bool excitation_note_output(struct excitation *excitation, const struct screen *
         motion->anchor = motion->mean;
         excitation->still = 0;
     }
-    if (!excitation->quiet || !(variance > 0) || isnan(residual))
-        return false;
-    motion->misfit += MISFIT_FADE * (residual / sqrt(variance) - motion->misfit);
-    return fabs(motion->misfit) > MOST_MISFIT;
 }
 
 void excitation_set_response_time(struct excitation *excitation, uint64_t samples)
@@ -86,7 +81,6 @@ static void archive_motion(struct channel_motion *motion, const struct archive *
 {
     ARCHIVE(archive, motion, mean);
     ARCHIVE(archive, motion, variance);
-    ARCHIVE(archive, motion, misfit);
     ARCHIVE(archive, motion, anchor);
     ARCHIVE(archive, motion, error);
 }

@@ -6,7 +6,6 @@
 
 struct channel_motion {
     double mean, variance; // over the last few dozen samples
-    double misfit;         // for an output: its recent mean residual, in standard deviations
     double error;          // for an output: its recent squared residual
     double anchor;         // for an output: its mean when it was last seen to move
 };
@@ -23,9 +22,9 @@ void excitation_reset(struct excitation *excitation, const struct screen *screen
 // Each notes the newest value of some channels, and ends the idleness if they move.
 void excitation_note_inputs(struct excitation *excitation, const struct screen *screen,
                             const double *row);
-// True if the residuals say that the model is wrong here, idle or not. `wander` is the variance of
+// `wander` is the variance of
 // what no model foresees over the response time.
-bool excitation_note_output(struct excitation *excitation, const struct screen *screen,
+void excitation_note_output(struct excitation *excitation, const struct screen *screen,
                             size_t output, double measured, double residual, double variance,
                             double wander);
 

@@ -43,8 +43,7 @@ struct estimator *estimator_create(struct predictor *predictor,
         .predictor = predictor,
         .learner = {learner_type_of(settings->method), &estimator->settings, model},
         .stride = kernel_padded(model->parameters) + KERNEL_PAD,
-        .depth = noise_depth(lags),
-        .output_depth = deepest(lags->of + lags->inputs, lags->outputs)};
+        .depth = noise_depth(lags)};
     struct arena *own = &estimator->arena;
     estimator->predicted = arena_doubles(own, model->outputs);
     estimator->noise = arena_take(own, model->outputs, sizeof *estimator->noise);
@@ -258,17 +257,9 @@ static double track_noise(struct estimator *estimator, size_t output, double res
     return residual;
 }
 
-// Only an observer knows what a prediction from stand-ins is worth.
-static bool rests_on_stand_ins(const struct estimator *estimator)
-{
-    return estimator->state.measured_run < estimator->output_depth &&
-           !estimator->predictor->observer.order;
-}
-
 void estimator_observe(struct estimator *estimator, size_t output, double measured)
 {
-    if (!rests_on_stand_ins(estimator))
-        track_noise(estimator, output, scaled_residual(estimator, output, measured));
+    track_noise(estimator, output, scaled_residual(estimator, output, measured));
 }
 
 // Far from where it was scaled the model bends in ways that its gradient does not show, and a full
@@ -293,17 +284,11 @@ static void correct(struct estimator *estimator, size_t output, double residual)
     estimator->corrected = true;
 }
 
-static void learn(struct estimator *estimator, size_t output, double measured)
+void estimator_correct(struct estimator *estimator, size_t output, double measured)
 {
     double residual = scaled_residual(estimator, output, measured);
     correct(estimator, output, residual);
     estimator->residuals[output] = track_noise(estimator, output, residual);
-}
-
-void estimator_correct(struct estimator *estimator, size_t output, double measured)
-{
-    if (!rests_on_stand_ins(estimator))
-        learn(estimator, output, measured);
 }
 
 static void finish(struct estimator *estimator)
@@ -355,7 +340,7 @@ bool estimator_step(struct estimator *estimator, const double *row, size_t strid
     for (size_t o = 0; learning && o < lags->outputs; o++)
         if (!isnan(row[lags->inputs + o])) {
             estimator_variance(estimator, o);
-            learn(estimator, o, row[lags->inputs + o]);
+            estimator_correct(estimator, o, row[lags->inputs + o]);
         }
     finish(estimator);
     return true;
@@ -370,13 +355,13 @@ void estimator_pass(struct estimator *estimator, const struct record *record,
         const double *row = record_row(record, t), *measured = predictor_outputs(predictor, row);
         bool usable =
             estimator_predict(estimator, t < predictor->span ? NULL : row, record->stride) &&
-            row_is_instructive(row, record->stride) && !rests_on_stand_ins(estimator);
+            row_is_instructive(row, record->stride);
         for (size_t o = 0; usable && o < predictor->lags.outputs; o++) {
             if (isnan(measured[o]))
                 continue;
             estimator_variance(estimator, o);
             if (pass == PASS_LEARN) {
-                learn(estimator, o, measured[o]);
+                estimator_correct(estimator, o, measured[o]);
                 continue;
             }
             estimator_observe(estimator, o, measured[o]);

@@ -32,9 +32,8 @@ struct estimator {
     double *gradients, *by_raw;
     double *earlier; // the weights before this row, with an observer
     size_t depth, newest;
-    size_t output_depth; // the furthest output lag
-    double spread;       // the weights' share of the last variance, in scaled units
-    double novelty;      // the mean square of the last scaled regressors; 1 where they were scaled
+    double spread;  // the weights' share of the last variance, in scaled units
+    double novelty; // the mean square of the last scaled regressors; 1 where they were scaled
     bool known, corrected;
     bool broken; // a prediction or the covariance is no longer sound
 };
@@ -63,7 +62,6 @@ double estimator_variance(struct estimator *estimator, size_t output);
 double estimator_uncertainty(const struct estimator *estimator, size_t output, const double *psi);
 // How much of the prediction comes of what was learnt in the last few hundred samples.
 double estimator_recently_learnt(const struct estimator *estimator, size_t output);
-// Learns, unless the prediction rested on stand-ins for missing outputs.
 void estimator_correct(struct estimator *estimator, size_t output, double measured);
 // In place of estimator_correct: follows only the noise.
 void estimator_observe(struct estimator *estimator, size_t output, double measured);

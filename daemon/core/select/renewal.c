@@ -13,7 +13,7 @@ enum { FIRST_REQUEST_WAIT = 500, REQUEST_GROWTH = 3 };
 // Until a search can have all the rows that it takes, one starts each time the age grows by these
 // factors. After that they wait for a reason.
 static const double YOUNG_GROWTH = 1.5, GROWTH = 2;
-// A plant is new if the best new model wins this share of its forecasts against the best old one.
+// A plant is new if new models win this share of its forecasts.
 static const double CONVINCING = 0.7;
 
 static void drop_search(struct ensemble *ensemble)
@@ -59,6 +59,10 @@ void ensemble_hasten(struct ensemble *ensemble)
     ensemble->schedule.earlier_due = before.due;
     ensemble->schedule.earlier_first_row = before.first_row;
     ensemble->schedule.due = AGE_AFTER_CHANGE;
+    // Fewer rows than this show no response, and a model of them would lead by its noise alone.
+    for (size_t o = 0; o < ensemble->outputs; o++)
+        ensemble->schedule.due =
+            MAX(ensemble->schedule.due, 3 * ensemble->standings[o].response_time);
     ensemble_plan_forecasts(ensemble);
 }
 
@@ -138,7 +142,6 @@ static void admit(struct ensemble *ensemble, struct candidate *candidate, uint64
     const struct predictor *predictor = candidate->predictor;
     memcpy(candidate->losses, ensemble->starting_losses + predictor->first_output * LOSSES,
            predictor->lags.outputs * LOSSES * sizeof(double));
-    candidate->losses[LASTING_LOSS] *= candidate->handicap;
     size_t fresh = MIN(rows.count, ensemble->history->total - end);
     candidate_replay(candidate, &rows, rows.count - fresh, ensemble->history->total - fresh,
                      &ensemble->plan, true);
@@ -158,16 +161,13 @@ static void confirm_change(struct ensemble *ensemble, size_t older)
     struct schedule *schedule = &ensemble->schedule;
     double most = 0;
     for (size_t o = 0; o < ensemble->outputs; o++) {
-        double best[2] = {0}; // of the old models and the new
+        double newer = 0;
         ensemble_shares(ensemble, o, (double)ensemble->plan.length, ensemble->shares);
-        for (size_t i = 0; i < ensemble->count; i++)
-            best[i >= older] = fmax(best[i >= older], ensemble->shares[i]);
-        most = fmax(most, best[1] / (best[0] + best[1]));
+        for (size_t i = older; i < ensemble->count; i++)
+            newer += ensemble->shares[i];
+        most = fmax(most, newer);
     }
     if (most < CONVINCING) {
-        // They have seen too little to lead, and start level with those that have.
-        for (size_t i = older; i < ensemble->count; i++)
-            ensemble->candidates[i]->retired_at = ensemble->history->total;
         schedule->age += schedule->earlier_age;
         schedule->due = MIN(schedule->earlier_due, schedule->age + LONGEST_INTERVAL);
         schedule->first_row = schedule->earlier_first_row;

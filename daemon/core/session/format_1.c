@@ -33,8 +33,8 @@ static void load_channels(struct session *session, const struct archive *archive
         screen->channels[c] =
             (struct channel_screen){ranges[0], ranges[1], ranges[2],
                                     ranges[3], ranges[4], .suspects = screen->channels[c].suspects};
-        session->excitation.channels[c] =
-            (struct channel_motion){motion[0], motion[1], motion[2], motion[1], motion[0]};
+        session->excitation.channels[c] = (struct channel_motion){
+            .mean = motion[0], .variance = motion[1], .error = motion[1], .anchor = motion[0]};
         session->scaled_widths[c] = screen_width(&screen->channels[c]);
     }
     ARCHIVE(&nested, screen, seen);

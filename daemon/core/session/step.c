@@ -12,7 +12,7 @@ static const double NEGLIGIBLE_ERROR = 1e-4;
 struct step {
     double *row, *result;
     bool guarded;
-    bool moving; // the rig is not idle, or the model is wrong here
+    bool moving; // the rig is not idle
     bool learnt;
     unsigned flags;
 };
@@ -91,11 +91,10 @@ static void take_output(struct session *session, struct step *step, size_t outpu
         ensemble_correct(ensemble, output, measured, LEARN_NOTHING);
         return;
     }
-    bool misfit =
-        step->guarded &&
+    if (step->guarded)
         excitation_note_output(&session->excitation, &session->screen, output, measured, residual,
                                expected.variance, ensemble->standings[output].wander);
-    bool moving = misfit || !excitation_is_idle(&session->excitation);
+    bool moving = !excitation_is_idle(&session->excitation);
     step->moving |= moving;
     ensemble_correct(ensemble, output, measured,
                      ensemble->frozen ? LEARN_NOTHING

@@ -11,8 +11,6 @@ enum { FEWEST_RESIDUALS = 50, FEWEST_SPARSE_RESIDUALS = 5, FEWEST_FORECASTS = 4 
 // A model shows skill if its error is under this share of a trivial guess's.
 static const double ONE_STEP_SKILL = 0.95;
 static const double FORECAST_SKILL = 0.8;
-// Errors this far below a trivial guess's do not matter, whatever their pattern.
-static const double EXACT_FIT = 1e-3;
 // As a share of the output's spread.
 static const double LARGEST_FAULT = 0.05;
 // As shares of the largest step response: the uncertainty allowed, and an effect that matters.
@@ -165,9 +163,6 @@ static enum verdict decide(struct judgement *judgement, const struct evidence *e
     if (has_excuse(judgement, evidence, output) ||
         !experiment_is_sound(judgement, evidence, output))
         return VERDICT_UNDECIDED;
-    if (beats_trivial_guesses(&judgement->figures, EXACT_FIT))
-        for (size_t i = 0; i < judgement->correlations.count; i++)
-            judgement->correlations.curves[i].applicable = false;
     const struct curve *failed = weigh_fault(judgement);
     if (judgement->fault > LARGEST_FAULT) {
         advise_on_test(judgement, evidence, output, failed);
@@ -188,7 +183,7 @@ static enum verdict decide(struct judgement *judgement, const struct evidence *e
                name);
         return VERDICT_UNDECIDED;
     }
-    if (failed && failed->applicable)
+    if (failed)
         advise(judgement,
                "a test finds a pattern in the errors, but at %.1f%% of the spread of %s it is too "
                "small to matter",
