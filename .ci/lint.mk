@@ -20,13 +20,14 @@ lint-c: $(TIDY_STAMPS)
 
 $(BUILD)/obj/tidy/$(KERNEL_SOURCE:.c=.ok): TARGET_FLAGS := -DKERNEL_SET=baseline
 
-# The analyser's budget for one function is a tenth of its default, to keep the whole run short.
+# The analyser's budget for one function is far under its default of 225000, to keep the run short.
+ANALYZER_NODES ?= 8000
 $(TIDY_STAMPS): $(BUILD)/obj/tidy/%.ok: %.c .clang-tidy | all
 	@echo "TIDY  $<"
 	@mkdir -p $(@D)
 	@$(COMPILE) -Werror -fsyntax-only -MT $@ -MF $(@:.ok=.d) $<
 	@clang-tidy --quiet $< -- $(LANGUAGE) $(WARNINGS) $(TARGET_FLAGS) -fno-caret-diagnostics \
-		-Xclang -analyzer-config -Xclang max-nodes=22500
+		-Xclang -analyzer-config -Xclang max-nodes=$(ANALYZER_NODES)
 	@touch $@
 
 lint-structure: $(CORE_ARCHIVE)

@@ -27,8 +27,8 @@ static void print_point(const char *start, const msgpack_object *output, const c
 void effects_print_brief(const msgpack_object *response)
 {
     msgpack_object_map outputs = entries_of(value_get(response, "outputs"));
-    for (const msgpack_object_kv *output = outputs.ptr; output < outputs.ptr + outputs.size;
-         output++) {
+    for (size_t o = 0; o < outputs.size; o++) {
+        const msgpack_object_kv *output = &outputs.ptr[o];
         msgpack_object_map inputs = entries_of(value_get(&output->val, "inputs"));
         putchar('\n');
         if (value_is_text(value_get(&output->val, "basis"), "model"))

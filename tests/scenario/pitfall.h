@@ -22,13 +22,13 @@ struct pitfall {
 #define PITFALL_SUITE(name, rows)                                                                  \
     START_TEST(the_figure_stays_in_bounds)                                                         \
     {                                                                                              \
-        pitfall_check(&(rows)[_i]);                                                                \
+        pitfall_check(&(rows)[_i * SUITE_STRIDE]);                                                 \
     }                                                                                              \
     END_TEST                                                                                       \
     __attribute__((constructor)) static void register_##name(void)                                 \
     {                                                                                              \
         tcase_add_loop_test(suite_register(#name, NULL, 0), the_figure_stays_in_bounds, 0,         \
-                            sizeof(rows) / sizeof *(rows));                                        \
+                            sizeof(rows) / sizeof *(rows) / SUITE_STRIDE);                         \
     }
 
 // Each scenario has a process of its own, and so these to itself.

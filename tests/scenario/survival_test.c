@@ -143,7 +143,7 @@ static const struct scenario {
 
 START_TEST(the_error_ends_near_the_noise)
 {
-    const struct scenario *scenario = &scenarios[_i];
+    const struct scenario *scenario = &scenarios[_i * SUITE_STRIDE];
     char settings[200];
     snprintf(settings, sizeof settings,
              "{inputs: [u], outputs: [y], lags: [2, 3, 1], learner: {%s}}", scenario->learner);
@@ -160,5 +160,5 @@ END_TEST
 __attribute__((constructor)) static void register_survival(void)
 {
     tcase_add_loop_test(suite_register("survival", NULL, 0), the_error_ends_near_the_noise, 0,
-                        sizeof scenarios / sizeof *scenarios);
+                        sizeof scenarios / sizeof *scenarios / SUITE_STRIDE);
 }

@@ -1,6 +1,7 @@
 PRELOADS := $(BUILD)/faults.so $(BUILD)/cores.so
 $(PRELOADS): $(BUILD)/%.so: tests/system/%.c
 	$(call say,CC)
+	@mkdir -p $(@D)
 	@$(CC) $(LANGUAGE) $(WARNINGS) -O2 -fPIC -shared $< -o $@
 
 test-programs: $(PRELOADS)

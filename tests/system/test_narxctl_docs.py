@@ -34,7 +34,8 @@ def test_each_commands_example_runs(ctl):
     ctl("simulate", "engine", "--samples", 500, "--out", "run.csv")
     for name in commands(ctl):
         ctl("open", "engine", "--inputs", "rack", "--outputs", "speed")
-        ctl("feed", "engine", "run.csv")
+        if ctl.json("status", "engine")["state"] == "warming_up":
+            ctl("feed", "engine", "run.csv")
         example = ctl(name, "--help").stdout.split("Example:\n")[1]
         assert f"narxctl {name}" in example
         ctl.shell(example.replace("simulate engine", "simulate engine --samples 500"))

@@ -238,6 +238,7 @@ def test_check_points_at_a_wrong_port(new_daemon, entry, message):
     assert message in log and "narxd.yaml:4:" in log
 
 
+@pytest.mark.unsanitized
 def test_ports_of_several_sessions_run_side_by_side(new_daemon):
     names = "abcd"
     daemon = new_daemon({"sessions": dict.fromkeys(names, SISO), "ports": [

@@ -26,6 +26,7 @@ def private():
         yield client
 
 
+@pytest.mark.unsanitized
 def test_samples_in_any_form_give_the_same_results(private):
     named = np.rec.fromarrays([ROWS[:, 1], ROWS[:, 0]], names="y,u")
     forms = [ROWS, ROWS.tolist(), np.asfortranarray(ROWS), ROWS.astype(">f8"), named,

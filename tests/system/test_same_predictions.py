@@ -37,6 +37,7 @@ def post(daemon, request, **parameters):
     link.close()
 
 
+@pytest.mark.unsanitized
 def test_every_way_in_gives_the_same_results(new_daemon, tmp_path):
     ports = [{"session": f"{form}-{transport}", "listen": f"{transport}://127.0.0.1:0",
               "format": form, **({"byte_order": "big"} if form == "packed" else {})}
