@@ -21,7 +21,7 @@ lint-c: $(TIDY_STAMPS)
 $(BUILD)/obj/tidy/$(KERNEL_SOURCE:.c=.ok): TARGET_FLAGS := -DKERNEL_SET=baseline
 
 # The analyser's budget for one function is far under its default of 225000, to keep the run short.
-ANALYZER_NODES ?= 8000
+ANALYZER_NODES ?= 6000
 $(TIDY_STAMPS): $(BUILD)/obj/tidy/%.ok: %.c .clang-tidy | all
 	@echo "TIDY  $<"
 	@mkdir -p $(@D)

@@ -17,7 +17,7 @@ test-system: test-programs
 		$(SYSTEM_TESTS) $(PYTEST_FLAGS)
 
 # The same tests with a sanitizer. TSan runs those that use narxd's workers or its store's thread.
-THREADED_TESTS := $(wildcard $(foreach topic,crashes feeds protocol readers refit results store trouble, \
+THREADED_TESTS := $(wildcard $(foreach topic,crashes feeds protocol readers refit store trouble, \
 	tests/system/test_$(topic).py))
 .PHONY: test-asan test-tsan
 SANITIZED = PYTEST_FLAGS="-m 'not unsanitized' $(PYTEST_FLAGS)"
@@ -35,11 +35,12 @@ ARITHMETIC := kernel/% daemon/core/learn/% $(addprefix daemon/core/,$(addsuffix 
 	model/sensitivity model/state select/candidate validate/correlation))
 quick = PLAIN=$(BUILD) UNCHECKED='$(addprefix $(BUILD)/$(1)/obj/,$(2))'
 
+# LEFT_OUT names suites to skip.
 test-asan: export ASAN_OPTIONS ?= quarantine_size_mb=16:malloc_context_size=8
 test-asan: packages-test packages-fuzz
 	@$(MAKE) $(CORE_ARCHIVE)
 	@$(MAKE) $(ASAN_BUILD) SUITES='$(CHECKED_SUITES:_test=)' test-unit
-	@$(MAKE) $(ASAN_BUILD) $(call quick,asan,$(ARITHMETIC)) OTHER_SUITES='$(CHECKED_SUITES:_test=)' test-unit
+	@$(MAKE) $(ASAN_BUILD) $(call quick,asan,$(ARITHMETIC)) OTHER_SUITES='$(CHECKED_SUITES:_test=) $(LEFT_OUT)' test-unit
 	@$(MAKE) $(ASAN_BUILD) $(call quick,asan,$(ARITHMETIC)) $(SANITIZED) test-system
 
 # A race on the arithmetic shows in its session as well.

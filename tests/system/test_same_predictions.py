@@ -4,6 +4,8 @@ import http.client
 import json
 import struct
 
+import pytest
+
 from harness import pack, plant_rows
 from narxctl import Narxctl
 from rigs import Mosquitto, bridge, port_addresses, results, send_datagrams, send_tcp
