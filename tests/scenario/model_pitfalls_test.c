@@ -186,7 +186,15 @@ static double step_error_of_a_slow_plant_after_a_false_change(void)
     return pitfall_leader_error();
 }
 
+// Where the candidates disagree, the interval is wider.
+static double misses_of_early_forecasts(void)
+{
+    pitfall_start_stepped("control valve", 0);
+    return 1 - process_score(&process, &run, 600).coverage;
+}
+
 static const struct pitfall pitfalls[] = {
+    PITFALL(misses_of_early_forecasts, 1, 0.112),
     PITFALL(step_error_of_a_slow_plant_after_a_false_change, 3, 0.05),
     PITFALL(error_with_a_rate_that_diverges, 1, 0.5),
     PITFALL(error_with_a_lag_that_acts_through_a_curve, 1, 2),

@@ -160,7 +160,49 @@ static double error_soon_after_a_change(void)
     return pitfall_error(150);
 }
 
+// Bursts that have come before are the plant's own way.
+static double changes_seen_in_bursts(void)
+{
+    pitfall_start_white(SISO ", lags: [2, 1, 1], alarms: {automatic: false}}", PLANT_LINEAR, 1000);
+    for (size_t round = 0; round < 25; round++) {
+        rig.process_noise = 0.08;
+        run_drive(&run, &rig, 12, 1);
+        rig.process_noise = 0.02;
+        run_drive(&run, &rig, 400, 1);
+    }
+    return pitfall_events("plant_changed", 0);
+}
+
+// The forgetting speeds up while its steps keep pointing one way.
+static double error_while_the_gain_swings(void)
+{
+    pitfall_start_white(SISO ", lags: [1, 1, 1], model: {family: mlp}}", PLANT_MILD, 1200);
+    for (size_t t = 0; t < 3000; t++) {
+        rig.gain = 1 + 0.3 * sin((double)t / 100);
+        run_drive(&run, &rig, 1, 1);
+    }
+    return pitfall_error(1000);
+}
+
+// An interval that narrowed at rest is too narrow once the rig moves.
+static double misses_after_a_quiet_rest(void)
+{
+    double missed = 0;
+    pitfall_start_white(SMALL, PLANT_CUBIC, 1500);
+    rig.process_noise = 0.002;
+    pitfall_hold(0, 3000);
+    rig.process_noise = 0.02;
+    run_drive(&run, &rig, 60, 1);
+    for (size_t t = run.sink.count - 60; t < run.sink.count; t++)
+        missed +=
+            fabs(run_output(&run, t, RESULT_RESIDUAL)) > 1.96 * run_output(&run, t, RESULT_SIGMA);
+    return missed / 60;
+}
+
 static const struct pitfall pitfalls[] = {
+    PITFALL(changes_seen_in_bursts, 2, 0.5),
+    PITFALL(error_while_the_gain_swings, 2, 1.24),
+    PITFALL(misses_after_a_quiet_rest, 2, 0.5),
     PITFALL(range_after_a_long_fault_code, 1, 1.1),
     PITFALL(suspects_at_the_first_real_step, 1, 10),
     PITFALL(suspects_when_the_rig_is_driven_far_harder, 1, 10),

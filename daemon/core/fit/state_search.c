@@ -147,7 +147,7 @@ struct state_found state_search(const struct state_task *task)
     struct arena arena = {0};
     struct series series;
     struct order_search search = {task, &series};
-    struct state_found found = {.lags = order_lags(task, 2)};
+    struct state_found found = {.curvature = 1, .lags = order_lags(task, 2)};
     // Every model is scored from the same row, which the longest delay in sight must allow.
     size_t first = order_span(task) + MIN(16, task->record.count / 16);
     struct record trial = task->series->measured ? trial_rows(task, first) : task->record;
@@ -161,6 +161,8 @@ struct state_found state_search(const struct state_task *task)
         finish_linear(&search, linear);
         if (task->shape.family != FAMILY_LINEAR)
             finish_curve(&search, &curved, linear);
+        if (curved.criterion < linear->criterion)
+            found.curvature = exp((linear->criterion - curved.criterion) / search.likelihood.rows);
         found.linear = task->may_be_linear ? hand_over(linear, &found) : NULL;
         found.curved = hand_over(&curved, &found);
         state_model_free(&curved);

@@ -19,7 +19,13 @@ static const double PROVEN_WIDTH = 15; // standard deviations
 // An input jumps about if its mean squared step passes this share of its width squared.
 static const double ROUGH = 0.003;
 
-enum { PATIENCE = 3, SPIKES_TO_EXPECT_MORE = 2, LONGEST_FAULT = 10000, SCRUBBED_ROWS = 256 };
+enum {
+    PATIENCE = 3,
+    CALM_ROWS = 8,
+    SPIKES_TO_EXPECT_MORE = 2,
+    LONGEST_FAULT = 10000,
+    SCRUBBED_ROWS = 256
+};
 
 void screen_init(struct screen *screen, size_t inputs, size_t outputs, struct arena *arena)
 {
@@ -231,7 +237,11 @@ static bool doubt_output(struct screen *screen, struct history *history, size_t 
         return doubt(screen, history, index,
                      screen->upheaval && patience < LONGEST_FAULT ? 1 : patience);
     }
-    predicted &= error * error > SPIKE * SPIKE * variance;
+    // A spike comes alone, out of calm. Surprises in a cluster are the plant's own.
+    bool alone = channel->calm >= CALM_ROWS;
+    channel->spikes_in_range = alone ? channel->spikes_in_range : 0;
+    channel->calm = 0;
+    predicted &= alone && error * error > SPIKE * SPIKE * variance;
     channel->surprise = predicted ? error : 0;
     channel->before_surprise = channel->last;
     return predicted && channel->spikes_in_range >= SPIKES_TO_EXPECT_MORE &&
@@ -267,6 +277,7 @@ bool screen_output(struct screen *screen, struct history *history, size_t output
     bool rebound = channel->surprise != 0 && !isnan(error) &&
                    settle_surprise(screen, history, index, error, variance);
     channel->surprise = 0;
+    channel->calm++;
     if (!(rebound && !is_far(channel, value, FAR_OUTPUT)) &&
         doubt_output(screen, history, index, error, variance))
         return true;
@@ -355,6 +366,7 @@ static void archive_channel(struct channel_screen *channel, const struct archive
     ARCHIVE(archive, channel, surprise);
     ARCHIVE(archive, channel, before_surprise);
     ARCHIVE(archive, channel, spikes_in_range);
+    ARCHIVE(archive, channel, calm);
     ARCHIVE(archive, channel, earlier_low);
     ARCHIVE(archive, channel, earlier_high);
     ARCHIVE(archive, channel, run);

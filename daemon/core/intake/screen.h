@@ -26,6 +26,7 @@ struct channel_screen {
     // many surprises in a row have proved to be spikes.
     double surprise, before_surprise;
     uint64_t spikes_in_range;
+    uint64_t calm;                    // rows since the last surprise
     double earlier_low, earlier_high; // an output's range when an input last became a suspect
     // The latest run of suspects: its length, the rows since it ended, and a ring of its values.
     uint64_t run, since_run;

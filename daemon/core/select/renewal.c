@@ -142,6 +142,7 @@ static void admit(struct ensemble *ensemble, struct candidate *candidate, uint64
     const struct predictor *predictor = candidate->predictor;
     memcpy(candidate->losses, ensemble->starting_losses + predictor->first_output * LOSSES,
            predictor->lags.outputs * LOSSES * sizeof(double));
+    candidate->losses[LASTING_LOSS] *= candidate->handicap;
     size_t fresh = MIN(rows.count, ensemble->history->total - end);
     candidate_replay(candidate, &rows, rows.count - fresh, ensemble->history->total - fresh,
                      &ensemble->plan, true);

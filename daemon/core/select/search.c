@@ -210,7 +210,8 @@ static void seek_for_output(struct search *search, size_t output, const struct s
         immediate[i] = findings[i].immediate && !findings[i].feedback;
         prompt.of[i].first = !findings[i].immediate;
     }
-    struct state_found found = {.lags = prompt};
+    size_t first_entry = search->count;
+    struct state_found found = {.curvature = 1, .lags = prompt};
     if (!arena.failed && series->inputs && series->measured >= FEWEST_STATE_ROWS &&
         !policy->shape.terms.count)
         found = enter_states(search, task, output);
@@ -226,6 +227,10 @@ static void seek_for_output(struct search *search, size_t output, const struct s
     for (size_t f = 0; !arena.failed && task.may_be_linear && f < forms; f++)
         enter_linear(search, &task, output, linear_forms[f].delayed ? delayed : prompt,
                      &linear_forms[f]);
+    // The rows that the search has seen are evidence too.
+    for (size_t i = first_entry; isfinite(found.curvature) && i < search->count; i++)
+        if (search->candidates[i]->predictor->model.shape.family == FAMILY_LINEAR)
+            search->candidates[i]->handicap = found.curvature;
     arena_free(&arena);
 }
 

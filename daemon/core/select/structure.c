@@ -17,6 +17,8 @@ enum {
 // since the network pays for it with a weight in every node.
 static const double LEAST_GAIN = 0.01;
 static const double SCHWARZ_WEIGHT = 1.5;
+// New lags must be better by this many regressors' worth.
+static const double STICKINESS = 1.5;
 static const double RIDGE = 1e-11;
 // Errors below this share of the variance are rounding.
 static const double EXACT = 1e-9;
@@ -199,7 +201,7 @@ void structure_search(struct lags *lags, const struct lags *delays, const struct
 {
     struct elimination search = {.inputs = lags->inputs, .outputs = lags->outputs};
     if (take_steps(&search, record) && open_windows(&search, delays) && measure(&search, kernel)) {
-        double best = score_present(&search, lags, kernel);
+        double best = score_present(&search, lags, kernel) - STICKINESS * search.penalty;
         struct lags kept = search.window;
         do {
             if (lags_regressors(&kept) <= most_regressors && score(&search, &kept) < best) {

@@ -8,7 +8,7 @@
 #include "daemon/core/model/lags.h"
 #include "daemon/core/model/record.h"
 
-// Changes `lags` only if others, with at most `most_regressors`, are better on the
+// Changes `lags` only if others, with at most `most_regressors`, are clearly better on the
 // instructive rows. Each input's window opens at its first lag in `delays`. Every channel keeps at
 // least one lag.
 void structure_search(struct lags *lags, const struct lags *delays, const struct record *record,
