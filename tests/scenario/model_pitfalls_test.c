@@ -163,8 +163,11 @@ static double doubt_over_a_sine_that_has_no_effect(void)
 static double trust_in_a_leader_that_trails_the_blend(void)
 {
     pitfall_start_white(SMALL, PLANT_LINEAR, 1000);
-    for (size_t band = 0; band < BANDS; band++)
-        run.session->ensemble.standings->experience.leader_errors[band] *= 100;
+    struct standing *standing = run.session->ensemble.standings;
+    for (size_t band = 0; band < BANDS; band++) {
+        standing->experience.leader_errors[band] *= 100;
+        standing->leader->losses[band] *= 100;
+    }
     return pitfall_adequate();
 }
 

@@ -183,16 +183,11 @@ static void write_leader(const struct session *session, size_t output, struct wr
     write_family(session, standing->leader, writer);
     writer_integer(writer, "parameters", (int64_t)standing->leader->predictor->model.parameters);
     writer_flag(writer, "observer", standing->leader->predictor->observer.order > 0);
-    for (size_t far = 0; far < 2; far++) {
-        ensemble_shares(ensemble, output, far ? (double)MAX(2, standing->response_time) : 1,
-                        ensemble->shares);
-        for (size_t i = 0; i < ensemble->count; i++)
-            if (ensemble->candidates[i] == standing->leader)
-                writer_number(writer, far ? "forecast_share" : "one_step_share",
-                              ensemble->shares[i]);
-            else
-                others += far && ensemble->shares[i] > 0;
-    }
+    writer_number(writer, "one_step_share", ensemble_leader_share(ensemble, output, 1));
+    writer_number(writer, "forecast_share",
+                  ensemble_leader_share(ensemble, output, (double)MAX(2, standing->response_time)));
+    for (size_t i = 0; i < ensemble->count; i++)
+        others += ensemble->candidates[i] != standing->leader && ensemble->shares[i] > 0;
     writer_integer(writer, "others", (int64_t)others);
     writer_end(writer);
 }

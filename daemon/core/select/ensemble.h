@@ -118,6 +118,8 @@ void ensemble_restart_states(struct ensemble *ensemble);
 
 // Fills `shares`, by candidate, for a forecast of this many steps. They sum to 1, or all are 0.
 void ensemble_shares(const struct ensemble *ensemble, size_t output, double steps, double *shares);
+// The leader's, with all of them left in the ensemble's `shares`.
+double ensemble_leader_share(const struct ensemble *ensemble, size_t output, double steps);
 // Not for a frozen session. Picks the leaders, and if `prune` drops the candidates that have no
 // say.
 void ensemble_judge(struct ensemble *ensemble, bool prune);

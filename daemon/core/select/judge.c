@@ -92,6 +92,15 @@ void ensemble_shares(const struct ensemble *ensemble, size_t output, double step
         shares[i] /= total;
 }
 
+double ensemble_leader_share(const struct ensemble *ensemble, size_t output, double steps)
+{
+    ensemble_shares(ensemble, output, steps, ensemble->shares);
+    for (size_t i = 0; i < ensemble->count; i++)
+        if (ensemble->candidates[i] == ensemble->standings[output].leader)
+            return ensemble->shares[i];
+    return 0;
+}
+
 // Over the longest horizons that have been scored.
 static double response_score(const struct ensemble *ensemble, const struct candidate *candidate,
                              size_t output)

@@ -214,6 +214,14 @@ static void add_remarks(struct judgement *judgement, const struct evidence *evid
                    names[i], names[evidence->channels->inputs + output]);
 }
 
+// The figures may be those of earlier leaders, so the present one's own share must agree.
+static bool leader_lags(const struct forecast_figures *forecasts, const struct ensemble *ensemble,
+                        size_t output)
+{
+    return forecasts->leader_rmse > fmax(2 * forecasts->rmse, LARGEST_FAULT * forecasts->spread) &&
+           ensemble_leader_share(ensemble, output, (double)forecasts->steps) < 0.01;
+}
+
 bool verdict_judge(struct judgement *judgement, const struct evidence *evidence, size_t output,
                    struct arena *arena)
 {
@@ -223,9 +231,7 @@ bool verdict_judge(struct judgement *judgement, const struct evidence *evidence,
     judgement->fault = NAN;
     judgement->figures = figures_measure(&evidence->window, evidence->lags, output);
     judgement->forecasts = experience_figures(&standing->experience, standing->response_time);
-    const struct forecast_figures *forecasts = &judgement->forecasts;
-    judgement->leader_lags =
-        forecasts->leader_rmse > fmax(2 * forecasts->rmse, LARGEST_FAULT * forecasts->spread);
+    judgement->leader_lags = leader_lags(&judgement->forecasts, evidence->ensemble, output);
     if (!correlations_measure(&judgement->correlations, &evidence->window, evidence->lags, output,
                               evidence->for_plots, evidence->ensemble->policy.kernel, arena))
         return false;
