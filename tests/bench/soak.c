@@ -1,5 +1,6 @@
 // 100 million samples through one default session, in regimes that keep changing. It fails unless
-// every prediction is finite, every regime ends accurate, and memory stays flat.
+// every prediction is finite, every regime ends accurate, and memory stays flat. An argument gives
+// fewer regimes than 1,000.
 #include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -48,13 +49,14 @@ static size_t run_block(struct run *run, struct regime *regime, bool idle, bool 
     return unknown;
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
+    size_t regimes = argc > 1 ? strtoul(argv[1], NULL, 10) : REGIMES;
     struct run run = run_start("{inputs: [u], outputs: [y], lags: [2, 3, 1]}", BLOCK);
     struct random random = {1};
     double worst = 0, sum = 0, early_bytes = 0, late_bytes = 0;
     size_t unknown = 0;
-    for (size_t r = 0; r < REGIMES; r++) {
+    for (size_t r = 0; r < regimes; r++) {
         struct regime regime = next_regime(&random);
         for (size_t block = 0; block < BLOCKS; block++)
             unknown += run_block(&run, &regime, regime.idles && block > 20 && block < BLOCKS - 2,
@@ -62,14 +64,14 @@ int main(void)
         double ratio = run_rmse(&run, BLOCK / 2 - 10) / regime.rig.process_noise;
         worst = ratio > worst || isnan(ratio) ? ratio : worst;
         sum += ratio;
-        double *most_bytes = r < REGIMES / 10 ? &early_bytes : &late_bytes;
+        double *most_bytes = r < regimes / 10 ? &early_bytes : &late_bytes;
         *most_bytes = fmax(*most_bytes, (double)mallinfo2().uordblks);
     }
-    printf("%d samples in %d regimes: %zu predictions not finite, %.0f recoveries\n"
+    printf("%zu samples in %zu regimes: %zu predictions not finite, %.0f recoveries\n"
            "error over noise at each regime's end: mean %.3f, worst %.3f\n"
            "most heap in use: %.0f kB in the first tenth, %.0f kB after\n",
-           REGIMES * BLOCKS * BLOCK, REGIMES, unknown, run_figure(&run, "counts.recoveries"),
-           sum / REGIMES, worst, early_bytes / 1e3, late_bytes / 1e3);
+           regimes * BLOCKS * BLOCK, regimes, unknown, run_figure(&run, "counts.recoveries"),
+           sum / regimes, worst, early_bytes / 1e3, late_bytes / 1e3);
     run_free(&run);
     return unknown == 0 && worst < WORST_RATIO && late_bytes < MOST_GROWTH * early_bytes
                ? EXIT_SUCCESS

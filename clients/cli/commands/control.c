@@ -78,15 +78,15 @@ static bool run_reference(struct client *client, const struct arguments *argumen
     return apply(client, drop ? "runs no reference" : "runs a frozen copy beside its model", error);
 }
 
-static const struct command_option reference_options[] = {{"drop", NULL, "stop running the copy"},
-                                                          {0}};
+static const struct command_option reference_options[] = {
+    {"drop", NULL, "drop it, and stop monitoring"}, {0}};
 
 const struct command reference_command = {
     .name = "reference",
     .operands = "NAME",
-    .summary = "run a frozen copy beside the model, to show slow drift",
-    .details = "Takes a frozen copy of the model and runs it beside the learning one. A slow fault "
-               "then shows in the status as drift, instead of being learnt away.",
+    .summary = "keep the present model as the healthy reference",
+    .details = "Takes a frozen copy of the model at once, and raises an alarm when the plant "
+               "leaves it. Without this, a session takes its own once its model is proven.",
     .example = "narxctl reference engine",
     .options = {reference_options, json_option},
     .run = run_reference,

@@ -21,7 +21,8 @@ static void check_limits(struct monitor *monitor, size_t index, double value)
             monitor_set_alarm(monitor, open,
                               (struct alarm){FAULT_LIMIT, index, index, *monitor->seq,
                                              .size = value, .usual = limit});
-    } else if (!isnan(value) && ++channel->inside == ROWS_BACK_INSIDE) {
+    } else if ((open->fault || channel->limit_accepted) && !isnan(value) &&
+               ++channel->inside >= ROWS_BACK_INSIDE) {
         channel->limit_accepted = false;
         monitor_set_alarm(monitor, open, (struct alarm){0});
     }
