@@ -38,9 +38,9 @@ static void announce(void *context, const struct alarm *alarm, const struct alar
 {
     struct session *session = context;
     const struct alarm *told = alarm->fault ? alarm : earlier;
-    char text[ALARM_TEXT_SIZE], ended[ALARM_TEXT_SIZE + sizeof "no longer: "];
+    char text[ALARM_TEXT_SIZE], ended[ALARM_TEXT_SIZE + sizeof "alarm ended: "];
     alarm_describe(told, &session->spec.channels, session->spec.units, text);
-    snprintf(ended, sizeof ended, "no longer: %s", text);
+    snprintf(ended, sizeof ended, "alarm ended: %s", text);
     session->counts.alarms += !earlier->fault;
     session_send(session, alarm->fault ? EVENT_ALARM : EVENT_ALARM_ENDED,
                  event_of(session, told, alarm->fault ? text : ended));
