@@ -50,7 +50,7 @@ static bool bind_column(const char *typed, const struct span *names, size_t coun
                          typed, found[0] + 1, name_clean(names[found[0]], first, sizeof first),
                          found[1] + 1, name_clean(names[found[1]], second, sizeof second));
     }
-    if (column->position == 0 && count > 0)
+    if (column->position == 0 && names && count > 0)
         return refuse_name(typed, names, count, error);
     if (column->position == 0)
         return error_set(error, ERROR_INVALID,
