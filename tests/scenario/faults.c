@@ -29,7 +29,7 @@ void process_feed_faulty(struct process *process, struct run *run, enum process_
 
 void process_mend(struct process *process)
 {
-    process->bias = process->gain_change = process->extra_load = 0;
+    process->bias = process->gain_change = 0;
     process->sensor_stuck = process->actuator_stuck = false;
     process->kind = *process_named(process->kind.name);
 }

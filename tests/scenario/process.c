@@ -83,7 +83,7 @@ double process_drive(struct process *process, double level, double sample[2])
                     kind->load * sqrt(1 - memory * memory) * random_normal(&process->random);
     if (!process->actuator_stuck)
         process->acting = sample[0] * (1 + process->gain_change);
-    move(process, process->acting + process->load + process->extra_load);
+    move(process, process->acting + process->load);
     return truth;
 }
 

@@ -28,7 +28,7 @@ struct process {
     double pipe[PROCESS_DEAD_LIMIT], lagged, output, speed, load, sum, level;
     size_t now, left;
     // Faults. A stuck actuator stays where it was, and a stuck sensor at its last reading.
-    double gain_change, extra_load, bias, acting, reading;
+    double gain_change, bias, acting, reading;
     bool actuator_stuck, sensor_stuck;
 };
 

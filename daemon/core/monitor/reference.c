@@ -3,6 +3,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "daemon/core/fit/excerpt.h"
 #include "daemon/core/intake/screen.h"
 
 // As a share of the output's range. A rig with no noise must not raise an alarm over less.
@@ -144,15 +145,10 @@ double reference_replay(const struct reference *reference, struct reference_trac
 static void find_range(struct reference *reference, const struct record *rows, size_t place,
                        size_t channel)
 {
-    double low = INFINITY, high = -INFINITY;
-    for (size_t t = 0; t < rows->count; t++) {
-        double value = record_row(rows, t)[channel];
-        low = value < low ? value : low;
-        high = value > high ? value : high;
-    }
-    double margin = high > low ? SCREEN_MARGIN * (high - low) : 0;
-    reference->low[place] = low - margin;
-    reference->high[place] = high + margin;
+    struct extent extent = record_extent(rows, channel);
+    double margin = extent.high > extent.low ? SCREEN_MARGIN * (extent.high - extent.low) : 0;
+    reference->low[place] = extent.low - margin;
+    reference->high[place] = extent.high + margin;
 }
 
 // Returns the least step between readings.

@@ -74,15 +74,12 @@ static void make_identifier(const char *name, char identifier[EXPORT_NAME_SIZE])
 static void describe_record(const struct session *session, struct fitted_record *record)
 {
     const struct spec *spec = &session->spec;
-    const struct fitted_record *origin = spec->origin.record;
     record->period = fmax(session_result_period(session), 0);
-    record->decimate =
-        spec->settings.decimate > 1 || !origin ? spec->settings.decimate : MAX(origin->decimate, 1);
+    record->decimate = spec_decimation(spec);
     for (size_t c = 0; c < spec->layout.inputs + spec->layout.outputs; c++) {
         record->low[c] = session->screen.channels[c].learnt_low;
         record->high[c] = session->screen.channels[c].learnt_high;
-        memcpy(record->units[c], *spec->units[c] || !origin ? spec->units[c] : origin->units[c],
-               CHANNEL_UNIT_SIZE);
+        memcpy(record->units[c], spec_unit(spec, c), CHANNEL_UNIT_SIZE);
     }
     for (size_t o = 0; o < spec->layout.outputs; o++)
         record->noise[o] = sqrt(session->outputs[o].variance);

@@ -52,19 +52,6 @@ struct inquiry {
     double shares[CHANNEL_LIMIT]; // by input, then what is unexplained
 };
 
-static const char *unit_of(const struct spec *spec, size_t channel)
-{
-    const struct fitted_record *origin = spec->origin.record;
-    return *spec->units[channel] || !origin ? spec->units[channel] : origin->units[channel];
-}
-
-static size_t decimation(const struct spec *spec)
-{
-    const struct fitted_record *origin = spec->origin.record;
-    return spec->settings.decimate > 1 || !origin ? spec->settings.decimate
-                                                  : MAX(origin->decimate, 1);
-}
-
 static void write_figure(struct writer *reply, const char *key, struct figure figure, double scale)
 {
     char name[32];
@@ -215,13 +202,13 @@ static bool write_input(struct inquiry *inquiry, size_t input, struct arena *out
     const struct local *local = measure_effect(inquiry, input, &effect, output_arena, &arena);
     bool is_average = local != &inquiry->local && effect.finding != FINDING_UNDETERMINED;
     effect.dead_time.value += inquiry->later;
-    struct wording wording = {unit_of(spec, input), unit_of(spec, channel),
+    struct wording wording = {spec_unit(spec, input), spec_unit(spec, channel),
                               session_result_period(inquiry->session)};
     wording_add(&wording, "%s", is_average ? "on average over the range, " : "");
     wording_add_effect(&wording, &effect);
     add_reason(&wording, inquiry, input);
     writer_map(reply, spec->channels.names[input]);
-    writer_text(reply, "unit", unit_of(spec, input));
+    writer_text(reply, "unit", spec_unit(spec, input));
     writer_text(reply, "finding", finding_names[effect.finding]);
     writer_flag(reply, "average", is_average);
     writer_text(reply, "summary", wording.text);
@@ -301,7 +288,7 @@ static bool write_output(struct inquiry *inquiry, size_t output, struct arena *a
     struct judgement judgement;
     bool done = verdict_judge(&judgement, &evidence, output, arena);
     writer_map(reply, spec->channels.names[inputs + output]);
-    writer_text(reply, "unit", unit_of(spec, inputs + output));
+    writer_text(reply, "unit", spec_unit(spec, inputs + output));
     writer_text(reply, "verdict", verdict_names[done ? judgement.verdict : VERDICT_UNDECIDED]);
     writer_text(reply, "basis", basis_names[inquiry->request.basis]);
     writer_integer(reply, "samples", (int64_t)inquiry->estimate.record.count);
@@ -322,7 +309,7 @@ static void prepare(struct inquiry *inquiry)
     double period = session_result_period(session);
     inquiry->period = period > 0 ? period : 1;
     // A sampled model takes each input to be held for a row, which a filtered one is not.
-    inquiry->later = 0.5 - 0.5 / (double)decimation(&session->spec);
+    inquiry->later = 0.5 - 0.5 / (double)spec_decimation(&session->spec);
     inquiry->record = ensemble_plant_rows(&session->ensemble, SEARCH_ROWS);
     if (session->spec.origin_fitted && inquiry->record.count < FEWEST_TO_OUTWEIGH)
         inquiry->record.count = 0;

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "daemon/core/fit/excerpt.h"
 #include "daemon/core/fit/likelihood.h"
 
 static const double ONE_STEP_FADE = 1.0 / 64;
@@ -68,15 +69,12 @@ size_t candidate_bytes(const struct candidate *candidate)
 
 void candidate_bound(struct candidate *candidate, const struct record *record)
 {
-    for (size_t o = 0; o < candidate->predictor->lags.outputs; o++) {
-        double low = INFINITY, high = -INFINITY;
-        for (size_t t = 0; t < record->count; t++) {
-            double value = predictor_outputs(candidate->predictor, record_row(record, t))[o];
-            low = value < low ? value : low;
-            high = value > high ? value : high;
-        }
-        candidate->low[o] = high > low ? low : -1e60;
-        candidate->high[o] = high > low ? high : 1e60;
+    const struct predictor *predictor = candidate->predictor;
+    for (size_t o = 0; o < predictor->lags.outputs; o++) {
+        struct extent extent =
+            record_extent(record, predictor->lags.inputs + predictor->first_output + o);
+        candidate->low[o] = extent.high > extent.low ? extent.low : -1e60;
+        candidate->high[o] = extent.high > extent.low ? extent.high : 1e60;
     }
 }
 

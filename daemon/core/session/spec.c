@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "daemon/core/learn/estimator.h"
 #include "daemon/core/model/document.h"
@@ -200,6 +201,19 @@ bool spec_read(struct spec *spec, const msgpack_object *map, size_t most_paramet
     settings->inputs = settings->outputs = settings->units = settings->alarms.limits = NULL;
     settings->lags = settings->from = settings->model.weights = NULL;
     return valid;
+}
+
+const char *spec_unit(const struct spec *spec, size_t channel)
+{
+    const struct fitted_record *origin = spec->origin.record;
+    return *spec->units[channel] || !origin ? spec->units[channel] : origin->units[channel];
+}
+
+size_t spec_decimation(const struct spec *spec)
+{
+    const struct fitted_record *origin = spec->origin.record;
+    return spec->settings.decimate > 1 || !origin ? spec->settings.decimate
+                                                  : MAX(origin->decimate, 1);
 }
 
 void spec_free(struct spec *spec)

@@ -22,6 +22,10 @@ bool spec_read(struct spec *spec, const msgpack_object *map, size_t most_paramet
                const struct kernel *kernel, struct error *error);
 void spec_free(struct spec *spec);
 
+// As set, or else as the model that the session came from has it.
+const char *spec_unit(const struct spec *spec, size_t channel);
+size_t spec_decimation(const struct spec *spec);
+
 void spec_write(const struct spec *spec, const char *key, struct writer *writer);
 // Adds `fields` and `columns` to the open map.
 void spec_write_layout(const struct spec *spec, struct writer *writer);
