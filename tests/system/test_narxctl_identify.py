@@ -226,3 +226,14 @@ def test_simulate_follows_the_papers_equations(ctl):
 def test_a_mistake_names_its_cause(ctl, words, status, message):
     done = ctl(*words.split(), status=status)
     assert message in done.stderr and done.stdout == ""
+
+
+def test_a_passed_test_is_within_its_limit(ctl):
+    ctl("simulate", "engine", "--samples", 1000, "--out", "engine.csv")
+    status = ctl.json("identify", "engine.csv", "--inputs", "rack", "--outputs", "speed")
+    passed = [test for test in status["outputs"]["speed"]["tests"]
+              if test["applicable"] and test["passed"]]
+    assert passed
+    for test in passed:
+        past = [abs(value) for lag, value in zip(test["lags"], test["values"]) if lag > 0]
+        assert max(past) <= test["limit"], test["test"]
