@@ -343,8 +343,14 @@ def test_a_frozen_model_says_that_its_plant_changed_until_that_is_accepted(brows
     browser.wait_for(".trouble.alarm", alarm["text"])
     browser.wait_for(".correlations figure")
     assert "lags" not in "".join(browser.texts(".advice"))
-    browser.click(".trouble button", "Show")
-    browser.wait_for(".moment", f"Sample {alarm['since']:,} ")
+
+    # On a busy machine a press that comes as the page loads can be lost.
+    def show_onset():
+        if f"Sample {alarm['since']:,} " in "".join(browser.texts(".moment")):
+            return True
+        browser.click(".trouble button", "Show")
+
+    wait_until(show_onset, "the alarm's onset")
     browser.wait_for(".lane .grave")
     browser.click(".trouble button", "Accept")
     browser.click("dialog button", "Accept")
