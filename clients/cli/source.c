@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "clients/cli/input.h"
+#include "clients/cli/input/input.h"
 #include "clients/cli/pace.h"
 #include "clients/cli/print.h"
 #include "proto/now.h"
@@ -25,6 +25,7 @@ const struct command_option source_options[] = {
      .choices = table_dates_names},
     {"missing", "MARK", "one more mark for a missing value, such as -9999"},
     {"encoding", "NAME", "the file's encoding, such as cp1252 (default: UTF-8)"},
+    {"sheet", "NAME", "the sheet, group or variable to read (default: the one with the columns)"},
     {"baud", "RATE", "a serial device's speed (default: as it is set)"},
     {0},
 };
@@ -110,7 +111,7 @@ static bool wait_for_input(struct reading *reading, const struct input *input, s
 {
     const struct source *source = reading->source;
     for (int wait_ms = SHORT_PAUSE_MS; !pace_interrupted(); wait_ms = LONG_PAUSE_MS) {
-        if (input->live && now_steady_s() > first_byte_s + first_look_s &&
+        if (input_is_live(input) && now_steady_s() > first_byte_s + first_look_s &&
             !table_idle(table, error))
             return false;
         if (input_is_ready(input, wait_ms))
@@ -139,8 +140,7 @@ static bool pump(struct reading *reading, struct input *input, struct table *tab
         if (!table_push(table, piece.text, piece.length, error))
             return false;
         if (source->progress)
-            source->progress(source->handler.context,
-                             input->size ? (double)input->offset / (double)input->size : NAN);
+            source->progress(source->handler.context, input_share(input));
     }
 }
 
@@ -150,13 +150,14 @@ static bool read_input(struct reading *reading, struct input *input,
     const struct table_options options = {
         .names = reading->source->names,
         .count = reading->source->count,
-        .order =
-            input->serial && reading->source->order ? TABLE_ALWAYS_ORDER : reading->source->order,
-        .decimal = (enum table_decimal)argument_choice(arguments, "decimal"),
+        .order = input_is_serial(input) && reading->source->order ? TABLE_ALWAYS_ORDER
+                                                                  : reading->source->order,
+        .decimal = input_sheet(input) ? TABLE_DECIMAL_POINT
+                                      : (enum table_decimal)argument_choice(arguments, "decimal"),
         .dates = (enum table_dates)argument_choice(arguments, "dates"),
         .missing = argument_text(arguments, "missing"),
-        .cut_start = input->serial,
-        .cut_end = input->serial,
+        .cut_start = input_is_serial(input),
+        .cut_end = input_is_serial(input),
         .patient = true,
         .option_prefix = "--",
     };
@@ -173,11 +174,13 @@ bool source_read(const struct source *source, const struct arguments *arguments,
 {
     struct reading reading = {source,
                               strcmp(source->path, "-") == 0 ? "standard input" : source->path};
-    size_t baud = 0;
-    if (!argument_count(arguments, "baud", 50, 4000000, &baud, error))
+    struct input_options options = {.encoding = argument_text(arguments, "encoding"),
+                                    .sheet = argument_text(arguments, "sheet"),
+                                    .names = source->names,
+                                    .count = source->count};
+    if (!argument_count(arguments, "baud", 50, 4000000, &options.baud, error))
         return false;
-    struct input *input =
-        input_open(source->path, argument_text(arguments, "encoding"), baud, error);
+    struct input *input = input_open(source->path, &options, error);
     bool read = input && read_input(&reading, input, arguments, error);
     if (input)
         input_close(input);
