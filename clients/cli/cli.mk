@@ -1,6 +1,6 @@
 $(BUILD)/narxctl: $(call objects,$(call sources,clients/cli)) $(LIBNARX) $(PROTO)
 	$(call say,LINK)
-	@$(LINK) $^ $(PROTO_LIBS) $(call libs,zlib) -o $@
+	@$(LINK) $^ $(PROTO_LIBS) $(call libs,zlib expat) -o $@
 
 # Both come from the table of commands.
 $(BUILD)/narxctl.1: $(BUILD)/narxctl

@@ -17,6 +17,13 @@ void gzip_free(struct gzip *gzip)
     inflateEnd(&gzip->stream);
 }
 
+void gzip_restart(struct gzip *gzip)
+{
+    gzip->stream.avail_in = 0;
+    gzip->inside = gzip->filled = false;
+    gzip->packed = gzip->unpacked = 0;
+}
+
 bool gzip_has_more(const struct gzip *gzip)
 {
     return gzip->stream.avail_in || gzip->filled;

@@ -17,6 +17,7 @@ struct gzip {
 };
 
 void gzip_free(struct gzip *gzip);
+void gzip_restart(struct gzip *gzip);
 // Whether gzip_take has more to give of the bytes that it has.
 bool gzip_has_more(const struct gzip *gzip);
 // The bytes must stay until it has no more.

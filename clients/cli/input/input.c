@@ -12,6 +12,9 @@
 #include <unistd.h>
 
 #include "clients/cli/input/gzip.h"
+#include "clients/cli/input/kind.h"
+#include "clients/cli/input/scratch.h"
+#include "clients/cli/print.h"
 
 enum { PIECE = sizeof(struct gzip){0}.text, LONGEST_CHARACTER = 16 };
 
@@ -21,6 +24,8 @@ struct input {
     bool serial; // and `settings` is how it was found
     struct termios settings;
     uint64_t size, offset, text_offset;
+    char sheet[BOOK_NAME_SIZE];
+    bool is_sheet;
     char raw[PIECE];
     bool packed;
     struct gzip gzip;
@@ -112,20 +117,87 @@ static bool read_unpacked(struct input *input, struct span *piece, struct error 
     return gzip_take(&input->gzip, piece, error);
 }
 
-// gzip's checksum comes last, and by then a session would have learnt the damaged rows.
-static bool check_if_packed(struct input *input, struct error *error)
+bool input_rewind(struct input *input, struct error *error)
 {
-    struct span piece;
-    do {
-        if (!read_unpacked(input, &piece, error))
-            return false;
-    } while (input->packed && piece.text);
     bool rewound = lseek(input->descriptor, -(off_t)input->offset, SEEK_CUR) >= 0;
-    input->offset = input->gzip.packed = input->gzip.unpacked = 0;
+    input->offset = input->text_offset = input->undecoded = 0;
+    gzip_restart(&input->gzip);
+    if (input->encoding)
+        iconv(input->converter, NULL, NULL, NULL, NULL);
     return rewound || fail(error);
 }
 
-struct input *input_open(const char *path, const struct input_options *options, struct error *error)
+// Reads `scratch` from now on.
+static bool adopt(struct input *input, FILE *scratch, struct error *error)
+{
+    struct stat file;
+    if (!scratch_rewind(scratch, error))
+        return false;
+    if (dup3(fileno(scratch), input->descriptor, O_CLOEXEC) < 0 ||
+        fstat(input->descriptor, &file) != 0 || lseek(input->descriptor, 0, SEEK_SET) != 0)
+        return fail(error);
+    input->size = (uint64_t)file.st_size;
+    input->offset = 0;
+    return input_rewind(input, error);
+}
+
+// The first piece that is not empty.
+static bool read_start(struct input *input, struct span *piece, struct error *error)
+{
+    do {
+        if (!read_unpacked(input, piece, error))
+            return false;
+    } while (piece->text && !piece->length);
+    return true;
+}
+
+// Goes on to the end from `piece`, with a `copy` or without.
+static bool read_through(struct input *input, struct span piece, FILE *copy, struct error *error)
+{
+    while (piece.text) {
+        if (copy && fwrite(piece.text, 1, piece.length, copy) != piece.length)
+            return scratch_fail(error);
+        if (!read_unpacked(input, &piece, error))
+            return false;
+    }
+    return true;
+}
+
+// Leaves a regular file at its start, and a book unpacked.
+static bool recognise(struct input *input, bool check, const struct book_format **format,
+                      struct error *error)
+{
+    struct span piece;
+    if (!read_start(input, &piece, error) || !kind_recognise(piece, format, error))
+        return false;
+    // gzip's checksum comes last, and by then a session would have learnt the damaged rows.
+    if (!input->packed || !*format)
+        return (!input->packed || !check || read_through(input, piece, NULL, error)) &&
+               input_rewind(input, error);
+    FILE *copy = scratch_open(error);
+    bool copied = copy && read_through(input, piece, copy, error) && adopt(input, copy, error);
+    scratch_close(copy);
+    return copied;
+}
+
+// With no `options`, the text is the names of the sheets.
+static bool extract(struct input *input, const char *path, const struct book_format *format,
+                    const struct input_options *options, struct error *error)
+{
+    struct book_extract extract = {0};
+    FILE *text = scratch_open(error);
+    input->is_sheet = text &&
+                      book_extract(format, input->descriptor, options, text, &extract, error) &&
+                      adopt(input, text, error);
+    scratch_close(text);
+    memcpy(input->sheet, extract.sheet, sizeof input->sheet);
+    if (*extract.note)
+        print_note("%s: %s", path, extract.note);
+    return input->is_sheet;
+}
+
+static struct input *open_input(const char *path, const struct input_options *options,
+                                struct error *error)
 {
     struct input *input = calloc(1, sizeof *input);
     if (!input) {
@@ -133,9 +205,21 @@ struct input *input_open(const char *path, const struct input_options *options, 
         return NULL;
     }
     input->descriptor = -1;
-    if (open_path(input, path, options->baud, error) &&
-        (!options->sheet || error_set(error, ERROR_INVALID, "it is text, which has no sheets")) &&
-        (input->live || check_if_packed(input, error)) &&
+    const struct book_format *format = NULL;
+    if (open_path(input, path, options ? options->baud : 0, error) &&
+        (input->live || recognise(input, options, &format, error)) &&
+        (!format || extract(input, path, format, options, error)))
+        return input;
+    input_close(input);
+    return NULL;
+}
+
+struct input *input_open(const char *path, const struct input_options *options, struct error *error)
+{
+    struct input *input = open_input(path, options, error);
+    if (!input || input->is_sheet)
+        return input;
+    if ((!options->sheet || error_set(error, ERROR_INVALID, "it is text, which has no sheets")) &&
         (!options->encoding || start_converting(input, options->encoding, error)))
         return input;
     input_close(input);
@@ -166,8 +250,7 @@ bool input_is_serial(const struct input *input)
 
 const char *input_sheet(const struct input *input)
 {
-    (void)input;
-    return NULL;
+    return input->is_sheet ? input->sheet : NULL;
 }
 
 double input_share(const struct input *input)
@@ -197,14 +280,25 @@ static bool convert(struct input *input, struct span *piece, struct error *error
     return true;
 }
 
+// A pipe shows its kind only now.
+static bool check_is_text(struct span start, struct error *error)
+{
+    const struct book_format *format = NULL;
+    return kind_recognise(start, &format, error) &&
+           (!format || error_set(error, ERROR_INVALID, "it is %s, which cannot be read from a pipe",
+                                 format->name));
+}
+
 bool input_read(struct input *input, struct span *piece, struct error *error)
 {
     if (!read_unpacked(input, piece, error))
         return false;
     if (!piece->length)
         return true;
-    bool marked = input->text_offset == 0 && !input->serial &&
-                  (starts_with(*piece, "\xff\xfe") || starts_with(*piece, "\xfe\xff"));
+    bool first = input->text_offset == 0 && !input->serial;
+    if (first && input->live && !check_is_text(*piece, error))
+        return false;
+    bool marked = first && (starts_with(*piece, "\xff\xfe") || starts_with(*piece, "\xfe\xff"));
     input->text_offset += piece->length;
     if (marked && !input->encoding && !start_converting(input, "UTF-16", error))
         return false;
@@ -215,6 +309,19 @@ bool input_list_sheets(const char *path,
                        bool (*take)(void *context, const char *sheet, struct error *error),
                        void *context, struct error *error)
 {
-    (void)path, (void)take, (void)context, (void)error;
-    return true;
+    struct stat file;
+    if (strcmp(path, "-") == 0 || (stat(path, &file) == 0 && !S_ISREG(file.st_mode)))
+        return true;
+    struct input *input = open_input(path, NULL, error);
+    if (!input)
+        return false;
+    FILE *names = input->is_sheet ? fdopen(dup(input->descriptor), "r") : NULL;
+    bool taken = names || !input->is_sheet || fail(error);
+    input_close(input);
+    for (char name[BOOK_NAME_SIZE + 1]; names && taken && fgets(name, sizeof name, names);) {
+        *strchrnul(name, '\n') = '\0';
+        taken = take(context, name, error);
+    }
+    scratch_close(names);
+    return taken;
 }

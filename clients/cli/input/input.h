@@ -7,14 +7,16 @@
 
 #include "proto/error.h"
 #include "proto/table/span.h"
+#include "proto/table/table.h"
 
 // Zero gives each default. The strings must outlive the input.
 struct input_options {
     const char *encoding; // of text
     size_t baud;
-    const char *sheet;        // by default the only one, or the only one with all of `names`
-    const char *const *names; // the wanted columns
-    size_t count;
+    const char *sheet;          // by default the only one, or the only one with all of `names`
+    const char *const *names;   // the wanted columns
+    size_t count;               // if any, a sheet may leave out others that cannot be its time
+    enum table_decimal decimal; // of numbers that a sheet stores as text
 };
 
 struct input;
@@ -37,6 +39,8 @@ double input_share(const struct input *input);
 bool input_is_ready(const struct input *input, int timeout_ms);
 // Gives a piece, which may be empty, or one with no text at the end.
 bool input_read(struct input *input, struct span *piece, struct error *error);
+// Goes back to the start, unless it is live.
+bool input_rewind(struct input *input, struct error *error);
 
 // Calls `take` with the name of each sheet, which it may open. Text has no sheets, and nothing is
 // read from a pipe or a device.
