@@ -1,108 +1,146 @@
 #include "proto/json.h"
 
 #include <inttypes.h>
-#include <jansson.h>
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
 
+#include "proto/json_scan.h"
 #include "proto/number.h"
 #include "proto/wire.h"
 
-enum { DEPTH_LIMIT = 16, FIRST_BYTES = 512 };
+enum { FIRST_BYTES = 512, FIRST_VALUES = 64 };
 
 struct builder {
+    struct json_scan scan;
+    const char *start;
     msgpack_zone *zone;
+    msgpack_object *pending; // the items of the lists and maps that are open
+    size_t count, capacity, values;
     struct error *error;
 };
 
-static void *allocate(struct builder *builder, size_t size)
+static bool refuse(struct builder *builder, const char *problem)
 {
-    void *memory = msgpack_zone_malloc(builder->zone, size);
-    if (!memory)
-        error_record(builder->error, ERROR_MEMORY, NULL, "out of memory");
-    return memory;
+    size_t line = 1, column = 1;
+    for (const char *at = builder->start; at < builder->scan.at; at++) {
+        line += *at == '\n';
+        column = *at == '\n' ? 1 : column + ((*at & 0xc0) != 0x80);
+    }
+    return error_set(builder->error, ERROR_MALFORMED, "not JSON at line %zu, column %zu: %s%s",
+                     line, column, problem,
+                     builder->scan.at == builder->scan.end ? ", but the text ends" : "");
 }
 
-static bool build_text(struct builder *builder, const char *text, size_t length,
-                       msgpack_object *value)
+static bool build_text(struct builder *builder, msgpack_object *value)
 {
-    char *copy = allocate(builder, length);
-    *value = (msgpack_object){.type = MSGPACK_OBJECT_STR, .via.str = {length, copy}};
-    return copy && memcpy(copy, text, length);
+    struct span text;
+    if (!json_take_string(&builder->scan, builder->zone, &text))
+        return refuse(builder, "expected text in double quotes, with valid escapes");
+    if (!wire_is_text(text.text, text.length) || memchr(text.text, '\0', text.length))
+        return refuse(builder, "the text before this is not UTF-8");
+    char *copy = msgpack_zone_malloc_no_align(builder->zone, text.length);
+    *value = (msgpack_object){MSGPACK_OBJECT_STR, .via.str = {text.length, copy}};
+    return copy ? memcpy(copy, text.text, text.length) != NULL : error_no_memory(builder->error);
 }
 
-static bool build(struct builder *builder, json_t *json, msgpack_object *value, size_t depth);
-
-static bool build_list(struct builder *builder, json_t *json, msgpack_object *value, size_t depth)
+static inline bool hold(struct builder *builder, const msgpack_object *value)
 {
-    size_t count = json_array_size(json);
-    msgpack_object *items = allocate(builder, count * sizeof *items);
-    *value = (msgpack_object){.type = MSGPACK_OBJECT_ARRAY, .via.array = {count, items}};
-    for (size_t i = 0; items && i < count; i++)
-        if (!build(builder, json_array_get(json, i), &items[i], depth + 1))
+    if (builder->count == builder->capacity) {
+        builder->capacity = 2 * builder->capacity + FIRST_VALUES;
+        msgpack_object *larger = reallocarray(builder->pending, builder->capacity, sizeof *larger);
+        if (!larger)
+            return error_no_memory(builder->error);
+        builder->pending = larger;
+    }
+    builder->pending[builder->count++] = *value;
+    return true;
+}
+
+// It reorders the entries.
+static bool check_keys(struct builder *builder, msgpack_object *entries, size_t count)
+{
+    if (count > 2)
+        qsort(entries, count / 2, 2 * sizeof *entries, value_compare_texts);
+    for (size_t i = 2; i < count; i += 2)
+        if (value_compare_texts(&entries[i - 2], &entries[i]) == 0) {
+            char key[VALUE_DESCRIPTION_SIZE], problem[2 * VALUE_DESCRIPTION_SIZE];
+            snprintf(problem, sizeof problem, "%s is a duplicate key in the object before this",
+                     value_describe(&entries[i], key));
+            return refuse(builder, problem);
+        }
+    return true;
+}
+
+static bool close_collection(struct builder *builder, size_t first, bool is_map,
+                             msgpack_object *value)
+{
+    size_t count = builder->count - first;
+    msgpack_object *items = msgpack_zone_malloc(builder->zone, count * sizeof *items);
+    if (!items)
+        return error_no_memory(builder->error);
+    for (size_t i = 0; i < count; i++)
+        items[i] = builder->pending[first + i];
+    builder->count = first;
+    if (is_map)
+        *value = (msgpack_object){MSGPACK_OBJECT_MAP, .via.map = {count / 2, (void *)items}};
+    else
+        *value = (msgpack_object){MSGPACK_OBJECT_ARRAY, .via.array = {count, items}};
+    return !is_map || !count || check_keys(builder, builder->pending + first, count);
+}
+
+static inline bool build(struct builder *builder, msgpack_object *value, size_t depth);
+
+static bool build_collection(struct builder *builder, msgpack_object *value, size_t depth)
+{
+    struct json_scan *scan = &builder->scan;
+    bool is_map = *scan->at++ == '{';
+    char closing = is_map ? '}' : ']';
+    size_t first = builder->count;
+    for (bool more = json_peek(scan) != closing; more; more = json_skip(scan, ',')) {
+        msgpack_object item;
+        if (is_map && !(build_text(builder, &item) && hold(builder, &item) &&
+                        (json_skip(scan, ':') || refuse(builder, "expected a colon"))))
             return false;
-    return items;
-}
-
-static bool build_map(struct builder *builder, json_t *json, msgpack_object *value, size_t depth)
-{
-    size_t count = json_object_size(json);
-    msgpack_object_kv *entry = allocate(builder, count * sizeof *entry);
-    if (!entry)
-        return false;
-    *value = (msgpack_object){.type = MSGPACK_OBJECT_MAP, .via.map = {count, entry}};
-    for (void *at = json_object_iter(json); at; at = json_object_iter_next(json, at), entry++) {
-        const char *key = json_object_iter_key(at);
-        if (!build_text(builder, key, strlen(key), &entry->key) ||
-            !build(builder, json_object_iter_value(at), &entry->val, depth + 1))
+        if (!build(builder, &item, depth + 1) || !hold(builder, &item))
             return false;
     }
-    return true;
+    if (!json_skip(scan, closing))
+        return refuse(builder, is_map ? "expected a comma or }" : "expected a comma or ]");
+    return close_collection(builder, first, is_map, value);
 }
 
-static bool build(struct builder *builder, json_t *json, msgpack_object *value, size_t depth)
+static inline bool build(struct builder *builder, msgpack_object *value, size_t depth)
 {
-    if (depth > DEPTH_LIMIT)
-        return error_set(builder->error, ERROR_LIMIT, "JSON nested more than %d deep", DEPTH_LIMIT);
-    if (json_is_object(json))
-        return build_map(builder, json, value, depth);
-    if (json_is_array(json))
-        return build_list(builder, json, value, depth);
-    if (json_is_string(json))
-        return build_text(builder, json_string_value(json), json_string_length(json), value);
-    if (json_is_real(json))
-        *value = (msgpack_object){MSGPACK_OBJECT_FLOAT64, .via.f64 = json_real_value(json)};
-    else if (json_is_integer(json))
-        *value = (msgpack_object){json_integer_value(json) < 0 ? MSGPACK_OBJECT_NEGATIVE_INTEGER
-                                                               : MSGPACK_OBJECT_POSITIVE_INTEGER,
-                                  .via.i64 = json_integer_value(json)};
-    else if (json_is_boolean(json))
-        *value = (msgpack_object){MSGPACK_OBJECT_BOOLEAN, .via.boolean = json_is_true(json)};
-    else
-        *value = (msgpack_object){MSGPACK_OBJECT_NIL};
-    return true;
+    char first = json_peek(&builder->scan);
+    if (depth > JSON_DEPTH_LIMIT)
+        return error_set(builder->error, ERROR_LIMIT, "JSON nested more than %d deep",
+                         JSON_DEPTH_LIMIT);
+    if (builder->values++ > JSON_VALUE_LIMIT)
+        return error_set(builder->error, ERROR_LIMIT,
+                         "JSON may hold %d values; send fewer at a time, or packed samples",
+                         JSON_VALUE_LIMIT);
+    if (first == '[' || first == '{')
+        return build_collection(builder, value, depth);
+    if (first == '"')
+        return build_text(builder, value);
+    return json_take_scalar(&builder->scan, value) ||
+           refuse(builder,
+                  "expected a value, such as text in double quotes or a number below 1e308");
 }
 
 const msgpack_object *json_to_value(const char *text, size_t length, msgpack_zone *zone,
                                     struct error *error)
 {
-    json_error_t problem;
-    json_t *json = json_loadb(text, length, JSON_REJECT_DUPLICATES | JSON_DECODE_ANY, &problem);
-    if (!json) {
-        error_record(error, ERROR_MALFORMED, NULL, "not JSON at line %d, column %d: %s",
-                     problem.line, problem.column, problem.text);
-        return NULL;
-    }
-    struct builder builder = {zone, error};
-    msgpack_object *value = allocate(&builder, sizeof *value);
-    bool built = value && build(&builder, json, value, 0);
-    json_decref(json);
+    struct builder builder = {{text, text + length}, text, zone, .error = error};
+    msgpack_object *value = msgpack_zone_malloc(zone, sizeof *value);
+    bool built = value ? build(&builder, value, 0) : error_no_memory(error);
+    json_peek(&builder.scan);
+    built = built && (builder.scan.at == builder.scan.end || refuse(&builder, "expected the end"));
+    free(builder.pending);
     return built ? value : NULL;
 }
 
-// Text is written straight from the value: a tree of the library's, and its printf for each number,
-// would cost ten times as much.
 struct printer {
     msgpack_sbuffer text;
     bool indents, failed;

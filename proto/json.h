@@ -4,7 +4,11 @@
 #include "proto/error.h"
 #include "proto/value.h"
 
-// Builds the tree in `zone`. Repeated keys and deep nesting are errors. Returns NULL on failure.
+// Two bytes of JSON can take 72 of memory once read.
+enum { JSON_VALUE_LIMIT = 1 << 20 };
+
+// Builds the tree in `zone`. A repeated key is an error, and deep nesting or too many values an
+// ERROR_LIMIT. Returns NULL on failure.
 const msgpack_object *json_to_value(const char *text, size_t length, msgpack_zone *zone,
                                     struct error *error);
 

@@ -5,8 +5,11 @@
 #include <stddef.h>
 
 // Reads a whole text of the form -12.5e3, with `mark` as its decimal mark, correctly rounded. One
-// beyond the range of a double is refused.
+// too large for a double is refused, and one too small is 0.
 bool number_parse(const char *text, size_t length, char mark, double *number);
+// The same for the number that a text starts with, with a point and no plus. Returns its end, or
+// NULL.
+const char *number_scan(const char *text, const char *end, double *number);
 
 // Room for number_format.
 enum { NUMBER_TEXT_SIZE = 48 };

@@ -62,6 +62,13 @@ int value_choice(const msgpack_object *value, const char *const *names)
     return -1;
 }
 
+int value_compare_texts(const void *left, const void *right)
+{
+    const msgpack_object_str *a = &((const msgpack_object *)left)->via.str;
+    const msgpack_object_str *b = &((const msgpack_object *)right)->via.str;
+    return a->size != b->size ? (a->size < b->size ? -1 : 1) : memcmp(a->ptr, b->ptr, a->size);
+}
+
 size_t value_doubles_count(const msgpack_object *value)
 {
     return value_is_type(value, MSGPACK_OBJECT_BIN) ? value->via.bin.size / sizeof(double)

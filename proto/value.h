@@ -26,6 +26,9 @@ double value_number(const msgpack_object *value);
 // The position of a string among `names`, which end in NULL, or -1.
 int value_choice(const msgpack_object *value, const char *const *names);
 
+// An order of strings, for qsort. Each argument points at a value.
+int value_compare_texts(const void *left, const void *right);
+
 // How many doubles an array, or a bin of little-endian doubles, holds.
 size_t value_doubles_count(const msgpack_object *value);
 // Copies exactly `count` doubles from such a value, with nil as NaN. False if it holds anything

@@ -1,12 +1,14 @@
 #include "proto/yaml.h"
 
 #include <errno.h>
-#include <locale.h>
 #include <math.h>
+#include <search.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <yaml.h>
+
+#include "proto/number.h"
 
 enum { DEPTH_LIMIT = 16, ANCHOR_LIMIT = 1024, VALUE_LIMIT = 1 << 20, BYTE_LIMIT = 16 << 20 };
 
@@ -14,11 +16,13 @@ struct node {
     msgpack_object value;
     yaml_mark_t mark;
     size_t height;
+    size_t children; // the place of the first
+    bool is_merge_key;
 };
 
 struct place {
     const msgpack_object *value;
-    yaml_mark_t mark;
+    struct node node;
 };
 
 struct yaml {
@@ -94,16 +98,11 @@ static bool resolve_number(const char *text, msgpack_object *value)
         return true;
     }
     double number = *text == '-' ? -INFINITY : INFINITY;
-    if (is_word(text, ".nan")) {
+    if (is_word(text, ".nan"))
         number = NAN;
-    } else if (!is_word(text + (*text == '-' || *text == '+'), ".inf")) {
-        // A program that links libnarx may have set a locale with a decimal comma.
-        locale_t plain = newlocale(LC_ALL_MASK, "C", NULL);
-        number = strtod_l(text, &end, plain);
-        freelocale(plain);
-        if (*end || text[strspn(text, "+-.0123456789eE")])
-            return false;
-    }
+    else if (!is_word(text + (*text == '-' || *text == '+'), ".inf") &&
+             !number_parse(text, strlen(text), '.', &number))
+        return false;
     *value = (msgpack_object){.type = MSGPACK_OBJECT_FLOAT64, .via.f64 = number};
     return true;
 }
@@ -124,7 +123,9 @@ static bool load_scalar(struct loader *loader, struct node *node, bool is_key)
     const char *text = (const char *)loader->event.data.scalar.value;
     size_t length = loader->event.data.scalar.length;
     loader->bytes += length;
-    if (!is_key && loader->event.data.scalar.plain_implicit && resolve_plain(text, &node->value))
+    bool is_plain = loader->event.data.scalar.plain_implicit;
+    node->is_merge_key = is_key && is_plain && strcmp(text, "<<") == 0;
+    if (!is_key && is_plain && resolve_plain(text, &node->value))
         return true;
     node->value.type = MSGPACK_OBJECT_STR;
     node->value.via.str = (msgpack_object_str){length, keep_text(loader->yaml, text, length)};
@@ -139,6 +140,7 @@ static bool load_alias(struct loader *loader, struct node *node)
         if (strcmp(anchors[i].name, name) == 0) {
             node->value = anchors[i].node.value;
             node->height = anchors[i].node.height;
+            node->children = anchors[i].node.children;
             loader->values += anchors[i].values;
             loader->bytes += anchors[i].bytes;
             return true;
@@ -147,15 +149,10 @@ static bool load_alias(struct loader *loader, struct node *node)
     return refuse(loader, node->mark, "*%s must come after the whole of &%s", name, name);
 }
 
-static int compare_texts(const msgpack_object_str *a, const msgpack_object_str *b)
-{
-    return a->size != b->size ? (a->size < b->size ? -1 : 1) : memcmp(a->ptr, b->ptr, a->size);
-}
-
 static int compare_keys(const void *left, const void *right)
 {
     const struct node *a = left, *b = right;
-    int order = compare_texts(&a->value.via.str, &b->value.via.str);
+    int order = value_compare_texts(&a->value, &b->value);
     return order ? order : a->mark.index < b->mark.index ? -1 : 1;
 }
 
@@ -168,7 +165,7 @@ static bool check_keys(struct loader *loader, struct node *nodes, size_t count)
     if (count)
         qsort(nodes, count / 2, 2 * sizeof *nodes, compare_keys);
     for (size_t i = 2; i < count; i += 2)
-        if (compare_texts(&nodes[i - 2].value.via.str, &nodes[i].value.via.str) == 0)
+        if (value_compare_texts(&nodes[i - 2].value, &nodes[i].value) == 0)
             return refuse(loader, nodes[i].mark, "\"%.*s\" is also given on line %zu; remove one",
                           VALUE_TEXT(&nodes[i].value), nodes[i - 2].mark.line + 1);
     return true;
@@ -181,11 +178,12 @@ static bool settle_children(struct loader *loader, struct node *node, struct nod
     msgpack_object *values = msgpack_zone_malloc(loader->yaml->zone, count * sizeof *values);
     if (!values)
         return error_no_memory(loader->error);
+    node->children = loader->yaml->places.size / sizeof(struct place);
     for (size_t i = 0; i < count; i++) {
         values[i] = children[i].value;
         if (children[i].height >= node->height)
             node->height = children[i].height + 1;
-        struct place place = {&values[i], children[i].mark};
+        struct place place = {&values[i], children[i]};
         if (msgpack_sbuffer_write(&loader->yaml->places, (const char *)&place, sizeof place))
             return error_no_memory(loader->error);
     }
@@ -197,11 +195,70 @@ static bool settle_children(struct loader *loader, struct node *node, struct nod
     return check_keys(loader, children, count);
 }
 
+static bool append(struct loader *loader, msgpack_sbuffer *nodes, const struct node *node)
+{
+    return msgpack_sbuffer_write(nodes, (const char *)node, sizeof *node) == 0 ||
+           error_no_memory(loader->error);
+}
+
+static const struct place *child_of(const struct loader *loader, const struct node *node,
+                                    size_t index)
+{
+    return (const struct place *)loader->yaml->places.data + node->children + index;
+}
+
+// Appends the entries whose keys are not yet in the search tree `keys`.
+static bool inherit(struct loader *loader, const struct node *map, void **keys,
+                    msgpack_sbuffer *entries)
+{
+    if (map->value.type != MSGPACK_OBJECT_MAP)
+        return refuse(loader, map->mark, "<< takes a map or a list of maps, as in <<: *common");
+    for (size_t i = 0; i < map->value.via.map.size; i++) {
+        const struct place *key = child_of(loader, map, 2 * i);
+        if (tfind(key->value, keys, value_compare_texts))
+            continue;
+        if (!tsearch(key->value, keys, value_compare_texts))
+            return error_no_memory(loader->error);
+        if (!append(loader, entries, &key[0].node) || !append(loader, entries, &key[1].node))
+            return false;
+    }
+    return true;
+}
+
+static void keep_key(void *key)
+{
+    (void)key;
+}
+
+// Replaces each `<<` with the entries that it stands for. The map's own win, and then the earlier.
+static bool merge(struct loader *loader, msgpack_sbuffer *entries)
+{
+    const struct node *own = (struct node *)entries->data, *end = own + entries->size / sizeof *own;
+    msgpack_sbuffer merged = {0};
+    void *keys = NULL;
+    bool valid = true;
+    for (const struct node *key = own; valid && key < end; key += 2)
+        valid = key->value.type != MSGPACK_OBJECT_STR ||
+                tsearch(&key->value, &keys, value_compare_texts) || error_no_memory(loader->error);
+    for (const struct node *key = own; valid && key < end; key += 2) {
+        if (!key->is_merge_key)
+            valid = append(loader, &merged, key) && append(loader, &merged, key + 1);
+        else if (key[1].value.type != MSGPACK_OBJECT_ARRAY)
+            valid = inherit(loader, key + 1, &keys, &merged);
+        for (size_t i = 0; valid && key->is_merge_key && i < value_count(&key[1].value); i++)
+            valid = inherit(loader, &child_of(loader, key + 1, i)->node, &keys, &merged);
+    }
+    tdestroy(keys, keep_key);
+    msgpack_sbuffer_destroy(entries);
+    *entries = merged;
+    return valid;
+}
+
 static bool load_node(struct loader *loader, struct node *node, size_t depth, bool is_key);
 
 static bool load_collection(struct loader *loader, struct node *node, size_t depth)
 {
-    bool is_map = loader->event.type == YAML_MAPPING_START_EVENT, loaded;
+    bool is_map = loader->event.type == YAML_MAPPING_START_EVENT, merges = false, loaded;
     yaml_event_type_t end = is_map ? YAML_MAPPING_END_EVENT : YAML_SEQUENCE_END_EVENT;
     node->value.type = is_map ? MSGPACK_OBJECT_MAP : MSGPACK_OBJECT_ARRAY;
     msgpack_sbuffer children = {0};
@@ -209,11 +266,12 @@ static bool load_collection(struct loader *loader, struct node *node, size_t dep
     while ((loaded = advance(loader)) && loader->event.type != end) {
         struct node child;
         loaded = load_node(loader, &child, depth + 1, is_map && count++ % 2 == 0) &&
-                 (msgpack_sbuffer_write(&children, (const char *)&child, sizeof child) == 0 ||
-                  error_no_memory(loader->error));
+                 append(loader, &children, &child);
         if (!loaded)
             break;
+        merges |= child.is_merge_key;
     }
+    loaded = loaded && (!merges || merge(loader, &children));
     loaded = loaded && settle_children(loader, node, (struct node *)children.data,
                                        children.size / sizeof(struct node));
     msgpack_sbuffer_destroy(&children);
@@ -346,6 +404,6 @@ bool yaml_locate(const struct yaml *yaml, struct error *error)
     const struct place *places = (const struct place *)yaml->places.data;
     for (size_t i = 0; i < yaml->places.size / sizeof *places; i++)
         if (places[i].value == where)
-            return locate(yaml, places[i].mark, error);
+            return locate(yaml, places[i].node.mark, error);
     return error_within(error, "%s", yaml->name);
 }

@@ -1,7 +1,7 @@
 // YAML as a value, remembering where each part stood so that errors can point at it.
 //
-// Plain scalars follow YAML 1.2's core schema, so JSON is read too. Repeated keys, an alias inside
-// its own anchor, deep nesting and oversized documents are refused.
+// Plain scalars follow YAML 1.2's core schema, so JSON is read too, and `<<` merges as in 1.1.
+// Repeated keys, an alias inside its own anchor, deep nesting and oversized documents are refused.
 #pragma once
 
 #include "proto/error.h"

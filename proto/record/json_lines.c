@@ -1,22 +1,18 @@
 // The json format: a map of fields, a list of values, or a list of either.
-//
-// It is read in one pass with no tree, which is many times faster than a JSON library, and it takes
-// the NaN and Infinity that Python and LabVIEW write.
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "proto/json.h"
+#include "proto/json_scan.h"
 #include "proto/number.h"
 #include "proto/record/parts.h"
 #include "proto/table/cell.h"
 #include "proto/table/moment.h"
 
-enum { DEPTH_LIMIT = 16, PATH_SIZE = 256 };
+enum { PATH_SIZE = 256 };
 
 struct scan {
     struct decoder *decoder;
-    const char *at, *end;
+    struct json_scan json;
     const char *problem;
     double *row;
     size_t found, guess;
@@ -31,52 +27,17 @@ static bool fail(struct scan *scan, const char *problem)
     return false;
 }
 
-// The next character that is not white space, or 0.
 static inline char peek(struct scan *scan)
 {
-    for (; scan->at < scan->end; scan->at++)
-        if (!is_blank(*scan->at) && *scan->at != '\n' && *scan->at != '\r')
-            return *scan->at;
-    return '\0';
+    return json_peek(&scan->json);
 }
 
 static inline bool skip(struct scan *scan, char letter)
 {
-    bool found = peek(scan) == letter;
-    scan->at += found;
-    return found;
+    return json_skip(&scan->json, letter);
 }
 
-static bool unescape(struct scan *scan, struct span *text)
-{
-    struct error error;
-    msgpack_zone_clear(scan->zone);
-    const msgpack_object *value =
-        json_to_value(text->text - 1, text->length + 2, scan->zone, &error);
-    if (value)
-        *text = (struct span){value->via.str.ptr, value->via.str.size};
-    return value;
-}
-
-static inline bool read_string(struct scan *scan, struct span *text)
-{
-    if (!skip(scan, '"'))
-        return false;
-    const char *at = scan->at;
-    bool escaped = false;
-    for (; at < scan->end && *at != '"'; at++)
-        if (*at == '\\' && at + 1 < scan->end) {
-            escaped = true;
-            at++;
-        }
-    if (at == scan->end)
-        return false;
-    *text = span_between(scan->at, at);
-    scan->at = at + 1;
-    return !escaped || unescape(scan, text);
-}
-
-// Rigs also send numbers and times as strings.
+// Rigs also send numbers and times as strings, or spell them as in a table.
 static bool read_word(struct scan *scan, struct span word, double *number)
 {
     struct cell cell = cell_read(word, '.');
@@ -91,15 +52,16 @@ static bool read_word(struct scan *scan, struct span word, double *number)
 static inline bool read_scalar(struct scan *scan, double *number)
 {
     struct span word;
+    msgpack_object value;
     if (peek(scan) == '"')
-        return read_string(scan, &word) && (!number || read_word(scan, word, number));
-    const char *at = scan->at;
-    while (at < scan->end && *at != ',' && *at > '"' && (*at | ' ') != '}')
-        at++;
-    word = span_between(scan->at, at);
-    scan->at = at;
-    return word.length && (!number || number_parse(word.text, word.length, '.', number) ||
-                           read_word(scan, word, number));
+        return json_take_string(&scan->json, scan->zone, &word) &&
+               (!number || read_word(scan, word, number));
+    if (number && json_take_scalar(&scan->json, &value)) {
+        *number = value.type == MSGPACK_OBJECT_BOOLEAN ? value.via.boolean : value_number(&value);
+        return true;
+    }
+    word = json_take_word(&scan->json);
+    return word.length && (!number || read_word(scan, word, number));
 }
 
 static bool read_member(struct scan *scan, struct span key, size_t path_length, size_t depth);
@@ -110,7 +72,7 @@ static bool read_map(struct scan *scan, size_t path_length, size_t depth)
         return true;
     do {
         struct span key;
-        if (!read_string(scan, &key) || !skip(scan, ':') ||
+        if (!json_take_string(&scan->json, scan->zone, &key) || !skip(scan, ':') ||
             !read_member(scan, key, path_length, depth))
             return false;
     } while (skip(scan, ','));
@@ -143,10 +105,10 @@ static bool read_member(struct scan *scan, struct span key, size_t path_length, 
         key = (struct span){scan->path, path_length};
     }
     if (nested) {
-        scan->at++;
+        scan->json.at++;
         scan->path[path_length] = '.';
         path_length += path_length < PATH_SIZE - 1;
-        return depth < DEPTH_LIMIT
+        return depth < JSON_DEPTH_LIMIT
                    ? (first == '{' ? read_map : read_list)(scan, path_length, depth + 1)
                    : fail(scan, "is nested too deeply");
     }
@@ -191,10 +153,10 @@ static bool read_record(struct scan *scan)
 
 static bool read_document(struct scan *scan)
 {
-    const char *start = scan->at;
+    const char *start = scan->json.at;
     bool batch = skip(scan, '[') && (peek(scan) == '{' || peek(scan) == '[');
     if (!batch)
-        scan->at = start;
+        scan->json.at = start;
     for (bool more = true; more;) {
         if (!read_record(scan))
             return false;
@@ -209,8 +171,8 @@ static bool read_document(struct scan *scan)
 static void take_text(struct decoder *decoder, struct span text)
 {
     struct scan *scan = decoder->state;
-    scan->at = text.text;
-    scan->end = span_end(text);
+    scan->json = (struct json_scan){text.text, span_end(text)};
+    msgpack_zone_clear(scan->zone);
     scan->problem = "is not a JSON map or list";
     do {
         if (!read_document(scan)) {

@@ -4,10 +4,12 @@ import contextlib
 import json
 import re
 import socket
+import sys
 import tempfile
 import threading
 import time
 from pathlib import Path
+from statistics import median
 
 import msgpack
 
@@ -16,6 +18,9 @@ from web import HTTP, Web
 
 SECONDS = 0.5
 ROWS = plant_rows(30_000)
+CHANNELS = {"inputs": ["u"], "outputs": ["y"]}
+SESSIONS = {"rig": SISO, "default": CHANNELS,
+            "textbook": {**CHANNELS, "preset": "textbook", "lags": [2, 3, 1]}}
 
 
 def cpu_ns(daemon):
@@ -23,20 +28,20 @@ def cpu_ns(daemon):
     return sum(int((task / "schedstat").read_text().split()[0]) for task in tasks)
 
 
-def repeat(daemon, work):
+def repeat(daemon, work, seconds=SECONDS):
     """Wall time and the daemon's CPU time for one call, in microseconds."""
     work()
     count, start, cpu = 0, time.perf_counter(), cpu_ns(daemon)
-    while (elapsed := time.perf_counter() - start) < SECONDS:
+    while (elapsed := time.perf_counter() - start) < seconds:
         work()
         count += 1
     return elapsed / count * 1e6, (cpu_ns(daemon) - cpu) / count / 1e3
 
 
-def time_http(daemon, query, body, kind):
+def time_http(daemon, query, body, kind, session="rig", seconds=SECONDS):
     """The request is made ready beforehand, so that the client costs little."""
     web = Web(daemon)
-    request = (f"POST /api/push?session=rig{query} HTTP/1.1\r\nHost: {web.address}\r\n"
+    request = (f"POST /api/push?session={session}{query} HTTP/1.1\r\nHost: {web.address}\r\n"
                f"Authorization: Bearer {web.token}\r\nContent-Type: application/{kind}\r\n"
                f"Content-Length: {len(body)}\r\n\r\n").encode() + body
 
@@ -50,7 +55,7 @@ def time_http(daemon, query, body, kind):
 
     with web.raw_socket() as link:
         link.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        return repeat(daemon, push)
+        return repeat(daemon, push, seconds)
 
 
 def time_rpc(daemon, samples, results):
@@ -73,6 +78,21 @@ def time_pushes(daemon):
                        time_rpc(daemon, pack(rows), results)]
             cells = [f"{wall / count:.2f} ({cpu / count:.2f})" for wall, cpu in figures]
             print(f"{count:8} {'yes' if results else 'no':>8}", *(f"{cell:>18}" for cell in cells))
+
+
+def time_json(daemon):
+    """The two take turns on one session, so that both meet the same model and the same noise."""
+    print("JSON against packed samples, in narxd's CPU time: the median of 7 turns")
+    print(f"{'preset':>10} {'samples':>8} {'JSON, us':>10} {'packed, us':>11} {'ratio':>6}")
+    for session in ("textbook", "default"):
+        for count in (100, 1000, len(ROWS)):
+            bodies = {"json": json.dumps({"samples": ROWS[:count]}).encode(),
+                      "octet-stream": pack(ROWS[:count])}
+            turns = [[time_http(daemon, "", body, kind, session, 0.15)[1] / count
+                      for kind, body in bodies.items()] for _ in range(7)]
+            text, packed = map(median, zip(*turns))
+            ratio = median(text / packed for text, packed in turns)
+            print(f"{session:>10} {count:8} {text:10.2f} {packed:11.2f} {ratio:6.2f}")
 
 
 def time_feeds(daemon):
@@ -110,11 +130,12 @@ def time_scrape(daemon, sessions=10_000):
 
 def main():
     with tempfile.TemporaryDirectory(prefix="narxd-") as folder:
-        daemon = Daemon(folder, {**HTTP, "listen": "127.0.0.1:0", "sessions": {"rig": SISO}})
+        daemon = Daemon(folder, {**HTTP, "listen": "127.0.0.1:0", "sessions": SESSIONS})
         try:
-            for part in (time_pushes, time_feeds, time_scrape):
-                part(daemon.start())
-                daemon.stop()
+            for part in (time_pushes, time_json, time_feeds, time_scrape):
+                if sys.argv[1:] in ([], [part.__name__.removeprefix("time_")]):
+                    part(daemon.start())
+                    daemon.stop()
         finally:
             daemon.close()
 

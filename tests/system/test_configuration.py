@@ -47,11 +47,30 @@ def test_every_setting_is_documented(client):
     ("sessions:\n  oven:\n", "2:8", "outputs"),
     ("sessions: &a {x: *a}\n", "1:18", "&a"),
     ("sessions: " + "[" * 40_000, "1:27", "nested"),
+    (OVEN + "    units: {heat: }\n", "5:19", "must be text"),
+    (OVEN + "    <<: [{period: 1}, 7]\n", "5:23", "<< takes a map"),
+    (OVEN + "    <<: {period: 1,\n         ahead: far}\n", "6:17", "ahead must be"),
+    (OVEN + "    '<<': {period: 1}\n", "5:5", 'unknown key "<<"'),
 ])
 def test_a_fault_is_given_with_its_place_and_cure(tmp_path, text, place, words):
     (tmp_path / "bad.yaml").write_text(text)
     done = check(tmp_path / "bad.yaml")
     assert done.returncode == 78 and f"bad.yaml:{place}: " in done.stderr and words in done.stderr
+
+
+def test_a_merge_gives_what_the_map_and_earlier_merges_do_not(new_daemon):
+    daemon = new_daemon()
+    daemon.configure(f"""
+        socket: {daemon.socket}
+        state: none
+        sessions:
+          a: &a {{inputs: [u], outputs: [y], period: 1, ahead: 1, reorder: 1}}
+          b: &b {{period: 2, <<: *a, ahead: 2}}
+          c: {{<<: [{{ahead: 3}}, *b, *a], reorder: 3}}""")
+    client = daemon.start().connect()
+    settings = [client.call("status", session=name)["settings"] for name in "abc"]
+    assert [(each["outputs"], each["period"], each["ahead"], each["reorder"])
+            for each in settings] == [(["y"], 1, 1, 1), (["y"], 2, 2, 1), (["y"], 2, 3, 3)]
 
 
 @pytest.mark.parametrize("data", [

@@ -14,6 +14,7 @@ import pytest
 
 from harness import PATIENCE_S, ROOT, SISO, Refused, pack, plant_rows, wait_until
 from narxctl import Narxctl
+from rigs import port_addresses, samples, send_tcp
 from web import HTTP, Web
 
 BYTES = {"Content-Type": "application/octet-stream"}
@@ -61,6 +62,29 @@ def test_any_number_and_layout_of_json_arrives_exactly(web):
         assert [pack([row[3:5]]) for row in results] == [pack([row]) for row in rows]
 
 
+def test_a_number_reads_the_same_as_on_a_port(new_daemon):
+    texts = ["10000000000000000000", "1e-400", "-9223372036854775809", "-1E-99999", "1" + "0" * 50,
+             "-0", "0." + "3" * 500, "9007199254740993", "2.5e-324", "1E+2", "NaN", "-Infinity"]
+    rows = f"[{','.join(f'[{u},{y}]' for u, y in zip(texts[::2], texts[1::2]))}]"
+    daemon = new_daemon({**HTTP, "sessions": {"port": SISO, "http": SISO}, "ports": [
+        {"session": "port", "listen": "tcp://127.0.0.1:0", "format": "json"}]}).start()
+    send_tcp(port_addresses(daemon)[0], rows.encode())
+    assert Web(daemon).send("POST", "/api/push?session=http", f'{{"samples": {rows}}}').status == 200
+    for session in ("port", "http"):
+        read = [value for row in samples(daemon.connect(), 6, session) for value in row]
+        assert pack([read]) == pack([[*map(float, texts[:-2]), None, None]])
+
+
+def test_text_arrives_however_it_is_escaped(web):
+    name = 'a/"\u00e9\u20ac\U0001f321'
+    for text in (json.dumps(name).replace("/", "\\/"), json.dumps(name, ensure_ascii=False)):
+        body = f'{{"session": {text}, "settings": {json.dumps(SISO)}}}'
+        assert web.send("POST", "/api/open", body.encode()).status == 200
+    assert [each["session"] for each in web.call("list")["sessions"]] == [name, "rig"]
+    for text in (rb"\ud83c", rb"\udf21", rb"\ud83cx", rb"\u0000", rb"\u00g9", rb"\x", b"\xe9"):
+        assert refusal(web.send("POST", "/api/list", b'{"session": "%s"}' % text))[1] == "malformed"
+
+
 def test_every_request_of_the_table_is_served_and_only_reads_by_get(daemon, web):
     requests = web.call("describe")["requests"]
     assert len(requests) > 25
@@ -84,15 +108,15 @@ def test_a_query_gives_parameters_and_a_name_stays_text(web):
     assert web.send("GET", "/api/status?session=nobody").status == 404
 
 
-@pytest.mark.parametrize("samples, cause", [
-    ("[[1, 2], [3, 4]", "not JSON at line 1"), ("[[NaN, 2]]", "not JSON"), ("[" * 5000, "JSON"),
+@pytest.mark.parametrize("rows, cause", [
+    ("[[1, 2], [3, 4]", "not JSON at line 1"), ("[[1e999, 2]]", "column 33"), ("[" * 5000, "JSON"),
     ('[[1, 2]], "samples": [[3, 4]]', "duplicate"), ("[[1, 2], [3]]", "samples[1]"),
     ("[" + "[1,2]," * 20_000 + '[3, "4"]]', "samples[20000]"),
-    ("[" + "{}," * 600_000 + "{}]", "fewer"),
+    ("[" + "0," * 2**20 + "{}]", "fewer"),
 ], ids=lambda text: text[:20])
-def test_a_bad_body_is_explained_and_changes_nothing(web, samples, cause):
+def test_a_bad_body_is_explained_and_changes_nothing(web, rows, cause):
     status, _, message = refusal(
-        web.send("POST", "/api/push", f'{{"session": "rig", "samples": {samples}}}'))
+        web.send("POST", "/api/push", f'{{"session": "rig", "samples": {rows}}}'))
     assert 400 <= status < 500 and cause in message
     assert web.call("status", session="rig")["samples"] == 0
 

@@ -6,8 +6,6 @@
 #include "proto/wire.h"
 
 enum { MOST_PARAMETERS = 64, SPARE_PARAMETERS = 3, ZONE_BYTES = 16 << 10 };
-// Three bytes of JSON can take 250 of memory once read.
-enum { MOST_VALUES = 1 << 20 };
 
 static msgpack_object text_of(const char *text, size_t length)
 {
@@ -77,27 +75,13 @@ static enum MHD_Result add_argument(void *context, enum MHD_ValueKind kind, cons
     return !key_length || add(exchange, text_of(key, key_length), value) ? MHD_YES : MHD_NO;
 }
 
-// A comma or a bracket comes before each value.
-static bool has_few_values(const msgpack_sbuffer *body, struct error *error)
-{
-    size_t count = 0;
-    for (size_t i = 0; i < body->size; i++)
-        count += body->data[i] == ',' || body->data[i] == '[' || body->data[i] == '{';
-    return count <= MOST_VALUES ||
-           error_set(error, ERROR_LIMIT,
-                     "a JSON body may hold %d values; send fewer at a time, or packed samples",
-                     MOST_VALUES);
-}
-
 static void read_json(struct exchange *exchange)
 {
     const msgpack_sbuffer *body = &exchange->body;
-    if (!has_few_values(body, &exchange->error)) {
-        exchange->status = MHD_HTTP_CONTENT_TOO_LARGE;
-        return;
-    }
     const msgpack_object *map =
         json_to_value(body->data, body->size, exchange->zone, &exchange->error);
+    if (exchange->error.code == ERROR_LIMIT)
+        exchange->status = MHD_HTTP_CONTENT_TOO_LARGE;
     if (map && map->type != MSGPACK_OBJECT_MAP)
         error_record(
             &exchange->error, ERROR_INVALID, NULL,
