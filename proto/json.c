@@ -32,7 +32,19 @@ static bool refuse(struct builder *builder, const char *problem)
                      builder->scan.at == builder->scan.end ? ", but the text ends" : "");
 }
 
-static bool build_text(struct builder *builder, msgpack_object *value)
+static inline bool make_room(struct builder *builder)
+{
+    if (builder->count == builder->capacity) {
+        builder->capacity = 2 * builder->capacity + FIRST_VALUES;
+        msgpack_object *larger = reallocarray(builder->pending, builder->capacity, sizeof *larger);
+        if (!larger)
+            return false;
+        builder->pending = larger;
+    }
+    return true;
+}
+
+static bool build_text(struct builder *builder)
 {
     struct span text;
     if (!json_take_string(&builder->scan, builder->zone, &text))
@@ -40,20 +52,11 @@ static bool build_text(struct builder *builder, msgpack_object *value)
     if (!wire_is_text(text.text, text.length) || memchr(text.text, '\0', text.length))
         return refuse(builder, "the text before this is not UTF-8");
     char *copy = msgpack_zone_malloc_no_align(builder->zone, text.length);
-    *value = (msgpack_object){MSGPACK_OBJECT_STR, .via.str = {text.length, copy}};
-    return copy ? memcpy(copy, text.text, text.length) != NULL : error_no_memory(builder->error);
-}
-
-static inline bool hold(struct builder *builder, const msgpack_object *value)
-{
-    if (builder->count == builder->capacity) {
-        builder->capacity = 2 * builder->capacity + FIRST_VALUES;
-        msgpack_object *larger = reallocarray(builder->pending, builder->capacity, sizeof *larger);
-        if (!larger)
-            return error_no_memory(builder->error);
-        builder->pending = larger;
-    }
-    builder->pending[builder->count++] = *value;
+    if (!copy || !make_room(builder))
+        return error_no_memory(builder->error);
+    memcpy(copy, text.text, text.length);
+    builder->pending[builder->count++] =
+        (msgpack_object){MSGPACK_OBJECT_STR, .via.str = {text.length, copy}};
     return true;
 }
 
@@ -72,45 +75,47 @@ static bool check_keys(struct builder *builder, msgpack_object *entries, size_t 
     return true;
 }
 
-static bool close_collection(struct builder *builder, size_t first, bool is_map,
-                             msgpack_object *value)
+// Its items leave `pending`, and it takes the place of the first.
+static bool close_collection(struct builder *builder, size_t first, bool is_map)
 {
     size_t count = builder->count - first;
     msgpack_object *items = msgpack_zone_malloc(builder->zone, count * sizeof *items);
     if (!items)
         return error_no_memory(builder->error);
-    for (size_t i = 0; i < count; i++)
-        items[i] = builder->pending[first + i];
-    builder->count = first;
+    msgpack_object *value = &builder->pending[first];
+    memcpy(items, value, count * sizeof *items);
+    if (is_map && !check_keys(builder, value, count))
+        return false;
     if (is_map)
         *value = (msgpack_object){MSGPACK_OBJECT_MAP, .via.map = {count / 2, (void *)items}};
     else
         *value = (msgpack_object){MSGPACK_OBJECT_ARRAY, .via.array = {count, items}};
-    return !is_map || !count || check_keys(builder, builder->pending + first, count);
+    builder->count = first + 1;
+    return true;
 }
 
-static inline bool build(struct builder *builder, msgpack_object *value, size_t depth);
+static inline bool build(struct builder *builder, size_t depth);
 
-static bool build_collection(struct builder *builder, msgpack_object *value, size_t depth)
+static bool build_collection(struct builder *builder, size_t depth)
 {
     struct json_scan *scan = &builder->scan;
     bool is_map = *scan->at++ == '{';
     char closing = is_map ? '}' : ']';
     size_t first = builder->count;
     for (bool more = json_peek(scan) != closing; more; more = json_skip(scan, ',')) {
-        msgpack_object item;
-        if (is_map && !(build_text(builder, &item) && hold(builder, &item) &&
-                        (json_skip(scan, ':') || refuse(builder, "expected a colon"))))
+        if (is_map &&
+            !(build_text(builder) && (json_skip(scan, ':') || refuse(builder, "expected a colon"))))
             return false;
-        if (!build(builder, &item, depth + 1) || !hold(builder, &item))
+        if (!build(builder, depth + 1))
             return false;
     }
     if (!json_skip(scan, closing))
         return refuse(builder, is_map ? "expected a comma or }" : "expected a comma or ]");
-    return close_collection(builder, first, is_map, value);
+    return close_collection(builder, first, is_map);
 }
 
-static inline bool build(struct builder *builder, msgpack_object *value, size_t depth)
+// Adds one value to `pending`.
+static inline bool build(struct builder *builder, size_t depth)
 {
     char first = json_peek(&builder->scan);
     if (depth > JSON_DEPTH_LIMIT)
@@ -120,11 +125,13 @@ static inline bool build(struct builder *builder, msgpack_object *value, size_t 
         return error_set(builder->error, ERROR_LIMIT,
                          "JSON may hold %d values; send fewer at a time, or packed samples",
                          JSON_VALUE_LIMIT);
+    if (!make_room(builder))
+        return error_no_memory(builder->error);
     if (first == '[' || first == '{')
-        return build_collection(builder, value, depth);
+        return build_collection(builder, depth);
     if (first == '"')
-        return build_text(builder, value);
-    return json_take_scalar(&builder->scan, value) ||
+        return build_text(builder);
+    return json_take_scalar(&builder->scan, &builder->pending[builder->count++]) ||
            refuse(builder,
                   "expected a value, such as text in double quotes or a number below 1e308");
 }
@@ -134,9 +141,11 @@ const msgpack_object *json_to_value(const char *text, size_t length, msgpack_zon
 {
     struct builder builder = {{text, text + length}, text, zone, .error = error};
     msgpack_object *value = msgpack_zone_malloc(zone, sizeof *value);
-    bool built = value ? build(&builder, value, 0) : error_no_memory(error);
+    bool built = value ? build(&builder, 0) : error_no_memory(error);
     json_peek(&builder.scan);
     built = built && (builder.scan.at == builder.scan.end || refuse(&builder, "expected the end"));
+    if (built)
+        *value = *builder.pending;
     free(builder.pending);
     return built ? value : NULL;
 }

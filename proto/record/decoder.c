@@ -94,6 +94,7 @@ double *decoder_row(struct decoder *decoder)
 static void count_row(struct decoder *decoder)
 {
     decoder->gap_debt -= decoder->gap_debt > 0;
+    decoder->total++;
     if (++decoder->count == decoder->capacity)
         hand_over(decoder);
 }

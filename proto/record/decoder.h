@@ -13,6 +13,9 @@ struct decoder_handler {
     // A phrase that names the cause, valid during the call.
     void (*bad)(void *context, const char *why);
     void *context;
+    // Comes after each packet of the packed format, also a bad one, with how many samples it gave.
+    // They may not have been handed over yet. May be NULL.
+    void (*packet)(void *context, size_t count);
 };
 
 struct decoder;

@@ -1,10 +1,14 @@
 // The influx format: InfluxDB's line protocol, with the fields of one timestamp joined.
+#include "proto/record/influx.h"
+
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "proto/number.h"
 #include "proto/record/join.h"
+#include "proto/record/line_protocol.h"
 #include "proto/table/cell.h"
 
 enum { KEY_SIZE = 256 };
@@ -27,25 +31,11 @@ struct influx {
     uint64_t lines, now_ms, timely_ms;
     int64_t untimed; // stands in for the time of lines that have none
     bool late;
+    msgpack_sbuffer unfinished; // lines that a string has not ended in
+    uint64_t unfinished_ms;
+    int64_t unit_ns; // of a write request's timestamps, or 0 for a stream
+    struct influx_tally tally;
 };
-
-// Takes text up to a comma, a blank or `stop`, leaving its escapes in.
-static inline struct span take_name(struct span *rest, char stop)
-{
-    const char *at = rest->text, *end = span_end(*rest);
-    for (; at < end && *at != ',' && *at != ' ' && *at != stop; at++)
-        at += *at == '\\' && at + 1 < end;
-    struct span name = span_between(rest->text, at);
-    *rest = span_between(at, end);
-    return name;
-}
-
-static inline bool skip(struct span *rest, char letter)
-{
-    bool found = rest->length && *rest->text == letter;
-    *rest = (struct span){rest->text + found, rest->length - found};
-    return found;
-}
 
 static struct span unescape(struct span name, char plain[KEY_SIZE])
 {
@@ -69,12 +59,12 @@ static bool is_name(struct span escaped, const char *text, size_t length)
 // Takes the measurement and the tags. False if the settings choose other ones.
 static bool take_series(const struct record_settings *settings, struct span *rest)
 {
-    struct span measurement = take_name(rest, ' ');
+    struct span measurement = line_take_name(rest, ' ');
     size_t wanted = settings->tags ? settings->tags->via.map.size : 0, matched = 0;
-    while (skip(rest, ',')) {
-        struct span key = take_name(rest, '=');
-        skip(rest, '=');
-        struct span value = take_name(rest, ' ');
+    while (line_skip(rest, ',')) {
+        struct span key = line_take_name(rest, '=');
+        line_skip(rest, '=');
+        struct span value = line_take_name(rest, ' ');
         for (size_t i = 0; i < wanted; i++) {
             const msgpack_object_kv *tag = &settings->tags->via.map.ptr[i];
             matched += is_name(key, tag->key.via.str.ptr, tag->key.via.str.size) &&
@@ -84,16 +74,6 @@ static bool take_series(const struct record_settings *settings, struct span *res
     return matched == wanted &&
            (!*settings->measurement ||
             is_name(measurement, settings->measurement, strlen(settings->measurement)));
-}
-
-static bool take_quoted(struct span *rest, struct span *text)
-{
-    const char *at = rest->text, *end = span_end(*rest);
-    for (; at < end && *at != '"'; at++)
-        at += *at == '\\' && at + 1 < end;
-    *text = span_between(rest->text, at);
-    *rest = span_between(at, end);
-    return skip(rest, '"');
 }
 
 static bool read_value(struct span text, double *value)
@@ -117,9 +97,10 @@ static const char *take_fields(struct decoder *decoder, struct span *rest)
     size_t guess = 0;
     do {
         char plain[KEY_SIZE];
-        struct span key = take_name(rest, '='), text = {0};
-        if (!key.length || !skip(rest, '=') ||
-            !(skip(rest, '"') ? take_quoted(rest, &text) : (text = take_name(rest, ' ')).length))
+        struct span key = line_take_name(rest, '='), text = {0};
+        if (!key.length || !line_skip(rest, '=') ||
+            !(line_skip(rest, '"') ? line_take_quoted(rest, &text)
+                                   : (text = line_take_name(rest, ' ')).length))
             return "is not line protocol";
         size_t index = decoder_find(decoder, unescape(key, plain), guess);
         if (index == RECORD_UNUSED)
@@ -133,13 +114,13 @@ static const char *take_fields(struct decoder *decoder, struct span *rest)
             return "has a field that is not a number";
         if (!isnan(reading.value))
             influx->readings[influx->count++] = reading;
-    } while (skip(rest, ','));
+    } while (line_skip(rest, ','));
     return !rest->length || *rest->text == ' ' ? NULL : "is not line protocol";
 }
 
 static bool read_time(struct span text, int64_t *time)
 {
-    bool negative = skip(&text, '-');
+    bool negative = line_skip(&text, '-');
     uint64_t size = 0;
     for (size_t i = 0; i < text.length; i++) {
         if (!is_digit(text.text[i]))
@@ -214,13 +195,41 @@ static struct join_slot *timed_slot(struct decoder *decoder, int64_t time)
     return slot;
 }
 
+static bool is_repeat(const struct influx *influx, int64_t time)
+{
+    const struct join_slot *slot = join_recall(&influx->join, time);
+    for (size_t i = 0; slot && i < influx->count; i++)
+        if (slot->values[influx->readings[i].column] != influx->readings[i].value)
+            return false;
+    return slot;
+}
+
+// In two parts, since a double cannot hold a count of nanoseconds.
+static double to_seconds(const struct decoder *decoder, int64_t time)
+{
+    static const int64_t counts[] = {1000000000, 1000000, 1000, 1};
+    int64_t per_second = counts[decoder->settings.precision], whole = time / per_second;
+    return fabs((double)time) < 0x1p53
+               ? (double)time / (double)per_second
+               : (double)whole + (double)(time % per_second) / (double)per_second;
+}
+
 static const char *place(struct decoder *decoder, struct span timestamp)
 {
-    static const double per_second[] = {1e9, 1e6, 1e3, 1};
     struct influx *influx = decoder->state;
     int64_t time = 0;
     if (timestamp.length && !read_time(timestamp, &time))
         return "has a timestamp that is not a whole number";
+    if (influx->unit_ns && __builtin_mul_overflow(time, influx->unit_ns, &time))
+        return "has a timestamp past the year 2262; check the precision";
+    if (timestamp.length) {
+        influx->tally.latest = MAX(influx->tally.latest, time);
+        influx->tally.stale += join_has_passed(&influx->join, time);
+        if (is_repeat(influx, time)) {
+            influx->late = false;
+            return NULL;
+        }
+    }
     struct join_slot *slot = timestamp.length ? timed_slot(decoder, time) : untimed_slot(influx);
     if (!slot)
         return "is no later than a sample already taken";
@@ -233,14 +242,15 @@ static const char *place(struct decoder *decoder, struct span timestamp)
         slot->values[column] = influx->readings[i].value;
     }
     if (has_stamp && isnan(slot->values[0]))
-        slot->values[0] = (double)time / per_second[decoder->settings.precision];
+        slot->values[0] = to_seconds(decoder, time);
     return NULL;
 }
 
-static void take_line(struct decoder *decoder, struct span line)
+static void take_point(struct decoder *decoder, struct span line)
 {
     struct influx *influx = decoder->state;
     struct span rest = line;
+    influx->tally.lines += *line.text != '#';
     if (*line.text == '#' || !take_series(&decoder->settings, &rest))
         return;
     struct span series = span_between(line.text, rest.text);
@@ -254,7 +264,8 @@ static void take_line(struct decoder *decoder, struct span line)
         decoder_bad_text(decoder, !influx->join.count, line, problem);
         return;
     }
-    if (!influx->count && !influx->join.started && !influx->join.count)
+    influx->tally.used += influx->count > 0;
+    if (!influx->count && !influx->unit_ns && !influx->join.started && !influx->join.count)
         problem = "has none of the session's fields; see the setting names";
     else if (influx->count && !is_supplier(decoder, series))
         problem = "is a second series with the same field; choose one with measurement or tags";
@@ -262,6 +273,49 @@ static void take_line(struct decoder *decoder, struct span line)
         problem = place(decoder, span_trim(rest));
     if (problem)
         decoder_bad_text(decoder, 0, line, problem);
+}
+
+// The quote was a stray one, and must not cost the lines after it.
+static void take_unfinished_apart(struct decoder *decoder)
+{
+    msgpack_sbuffer *lines = &((struct influx *)decoder->state)->unfinished;
+    for (size_t start = 0, length; start < lines->size; start += length + 1) {
+        const char *text = lines->data + start, *end = memchr(text, '\n', lines->size - start);
+        length = end ? (size_t)(end - text) : lines->size - start;
+        if (length)
+            take_point(decoder, (struct span){text, length});
+    }
+    lines->size = 0;
+}
+
+// A string may hold line breaks.
+static void take_line(struct decoder *decoder, struct span line)
+{
+    struct influx *influx = decoder->state;
+    msgpack_sbuffer *lines = &influx->unfinished;
+    enum string_state state = line_string_state(line, lines->size);
+    if (state == STRING_STRAY || lines->size + line.length > TABLE_LINE_LIMIT) {
+        take_unfinished_apart(decoder);
+        state = line_string_state(line, false);
+    }
+    if (!lines->size && state == STRING_NONE) {
+        take_point(decoder, line);
+        return;
+    }
+    influx->unfinished_ms = lines->size ? influx->unfinished_ms : 0;
+    if ((lines->size && msgpack_sbuffer_write(lines, "\n", 1)) ||
+        msgpack_sbuffer_write(lines, line.text, line.length)) {
+        decoder_bad(decoder, 1, "out of memory");
+    } else if (state == STRING_NONE) {
+        take_point(decoder, (struct span){lines->data, lines->size});
+        lines->size = 0;
+    }
+}
+
+static void message(struct decoder *decoder, const char *bytes, size_t size)
+{
+    decoder_message_lines(decoder, bytes, size);
+    take_unfinished_apart(decoder);
 }
 
 static bool start(struct decoder *decoder, struct error *error)
@@ -284,6 +338,7 @@ static void stop(struct decoder *decoder)
 {
     struct influx *influx = decoder->state;
     join_free(&influx->join);
+    msgpack_sbuffer_destroy(&influx->unfinished);
     free(influx->readings);
     free(influx->suppliers);
 }
@@ -291,19 +346,24 @@ static void stop(struct decoder *decoder)
 static void end(struct decoder *decoder, enum decoder_ending ending)
 {
     (void)ending;
+    take_unfinished_apart(decoder);
     join_drain(&((struct influx *)decoder->state)->join, false);
 }
 
 static bool flush(struct decoder *decoder, uint64_t now_ms)
 {
     struct influx *influx = decoder->state;
+    influx->unfinished_ms = influx->unfinished_ms ? influx->unfinished_ms : now_ms;
+    if (now_ms == UINT64_MAX ||
+        (double)(now_ms - influx->unfinished_ms) >= decoder->settings.wait_s * 1e3)
+        take_unfinished_apart(decoder);
     if (now_ms == UINT64_MAX)
         return join_flush(&influx->join, now_ms);
     // What was heard before the first flush was heard now.
     for (size_t i = 0; !influx->now_ms && i < decoder->width; i++)
         influx->suppliers[i].heard_ms = influx->timely_ms = now_ms;
     influx->now_ms = now_ms;
-    return join_flush(&influx->join, now_ms);
+    return join_flush(&influx->join, now_ms) || influx->unfinished.size;
 }
 
 static void save(const struct decoder *decoder, struct writer *writer)
@@ -320,5 +380,36 @@ static void restore(struct decoder *decoder, const msgpack_object *saved)
     join_restore(&influx->join, saved);
 }
 
-const struct format influx_format = {sizeof(struct influx), start, stop,  take_line, NULL,
-                                     decoder_message_lines, end,   flush, save,      restore};
+const struct format influx_format = {
+    sizeof(struct influx), start, stop, take_line, NULL, message, end, flush, save, restore};
+
+bool influx_begin_write(struct decoder *decoder, int64_t unit_ns, struct error *error)
+{
+    struct influx *influx = decoder->state;
+    influx->unit_ns = unit_ns;
+    influx->tally = (struct influx_tally){.latest = INT64_MIN};
+    return join_remember(&influx->join, error);
+}
+
+struct influx_tally influx_tally(const struct decoder *decoder)
+{
+    return ((const struct influx *)decoder->state)->tally;
+}
+
+const char *influx_last_field(const struct decoder *decoder)
+{
+    const struct record_field *field = decoder->fields.at;
+    while (field->column != decoder->width - 1)
+        field++;
+    return field->name;
+}
+
+void influx_release_whole(struct decoder *decoder)
+{
+    join_drain(&((struct influx *)decoder->state)->join, false);
+}
+
+bool influx_holds_whole(const struct decoder *decoder, int64_t time_ns)
+{
+    return join_holds_whole(&((const struct influx *)decoder->state)->join, time_ns);
+}

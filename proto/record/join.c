@@ -21,6 +21,35 @@ bool join_init(struct join *join, struct decoder *decoder, struct error *error)
 void join_free(struct join *join)
 {
     free(join->slots);
+    free(join->past);
+}
+
+bool join_remember(struct join *join, struct error *error)
+{
+    return join->past || (join->past = calloc(join->capacity, join->slot_size)) ||
+           error_no_memory(error);
+}
+
+static struct join_slot *past_at(const struct join *join, size_t number)
+{
+    return (struct join_slot *)(join->past + (number & (join->capacity - 1)) * join->slot_size);
+}
+
+const struct join_slot *join_recall(const struct join *join, int64_t time)
+{
+    if (!join_has_passed(join, time))
+        return NULL;
+    size_t low = join->past_count - MIN(join->past_count, join->capacity);
+    for (size_t high = join->past_count; low < high;) {
+        size_t middle = (low + high) / 2;
+        if (past_at(join, middle)->time == time)
+            return past_at(join, middle);
+        if (past_at(join, middle)->time < time)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return NULL;
 }
 
 static inline struct join_slot *slot_at(const struct join *join, size_t position)
@@ -34,17 +63,29 @@ static bool is_whole(const struct join *join, const struct join_slot *slot)
     return slot->filled + join->decoder->stamped == join->decoder->width;
 }
 
+bool join_holds_whole(const struct join *join, int64_t time)
+{
+    for (size_t i = 0; i < join->count && slot_at(join, i)->time <= time; i++)
+        if (is_whole(join, slot_at(join, i)))
+            return true;
+    return false;
+}
+
 static void release(struct join *join, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
         const struct join_slot *slot = slot_at(join, i);
         memcpy(decoder_row(join->decoder), slot->values, join->decoder->width * sizeof(double));
         decoder_keep(join->decoder);
+        join->past_count = join->started ? join->past_count : 0;
+        if (join->past)
+            memcpy(past_at(join, join->past_count++), slot, join->slot_size);
         join->last_time = slot->time;
         join->started = true;
     }
-    join->first += count;
     join->count -= count;
+    // A ring that went round for no need would take up all its pages.
+    join->first = join->count ? join->first + count : 0;
     join->unseen -= MIN(join->unseen, count);
 }
 
@@ -85,7 +126,7 @@ struct join_slot *join_slot(struct join *join, int64_t time)
 {
     if (join->count == join->capacity)
         release(join, 1);
-    if (join->started && time <= join->last_time)
+    if (join_has_passed(join, time))
         return NULL;
     size_t position = search(join, time);
     if (position < join->count && slot_at(join, position)->time == time)

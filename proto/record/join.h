@@ -17,10 +17,25 @@ struct join {
     size_t unseen; // slots from this position on may be new to a flush
     bool started;
     int64_t last_time; // of the latest sample let through
+    char *past;        // a ring of those let through since `started`, or NULL
+    size_t past_count;
 };
 
 bool join_init(struct join *join, struct decoder *decoder, struct error *error);
 void join_free(struct join *join);
+
+// Has it keep as many of the samples that it lets through as can wait.
+bool join_remember(struct join *join, struct error *error);
+// One of those, or NULL.
+const struct join_slot *join_recall(const struct join *join, int64_t time);
+
+static inline bool join_has_passed(const struct join *join, int64_t time)
+{
+    return join->started && time <= join->last_time;
+}
+
+// Whether a whole sample of this time or before is waiting.
+bool join_holds_whole(const struct join *join, int64_t time);
 
 // The slot for a time, or NULL if its turn has passed. It is valid until the next call.
 struct join_slot *join_slot(struct join *join, int64_t time);

@@ -43,6 +43,15 @@ static bool take_body(struct decoder *decoder, const char *bytes, size_t size)
     return true;
 }
 
+static bool take_packet(struct decoder *decoder, const char *bytes, size_t size)
+{
+    uint64_t before = decoder->total;
+    bool good = take_body(decoder, bytes, size);
+    if (decoder->handler.packet)
+        decoder->handler.packet(decoder->handler.context, decoder->total - before);
+    return good;
+}
+
 // Returns how many bytes made whole packets, or SIZE_MAX if the prefixes cannot be trusted.
 static size_t take_packets(struct decoder *decoder, const char *bytes, size_t size)
 {
@@ -51,7 +60,7 @@ static size_t take_packets(struct decoder *decoder, const char *bytes, size_t si
     size_t used = 0;
     if (!packing->prefix) {
         used = size - size % packing->size;
-        take_body(decoder, bytes, used);
+        take_packet(decoder, bytes, used);
         return used;
     }
     while (size - used >= packing->prefix_size) {
@@ -67,7 +76,7 @@ static size_t take_packets(struct decoder *decoder, const char *bytes, size_t si
         if (size - used - packing->prefix_size < body)
             break;
         // One odd packet among good ones is skipped. More, and the prefix means something else.
-        bool good = take_body(decoder, bytes + used + packing->prefix_size, body);
+        bool good = take_packet(decoder, bytes + used + packing->prefix_size, body);
         if (!good && !packed->in_step)
             return SIZE_MAX;
         packed->in_step = body ? good : packed->in_step;
@@ -102,7 +111,7 @@ static void message(struct decoder *decoder, const char *bytes, size_t size)
 {
     struct packed *packed = decoder->state;
     if (!packed->packing.prefix)
-        take_body(decoder, bytes, size);
+        take_packet(decoder, bytes, size);
     else if (adds_up(&packed->packing, bytes, size))
         take_packets(decoder, bytes, size);
     else

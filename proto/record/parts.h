@@ -17,7 +17,8 @@ struct decoder {
 
     double *rows; // not yet handed over
     size_t count, capacity;
-    uint64_t lost; // since the last sample
+    uint64_t total; // of all rows so far
+    uint64_t lost;  // since the last sample
     size_t gap_debt;
     bool interrupted;
     bool started; // the session has had a sample, so there can be a gap

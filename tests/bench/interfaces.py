@@ -23,6 +23,7 @@ import narxd
 SESSION = {"inputs": ["u"], "outputs": ["y"], "preset": "textbook",
            "lags": {"na": 2, "nb": 3, "nk": 1}}
 PLANT = plant_rows(10000)
+UDP_SEGMENT, DATAGRAM_CHARGE = 103, 2048
 RECORDS = {
     "packed": lambda u, y: struct.pack("<2d", u, y),
     "text": lambda u, y: b"%.6f,%.6f\n" % (u, y),
@@ -66,9 +67,10 @@ def heading(title, whose="narxd"):
 
 def await_counter(client, name, count):
     deadline = time.monotonic() + 60
-    while client.counter(name) < count:
+    while (reached := client.counter(name)) < count:
         assert time.monotonic() < deadline, client.call("health")
         time.sleep(0.001)
+    return reached
 
 
 def time_libnarx(daemon, rows, batch, method):
@@ -100,13 +102,22 @@ def python():
                 print(f"{title:<28}{batch:>10,}{c:>13,.0f}{ours:>12,.0f}{ours / c:>7.2f}")
 
 
-def send_paced(client, address, datagrams):
-    """A window at a time, so that none is dropped."""
+def send_paced(client, address, datagrams, burst):
+    """As fast as they are taken, and no faster, so that none is dropped.
+
+    Sending costs more than receiving, so a call can hand the kernel a burst to cut into datagrams.
+    """
     with udp_socket() as rig:
-        for first in range(0, len(datagrams), 200):
-            for datagram in datagrams[first:first + 200]:
-                rig.sendto(datagram, address)
-            await_counter(client, "samples", min(first + 200, len(datagrams)))
+        rig.setsockopt(socket.SOL_UDP, UDP_SEGMENT, len(datagrams[0]))
+        # The port's buffer is at least as large as this socket's.
+        window = rig.getsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF) // DATAGRAM_CHARGE
+        data, size, taken = memoryview(b"".join(datagrams)), len(datagrams[0]), 0
+        for first in range(0, len(datagrams), burst):
+            if first + burst - taken > window:
+                taken = await_counter(client, "port_samples", first - window // 2)
+            rig.sendto(data[first * size:(first + burst) * size], address)
+        await_counter(client, "port_samples", len(datagrams))
+    client.call("sync", session="s")
 
 
 def round_trips(address, datagrams):
@@ -116,11 +127,12 @@ def round_trips(address, datagrams):
             rig.recv(99)
 
 
-def ports():
-    def port(transport, form, **more):
-        return running(ports=[{"session": "s", "listen": f"{transport}://127.0.0.1:0",
-                               "format": form, **more}])
+def port(transport, form, session=SESSION, **more):
+    return running(sessions={"s": session}, ports=[
+        {"session": "s", "listen": f"{transport}://127.0.0.1:0", "format": form, **more}])
 
+
+def ports():
     heading("Ports")
     for count in (100000, 1000000):
         with running() as daemon:
@@ -133,14 +145,22 @@ def ports():
                 report(f"{form}, TCP", count, daemon.process,
                        lambda: send_tcp(port_addresses(daemon)[0], data))
                 assert daemon.connect().counter("samples") == count
-    for count in (5000, 50000):
-        datagrams = records("packed", count)
-        with port("udp", "packed") as daemon:
-            report("packed, one a datagram", count, daemon.process,
-                   lambda: send_paced(daemon.connect(), port_addresses(daemon)[0], datagrams))
-        with port("udp", "packed", reply=True) as daemon:
-            report("the same, awaiting replies", count, daemon.process,
-                   lambda: round_trips(port_addresses(daemon)[0], datagrams))
+
+
+def udp():
+    heading("UDP, one packed a datagram")
+    datagrams = records("packed", 500000)
+    for name, session in (("textbook", SESSION), ("default", {"inputs": "u", "outputs": "y"})):
+        for burst in (1, 64):
+            with port("udp", "packed", session) as daemon:
+                # A session searches often at first.
+                time_libnarx(daemon, np.tile(PLANT, (20, 1)), 10000, "send")
+                report(f"{name}, sent {burst} a call", len(datagrams), daemon.process,
+                       lambda: send_paced(daemon.connect(), port_addresses(daemon)[0], datagrams,
+                                          burst))
+    with port("udp", "packed", reply=True) as daemon:
+        report("textbook, awaiting replies", 50000, daemon.process,
+               lambda: round_trips(port_addresses(daemon)[0], datagrams[:50000]))
 
 
 def drain(server):
@@ -192,6 +212,6 @@ def mqtt():
 
 
 if __name__ == "__main__":
-    for part in (python, ports, forward, mqtt):
+    for part in (python, ports, udp, forward, mqtt):
         if sys.argv[1:] in ([], [part.__name__]):
             part()

@@ -85,7 +85,8 @@ def time_json(daemon):
     print("JSON against packed samples, in narxd's CPU time: the median of 7 turns")
     print(f"{'preset':>10} {'samples':>8} {'JSON, us':>10} {'packed, us':>11} {'ratio':>6}")
     for session in ("textbook", "default"):
-        for count in (100, 1000, len(ROWS)):
+        # A session searches often at first.
+        for count in (len(ROWS), 1000, 100):
             bodies = {"json": json.dumps({"samples": ROWS[:count]}).encode(),
                       "octet-stream": pack(ROWS[:count])}
             turns = [[time_http(daemon, "", body, kind, session, 0.15)[1] / count

@@ -58,6 +58,17 @@ def test_a_fault_is_given_with_its_place_and_cure(tmp_path, text, place, words):
     assert done.returncode == 78 and f"bad.yaml:{place}: " in done.stderr and words in done.stderr
 
 
+@pytest.mark.parametrize("text, place", [
+    ("units:\n  u: V\n  y:\n", "4:5"), ("model: {family: polynomial, terms: [~]}", "2:36"),
+    ("<<: {ahead: far}", "2:13")])
+def test_a_fault_in_a_spec_file_is_given_with_its_place(tmp_path, text, place):
+    ctl = Narxctl(tmp_path)
+    (tmp_path / "bad.yaml").write_text(f"outputs: [y]\n{text}")
+    record = ctl.write("run.csv", plant_rows(9))
+    done = ctl("identify", record, "--spec", "bad.yaml", *SPEC, status=1)
+    assert f"bad.yaml:{place}: " in done.stderr
+
+
 def test_a_merge_gives_what_the_map_and_earlier_merges_do_not(new_daemon):
     daemon = new_daemon()
     daemon.configure(f"""

@@ -69,7 +69,8 @@ def test_a_number_reads_the_same_as_on_a_port(new_daemon):
     daemon = new_daemon({**HTTP, "sessions": {"port": SISO, "http": SISO}, "ports": [
         {"session": "port", "listen": "tcp://127.0.0.1:0", "format": "json"}]}).start()
     send_tcp(port_addresses(daemon)[0], rows.encode())
-    assert Web(daemon).send("POST", "/api/push?session=http", f'{{"samples": {rows}}}').status == 200
+    body = f'{{"samples": {rows}}}'
+    assert Web(daemon).send("POST", "/api/push?session=http", body).status == 200
     for session in ("port", "http"):
         read = [value for row in samples(daemon.connect(), 6, session) for value in row]
         assert pack([read]) == pack([[*map(float, texts[:-2]), None, None]])

@@ -1,5 +1,6 @@
 """The recipes and examples in the docs, with each tool's bytes replayed."""
 
+import io
 import json
 import os
 import re
@@ -49,6 +50,24 @@ def test_labview_flattens_an_array_of_doubles(new_daemon):
     assert samples(client, 200, *ENGINE) == ROWS and reply == (2, *last_predictions(client))
 
 
+@pytest.mark.parametrize("decimate", [1, 4])
+def test_labview_gets_one_reply_for_each_array_however_they_travel(new_daemon, decimate):
+    config = recipe("LabVIEW")
+    config["sessions"]["engine"].update(preset="textbook", decimate=decimate)
+    config["ports"][0]["reply"] = ["seq"]
+    client, address = start(new_daemon, config)
+    sizes = [2, 3, 1, 0, 9000, 1, 5000, 0]
+    arrays = [struct.pack(f">i{2 * size}d", 2 * size, *range(2 * size)) for size in sizes]
+    arrays.insert(2, struct.pack(">i3d", 3, 1, 2, 3))  # not whole pairs
+    sizes.insert(2, 0)
+    data, replies = io.BytesIO(send_tcp(address, b"".join(arrays))), []
+    while prefix := data.read(4):
+        count, = struct.unpack(">i", prefix)
+        replies.append(struct.unpack(f">{count}d", data.read(8 * count)))
+    assert len(replies) == len(sizes) and (decimate > 1 or list(map(len, replies)) == sizes)
+    assert sum(replies, ()) == tuple(range(client.call("open", session="engine")["seq"]))
+
+
 @pytest.mark.parametrize("change, data", [
     ({"prefix": "none"}, struct.pack(">4d", 1.5, 2, 3, 4.25)),
     ({"prefix": "records"}, struct.pack(">i4d", 2, 1.5, 2, 3, 4.25)),
@@ -91,7 +110,7 @@ def test_arduino_prints_for_the_serial_plotter(new_daemon):
 def test_telegraf_sends_one_tag_a_line_and_takes_predictions_back(new_daemon):
     times = [(1700000000 + second) * 10**9 for second in range(200)]
     lines = [f'opcua,host=cell,id=ns\\=2;s\\={name} {name}={row[column]},'
-             f'Quality="The operation succeeded. StatusGood (0x0)" {time}\n'
+             f'Quality="The operation succeeded.\nStatusGood (0x0)" {time}\n'
              for column, name in enumerate(OVEN[1]) for row, time in zip(ROWS, times)]
     with socket.create_server(("127.0.0.1", 0)) as listener:
         client, address = start(new_daemon, recipe("Telegraf", listener))

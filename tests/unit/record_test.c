@@ -114,6 +114,14 @@ static const struct example {
     {INFLUX, BYTES("m,a=b u=1i,s=\"x, y=9 \\\"\",y=2u 10\nm,a=b u=t,y=-4e0 20\n"), "1,2 1,-4 "},
     {INFLUX, BYTES("a u=3 20\na u=1 10\n# note\nb y=2 10\nb y=4 20\ncpu idle=1 5\n"), "1,2 3,4 ",
      0},
+    {INFLUX,
+     BYTES("m,k=\" u=1,s=\"a\r\n\nm u=9,y=9 5\n# \\\"\",t=\"\n\",y=2 1\nm,k=\" u=3,y=4 6\n"),
+     "1,2 3,4 "},
+    {"{format: influx, measurement: m}", BYTES("log s=\"\nm u=9,y=9 1\n\" 1\n# \"\nm u=1,y=2 2\n"),
+     "1,2 "},
+    {INFLUX, BYTES("m s=\"a 1\nm u=1,y=2 2\nm u=3,s=\"b\nc\",y=4 3\nm s=\"d 4\nm u=5,y=6 5\n"),
+     "1,2 3,4 gap1 5,6 ", 2},
+    {INFLUX, BYTES("m u=1e-400,y=10000000000000000000u 1\n"), "0,1e+19 "},
     {INFLUX, BYTES("m u=1\nm y=2\nm u=3\nm u=5,y=6\n"), "1,2 3,nan 5,6 "},
     {INFLUX, BYTES("m u=1,y=2 1\nm u=,y=2 2\nm u=3,y=4 3\nm u=9,y=4 3\nm u=1,y=2 1\n"),
      "1,2 gap1 3,4 ", 3},
@@ -273,6 +281,21 @@ START_TEST(influx_waits_for_missing_fields_and_follows_a_clock_set_back)
 }
 END_TEST
 
+START_TEST(a_stray_quote_holds_up_later_lines_only_for_a_while)
+{
+    struct rig rig;
+    ck_assert(rig_open(&rig, "{format: influx, wait_s: 5}"));
+    push(&rig, "m s=\"a 1\nm u=1,y=2 2\n", 1000);
+    push(&rig, "m u=3,y=4 3\n", 6000);
+    push(&rig, "", 6200);
+    ck_assert_str_eq(rig.seen, "1,2 3,4 ");
+    decoder_message(rig.decoder, BYTES("m s=\"a 4\nm u=5,y=6 5"));
+    decoder_message(rig.decoder, BYTES("\" 4"));
+    rig_close(&rig);
+    ck_assert_str_eq(rig.seen, "1,2 3,4 gap1 5,6 ");
+}
+END_TEST
+
 START_TEST(wrong_settings_name_the_cause)
 {
     const char *cases[][2] = {
@@ -322,6 +345,7 @@ TEST_SUITE(record, records_read_the_same_however_they_are_split,
            a_broken_stream_drops_its_last_line_and_leaves_a_gap,
            rows_below_a_refused_header_stay_refused,
            influx_waits_for_missing_fields_and_follows_a_clock_set_back,
+           a_stray_quote_holds_up_later_lines_only_for_a_while,
            text_with_no_layout_is_counted_and_the_port_recovers,
            in_a_flood_of_gaps_missing_samples_stand_in, wrong_settings_name_the_cause,
            integers_are_written_as_near_as_they_fit)

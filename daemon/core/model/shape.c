@@ -79,7 +79,7 @@ static bool read_term(const msgpack_object *value, struct term *term, const char
 {
     static const struct field place = {.type = FIELD_INTEGER, .max = REGRESSOR_LIMIT - 1};
     if (!value_is_type(value, MSGPACK_OBJECT_ARRAY) || value_count(value) > SHAPE_DEGREE_LIMIT)
-        return error_at(error, value, "each of %s must list up to %d regressors, as in [0, 2]",
+        return error_at(error, value, "%s must hold lists of up to %d regressors, as in [0, 2]",
                         path, SHAPE_DEGREE_LIMIT);
     while (term->degree < value_count(value)) {
         size_t factor = 0;

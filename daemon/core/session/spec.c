@@ -109,12 +109,15 @@ static bool read_units(struct spec *spec, struct error *error)
     const msgpack_object *map = spec->settings.units;
     if (map && map->type != MSGPACK_OBJECT_MAP)
         return error_at(error, map, "units must be a map, as in {speed: rpm}");
-    for (size_t i = 0, channel = 0; map && i < map->via.map.size; i++)
+    for (size_t i = 0, channel = 0; map && i < map->via.map.size; i++) {
+        char path[sizeof "units." + CHANNEL_NAME_SIZE];
         if (!channel_find(&map->via.map.ptr[i].key, spec->channels.names,
-                          spec->layout.inputs + spec->layout.outputs, "units", &channel, error) ||
-            !schema_read_value(&text, &map->via.map.ptr[i].val, spec->units[channel], "a unit",
-                               error))
+                          spec->layout.inputs + spec->layout.outputs, "units", &channel, error))
             return false;
+        snprintf(path, sizeof path, "units.%s", spec->channels.names[channel]);
+        if (!schema_read_value(&text, &map->via.map.ptr[i].val, spec->units[channel], path, error))
+            return false;
+    }
     return true;
 }
 

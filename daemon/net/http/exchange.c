@@ -49,6 +49,8 @@ void exchange_end(struct http_peer *peer)
     struct exchange *exchange = peer->exchange;
     if (!exchange)
         return;
+    if (exchange->cancel)
+        exchange->cancel(exchange);
     if (exchange->stream)
         stream_close(exchange->stream);
     service_charge(peer->server->service, &exchange->charged, 0);
@@ -86,12 +88,29 @@ void exchange_lend(struct exchange *exchange, const char *type, const char *last
                                                      MHD_RESPMEM_PERSISTENT));
 }
 
+void exchange_respond_empty(struct exchange *exchange)
+{
+    exchange->status = MHD_HTTP_NO_CONTENT;
+    exchange_lend(exchange, "text/plain", "");
+}
+
+// Version 1 reads `error`, and version 2 the others.
+static void write_influx_error(struct writer *writer, const struct error *error)
+{
+    writer_text(writer, "error", error->text);
+    writer_text(writer, "code", error_code_names[error->code]);
+    writer_text(writer, "message", error->text);
+}
+
 static void respond_with_error(struct exchange *exchange)
 {
     struct writer writer = {0};
     msgpack_unpacked tree = {0};
     writer_map(&writer, NULL);
-    wire_write_error(&writer, "error", &exchange->error);
+    if (exchange->is_influx)
+        write_influx_error(&writer, &exchange->error);
+    else
+        wire_write_error(&writer, "error", &exchange->error);
     writer_end(&writer);
     const msgpack_object *map = writer_decode(&writer, &tree);
     char *text = map ? json_from_value(map, JSON_ONE_LINE) : NULL;

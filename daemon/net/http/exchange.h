@@ -21,7 +21,9 @@ struct exchange {
     msgpack_sbuffer reply; // from the service
     bool awaits_reply, has_reply;
     exchange_step *render; // makes the response from `reply`, on any thread
-    void *context;         // for `render`; freed with the exchange
+    void *context;         // for its steps; freed with the exchange
+    exchange_step *cancel; // runs as it ends, or is NULL
+    bool is_influx;        // so tokens and errors take InfluxDB's forms
 
     // An error is answered as JSON, with `status` or else the one that suits its code.
     struct error error;
@@ -45,6 +47,7 @@ void exchange_end(struct http_peer *peer);
 // Sets the response. Bytes that it takes are freed, and may be NULL if memory ran out.
 void exchange_give(struct exchange *exchange, const char *type, char *bytes, size_t size);
 void exchange_lend(struct exchange *exchange, const char *type, const char *lasting_text);
+void exchange_respond_empty(struct exchange *exchange);
 void exchange_respond(struct exchange *exchange, const char *type, struct MHD_Response *response);
 
 // Sends the response or the error, or else suspends the connection until peer_resume. Call it only

@@ -76,22 +76,46 @@ bool guard_site(struct exchange *exchange)
         "the name to web.hosts");
 }
 
+// NULL unless the Authorization header is of this scheme.
+static const char *credentials(const struct http_peer *peer, const char *scheme)
+{
+    const char *header = peer_header(peer, MHD_HTTP_HEADER_AUTHORIZATION);
+    size_t length = strlen(scheme);
+    if (!header || strncasecmp(header, scheme, length) != 0)
+        return NULL;
+    return header + length + strspn(header + length, " \t");
+}
+
+static bool present(const struct http_peer *peer, const char *token)
+{
+    return token && client_present_token(peer->client, token, strcspn(token, " \t"));
+}
+
+// InfluxDB's clients send it as a token, or as the password of any user.
+static bool present_as_influx(const struct http_peer *peer)
+{
+    const char *token = credentials(peer, "Token "), *colon = token ? strchr(token, ':') : NULL;
+    char *password = NULL,
+         *user = MHD_basic_auth_get_username_password(peer->connection, &password);
+    bool is_right = (colon && present(peer, colon + 1)) || present(peer, token) ||
+                    present(peer, password) || present(peer, peer_argument(peer, "p"));
+    MHD_free(user);
+    MHD_free(password);
+    return is_right;
+}
+
 bool guard_token(struct exchange *exchange)
 {
-    static const char scheme[] = "Bearer ";
     struct http_peer *peer = exchange->peer;
-    const char *token = peer_header(peer, MHD_HTTP_HEADER_AUTHORIZATION);
-    if (!token || strncasecmp(token, scheme, strlen(scheme)) != 0) {
-        refused_http_tokens_counter.value++;
-        return exchange_refuse(exchange, MHD_HTTP_UNAUTHORIZED, ERROR_DENIED,
-                               "a token is needed, in the header \"Authorization: Bearer TOKEN\"");
-    }
-    if (!peer->client && !call_open_client(peer))
+    const char *token = credentials(peer, "Bearer ");
+    if ((token || exchange->is_influx) && !peer->client && !call_open_client(peer))
         return error_no_memory(&exchange->error);
-    token += strlen(scheme);
-    token += strspn(token, " \t");
-    if (client_present_token(peer->client, token, strcspn(token, " \t")))
+    if (present(peer, token) || (exchange->is_influx && present_as_influx(peer)))
         return true;
     refused_http_tokens_counter.value++;
-    return exchange_refuse(exchange, MHD_HTTP_UNAUTHORIZED, ERROR_DENIED, "the token is wrong");
+    return exchange_refuse(
+        exchange, MHD_HTTP_UNAUTHORIZED, ERROR_DENIED, "%s",
+        token                 ? "the token is wrong"
+        : exchange->is_influx ? "give narxd's read-write token as the token or the password"
+                              : "a token is needed, in the header \"Authorization: Bearer TOKEN\"");
 }

@@ -4,6 +4,7 @@
 
 #include "daemon/net/http/call.h"
 #include "daemon/net/http/guard.h"
+#include "daemon/net/http/influx.h"
 #include "daemon/net/http/metrics.h"
 #include "daemon/net/http/stream.h"
 #include "daemon/service/counter.h"
@@ -71,6 +72,8 @@ static bool choose(struct exchange *exchange, const char *method, const char *pa
 {
     static const char api[] = "/api/";
     bool gets = strcmp(method, MHD_HTTP_METHOD_GET) == 0;
+    if (exchange->is_influx)
+        return influx_choose(exchange, method, path);
     if (strcmp(path, "/feed") == 0)
         path = "/api/subscribe";
     if (strncmp(path, api, strlen(api)) == 0) {
@@ -84,7 +87,7 @@ static bool choose(struct exchange *exchange, const char *method, const char *pa
     }
     if (!gets && strcmp(method, MHD_HTTP_METHOD_HEAD) != 0)
         return exchange_refuse(exchange, MHD_HTTP_METHOD_NOT_ALLOWED, ERROR_INVALID,
-                               "only paths below /api/ take more than GET");
+                               "only /write and paths below /api/ take more than GET");
     if (strcmp(path, "/metrics") == 0) {
         exchange->start = metrics_start;
         return guard_token(exchange);
@@ -114,6 +117,7 @@ bool route_headers(struct http_peer *peer, const char *method, const char *path)
     const char *length = peer_header(peer, MHD_HTTP_HEADER_CONTENT_LENGTH);
     size_t size = length ? strtoull(length, NULL, 10) : 0;
     http_requests_counter.value++;
+    exchange->is_influx = influx_has_path(path);
     if (peer->is_surplus)
         return exchange_refuse(exchange, MHD_HTTP_SERVICE_UNAVAILABLE, ERROR_LIMIT,
                                "there are %zu HTTP connections already; close some, or raise "
@@ -139,6 +143,8 @@ void route_body(struct exchange *exchange, const char *bytes, size_t size)
         (msgpack_sbuffer_write(&exchange->body, bytes, size) &&
          !error_no_memory(&exchange->error))) {
         exchange->start = NULL;
+        if (exchange->is_influx && !exchange->status) // or its client would not try again
+            exchange->status = MHD_HTTP_SERVICE_UNAVAILABLE;
         free(msgpack_sbuffer_release(&exchange->body));
     }
     service_charge(service, &exchange->charged, exchange->body.size);

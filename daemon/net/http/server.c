@@ -11,6 +11,7 @@
 #include "daemon/net/http/stream.h"
 #include "daemon/net/listener.h"
 #include "daemon/net/module.h"
+#include "daemon/net/port/writes.h"
 #include "daemon/service/counter.h"
 
 enum { TICK_MS = 20, HANG_UP_TICKS = 12 };
@@ -25,6 +26,11 @@ COUNTER(expired_http_connections, "HTTP connections closed for being idle, slow 
 const char *peer_header(const struct http_peer *peer, const char *name)
 {
     return MHD_lookup_connection_value(peer->connection, MHD_HEADER_KIND, name);
+}
+
+const char *peer_argument(const struct http_peer *peer, const char *name)
+{
+    return MHD_lookup_connection_value(peer->connection, MHD_GET_ARGUMENT_KIND, name);
 }
 
 const struct config *peer_config(const struct http_peer *peer)
@@ -315,9 +321,8 @@ static void on_closed(uv_handle_t *handle)
         free(server);
 }
 
-static void stop(void *state)
+static void close_server(struct http_server *server)
 {
-    struct http_server *server = state;
     struct http_peer *peer;
     // libmicrohttpd aborts if it is stopped with a connection suspended.
     LIST_FOREACH (peer, &server->peers, link)
@@ -327,6 +332,12 @@ static void stop(void *state)
     identity_free(&server->identity);
     uv_close((uv_handle_t *)&server->idle, on_closed);
     uv_close((uv_handle_t *)&server->timer, on_closed);
+}
+
+static void stop(void *state)
+{
+    close_server(state);
+    writes_close(NULL);
 }
 
 // libmicrohttpd keeps one certificate for life, so a renewal takes a new server on the same socket.
@@ -346,7 +357,7 @@ static bool reload(struct service *service, void **state, struct error *error)
                                              &old->address, &identity, error);
     if (!server)
         return false;
-    stop(old);
+    close_server(old);
     *state = server;
     return true;
 }

@@ -6,6 +6,7 @@
 
 #include "daemon/net/http/identity.h"
 #include "daemon/service/client.h"
+#include "proto/throttle.h"
 #include "proto/wire.h"
 
 struct http_server {
@@ -20,6 +21,7 @@ struct http_server {
     size_t ticks, closed_handles;
     LIST_HEAD(, http_peer) peers; // newest first
     size_t peer_count;
+    struct throttle write_log;
     size_t served_count, surplus_count; // without those that are being closed
 };
 
@@ -46,4 +48,6 @@ void peer_allow(struct http_peer *peer, double seconds);
 int peer_socket(const struct http_peer *peer);
 // NULL if the request has none.
 const char *peer_header(const struct http_peer *peer, const char *name);
+// The same from its query string.
+const char *peer_argument(const struct http_peer *peer, const char *name);
 const struct config *peer_config(const struct http_peer *peer);

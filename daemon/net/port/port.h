@@ -1,6 +1,7 @@
-// A sample port. port.c is its session's side; tcp.c and udp.c are its transports.
+// A sample port. port.c is its session's side; tcp.c, udp.c and writes.c are its transports.
 #pragma once
 
+#include "daemon/net/port/replies.h"
 #include "daemon/net/port/settings.h"
 #include "daemon/net/watch.h"
 #include "daemon/service/client.h"
@@ -20,30 +21,48 @@ struct port {
     struct client *writer;  // while samples flow
     // NULL while the session does not match the settings. `refusal` then says why.
     struct decoder *decoder;
-    struct packing reply;
-    size_t width, result_width;
-    bool stamped;
+    struct replies replies;
+    size_t width;
+    bool stamped, is_deleted;
+    bool is_mid_message;  // whose lines may come in any order, so none has waited long enough
     struct error refusal; // the transport turns its sender away, and clears the code
 
     uint64_t heard_ms, pause_ms; // the sender's last bytes, and its usual pause
     uint64_t bad_records;
+    char first_fault[ERROR_TEXT_SIZE]; // since the transport emptied this
     struct throttle bad_log, refusal_log;
     uv_timer_t tick;
-    msgpack_sbuffer results; // aligned
 };
 
 struct transport {
-    size_t size; // of its own struct, which starts with the port
-    watch_handler *on_socket;
-    void (*start)(struct port *port); // may be NULL
+    size_t size;              // of its own struct, which starts with the port
+    watch_handler *on_socket; // NULL if it has no socket
+    bool (*start)(struct port *port, struct error *error); // may be NULL
     // Chooses what to wait for. True if it wants to be called again within DECODER_TICK_MS.
     bool (*advance)(struct port *port);
     // Sends a reply, or returns false.
     bool (*send)(struct port *port, const char *packet, size_t size);
     void (*stop)(struct port *port);
+    size_t reply_bytes; // the most in one
+    // Gives the `offset` for a push of `count` samples, or is false for none. May be NULL.
+    bool (*number)(struct port *port, size_t count, uint64_t *offset);
 };
 
 extern const struct transport tcp_transport, udp_transport;
+
+// Returns NULL on failure. Fill in its settings before it starts, and close it even if that fails.
+struct port *port_new(struct service *service, const struct transport *transport,
+                      struct error *error);
+bool port_start(struct port *port, struct error *error);
+// Its memory lasts until the loop's next turn.
+void port_close(struct port *port);
+
+// Makes a request that takes only the session's name.
+void port_request(struct port *port, struct client *client, uint64_t tag, const char *method);
+// Becomes the session's writer, unless it is. False sets `refusal`.
+bool port_claim(struct port *port, const char *producer);
+// port_advance, as a client's `attend`.
+void port_attend(void *port);
 
 uint64_t port_now_ms(const struct port *port);
 // Hands over what has been decoded, and advances the transport. Call it after each event.

@@ -81,13 +81,24 @@ static bool read_reply_to(const msgpack_object *value, void *member, const char 
            error_at(error, value, "%s must be udp://HOST:PORT", path);
 }
 
+bool port_is_http(const msgpack_object *map)
+{
+    return value_is_text(value_get(map, "listen"), "http");
+}
+
+static bool read_listen(const msgpack_object *value, void *member, const char *path,
+                        struct error *error)
+{
+    return value_is_text(value, "http") || url_read(value, member, path, error);
+}
+
 #define AT(member) FIELD_AT(struct port_settings, member)
 
 static const struct field port_fields[] = {
     {"session", FIELD_TEXT, AT(session), .required = true,
      .help = "One of the configured sessions"},
-    {"listen", FIELD_CUSTOM, AT(listen), .read = url_read, .required = true,
-     .help = "tcp://HOST:PORT or udp://HOST:PORT"},
+    {"listen", FIELD_CUSTOM, AT(listen), .read = read_listen, .required = true,
+     .help = "tcp://HOST:PORT, udp://HOST:PORT or http"},
     {"allow", FIELD_CUSTOM, AT(allow), .read = read_allow,
      .help = "The addresses and networks that may send"},
     {"reply", FIELD_VALUE, AT(reply),
@@ -121,6 +132,19 @@ static bool check_reply(struct port_settings *settings, const msgpack_object *ma
            error_at(error, where, "replies go only to allowed senders; add this host to allow");
 }
 
+static bool check_http(const struct port_settings *settings, const msgpack_object *map,
+                       struct error *error)
+{
+    if (settings->record.format != RECORD_INFLUX)
+        return error_at(error, value_get(map, "format"), "listen: http takes the format influx");
+    if (settings->allow.count)
+        return error_at(error, value_get(map, "allow"),
+                        "over HTTP a token takes the place of allow");
+    return settings->record.precision == PRECISION_NS ||
+           error_at(error, value_get(map, "precision"),
+                    "over HTTP each request gives its precision");
+}
+
 bool port_settings_read(struct port_settings *settings, const msgpack_object *map,
                         struct error *error)
 {
@@ -129,6 +153,8 @@ bool port_settings_read(struct port_settings *settings, const msgpack_object *ma
     if (!schema_read(port_fields, map, settings, "", error) ||
         !record_settings_check(&settings->record, map, error))
         return false;
+    if (port_is_http(map))
+        return check_http(settings, map, error) && check_reply(settings, map, error);
     if (!settings->allow.count && !address_is_loopback(&settings->listen.address))
         return error_at(error, value_get(map, "listen"),
                         "a port beyond loopback needs its senders, as in allow: [192.168.1.20]");
@@ -226,6 +252,10 @@ static bool check_unique(const msgpack_object *ports, size_t index,
     for (size_t i = 0; i < index && address_port(&settings->listen.address); i++)
         if (msgpack_object_equal(*value_get(value_at(ports, i), "listen"), *listen))
             return error_at(error, listen, "another port has this address; each needs its own");
+    for (size_t i = 0; i < index && port_is_http(value_at(ports, index)); i++)
+        if (port_is_http(value_at(ports, i)) &&
+            value_is_text(value_get(value_at(ports, i), "session"), settings->session))
+            return error_at(error, listen, "a session can have only one port over HTTP");
     return true;
 }
 

@@ -24,6 +24,8 @@ struct port_settings {
 
 bool port_settings_read(struct port_settings *settings, const msgpack_object *map,
                         struct error *error);
+// Whether the entry is for InfluxDB's write requests, and so has no socket.
+bool port_is_http(const msgpack_object *map);
 bool port_allows(const struct port_settings *settings, const struct address *sender);
 
 // Lays out the reply for a session's `layout`. The caller frees `reply->fields.at`.

@@ -287,7 +287,7 @@ static bool advance(struct port *port)
 static bool send_reply(struct port *port, const char *packet, size_t size)
 {
     struct tcp *tcp = (struct tcp *)port;
-    return tcp->active && tcp->unsent.size + size <= UNSENT_BYTES &&
+    return tcp->active && tcp->unsent.size < UNSENT_BYTES &&
            msgpack_sbuffer_write(&tcp->unsent, packet, size) == 0;
 }
 
@@ -301,5 +301,5 @@ static void stop(struct port *port)
     msgpack_sbuffer_destroy(&tcp->unsent);
 }
 
-const struct transport tcp_transport = {sizeof(struct tcp), on_listener, NULL, advance,
-                                        send_reply,         stop};
+const struct transport tcp_transport = {sizeof(struct tcp), on_listener, NULL,      advance,
+                                        send_reply,         stop,        UINT32_MAX};

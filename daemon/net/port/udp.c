@@ -1,10 +1,16 @@
 // A UDP port. A sender that has established itself keeps the port until it falls quiet, and senders
 // that use a new socket for each datagram take turns.
+#include <errno.h>
 #include <string.h>
+#include <sys/param.h>
+#include <sys/timerfd.h>
 
 #include "daemon/net/port/port.h"
 
-enum { BATCH = 16, ROUNDS = 16, RECEIVE_BYTES = 16 << 20 };
+enum { BATCH = 32, ROUNDS = 8, RECEIVE_BYTES = 16 << 20, REPLY_BYTES = 60000 };
+// Being woken costs several times as much as a sample. So while datagrams come less than HURRIED_NS
+// apart, they are left to gather, for no longer than another client's turn of the loop may take.
+enum { HURRIED_NS = 50000, GATHER_NS = 200000 };
 // A sender is established once it has sent this many of the recent datagrams.
 enum { RECENT = 8, ESTABLISHED = 3 };
 // nc and socat cut a long input into datagrams of a multiple of this size, in the middle of a line.
@@ -16,6 +22,9 @@ struct udp {
     size_t received;
     bool established, mid_line;
     uint32_t overflows;
+    struct watch *timer; // libuv's own count whole milliseconds
+    uint64_t read_ns;
+    bool is_gathering;
 };
 
 static bool is_same(const struct address *a, const struct address *b)
@@ -92,7 +101,7 @@ static void take_datagram(struct udp *udp, const char *bytes, size_t size)
 }
 
 // Returns how many datagrams there were.
-static int receive(struct udp *udp)
+static size_t receive(struct udp *udp)
 {
     // Ports take turns on one thread, so they can share these.
     static char buffers[BATCH][PORT_READ_BYTES];
@@ -113,25 +122,45 @@ static int receive(struct udp *udp)
         if (messages[i].msg_len && accept_sender(udp, &senders[i]))
             take_datagram(udp, parts[i].iov_base, messages[i].msg_len);
     }
-    return count;
+    return (size_t)MAX(count, 0);
+}
+
+// Setting the timer also clears its last expiry.
+static void gather(struct udp *udp, bool wanted)
+{
+    struct itimerspec once = {.it_value = {0, wanted ? GATHER_NS : 0}};
+    if (wanted || udp->is_gathering)
+        timerfd_settime(udp->timer->descriptor, 0, &once, NULL);
+    udp->is_gathering = wanted;
 }
 
 static void on_socket(void *context, int events)
 {
     (void)events;
     struct udp *udp = context;
-    for (int round = 1; receive(udp) == BATCH && round < ROUNDS; round++)
-        if (port_is_congested(&udp->port))
-            break;
+    size_t count = 0, last = BATCH;
+    for (int round = 0; last == BATCH && round < ROUNDS && !port_is_congested(&udp->port); round++)
+        count += last = receive(udp);
+    uint64_t now_ns = uv_hrtime();
+    gather(udp,
+           last < BATCH && !udp->port.settings.reply && now_ns - udp->read_ns < count * HURRIED_NS);
+    udp->read_ns = now_ns;
     port_advance(&udp->port);
 }
 
-static void start(struct port *port)
+static bool start(struct port *port, struct error *error)
 {
+    struct udp *udp = (struct udp *)port;
+    udp->timer = watch_open(service_loop(port->service),
+                            timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC), on_socket, udp);
+    if (!udp->timer)
+        return error_set(error, ERROR_IO, "cannot make a timer: %s", strerror(errno));
+    watch_want(udp->timer, UV_READABLE);
     int descriptor = port->socket->descriptor;
     setsockopt(descriptor, SOL_SOCKET, SO_RXQ_OVFL, &(int){1}, sizeof(int));
     // The kernel cuts this down to net.core.rmem_max.
     setsockopt(descriptor, SOL_SOCKET, SO_RCVBUF, &(int){RECEIVE_BYTES}, sizeof(int));
+    return true;
 }
 
 static bool advance(struct port *port)
@@ -151,7 +180,7 @@ static bool advance(struct port *port)
     } else if (quiet && !port_is_waiting(port)) {
         port_rest(port);
     }
-    watch_want(port->socket, port_is_congested(port) ? 0 : UV_READABLE);
+    watch_want(port->socket, udp->is_gathering || port_is_congested(port) ? 0 : UV_READABLE);
     return port->writer || udp->mid_line;
 }
 
@@ -165,10 +194,11 @@ static bool send_reply(struct port *port, const char *packet, size_t size)
 
 static void stop(struct port *port)
 {
+    watch_close(((struct udp *)port)->timer);
     if (port->decoder)
         decoder_end(port->decoder,
                     ((struct udp *)port)->mid_line ? DECODER_BROKEN : DECODER_CLOSED);
 }
 
-const struct transport udp_transport = {sizeof(struct udp), on_socket, start, advance,
-                                        send_reply,         stop};
+const struct transport udp_transport = {sizeof(struct udp), on_socket, start,      advance,
+                                        send_reply,         stop,      REPLY_BYTES};

@@ -1,0 +1,335 @@
+#include "daemon/net/port/writes.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <sys/param.h>
+#include <zlib.h>
+
+#include "daemon/net/port/port.h"
+#include "proto/record/influx.h"
+
+// About a turn of the loop's worth.
+enum { SLICE_BYTES = 32 << 10 };
+// Requests that overlap can overtake each other. For this long afterwards, a whole sample waits for
+// earlier ones, as on other ports. A sender that awaits each answer is never held up.
+enum { OVERLAP_MS = 10000 };
+
+struct writes {
+    struct port port;
+    LIST_ENTRY(writes) link;
+    struct writer entry; // its settings, as under `ports`
+    msgpack_unpacked tree;
+    TAILQ_HEAD(, write_request) requests; // oldest first
+    uv_idle_t *idle;                      // active while there is more to read
+    struct client *syncer;
+    uint64_t syncs, overlaps_until_ms;
+    uint64_t bad_before; // the port's count when the present request began
+    // Whether the writer's samples are numbered, and how many it has pushed.
+    bool is_numbered;
+    uint64_t offset;
+};
+
+static LIST_HEAD(, writes) open_ports;
+
+static void finish(struct write_request *request, const struct error *error)
+{
+    if (error)
+        request->error = *error;
+    TAILQ_REMOVE(&request->writes->requests, request, link);
+    request->writes = NULL;
+    request->done(request->context);
+}
+
+static void refuse_all(struct writes *writes, struct error error)
+{
+    error.code = error.code == ERROR_INVALID ? ERROR_CANCELLED : error.code;
+    while (!TAILQ_EMPTY(&writes->requests))
+        finish(TAILQ_FIRST(&writes->requests), &error);
+}
+
+static struct span first_timed_line(struct span lines)
+{
+    const char *end = lines.text + MIN(lines.length, SLICE_BYTES);
+    for (const char *start = lines.text, *stop; start < end; start = stop + (stop < end)) {
+        stop = memchr(start, '\n', (size_t)(end - start));
+        stop = stop ? stop : end;
+        const char *last = stop - (stop > start && stop[-1] == '\r'), *digits = last;
+        while (digits > start && is_digit(digits[-1]))
+            digits--;
+        if (*start != '#' && digits > start && digits < last && digits[-1] == ' ')
+            return span_between(start, last);
+    }
+    return (struct span){0};
+}
+
+// The decoder knows a retry by its times, but not once narxd has restarted. The store counts each
+// producer's samples, so a request is a producer, named by the line that a retry starts with too.
+static bool claim(struct writes *writes, const struct write_request *request)
+{
+    struct span line = first_timed_line(request->lines);
+    char producer[WIRE_PRODUCER_SIZE] = "";
+    if (writes->port.writer)
+        return true;
+    if (line.length)
+        snprintf(producer, sizeof producer, "influx-%08lx%08lx",
+                 crc32_z(0, (const Bytef *)line.text, line.length),
+                 adler32_z(1, (const Bytef *)line.text, line.length));
+    writes->is_numbered = line.length;
+    writes->offset = 0;
+    return port_claim(&writes->port, producer);
+}
+
+// Once the decoder has left lines out, the numbers of the samples that follow are unknown.
+static bool number(struct port *port, size_t count, uint64_t *offset)
+{
+    struct writes *writes = (struct writes *)port;
+    writes->is_numbered &= !influx_tally(port->decoder).stale;
+    *offset = writes->offset;
+    writes->offset += count;
+    return writes->is_numbered;
+}
+
+static void rest(struct writes *writes)
+{
+    port_rest(&writes->port);
+    writes->is_numbered = false;
+}
+
+static void begin_reading(struct writes *writes, struct write_request *request)
+{
+    struct port *port = &writes->port;
+    if (claim(writes, request) &&
+        influx_begin_write(port->decoder, request->unit_ns, &port->refusal)) {
+        request->stage = WRITE_READING;
+        writes->bad_before = port->bad_records;
+        *port->first_fault = '\0';
+    } else if (port->refusal.code == ERROR_BUSY) {
+        refuse_all(writes, port->refusal);
+        port->refusal.code = ERROR_NONE;
+    }
+}
+
+// InfluxDB's clients know the words "partial write".
+static void end_reading(struct writes *writes, struct write_request *request)
+{
+    struct port *port = &writes->port;
+    struct influx_tally tally = influx_tally(port->decoder);
+    uint64_t bad = port->bad_records - writes->bad_before;
+    if (bad)
+        error_record(&request->error, ERROR_INVALID, NULL,
+                     "partial write: %" PRIu64 " of %zu lines refused; the first: %s", bad,
+                     tally.lines, port->first_fault);
+    else if (tally.lines && !tally.used)
+        error_record(&request->error, ERROR_INVALID, NULL,
+                     "no line has a field of the session %s, such as \"%s\"; rename the fields, "
+                     "or see the setting names",
+                     port->settings.session, influx_last_field(port->decoder));
+    writes->is_numbered &= !tally.stale;
+    request->latest_ns = tally.latest;
+    request->stage = WRITE_SETTLING;
+    if (tally.latest == INT64_MIN || port_now_ms(port) >= writes->overlaps_until_ms)
+        influx_release_whole(port->decoder);
+    decoder_flush(port->decoder, port_now_ms(port));
+}
+
+static struct write_request *first_unread(const struct writes *writes)
+{
+    struct write_request *request = TAILQ_FIRST(&writes->requests);
+    while (request && request->stage > WRITE_READING)
+        request = TAILQ_NEXT(request, link);
+    return request;
+}
+
+static void read_slice(struct writes *writes)
+{
+    struct port *port = &writes->port;
+    struct write_request *request = first_unread(writes);
+    if (request && request->stage == WRITE_QUEUED)
+        begin_reading(writes, request);
+    if (!(request = first_unread(writes)) || port->refusal.code)
+        return;
+    struct span *lines = &request->lines;
+    port->is_mid_message = lines->length > SLICE_BYTES;
+    if (!port->is_mid_message) {
+        decoder_message(port->decoder, lines->text, lines->length);
+        end_reading(writes, request);
+    } else if (decoder_push(port->decoder, lines->text, SLICE_BYTES) ||
+               error_no_memory(&port->refusal)) {
+        *lines = span_between(lines->text + SLICE_BYTES, span_end(*lines));
+    }
+}
+
+static void on_idle(uv_idle_t *idle)
+{
+    struct port *port = idle->data;
+    // The decoder must know the time before it reads.
+    if (port->decoder && !port->is_mid_message)
+        decoder_flush(port->decoder, port_now_ms(port));
+    if (!port->refusal.code)
+        read_slice(idle->data);
+    port_advance(port);
+}
+
+// The session has the samples even if the disk fails. With no times, a retry would double them.
+static void take_sync(void *context, uint64_t tag, const struct error *error, const void *result,
+                      size_t size)
+{
+    (void)result, (void)size;
+    struct write_request *request;
+    TAILQ_FOREACH(request, &((struct writes *)context)->requests, link)
+    {
+        if (request->stage != WRITE_SYNCING || request->sync != tag)
+            continue;
+        request->stage = WRITE_DONE;
+        if (error && request->latest_ns != INT64_MIN)
+            request->error = *error;
+    }
+}
+
+static void sync_settled(struct writes *writes)
+{
+    struct write_request *request;
+    bool is_due = false;
+    TAILQ_FOREACH(request, &writes->requests, link)
+    {
+        if (request->stage == WRITE_SETTLING &&
+            !influx_holds_whole(writes->port.decoder, request->latest_ns)) {
+            request->stage = WRITE_SYNCING;
+            request->sync = writes->syncs;
+            is_due = true;
+        }
+    }
+    if (is_due)
+        port_request(&writes->port, writes->syncer, writes->syncs++, "sync");
+}
+
+// After a refusal the decoder would take lost samples for delivered, so the port starts afresh.
+static bool advance(struct port *port)
+{
+    struct writes *writes = (struct writes *)port;
+    if (!port->refusal.code && !port->is_deleted && !port->is_mid_message)
+        sync_settled(writes);
+    if (port->refusal.code || port->is_deleted) {
+        port_close(port);
+        return false;
+    }
+    for (struct write_request *each = TAILQ_FIRST(&writes->requests), *next; each; each = next) {
+        next = TAILQ_NEXT(each, link);
+        if (each->stage == WRITE_DONE)
+            finish(each, NULL);
+    }
+    if (TAILQ_EMPTY(&writes->requests) && !port_is_waiting(port))
+        rest(writes);
+    if (first_unread(writes) && !port_is_congested(port))
+        uv_idle_start(writes->idle, on_idle);
+    else
+        uv_idle_stop(writes->idle);
+    return !TAILQ_EMPTY(&writes->requests);
+}
+
+static bool start(struct port *port, struct error *error)
+{
+    static const struct client_calls calls = {take_sync, .attend = port_attend};
+    struct writes *writes = (struct writes *)port;
+    writes->syncer = client_open(port->service, &calls, writes, ACCESS_READ);
+    if (!writes->syncer || !(writes->idle = malloc(sizeof *writes->idle)))
+        return error_no_memory(error);
+    uv_idle_init(service_loop(port->service), writes->idle);
+    writes->idle->data = writes;
+    // A subscription would take the name for a pattern, or wait for such a session.
+    port_request(port, port->watcher, CLIENT_NO_REPLY, "open");
+    *error = port->refusal;
+    return !error->code;
+}
+
+static void on_closed(uv_handle_t *handle)
+{
+    free(handle);
+}
+
+static void stop(struct port *port)
+{
+    struct writes *writes = (struct writes *)port;
+    static const struct error closed = {ERROR_CANCELLED,
+                                        .text = "the session or its port has gone; try again"};
+    refuse_all(writes, port->refusal.code ? port->refusal : closed);
+    LIST_REMOVE(writes, link);
+    client_close(writes->syncer);
+    if (writes->idle)
+        uv_close((uv_handle_t *)writes->idle, on_closed);
+    msgpack_unpacked_destroy(&writes->tree);
+    writer_free(&writes->entry);
+}
+
+static const struct transport write_transport = {
+    sizeof(struct writes), .start = start, .advance = advance, .number = number, .stop = stop};
+
+// The configuration's entry, or else one with every default.
+static void write_entry(const struct config *config, const char *session, struct writer *entry)
+{
+    for (size_t i = 0; i < value_count(config->ports); i++) {
+        const msgpack_object *map = value_at(config->ports, i);
+        if (port_is_http(map) && value_is_text(value_get(map, "session"), session)) {
+            writer_value(entry, NULL, map);
+            return;
+        }
+    }
+    writer_map(entry, NULL);
+    writer_text(entry, "session", session);
+    writer_text(entry, "listen", "http");
+    writer_text(entry, "format", "influx");
+    writer_end(entry);
+}
+
+static struct writes *find(const char *session)
+{
+    struct writes *writes = LIST_FIRST(&open_ports);
+    while (writes && session && strcmp(writes->port.settings.session, session) != 0)
+        writes = LIST_NEXT(writes, link);
+    return writes;
+}
+
+static struct writes *open_writes(struct service *service, const char *session, struct error *error)
+{
+    struct writes *writes = (struct writes *)port_new(service, &write_transport, error);
+    if (!writes)
+        return NULL;
+    TAILQ_INIT(&writes->requests);
+    LIST_INSERT_HEAD(&open_ports, writes, link);
+    write_entry(service_config(service), session, &writes->entry);
+    const msgpack_object *map = writer_decode(&writes->entry, &writes->tree);
+    if ((map || error_no_memory(error)) && port_settings_read(&writes->port.settings, map, error) &&
+        port_start(&writes->port, error))
+        return writes;
+    port_close(&writes->port);
+    return NULL;
+}
+
+bool writes_start(struct service *service, const char *session, struct write_request *request)
+{
+    struct writes *writes = find(session);
+    if (!writes && !(writes = open_writes(service, session, &request->error)))
+        return false;
+    if (!TAILQ_EMPTY(&writes->requests))
+        writes->overlaps_until_ms = port_now_ms(&writes->port) + OVERLAP_MS;
+    request->writes = writes;
+    TAILQ_INSERT_TAIL(&writes->requests, request, link);
+    uv_idle_start(writes->idle, on_idle);
+    return true;
+}
+
+void writes_cancel(struct write_request *request)
+{
+    struct writes *writes = request->writes;
+    if (!writes)
+        return;
+    TAILQ_REMOVE(&writes->requests, request, link);
+    if (request->stage == WRITE_READING)
+        port_close(&writes->port);
+}
+
+void writes_close(const char *session)
+{
+    for (struct writes *writes; (writes = find(session));)
+        port_close(&writes->port);
+}
