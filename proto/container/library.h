@@ -1,5 +1,5 @@
 // Shared libraries that are loaded on first use. libmatio alone brings HDF5, curl, OpenSSL and
-// Kerberos, which a program that exports nothing should neither wait for nor hold.
+// Kerberos, which a program that reads no MAT-file should neither wait for nor hold.
 #pragma once
 
 #include <dlfcn.h>

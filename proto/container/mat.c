@@ -1,95 +1,113 @@
+// After MathWorks' "MAT-File Format". libmatio is not used, since it crashes if memory runs out.
 #include "proto/container/mat.h"
 
-#include <errno.h>
 #include <iconv.h>
-#include <matio.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <unistd.h>
+#include <zlib.h>
 
-#include "proto/container/library.h"
+enum { TYPE_INT8 = 1, TYPE_INT32 = 5, TYPE_UINT32 = 6, TYPE_DOUBLE = 9 };
+enum { TYPE_MATRIX = 14, TYPE_COMPRESSED = 15, TYPE_UTF16 = 17 };
+enum { CLASS_CELL = 1, CLASS_CHAR = 4, CLASS_DOUBLE = 6 };
+enum { TAG = 8 };
 
-#define MAT(name) LIBRARY_FUNCTION(library, Mat_##name)
+// In the machine's byte order, which the header records.
+struct mat {
+    msgpack_sbuffer bytes;
+    bool failed;
+};
+
+static void put(struct mat *mat, const void *bytes, size_t size)
+{
+    mat->failed = mat->failed || (size && msgpack_sbuffer_write(&mat->bytes, bytes, size) != 0);
+}
+
+static void put_element(struct mat *mat, uint32_t type, const void *bytes, size_t size)
+{
+    put(mat, (uint32_t[]){type, (uint32_t)size}, TAG);
+    put(mat, bytes, size);
+    put(mat, (char[TAG]){0}, type == TYPE_COMPRESSED ? 0 : -size % TAG);
+}
+
+// Returns where it starts, for end_array.
+static size_t begin_array(struct mat *mat, uint32_t class, size_t rows, size_t columns,
+                          const char *name)
+{
+    size_t start = mat->bytes.size;
+    put_element(mat, TYPE_MATRIX, NULL, 0);
+    put_element(mat, TYPE_UINT32, (uint32_t[]){class, 0}, 8);
+    put_element(mat, TYPE_INT32, (int32_t[]){(int32_t)rows, (int32_t)columns}, 8);
+    put_element(mat, TYPE_INT8, name, strlen(name));
+    return start;
+}
+
+static void end_array(struct mat *mat, size_t start)
+{
+    if (!mat->failed)
+        memcpy(mat->bytes.data + start + 4, &(uint32_t){mat->bytes.size - start - TAG}, 4);
+}
 
 // As UTF-16, which is what MATLAB holds and the only form in which Octave reads more than ASCII.
 // SciPy cannot load a file with a surrogate pair, so a character beyond U+FFFF gets a stand-in.
-static matvar_t *make_text(void *library, const char *name, const char *text)
+static void put_text(struct mat *mat, const char *name, const char *text)
 {
     size_t left = strlen(text), size = 2 * left + 2, room = size;
     char *wide = malloc(size), *end = wide, *rest = (char *)text;
-    iconv_t converter = iconv_open("UCS-2LE//TRANSLIT", "UTF-8");
-    matvar_t *made = NULL;
-    if ((intptr_t)converter != -1) {
-        if (wide && iconv(converter, &rest, &left, &end, &room) != (size_t)-1)
-            made = MAT(VarCreate)(name, MAT_C_CHAR, MAT_T_UTF16, 2,
-                                  (size_t[]){*text != '\0', (size - room) / 2}, wide, 0);
+    iconv_t converter = iconv_open("UCS-2//TRANSLIT", "UTF-8");
+    bool opened = (intptr_t)converter != -1;
+    mat->failed |= !wide || !opened || iconv(converter, &rest, &left, &end, &room) == (size_t)-1;
+    size_t start = begin_array(mat, CLASS_CHAR, *text != '\0', (size - room) / 2, name);
+    put_element(mat, TYPE_UTF16, wide, size - room);
+    end_array(mat, start);
+    if (opened)
         iconv_close(converter);
-    }
     free(wide);
-    return made;
 }
 
-static matvar_t *make(void *library, const struct mat_variable *variable)
+static void compress_from(struct mat *mat, size_t start)
 {
-    size_t shape[] = {variable->rows, variable->columns};
-    if (variable->kind == MAT_KIND_TEXT)
-        return make_text(library, variable->name, *variable->texts);
-    if (variable->kind != MAT_KIND_TEXTS)
-        return MAT(VarCreate)(variable->name, MAT_C_DOUBLE, MAT_T_DOUBLE, 2, shape,
-                              (void *)variable->numbers, MAT_F_DONT_COPY_DATA);
-    matvar_t *cells = MAT(VarCreate)(variable->name, MAT_C_CELL, MAT_T_CELL, 2, shape, NULL, 0);
-    for (size_t i = 0; cells && i < variable->rows; i++) {
-        matvar_t *cell = make_text(library, NULL, variable->texts[i]);
-        if (!cell) {
-            MAT(VarFree)(cells);
-            return NULL;
-        }
-        MAT(VarSetCell)(cells, (int)i, cell);
-    }
-    return cells;
+    uLongf size = mat->bytes.size - start, packed_size = compressBound(size);
+    Bytef *packed = mat->failed ? NULL : malloc(packed_size);
+    mat->failed =
+        !packed || compress(packed, &packed_size, (Bytef *)mat->bytes.data + start, size) != Z_OK;
+    mat->bytes.size = start;
+    put_element(mat, TYPE_COMPRESSED, packed, packed_size);
+    free(packed);
 }
 
 // Only matrices are compressed, which can be large and mostly zero.
-static bool fill(void *library, const char *path, const struct mat_variable *variables,
-                 size_t count)
+static void put_variable(struct mat *mat, const struct mat_variable *variable)
 {
-    mat_t *file = MAT(CreateVer)(path, "MATLAB 5.0 MAT-file, written by narxd", MAT_FT_MAT5);
-    bool written = file;
-    for (size_t i = 0; written && i < count; i++) {
-        errno = 0; // libmatio goes on after some failed allocations, and writes less
-        matvar_t *made = make(library, &variables[i]);
-        bool large = variables[i].kind == MAT_KIND_MATRIX;
-        written =
-            made &&
-            MAT(VarWrite)(file, made, large ? MAT_COMPRESSION_ZLIB : MAT_COMPRESSION_NONE) == 0 &&
-            errno != ENOMEM;
-        MAT(VarFree)(made);
+    if (variable->kind == MAT_KIND_TEXT) {
+        put_text(mat, variable->name, *variable->texts);
+        return;
     }
-    return file && MAT(Close)(file) == 0 && written;
+    bool cells = variable->kind == MAT_KIND_TEXTS;
+    size_t start = begin_array(mat, cells ? CLASS_CELL : CLASS_DOUBLE, variable->rows,
+                               variable->columns, variable->name);
+    for (size_t i = 0; cells && i < variable->rows; i++)
+        put_text(mat, "", variable->texts[i]);
+    if (!cells)
+        put_element(mat, TYPE_DOUBLE, variable->numbers,
+                    variable->rows * variable->columns * sizeof(double));
+    end_array(mat, start);
+    if (variable->kind == MAT_KIND_MATRIX)
+        compress_from(mat, start);
 }
 
-// libmatio writes only to a path, so it gets that of a file in memory.
 bool container_write_mat(const struct mat_variable *variables, size_t count, const char *key,
                          struct writer *writer, struct error *error)
 {
-    void *library = library_load(MATIO_SONAME, error);
-    if (!library)
-        return false;
-    int memory = memfd_create("mat", MFD_CLOEXEC);
-    char path[32];
-    snprintf(path, sizeof path, "/proc/self/fd/%d", memory);
-    bool filled = memory >= 0 && fill(library, path, variables, count);
-    size_t size = filled ? (size_t)lseek(memory, 0, SEEK_END) : 0;
-    void *bytes = filled ? mmap(NULL, size, PROT_READ, MAP_PRIVATE, memory, 0) : MAP_FAILED;
-    if (bytes == MAP_FAILED) {
-        error_record(error, ERROR_IO, NULL, "cannot make the MAT-file: %m");
-    } else {
-        writer_bin(writer, key, bytes, size);
-        munmap(bytes, size);
-    }
-    if (memory >= 0)
-        close(memory);
-    return bytes != MAP_FAILED;
+    static const struct {
+        char title[124];
+        uint16_t version, byte_order;
+    } header = {"MATLAB 5.0 MAT-file, written by narxd", 0x100, 'M' << 8 | 'I'};
+    struct mat mat = {0};
+    put(&mat, &header, sizeof header);
+    for (size_t i = 0; i < count; i++)
+        put_variable(&mat, &variables[i]);
+    if (!mat.failed)
+        writer_bin(writer, key, mat.bytes.data, mat.bytes.size);
+    msgpack_sbuffer_destroy(&mat.bytes);
+    return !mat.failed || error_no_memory(error);
 }

@@ -1,4 +1,4 @@
-// MATLAB's MAT-files of level 5 in memory, by libmatio.
+// MATLAB's MAT-files of level 5 in memory.
 #pragma once
 
 #include "proto/error.h"

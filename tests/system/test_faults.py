@@ -139,3 +139,21 @@ def test_narxctl_says_when_a_change_did_not_reach_the_disk(new_faulty, tmp_path)
     assert "restart would undo" in Narxctl(tmp_path, daemon)("delete", "s", status=1).stderr
     faults.write_errno = 0
     wait_until(lambda: client.call("health")["healthy"])
+
+
+def test_a_mat_file_is_whole_or_refused_whichever_allocation_fails(new_faulty):
+    _, client, faults = new_faulty()
+    client.call("open", session="s", settings=SISO)
+    client.call("push", session="s", samples=pack(ROWS[:200]))
+    client.call("sync", session="s")
+    whole, refusals = client.call("model", session="s", format="mat")["data"], 0
+    for nth in range(1, 1000):
+        faults.allocation_countdown = nth
+        try:
+            assert client.call("model", session="s", format="mat")["data"] == whole
+        except Refused:
+            refusals += 1
+        if faults.allocation_countdown > 0:
+            break
+    faults.allocation_countdown = 0
+    assert refusals > 10
