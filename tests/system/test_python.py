@@ -1,6 +1,7 @@
 """The Python package against a real daemon."""
 
 import asyncio
+import json
 import os
 import shutil
 import signal
@@ -13,6 +14,7 @@ import numpy as np
 import pytest
 
 from harness import BUILD, PATIENCE_S, SISO, plant_rows, wait_until
+from narxctl import Narxctl
 from rigs import PYTHON_PACKAGE
 
 import narxd
@@ -226,6 +228,64 @@ def test_a_local_token_goes_only_where_its_daemon_listens(monkeypatch, host, tok
 
 
 @pytest.mark.unsanitized
+@pytest.fixture
+def ctl(tmp_path, monkeypatch):
+    """narxctl, with a record of 400 rows in its folder, which is also the current one."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PATH", str(BUILD))
+    Narxctl(tmp_path).write("-run.csv", ROWS[:400].tolist())
+    return Narxctl(tmp_path)
+
+
+@pytest.mark.unsanitized
+@pytest.mark.parametrize("command, keywords, words", [
+    ("identify", {}, []),
+    ("fit", {"lags": (1, 1, 1), "model": {"family": "linear"}, "fit": {"effort": np.float64(0.02)}},
+     ["--lags", "1,1,1", "--set", "model.family=linear", "--set", "fit.effort=0.02"])])
+def test_one_call_gives_the_figures_of_narxctl(ctl, command, keywords, words):
+    status = ctl.json(command, "./-run.csv", "--inputs", "u", "--outputs", "y", "--out", "out.csv",
+                      *words, *["--save", "fitted.json"] * (command == "fit"))
+    predictions = [float(row["y_pred"] or "nan") for row in ctl.read("out.csv")]
+    columns = {"note": ["a, 'b'", None] * 200, "y": ROWS[:400, 1], "u": ROWS[:400, 0]}
+    for data in ("-run.csv", columns):
+        outcome = getattr(narxd, command)(data, "u", ["y"], **keywords)
+        assert outcome.status["outputs"] == status["outputs"]
+        assert outcome.verdict == status["verdict"]
+        assert np.array_equal(outcome.results["y_pred"], predictions, equal_nan=True)
+    figures = status["fit"]["outputs"]["y"]["simulation"] if "fit" in status else (
+        status["outputs"]["y"])
+    assert f"{figures['rmse']:.4g}" in repr(outcome)
+    outcome.save_model("model.json")
+    assert json.loads(ctl.bytes("model.json")) == outcome.model
+    assert command != "fit" or ctl.bytes("model.json") == ctl.bytes("fitted.json")
+
+
+@pytest.mark.unsanitized
+def test_one_call_keeps_names_as_text_and_passes_on_what_narxctl_says(ctl):
+    name = "=<b>'x', y</b>"
+    times = np.datetime64("2024-01-01") + np.arange(4) * np.timedelta64(1, "ms")
+    with pytest.warns(UserWarning, match="<i>.*taken as missing"):
+        outcome = narxd.identify({"at": times, name: [1, 2, "<i>", 4]}, outputs=name, time="at")
+    assert outcome.results["at"].tolist() == [1704067200 + i / 1000 for i in range(4)]
+    assert outcome.results[name][-1] == 4 and outcome.model is None
+    page = outcome._repr_html_()
+    assert "&lt;b&gt;" in page and "&lt;i&gt;" in page and "<b>" not in page and "<i>" not in page
+    for data, words in (({"u": [1, 2]}, '^data: no column is named "y"'), (ROWS, "named columns"),
+                        ({"u": [1, 2], "y": [1]}, "differ in length")):
+        with pytest.raises(narxd.NarxError, match=words):
+            narxd.identify(data, outputs="y")
+
+
+@pytest.mark.unsanitized
+def test_the_programs_are_found_beside_python_without_a_path(tmp_path, monkeypatch):
+    (tmp_path / "bin").symlink_to(BUILD)
+    monkeypatch.setenv("PATH", "")
+    monkeypatch.setattr(sys, "prefix", str(tmp_path))
+    assert narxd.programs.find_program("narxctl") == f"{tmp_path}/bin/narxctl"
+    with narxd.private() as client:
+        assert client.health()["healthy"]
+
+
 def test_it_installs_offline_and_its_daemon_never_outlives_it(tmp_path):
     shutil.copytree(PYTHON_PACKAGE, tmp_path / "source")
     python = tmp_path / "venv/bin/python"

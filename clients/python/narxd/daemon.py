@@ -8,6 +8,7 @@ import tempfile
 from .client import Client
 from .endpoint import Endpoint
 from .link import Link, NarxError
+from .programs import find_program
 
 
 class _PrivateClient(Client):
@@ -40,6 +41,6 @@ class _PrivateClient(Client):
             self._folder.cleanup()
 
 
-def private(program: str | os.PathLike[str] = "narxd") -> Client:
+def private(program: str | os.PathLike[str] | None = None) -> Client:
     """Starts a daemon of your own, which ends when the client is closed."""
-    return _PrivateClient(os.fspath(program))
+    return _PrivateClient(os.fspath(program or find_program("narxd")))

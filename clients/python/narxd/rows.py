@@ -1,6 +1,7 @@
 """Samples from, and results as, NumPy arrays."""
 
 import enum
+from collections import ChainMap
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -47,27 +48,50 @@ def with_times(rows: Results, times: bytes) -> Results:
     return timed
 
 
-def _doubles(values: Any) -> npt.NDArray[np.float64]:
+def kind_of(values: Any) -> str:
+    """NumPy's letter for the type of an array or a Series, or an empty string."""
+    return getattr(getattr(values, "dtype", None), "kind", "")
+
+
+def doubles(values: Any) -> npt.NDArray[np.float64]:
     if isinstance(values, np.ma.MaskedArray):
         values = np.where(values.mask, np.nan, values.data)
-    kind = getattr(getattr(values, "dtype", None), "kind", "")
+    kind = kind_of(values)
+    if kind in ("b", "i", "u", "f") and hasattr(values, "isna"):
+        values = values.to_numpy(float, na_value=np.nan)
     if kind in ("M", "m"):
         times = np.asarray(values, f"{kind}8[us]")
         values = (times - np.zeros((), times.dtype)) / np.timedelta64(1, "s")
     return np.asarray(values, "<f8")
 
 
+def named_columns(table: Any) -> Any:
+    """A dict, a structured array or a DataFrame as columns by name, or None for plain rows.
+
+    An index with a name is a column too, as is one of times, which is "time" if it has none. A
+    Series has names only if its labels are text.
+    """
+    if isinstance(table, (np.ndarray, np.void)):
+        return {name: table[name] for name in table.dtype.names or ()} or None
+    if hasattr(table, "to_frame") and hasattr(table, "keys"):
+        return dict(table) if kind_of(table.index) == "O" else None
+    if not hasattr(table, "columns") or not hasattr(table, "index"):
+        return table if hasattr(table, "keys") else None
+    unnamed = "time" if kind_of(table.index) in ("M", "m") else None
+    levels = {name or unnamed: level for level, name in enumerate(table.index.names)}
+    return ChainMap(table, {name: table.index.get_level_values(level)
+                            for name, level in levels.items() if name})
+
+
 def sample_rows(samples: Samples, fields: Sequence[str]) -> npt.NDArray[np.float64]:
     """One row for each sample. Whatever has names, such as a DataFrame, is taken by name."""
-    table: Any = samples
-    names = table.keys() if hasattr(table, "keys") else getattr(table, "dtype", None)
-    names = getattr(names, "names", None) if isinstance(names, np.dtype) else names
-    if names is not None:
-        absent = [field for field in fields if field not in names]
+    columns = named_columns(samples)
+    if columns is not None:
+        absent = [field for field in fields if field not in columns]
         if absent:
-            raise NarxError("invalid", f'the samples have no "{absent[0]}", only {list(names)}')
-        return np.column_stack([_doubles(table[field]) for field in fields])
-    rows = _doubles(samples)
+            raise NarxError("invalid", f'the samples have no "{absent[0]}", only {list(columns)}')
+        return np.column_stack([doubles(columns[field]) for field in fields])
+    rows = doubles(samples)
     if rows.ndim < 2 and (len(fields) == 1 or rows.size in (0, len(fields))):
         return rows.reshape(-1, len(fields))
     if rows.ndim != 2 or rows.shape[1] != len(fields):
@@ -79,6 +103,6 @@ def sample_rows(samples: Samples, fields: Sequence[str]) -> npt.NDArray[np.float
 def pack_plans(plans: Iterable[Samples], fields: Sequence[str]) -> list[bytes]:
     """Each plan's rows as bytes. The first settles the form of an array that holds them all."""
     if type(plans) is np.ndarray and len(plans) and not plans.dtype.names:
-        size, packed = sample_rows(plans[0], fields).nbytes, _doubles(plans).tobytes()
+        size, packed = sample_rows(plans[0], fields).nbytes, doubles(plans).tobytes()
         return [packed[size * plan:size * (plan + 1)] for plan in range(len(plans))]
     return [sample_rows(plan, fields).tobytes() for plan in plans]
