@@ -1,6 +1,6 @@
 $(BUILD)/narxctl: $(call objects,$(call sources,clients/cli)) $(LIBNARX) $(PROTO)
 	$(call say,LINK)
-	@$(LINK) $^ $(PROTO_LIBS) $(call libs,zlib expat) -o $@
+	@$(LINK) $^ $(PROTO_LIBS) $(call libs,expat) -o $@
 
 # Both come from the table of commands.
 $(BUILD)/narxctl.1: $(BUILD)/narxctl
@@ -10,3 +10,6 @@ $(BUILD)/narxctl.bash: $(BUILD)/narxctl
 	@$< help --bash > $@
 
 all: $(BUILD)/narxctl
+
+$(BUILD)/obj/clients/cli/input/book/matlab.o $(BUILD)/obj/tidy/clients/cli/input/book/matlab.ok: \
+	INCLUDES += $(shell pkg-config --cflags hdf5)

@@ -9,7 +9,12 @@ FUZZ_PROGRAMS := $(FUZZ_NAMES:%=$(BUILD)/fuzz-%)
 $(FUZZ_PROGRAMS): $(BUILD)/fuzz-%: $(BUILD)/obj/tests/fuzz/targets/%.o \
 		$(call objects,$(wildcard tests/fuzz/*.c)) $(DAEMON) $(CORE) $(PROTO)
 	$(call say,LINK)
-	@$(LINK) -fsanitize=fuzzer -Wl,--wrap=getaddrinfo $^ $(DAEMON_LIBS) $(CORE_LIBS) $(PROTO_LIBS) -o $@
+	@$(LINK) -fsanitize=fuzzer -Wl,--wrap=getaddrinfo $(filter %.o,$^) $(filter %.a,$^) \
+		$(DAEMON_LIBS) $(CORE_LIBS) $(PROTO_LIBS) -o $@
+
+$(BUILD)/fuzz-books: $(call objects,$(call sources,clients/cli/input/book) \
+	$(addprefix clients/cli/input/,gzip.c kind.c scratch.c))
+$(BUILD)/fuzz-books: PROTO_LIBS += $(call libs,expat)
 
 # Every short lower-case string in the source, which takes in each key and choice.
 $(BUILD)/fuzz.dict: $(call sources,proto daemon)

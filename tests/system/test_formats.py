@@ -142,6 +142,12 @@ def test_a_matrix_is_read_along_its_longer_side(ctl, version):
         rows[:, 1].tolist(), (-rows[:, 2]).tolist(), rows[:, 1].tolist()]
 
 
+def test_version_7_3_with_its_class_padded_as_python_writes_it(ctl):
+    terminated, padded = (struct.pack("<BBxxI", 0x13, form, len("double")) for form in (0, 1))
+    data = mat_7_3(ctl.folder / "hdf5.mat", {"y": [1, 2]})
+    assert terminated in data and ctl.columns(data.replace(terminated, padded), "y") == [[1, 2]]
+
+
 def test_structs_and_every_class_of_number(ctl):
     classes = {f"a_{kind}": np.array([1, 100, -3]).astype(kind) for kind in (
         "int8", "uint8", "int16", "uint16", "int32", "uint32", "int64", "float32", "bool")}

@@ -2,6 +2,7 @@
 // and each struct is another.
 #include "clients/cli/input/book/matlab.h"
 
+#include <hdf5.h>
 #include <limits.h>
 #include <math.h>
 #include <matio.h>
@@ -18,6 +19,7 @@
 #include "proto/table/names.h"
 
 #define MAT(name) LIBRARY_FUNCTION(matlab->library, Mat_##name)
+#define HDF5(name) LIBRARY_FUNCTION(hdf5, H5##name)
 
 enum { DEPTH_LIMIT = 16, RANK_LIMIT = 8, MOST_COLUMNS = TABLE_COLUMN_LIMIT - 1 };
 
@@ -33,13 +35,31 @@ struct matlab {
     void *block;
 };
 
-// libmatio goes on after most faults, and only logs them. Its log takes no context.
+// For the libraries' callbacks, which take no context.
 static char complaint[128];
+static void *hdf5;
 
+// libmatio goes on after most faults, and only logs them.
 static void take_log(int level, char *message)
 {
     if (level <= MATIO_LOG_LEVEL_CRITICAL && !*complaint)
         name_clean((struct span){message, strlen(message)}, complaint, sizeof complaint);
+}
+
+static herr_t keep_string(hid_t from, hid_t to, H5T_cdata_t *step, size_t count, size_t stride,
+                          size_t other_stride, void *strings, void *other, hid_t transfer)
+{
+    (void)count, (void)stride, (void)other_stride, (void)strings, (void)other, (void)transfer;
+    return step->command != H5T_CONV_INIT || HDF5(Tget_size)(from) == HDF5(Tget_size)(to) ? 0 : -1;
+}
+
+// Python's writers pad the name of a class where MATLAB terminates it. libmatio has HDF5 convert
+// the one to the other, which turns "double" into "doubl", so that conversion is replaced.
+static void keep_class_names_whole(void *library)
+{
+    hdf5 = library;
+    hid_t string = HDF5(Tcreate)(H5T_STRING, 1);
+    HDF5(Tregister)(H5T_PERS_SOFT, "keep", string, string, keep_string);
 }
 
 static bool check(bool well, struct error *error)
@@ -258,6 +278,8 @@ static bool open_matlab(struct book *book, struct error *error)
         return false;
     snprintf(path, sizeof path, "/proc/self/fd/%d",
              matlab->version == MATLAB_5 ? fileno(matlab->plain) : book->descriptor);
+    if (matlab->version == MATLAB_7_3)
+        keep_class_names_whole(matlab->library);
     MAT(LogInitFunc)("narxctl", take_log);
     matlab->file = MAT(Open)(path, MAT_ACC_RDONLY);
     if (!check(matlab->file, error))

@@ -1,0 +1,5 @@
+.PHONY: bench-formats
+
+BENCHMARKS += bench-formats
+bench-formats: $(BUILD)/narxctl $(BUILD)/narxd
+	@PYTHONPATH=tests/system $(PYTHON) -B tests/bench/formats.py $(BUILD)
