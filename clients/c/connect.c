@@ -157,17 +157,33 @@ bool narx_connect(struct narx *narx, const char *address, const char *token)
     return false;
 }
 
-bool narx_start(struct narx *narx, const char *program)
+const char *narx_daemon_beside(char path[PATH_MAX])
+{
+    char self[PATH_MAX];
+    ssize_t length = readlink("/proc/self/exe", self, sizeof self);
+    const char *slash = length > 0 ? memrchr(self, '/', (size_t)length) : NULL;
+    if (!slash)
+        return NULL;
+    snprintf(path, PATH_MAX, "%.*s/narxd", (int)(slash - self), self);
+    return access(path, X_OK) == 0 ? path : NULL;
+}
+
+bool narx_start_configured(struct narx *narx, const char *program, int settings)
 {
     if (!is_fresh(narx))
         return false;
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
         return error_set(&narx->error, ERROR_IO, "cannot make a socket: %s", strerror(errno));
-    char *arguments[] = {(char *)(program ? program : "narxd"), "--private", NULL};
+    char *arguments[] = {(char *)(program ? program : "narxd"), "--private",
+                         settings < 0 ? NULL : "--config=/proc/self/fd/3", NULL};
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_adddup2(&actions, ends[1], STDIN_FILENO);
+    if (settings >= 0)
+        posix_spawn_file_actions_adddup2(&actions, settings, 3);
+    // A socket of the parent's that stayed open here would hide its closing from the other end.
+    posix_spawn_file_actions_addclosefrom_np(&actions, settings < 0 ? 3 : 4);
     int status = posix_spawnp(&narx->child, *arguments, &actions, NULL, arguments, environ);
     posix_spawn_file_actions_destroy(&actions);
     close(ends[1]);
@@ -180,6 +196,16 @@ bool narx_start(struct narx *narx, const char *program)
     narx->descriptor = ends[0];
     snprintf(narx->address, sizeof narx->address, "the private narxd");
     return greet(narx, "");
+}
+
+bool narx_start(struct narx *narx, const char *program)
+{
+    return narx_start_configured(narx, program, -1);
+}
+
+pid_t narx_child(const struct narx *narx)
+{
+    return narx->child;
 }
 
 bool link_recover(struct narx *narx)

@@ -1,12 +1,22 @@
 // libnarx in terms of MessagePack values, for this project's own programs. It is not installed.
 #pragma once
 
+#include <limits.h>
+#include <sys/types.h>
+
 #include "clients/c/narx.h"
 #include "proto/error.h"
 #include "proto/value.h"
 #include "proto/writer.h"
 
 const struct error *narx_last_error(const struct narx *narx);
+
+// The narxd that was built or installed with this program, or NULL to search PATH.
+const char *narx_daemon_beside(char path[PATH_MAX]);
+// As narx_start. `settings` is the descriptor of a configuration file, or -1.
+bool narx_start_configured(struct narx *narx, const char *program, int settings);
+// The process of a private daemon, until narx_free.
+pid_t narx_child(const struct narx *narx);
 
 // `parameters` holds one finished map, or is NULL. The reply is valid until the next call. Results
 // that a command lets through go to the session's handler.

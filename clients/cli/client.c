@@ -1,9 +1,6 @@
 #include "clients/cli/client.h"
 
 #include <limits.h>
-#include <stdio.h>
-#include <string.h>
-#include <unistd.h>
 
 #include "proto/token.h"
 
@@ -21,18 +18,6 @@ bool client_failed(const struct client *client, struct error *error)
                      cause->text);
 }
 
-// The narxd that was built or installed with this program, or NULL to search PATH.
-static const char *find_daemon(char path[PATH_MAX])
-{
-    char self[PATH_MAX];
-    ssize_t length = readlink("/proc/self/exe", self, sizeof self);
-    const char *slash = length > 0 ? memrchr(self, '/', (size_t)length) : NULL;
-    if (!slash)
-        return NULL;
-    snprintf(path, PATH_MAX, "%.*s/narxd", (int)(slash - self), self);
-    return access(path, X_OK) == 0 ? path : NULL;
-}
-
 struct narx *client_connect(struct client *client, struct error *error)
 {
     if (client->narx)
@@ -48,7 +33,7 @@ struct narx *client_connect(struct client *client, struct error *error)
         return NULL;
     }
     if (!address && client->arguments->command->private_daemon
-            ? narx_start(client->narx, find_daemon(daemon))
+            ? narx_start(client->narx, narx_daemon_beside(daemon))
             : narx_connect(client->narx, address, token_file ? token : NULL))
         return client->narx;
     client_failed(client, error);

@@ -115,12 +115,13 @@ static const char *or_null(const char *text)
 // a file or a path for them, the library would connect only once.
 static int configure_tls(struct mosquitto *client, const struct bridge_settings *settings)
 {
-    int status = mosquitto_int_option(client, MOSQ_OPT_TLS_USE_OS_CERTS, !*settings->ca_file);
-    return status
-               ? status
-               : mosquitto_tls_set(client, or_null(settings->ca_file),
-                                   *settings->ca_file ? NULL : "/etc/ssl/certs",
-                                   or_null(settings->cert_file), or_null(settings->key_file), NULL);
+    int status =
+        mosquitto_int_option(client, MOSQ_OPT_TLS_USE_OS_CERTS, !*settings->credentials.ca_file);
+    return status ? status
+                  : mosquitto_tls_set(client, or_null(settings->credentials.ca_file),
+                                      *settings->credentials.ca_file ? NULL : "/etc/ssl/certs",
+                                      or_null(settings->credentials.cert_file),
+                                      or_null(settings->credentials.key_file), NULL);
 }
 
 static int configure(struct broker *broker)
@@ -142,8 +143,8 @@ static int configure(struct broker *broker)
         mosquitto_property_add_int16(&broker->properties, MQTT_PROP_RECEIVE_MAXIMUM,
                                      RECEIVE_MAXIMUM))
         return MOSQ_ERR_NOMEM;
-    int status =
-        mosquitto_username_pw_set(client, or_null(settings->username), or_null(settings->password));
+    int status = mosquitto_username_pw_set(client, or_null(settings->credentials.username),
+                                           or_null(settings->credentials.password));
     return !status && settings->tls ? configure_tls(client, settings) : status;
 }
 

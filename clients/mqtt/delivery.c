@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <sys/param.h>
 
-#include "clients/mqtt/report.h"
+#include "clients/bridge/report.h"
 #include "proto/now.h"
 
 enum { TIDY_MS = 1000 };

@@ -2,9 +2,9 @@
 // wherever some are missing. Every call but the last belongs in a transaction of the spool.
 #pragma once
 
+#include "clients/bridge/report.h"
 #include "clients/mqtt/queue.h"
 #include "clients/mqtt/receipts.h"
-#include "clients/mqtt/report.h"
 #include "clients/mqtt/settings.h"
 
 // There is one inlet and one queue for each entry of `samples`.

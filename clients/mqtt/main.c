@@ -1,26 +1,12 @@
 // narxd-mqtt: bridges MQTT topics to sessions, and feeds back to topics.
-#include <getopt.h>
-#include <signal.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "clients/bridge/program.h"
 #include "clients/mqtt/broker.h"
 #include "clients/mqtt/relay.h"
-
-enum { EXIT_USAGE = 2, EXIT_CONFIGURATION = 78 };
-
-static const char usage[] =
-    "Usage: narxd-mqtt --config FILE [--check]\n"
-    "Bridge MQTT topics to narxd's sessions, and its feeds back to topics.\n"
-    "\n"
-    "  --config FILE  the broker, samples and feeds, in YAML\n"
-    "  --check        check the settings and exit\n"
-    "  --help, --version\n"
-    "\n"
-    "Example: narxd-mqtt --config /etc/narxd/mqtt.yaml\n";
 
 // The main thread serves the broker, and the relay's serves narxd. The spool and the outbox lie
 // between them.
@@ -32,14 +18,6 @@ struct bridge {
     struct broker *broker;
     struct relay *relay;
 };
-
-static volatile sig_atomic_t stopping;
-
-static void on_signal(int number)
-{
-    (void)number;
-    stopping = 1;
-}
 
 static bool start(struct bridge *bridge, struct error *error)
 {
@@ -55,25 +33,17 @@ static bool start(struct bridge *bridge, struct error *error)
            (bridge->relay = relay_start(&bridge->intake, &bridge->outbox, error));
 }
 
-static int run(struct bridge *bridge)
+static int run(void *context)
 {
-    const struct sigaction stop = {.sa_handler = on_signal};
-    sigaction(SIGTERM, &stop, NULL);
-    sigaction(SIGINT, &stop, NULL);
-    signal(SIGPIPE, SIG_IGN);
-    signal(SIGXFSZ, SIG_IGN);
+    struct bridge *bridge = context;
     struct error error;
     const struct error *failure = start(bridge, &error) ? NULL : &error;
-    while (!failure && !stopping) {
+    while (!failure && !program_is_stopping) {
         if (broker_serve(bridge->broker))
             relay_wake(bridge->relay);
         failure = relay_failure(bridge->relay);
     }
-    int status = EXIT_SUCCESS;
-    if (failure) {
-        report(NULL, "%s", failure->text);
-        status = failure->code == ERROR_INVALID ? EXIT_CONFIGURATION : EXIT_FAILURE;
-    }
+    int status = failure ? program_fail(failure) : EXIT_SUCCESS;
     broker_free(bridge->broker);
     bool has_ended = !bridge->relay || relay_stop(bridge->relay);
     if (!failure)
@@ -85,39 +55,28 @@ static int run(struct bridge *bridge)
     return status;
 }
 
+static bool load(void *bridge, const char *path, struct error *error)
+{
+    return bridge_settings_load(&((struct bridge *)bridge)->settings, path, error);
+}
+
+static void unload(void *bridge)
+{
+    bridge_settings_free(&((struct bridge *)bridge)->settings);
+}
+
 int main(int count, char **arguments)
 {
-    static const struct option known[] = {{"config", required_argument, NULL, 'c'},
-                                          {"check", no_argument, NULL, 'k'},
-                                          {"help", no_argument, NULL, 'h'},
-                                          {"version", no_argument, NULL, 'v'},
-                                          {0}};
-    const char *path = NULL;
-    bool check = false;
-    int letter;
-    while ((letter = getopt_long(count, arguments, "h", known, NULL)) > 0 && letter != '?') {
-        if (letter == 'h' || letter == 'v') {
-            fputs(letter == 'h' ? usage : "narxd-mqtt " NARX_VERSION "\n", stdout);
-            return EXIT_SUCCESS;
-        }
-        path = letter == 'c' ? optarg : path;
-        check = check || letter == 'k';
-    }
-    if (letter == '?' || optind < count || !path) {
-        fputs(usage, stderr);
-        return EXIT_USAGE;
-    }
     static struct bridge bridge;
-    struct error error;
-    int status = EXIT_SUCCESS;
-    if (!bridge_settings_load(&bridge.settings, path, &error)) {
-        report(NULL, "%s", error.text);
-        status = EXIT_CONFIGURATION;
-    } else if (check) {
-        puts("The settings are valid.");
-    } else {
-        status = run(&bridge);
-    }
-    bridge_settings_free(&bridge.settings);
-    return status;
+    static const struct program program = {
+        .name = "narxd-mqtt",
+        .summary = "Bridge MQTT topics to narxd's sessions, and its feeds back to topics.",
+        .config_help = "the broker, samples and feeds",
+        .config_example = "/etc/narxd/mqtt.yaml",
+        .state = &bridge,
+        .load = load,
+        .unload = unload,
+        .run = run,
+    };
+    return program_main(&program, count, arguments);
 }

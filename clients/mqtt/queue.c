@@ -1,6 +1,6 @@
 #include "clients/mqtt/queue.h"
 
-#include "clients/mqtt/report.h"
+#include "clients/bridge/report.h"
 #include "clients/mqtt/statement.h"
 
 // About what SQLite adds to a row, with its entry in the index.

@@ -1,6 +1,5 @@
 #include "clients/mqtt/settings.h"
 
-#include <errno.h>
 #include <mosquitto.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -15,12 +14,7 @@ static const struct field bridge_fields[] = {
     {"broker", FIELD_TEXT, AT(broker), .required = true,
      .help = "mqtt://HOST:PORT, or mqtts://HOST:PORT for TLS"},
     {"client_id", FIELD_TEXT, AT(client_id), .help = "The bridge's name at the broker"},
-    {"username", FIELD_TEXT, AT(username), .help = "For the broker"},
-    {"password_file", FIELD_TEXT, AT(password_file), .help = "Its first line is the password"},
-    {"ca_file", FIELD_TEXT, AT(ca_file),
-     .help = "The authority that signed the broker's certificate"},
-    {"cert_file", FIELD_TEXT, AT(cert_file), .help = "The bridge's own certificate"},
-    {"key_file", FIELD_TEXT, AT(key_file), .help = "That certificate's key"},
+    CREDENTIAL_FIELDS(struct bridge_settings),
     {"narxd", FIELD_TEXT, AT(narxd), .help = "The daemon's socket path or HOST:PORT"},
     {"token_file", FIELD_TEXT, AT(token_file), .help = "Holds the daemon's token, for TCP"},
     {"state", FIELD_TEXT, AT(state), .help = "The directory that holds the spool"},
@@ -82,56 +76,13 @@ static bool read_broker(struct bridge_settings *settings, const msgpack_object *
     return true;
 }
 
-// systemd passes secrets as files in a folder of its own.
-static void find_credential(const char *name, char path[PATH_MAX])
-{
-    const char *folder = getenv("CREDENTIALS_DIRECTORY");
-    if (*path || !folder)
-        return;
-    snprintf(path, PATH_MAX, "%s/%s", folder, name);
-    if (access(path, F_OK))
-        *path = '\0';
-}
-
-static bool check_files(const struct bridge_settings *settings, const msgpack_object *map,
-                        struct error *error)
-{
-    const char *const keys[] = {"ca_file", "cert_file", "key_file"};
-    const char *const paths[] = {settings->ca_file, settings->cert_file, settings->key_file};
-    for (size_t i = 0; i < sizeof keys / sizeof *keys; i++) {
-        if (*paths[i] && !settings->tls)
-            return error_at(error, value_get(map, keys[i]), "%s needs an mqtts:// broker", keys[i]);
-        if (*paths[i] && access(paths[i], R_OK))
-            return error_at(error, value_get(map, keys[i]), "cannot read %s: %s", paths[i],
-                            strerror(errno));
-    }
-    return !*settings->cert_file == !*settings->key_file ||
-           error_at(error, map, "cert_file and key_file go together");
-}
-
 static bool read_secrets(struct bridge_settings *settings, const msgpack_object *map,
                          struct error *error)
 {
-    find_credential("token", settings->token_file);
-    if (*settings->token_file && !token_read(settings->token_file, settings->token, error))
-        return false;
-    if (*settings->username)
-        find_credential("password", settings->password_file);
-    if (*settings->cert_file)
-        find_credential("key", settings->key_file);
-    if (!*settings->password_file)
-        return true;
-    const msgpack_object *where = value_get(map, "password_file");
-    if (!*settings->username)
-        return error_at(error, where, "a password needs a username");
-    FILE *file = fopen(settings->password_file, "re");
-    if (!file)
-        return error_at(error, where, "cannot read %s: %s", settings->password_file,
-                        strerror(errno));
-    bool read = fgets(settings->password, sizeof settings->password, file);
-    fclose(file);
-    settings->password[strcspn(settings->password, "\r\n")] = '\0';
-    return read || error_at(error, where, "%s is empty", settings->password_file);
+    credential_find("token", settings->token_file);
+    return (!*settings->token_file || token_read(settings->token_file, settings->token, error)) &&
+           credentials_load(&settings->credentials, map,
+                            settings->tls ? NULL : "an mqtts:// broker", error);
 }
 
 static bool read_source(struct bridge_settings *settings, size_t index, struct error *error)
@@ -246,7 +197,7 @@ bool bridge_settings_load(struct bridge_settings *settings, const char *path, st
     choose_state(settings);
     return (schema_read(bridge_fields, map, settings, "", error) &&
             read_broker(settings, map, error) && read_secrets(settings, map, error) &&
-            check_files(settings, map, error) && read_routes(settings, map, error)) ||
+            read_routes(settings, map, error)) ||
            yaml_locate(settings->file, error);
 }
 

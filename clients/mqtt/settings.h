@@ -1,10 +1,10 @@
 // The bridge's configuration file.
 #pragma once
 
+#include "clients/bridge/credentials.h"
 #include "proto/address.h"
 #include "proto/record/encoder.h"
 #include "proto/record/settings.h"
-#include "proto/token.h"
 #include "proto/wire.h"
 #include "proto/yaml.h"
 
@@ -27,14 +27,14 @@ struct sink_settings {
 };
 
 struct bridge_settings {
-    char broker[ADDRESS_TEXT_SIZE], client_id[TOKEN_SIZE], username[TOKEN_SIZE];
-    char password_file[PATH_MAX], ca_file[PATH_MAX], cert_file[PATH_MAX], key_file[PATH_MAX];
+    char broker[ADDRESS_TEXT_SIZE], client_id[TOKEN_SIZE];
+    struct credentials credentials;
     char narxd[PATH_MAX], token_file[PATH_MAX], state[PATH_MAX];
     size_t spool_bytes;
     const msgpack_object *samples, *feeds;
 
     // Worked out from those.
-    char host[ADDRESS_TEXT_SIZE], password[1024], token[TOKEN_SIZE];
+    char host[ADDRESS_TEXT_SIZE], token[TOKEN_SIZE];
     int port;
     bool tls;
     struct source_settings *sources;

@@ -1,9 +1,9 @@
 // One feed on its way to a topic.
 #pragma once
 
+#include "clients/bridge/report.h"
 #include "clients/c/narx_value.h"
 #include "clients/mqtt/outbox.h"
-#include "clients/mqtt/report.h"
 #include "clients/mqtt/settings.h"
 
 // Zeroed but for `settings`, `outbox` and a `narx` of its own, it is ready to open.

@@ -1,8 +1,8 @@
 // One session's messages on their way from its queue to batches of samples.
 #pragma once
 
+#include "clients/bridge/report.h"
 #include "clients/mqtt/queue.h"
-#include "clients/mqtt/report.h"
 #include "clients/mqtt/settings.h"
 #include "proto/record/decoder.h"
 

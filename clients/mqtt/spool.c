@@ -7,7 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "clients/mqtt/report.h"
+#include "clients/bridge/report.h"
 #include "clients/mqtt/statement.h"
 #include "proto/directory.h"
 #include "proto/now.h"

@@ -4,7 +4,7 @@
 
 #include <mosquitto.h>
 
-#include "clients/mqtt/report.h"
+#include "clients/bridge/report.h"
 #include "clients/mqtt/settings.h"
 #include "clients/mqtt/spool.h"
 

@@ -1,5 +1,6 @@
-#include "clients/mqtt/report.h"
+#include "clients/bridge/report.h"
 
+#include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -14,6 +15,6 @@ bool report(struct throttle *throttle, const char *format, ...)
     va_start(arguments, format);
     vsnprintf(line, sizeof line, format, arguments);
     va_end(arguments);
-    fprintf(stderr, "narxd-mqtt: %s\n", line);
+    fprintf(stderr, "%s: %s\n", program_invocation_short_name, line);
     return true;
 }

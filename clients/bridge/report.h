@@ -1,4 +1,4 @@
-// The bridge's log, on standard error.
+// A bridge's log, on standard error.
 #pragma once
 
 #include "proto/throttle.h"

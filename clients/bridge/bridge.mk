@@ -1,0 +1,1 @@
+BRIDGE_OBJECTS := $(call objects,$(call sources,clients/bridge))
