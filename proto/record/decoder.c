@@ -236,6 +236,7 @@ void decoder_save(const struct decoder *decoder, struct writer *writer)
     writer_flag(writer, "started", decoder->started);
     writer_flag(writer, "interrupted", decoder->interrupted);
     writer_integer(writer, "lost", (int64_t)decoder->lost);
+    writer_integer(writer, "gap_debt", (int64_t)decoder->gap_debt);
     if (decoder->format->save)
         decoder->format->save(decoder, writer);
     writer_end(writer);
@@ -246,6 +247,7 @@ void decoder_restore(struct decoder *decoder, const msgpack_object *saved)
     decoder->started |= value_is_true(value_get(saved, "started"));
     decoder->interrupted = value_is_true(value_get(saved, "interrupted"));
     decoder->lost = (uint64_t)saved_integer(saved, "lost");
+    decoder->gap_debt = (size_t)saved_integer(saved, "gap_debt");
     if (decoder->format->restore)
         decoder->format->restore(decoder, saved);
 }

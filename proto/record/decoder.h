@@ -48,5 +48,6 @@ bool decoder_flush(struct decoder *decoder, uint64_t now_ms);
 // Writes one map of what the decoder carries from message to message: a gap that awaits its sample,
 // and samples that await their other fields. Call it after decoder_flush.
 void decoder_save(const struct decoder *decoder, struct writer *writer);
-// Gives that to a new decoder for the same layout, on the same machine.
+// Gives that to a new decoder for the same layout, whose caller goes on with the same clock.
+// The layout of text is not in it.
 void decoder_restore(struct decoder *decoder, const msgpack_object *saved);

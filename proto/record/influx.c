@@ -370,6 +370,13 @@ static void save(const struct decoder *decoder, struct writer *writer)
 {
     const struct influx *influx = decoder->state;
     writer_integer(writer, "untimed", influx->untimed);
+    writer_integer(writer, "lines", (int64_t)influx->lines);
+    writer_integer(writer, "now_ms", (int64_t)influx->now_ms);
+    writer_integer(writer, "timely_ms", (int64_t)influx->timely_ms);
+    writer_flag(writer, "late", influx->late);
+    writer_bin(writer, "suppliers", influx->suppliers, decoder->width * sizeof *influx->suppliers);
+    writer_bin(writer, "unfinished", influx->unfinished.data, influx->unfinished.size);
+    writer_integer(writer, "unfinished_ms", (int64_t)influx->unfinished_ms);
     join_save(&influx->join, writer);
 }
 
@@ -377,6 +384,19 @@ static void restore(struct decoder *decoder, const msgpack_object *saved)
 {
     struct influx *influx = decoder->state;
     influx->untimed = saved_integer(saved, "untimed");
+    influx->lines = (uint64_t)saved_integer(saved, "lines");
+    influx->now_ms = (uint64_t)saved_integer(saved, "now_ms");
+    influx->timely_ms = (uint64_t)saved_integer(saved, "timely_ms");
+    influx->late = value_is_true(value_get(saved, "late"));
+    const msgpack_object *suppliers = value_get(saved, "suppliers");
+    if (value_is_type(suppliers, MSGPACK_OBJECT_BIN) &&
+        suppliers->via.bin.size == decoder->width * sizeof *influx->suppliers)
+        memcpy(influx->suppliers, suppliers->via.bin.ptr, suppliers->via.bin.size);
+    const msgpack_object *unfinished = value_get(saved, "unfinished");
+    if (value_is_type(unfinished, MSGPACK_OBJECT_BIN) && unfinished->via.bin.size)
+        msgpack_sbuffer_write(&influx->unfinished, unfinished->via.bin.ptr,
+                              unfinished->via.bin.size);
+    influx->unfinished_ms = (uint64_t)saved_integer(saved, "unfinished_ms");
     join_restore(&influx->join, saved);
 }
 

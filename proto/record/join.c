@@ -183,8 +183,6 @@ void join_restore(struct join *join, const msgpack_object *saved)
         const msgpack_object *bytes = value_at(slots, i);
         if (bytes->type != MSGPACK_OBJECT_BIN || bytes->via.bin.size != join->slot_size)
             continue;
-        struct join_slot *slot = insert(join, join->count);
-        memcpy(slot, bytes->via.bin.ptr, join->slot_size);
-        slot->since_ms = UINT64_MAX;
+        memcpy(insert(join, join->count), bytes->via.bin.ptr, join->slot_size);
     }
 }

@@ -45,6 +45,6 @@ bool join_flush(struct join *join, uint64_t now_ms);
 // Lets through the samples up to the last whole one, or with `all`, every one.
 void join_drain(struct join *join, bool all);
 
-// Adds its entries to the open map. Restored samples begin their wait again.
+// Adds its entries to the open map. Restored samples go on waiting by the same clock.
 void join_save(const struct join *join, struct writer *writer);
 void join_restore(struct join *join, const msgpack_object *saved);
