@@ -79,6 +79,7 @@ int program_main(const struct program *program, int count, char **arguments)
         return EXIT_USAGE;
     }
     int status = load_and_run(program, path, only_check);
-    program->unload(program->state);
+    if (program->unload)
+        program->unload(program->state);
     return status;
 }

@@ -9,7 +9,7 @@ struct program {
     const char *name, *summary, *config_help, *config_example;
     void *state;
     bool (*load)(void *state, const char *path, struct error *error);
-    void (*unload)(void *state); // also after a failure to load
+    void (*unload)(void *state); // or NULL; called also after a failure to load
     int (*run)(void *state);     // returns the exit status
 };
 

@@ -1,0 +1,52 @@
+#include "clients/nats/balance.h"
+
+#include <math.h>
+#include <string.h>
+
+// Loads are measured, so they waver. A move must be worth more than that.
+static const double LEAST_GAP = 0.25, LARGEST_SHARE_OF_GAP = 2.0 / 3;
+
+static const struct member *find_lightest(const struct roster *roster)
+{
+    const struct member *lightest = NULL;
+    for (const struct member *each = roster->members; each < roster->members + roster->count;
+         each++) {
+        if (each->is_taking &&
+            (!lightest || member_load(each) < member_load(lightest) ||
+             (member_load(each) == member_load(lightest) && strcmp(each->id, lightest->id) < 0)))
+            lightest = each;
+    }
+    return lightest;
+}
+
+// The shard that comes nearest to halving the gap.
+static struct move choose_gift(const struct member *self, size_t shard_count, double gap)
+{
+    struct move move = {MOVE_NONE};
+    for (size_t i = 0; gap > LEAST_GAP * member_load(self) && i < shard_count; i++) {
+        double load = self->holdings[i].load;
+        if (self->holdings[i].is_held && load <= LARGEST_SHARE_OF_GAP * gap &&
+            (!move.kind || fabs(load - gap / 2) < fabs(self->holdings[move.shard].load - gap / 2)))
+            move = (struct move){MOVE_GIVE, i};
+    }
+    return move;
+}
+
+struct move balance_plan(const struct roster *roster, const struct member *self)
+{
+    const struct member *lightest = find_lightest(roster);
+    struct move heaviest_vacant = {MOVE_NONE};
+    bool is_settled = true;
+    for (size_t i = 0; i < roster->shard_count; i++) {
+        const struct member *holder = roster_holder(roster, i);
+        is_settled = is_settled && holder && holder->holdings[i].is_settled;
+        if (!holder && (!heaviest_vacant.kind ||
+                        roster->last_loads[i] > roster->last_loads[heaviest_vacant.shard]))
+            heaviest_vacant = (struct move){MOVE_TAKE, i};
+    }
+    if (lightest == self)
+        return heaviest_vacant;
+    if (!lightest || !is_settled)
+        return (struct move){MOVE_NONE};
+    return choose_gift(self, roster->shard_count, member_load(self) - member_load(lightest));
+}

@@ -1,0 +1,49 @@
+// A shard's private narxd, and what its sessions have to publish.
+//
+// A failure of the daemon or of memory sets `error` and turns later calls into no-ops, so check
+// once for each turn.
+#pragma once
+
+#include "clients/c/narx_value.h"
+
+// Messages for the subjects KIND.NAME, as a run of MessagePack lists [subject, payload].
+struct outputs {
+    struct writer list;
+    size_t count;
+};
+
+static inline void outputs_clear(struct outputs *outputs)
+{
+    writer_clear(&outputs->list);
+    outputs->count = 0;
+}
+
+// Zeroed, it is ready. The daemon starts with the first call.
+struct host {
+    struct narx *narx;
+    struct writer request;
+    struct error error, refusal;
+    uint64_t clock_ms, time_us; // of the latest input: a steady clock, and Unix time
+    // How many results and replies there are never depends on the CPU. Events may.
+    struct outputs results, events;
+};
+
+void host_close(struct host *host);
+
+// Opens the map of a request's parameters, with `session` in it unless that is NULL.
+struct writer *host_begin(struct host *host, const char *session);
+// Sends that. The reply is valid until the next call. NULL with no `error` leaves a `refusal`.
+const msgpack_object *host_ask(struct host *host, const char *method);
+// The same, where a refusal is a failure.
+const msgpack_object *host_call(struct host *host, const char *method);
+// The next event that follows from the inputs, or NULL.
+const msgpack_object *host_next_event(struct host *host);
+
+void host_add(struct host *host, struct outputs *outputs, const char *kind, const char *name,
+              const char *payload, size_t size);
+void host_require_memory(struct host *host, bool had_enough);
+
+enum { ARITHMETIC_SIZE = 64 };
+
+// The daemon's version and kernel. Two that agree in these compute the same bits.
+bool host_find_arithmetic(char arithmetic[ARITHMETIC_SIZE], struct error *error);

@@ -1,0 +1,78 @@
+#include "clients/nats/log.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static bool append(struct log *log, const struct subject *subject, const char *data, size_t size,
+                   struct error *error)
+{
+    const struct position *at = &log->position;
+    char note[128 + ARITHMETIC_SIZE];
+    snprintf(note, sizeof note, "%" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64 " %s",
+             at->snapshot.first, at->snapshot.last, at->done, at->turn_end, at->written,
+             at->arithmetic);
+    return stream_append(log->stream, subject->text, note, data, size, error);
+}
+
+static bool read_position(struct position *at, const char *note)
+{
+    uint64_t *numbers[] = {&at->snapshot.first, &at->snapshot.last, &at->done, &at->turn_end,
+                           &at->written};
+    for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++) {
+        char *end;
+        *numbers[i] = strtoull(note, &end, 10);
+        if (end == note)
+            return false;
+        note = end;
+    }
+    snprintf(at->arithmetic, sizeof at->arithmetic, "%s", note + (*note == ' '));
+    return true;
+}
+
+bool log_mark(struct log *log, struct error *error)
+{
+    const struct bus *bus = log->stream->bus;
+    struct subject subject = bus_subject(bus, "log.%zu.lease", log->stream->shard);
+    return append(log, &subject, bus->settings->member, strlen(bus->settings->member), error);
+}
+
+bool log_claim(struct log *log, struct error *error)
+{
+    struct stream *stream = log->stream;
+    if (!stream_survey(stream, error))
+        return false;
+    // Something else that was published on the log's subjects has no position.
+    for (uint64_t seq = stream->last; seq; seq--) {
+        natsMsg *message = stream_get(stream, seq, error);
+        if (!message)
+            return false;
+        bool found = read_position(&log->position, bus_header(message, STREAM_NOTE_HEADER));
+        natsMsg_Destroy(message);
+        if (found)
+            break;
+    }
+    return log_mark(log, error);
+}
+
+bool log_publish(struct log *log, struct outputs *outputs, size_t skipped, struct error *error)
+{
+    const msgpack_sbuffer *bytes = &outputs->list.buffer;
+    msgpack_unpacked output = {0};
+    bool written = true;
+    for (size_t i = 0, offset = 0; written && i < outputs->count; i++) {
+        written = msgpack_unpack_next(&output, bytes->data, bytes->size, &offset) > 0 ||
+                  error_no_memory(error);
+        if (!written || i < skipped)
+            continue;
+        const msgpack_object_bin *payload = &value_at(&output.data, 1)->via.bin;
+        struct subject subject = bus_subject(log->stream->bus, "log.%zu.%.*s", log->stream->shard,
+                                             VALUE_TEXT(value_at(&output.data, 0)));
+        log->position.written++;
+        written = append(log, &subject, payload->ptr, payload->size, error);
+    }
+    msgpack_unpacked_destroy(&output);
+    outputs_clear(outputs);
+    return written;
+}

@@ -1,0 +1,31 @@
+// Reading a shard's input in order, from any position.
+//
+// The position is the caller's, so the server's consumer is a throwaway: at any doubt, a new one
+// starts at the next message.
+#pragma once
+
+#include "clients/nats/input.h"
+#include "clients/nats/stream.h"
+
+// Zeroed but for `stream` and `next`, it is ready.
+struct reader {
+    struct stream *stream;
+    uint64_t next; // in the stream
+    natsSubscription *inbox;
+    struct subject pull_subject;
+    uint64_t delivered, deadline_ms, check_ms;
+    size_t awaited; // messages that the latest request may still bring
+    unsigned checks_behind, checks_ahead;
+    natsMsg *message;
+};
+
+enum reader_outcome {
+    READER_FAILED,
+    READER_NOTHING,
+    READER_INPUT, // valid until the next call
+    READER_LOSS,  // the stream lacks what should come next, and `next` has moved to what it has
+};
+
+enum reader_outcome reader_next(struct reader *reader, int wait_ms, struct input *input,
+                                struct error *error);
+void reader_close(struct reader *reader);

@@ -1,0 +1,207 @@
+#include "clients/nats/stream.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "clients/bridge/report.h"
+
+#define WRITER_HEADER "Narxd-Writer"
+
+enum { RETRY_MS = 100 };
+
+struct subject stream_name(const struct bus *bus, size_t shard, enum stream_kind kind)
+{
+    static const char *const kinds[] = {"in", "out", "snapshots"};
+    struct subject name;
+    snprintf(name.text, sizeof name.text, "%s-%zu-%s", bus->settings->cluster, shard, kinds[kind]);
+    return name;
+}
+
+bool stream_may_retry(struct stream *stream, const char *action, natsStatus status,
+                      struct error *error)
+{
+    if (*stream->abandoned)
+        return error_set(error, ERROR_CANCELLED, "it was given up");
+    report(&stream->log, "cannot %s %s yet: %s", action, stream->name.text, bus_cause(status));
+    nats_Sleep(RETRY_MS);
+    return true;
+}
+
+// What a jsStreamConfig points to.
+struct definition {
+    jsStreamConfig config;
+    jsRePublish republish;
+    struct subject subjects[3], outside;
+    const char *list[3];
+    char description[64];
+};
+
+static void define(struct definition *it, const struct stream *stream)
+{
+    const struct bus *bus = stream->bus;
+    jsStreamConfig *config = &it->config;
+    jsStreamConfig_Init(config);
+    snprintf(it->description, sizeof it->description, "shard %zu of %zu", stream->shard,
+             bus->shard_count);
+    config->Name = stream->name.text;
+    config->Description = it->description;
+    config->Replicas = (int64_t)bus->settings->replicas;
+    config->MaxBytes = stream->kind == STREAM_SNAPSHOTS ? -1 : (int64_t)bus->settings->stream_bytes;
+    config->Subjects = it->list;
+    config->SubjectsLen = 1;
+    for (size_t i = 0; i < 3; i++)
+        it->list[i] = it->subjects[i].text;
+    if (stream->kind == STREAM_IN) {
+        it->subjects[0] = bus_subject(bus, "shard.%zu.samples.*", stream->shard);
+        it->subjects[1] = bus_subject(bus, "shard.%zu.commands.*", stream->shard);
+        it->subjects[2] = bus_subject(bus, "shard.%zu.time", stream->shard);
+        config->SubjectsLen = 3;
+    } else if (stream->kind == STREAM_OUT) {
+        it->subjects[0] = bus_subject(bus, "log.%zu.>", stream->shard);
+        it->outside = bus_subject(bus, "out.>");
+        it->republish = (jsRePublish){it->subjects[0].text, it->outside.text};
+        config->RePublish = &it->republish;
+    } else {
+        it->subjects[0] = bus_subject(bus, "snapshots.%zu", stream->shard);
+    }
+}
+
+static bool has_description(const jsStreamInfo *info, const char *description)
+{
+    return info->Config->Description && strcmp(info->Config->Description, description) == 0;
+}
+
+static natsStatus establish(const struct stream *stream, jsStreamConfig *config,
+                            jsStreamInfo **info)
+{
+    jsCtx *js = stream->bus->js;
+    jsErrCode code = 0;
+    natsStatus status = js_GetStreamInfo(info, js, config->Name, NULL, &code);
+    if (code == JSStreamNotFoundErr)
+        return js_AddStream(info, js, config, NULL, NULL);
+    if (status || !has_description(*info, config->Description) ||
+        (*info)->Config->MaxBytes >= config->MaxBytes)
+        return status;
+    // It only grows, since shrinking could drop samples that no snapshot covers.
+    config->Replicas = (*info)->Config->Replicas;
+    natsStatus grown = js_UpdateStream(NULL, js, config, NULL, NULL);
+    if (grown)
+        report(NULL, "%s keeps its size: %s", config->Name, bus_cause(grown));
+    return status;
+}
+
+bool stream_open(struct stream *stream, struct error *error)
+{
+    struct definition wanted;
+    jsStreamInfo *info = NULL;
+    stream->name = stream_name(stream->bus, stream->shard, stream->kind);
+    define(&wanted, stream);
+    for (natsStatus status; (status = establish(stream, &wanted.config, &info));)
+        if (!stream_may_retry(stream, "open", status, error))
+            return false;
+    bool fits =
+        has_description(info, wanted.description) ||
+        error_set(error, ERROR_INVALID,
+                  "the stream %s is \"%s\", but the servers' mapping makes it \"%s\"; the "
+                  "number of shards cannot change",
+                  stream->name.text, info->Config->Description ? info->Config->Description : "",
+                  wanted.description);
+    stream->room = (uint64_t)info->Config->MaxBytes;
+    jsStreamInfo_Destroy(info);
+    return fits && token_make(stream->writer, error);
+}
+
+static natsStatus look(const struct stream *stream, uint64_t *first, uint64_t *last)
+{
+    jsStreamInfo *info = NULL;
+    natsStatus status = js_GetStreamInfo(&info, stream->bus->js, stream->name.text, NULL, NULL);
+    // With no leader, any replica answers for itself.
+    if (!status && info->Cluster && !(info->Cluster->Leader && *info->Cluster->Leader))
+        status = NATS_NO_RESPONDERS;
+    if (!status) {
+        *first = info->State.FirstSeq;
+        *last = info->State.LastSeq;
+    }
+    jsStreamInfo_Destroy(info);
+    return status;
+}
+
+bool stream_survey(struct stream *stream, struct error *error)
+{
+    for (natsStatus status; (status = look(stream, &stream->first, &stream->last));)
+        if (!stream_may_retry(stream, "reach", status, error))
+            return false;
+    return true;
+}
+
+natsMsg *stream_get(struct stream *stream, uint64_t seq, struct error *error)
+{
+    natsMsg *message = NULL;
+    natsStatus status;
+    while ((status = js_GetMsg(&message, stream->bus->js, stream->name.text, seq, NULL, NULL)))
+        if (!stream_may_retry(stream, "read a message of", status, error))
+            return NULL;
+    return message;
+}
+
+// The server refused the expected sequence. An earlier attempt whose answer was lost may be why.
+// Gives NATS_OK if so, and NATS_MISMATCH if the latest message is another writer's.
+static natsStatus settle(const struct stream *stream)
+{
+    uint64_t first, last;
+    natsMsg *latest = NULL;
+    natsStatus status = look(stream, &first, &last);
+    if (status || last <= stream->last)
+        return status ? status : NATS_ILLEGAL_STATE;
+    if (last > stream->last + 1)
+        return NATS_MISMATCH;
+    status = js_GetMsg(&latest, stream->bus->js, stream->name.text, last, NULL, NULL);
+    if (!status && strcmp(bus_header(latest, WRITER_HEADER), stream->writer) != 0)
+        status = NATS_MISMATCH;
+    natsMsg_Destroy(latest);
+    return status;
+}
+
+static natsStatus try_append(const struct stream *stream, const char *subject, const char *note,
+                             const void *data, size_t size)
+{
+    // The library's own option leaves out an expected sequence of 0.
+    char expected[24];
+    snprintf(expected, sizeof expected, "%" PRIu64, stream->last);
+    natsMsg *message = NULL;
+    jsErrCode code = 0;
+    natsStatus status = natsMsg_Create(&message, subject, NULL, data, (int)size);
+    status = status ? status : natsMsgHeader_Set(message, "Nats-Expected-Last-Sequence", expected);
+    status = status ? status : natsMsgHeader_Set(message, WRITER_HEADER, stream->writer);
+    status = status || !note ? status : natsMsgHeader_Set(message, STREAM_NOTE_HEADER, note);
+    status = status ? status : js_PublishMsg(NULL, stream->bus->js, message, NULL, &code);
+    natsMsg_Destroy(message);
+    return code == JSStreamWrongLastSequenceErr ? settle(stream) : status;
+}
+
+// One message at a time: of several under way, the second would fit after another writer's.
+bool stream_append(struct stream *stream, const char *subject, const char *note, const void *data,
+                   size_t size, struct error *error)
+{
+    for (natsStatus status; (status = try_append(stream, subject, note, data, size));) {
+        if (status == NATS_MISMATCH)
+            return error_set(error, ERROR_BUSY, "another member has written to %s",
+                             stream->name.text);
+        if (!stream_may_retry(stream, "write to", status, error))
+            return false;
+    }
+    stream->last++;
+    return true;
+}
+
+void stream_trim(struct stream *stream, uint64_t seq)
+{
+    for (; stream->first < seq; stream->first++) {
+        natsStatus status = stream->first ? js_DeleteMsg(stream->bus->js, stream->name.text,
+                                                         stream->first, NULL, NULL)
+                                          : NATS_OK;
+        if (status)
+            return;
+    }
+}
