@@ -18,6 +18,7 @@
     COMMAND(status) \
     COMMAND(events) \
     COMMAND(delete) \
+    COMMAND(cluster) \
     GROUP("Use and steer a session's model") \
     COMMAND(forecast) \
     COMMAND(response) \
