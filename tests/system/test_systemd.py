@@ -8,6 +8,7 @@ import pytest
 from certificates import certify
 from container import boot
 from harness import BUILD, wait_until
+from jetstream import MAPPING
 from test_install import make, run
 
 pytestmark = pytest.mark.unsanitized
@@ -143,3 +144,22 @@ def test_the_bridge_signs_in_with_a_credential_and_reaches_the_socket(machine):
     publish = "mosquitto_pub -h 127.0.0.1 -u narxd -P secret -t cell/oven -m '[0.7, 20.4]'"
     wait_until(lambda: machine.attempt(f"{publish}; narxctl status oven").returncode == 0
                and samples(machine), "a sample through the bridge")
+
+
+def test_a_member_signs_in_serves_its_group_and_hands_over_on_stop(machine):
+    assert machine.show("UnitFileState", "narxd-nats") == "disabled"
+    machine.write("/etc/credstore/narxd-nats.password", "secret")
+    machine.write("/tmp/nats.conf", f"""listen: 127.0.0.1:4222
+                  jetstream: {{store_dir: /tmp/jetstream}}
+                  authorization: {{user: narxd, password: secret}}
+                  mappings: {{{MAPPING % 1}}}""")
+    machine.run("""systemd-run nats-server -c /tmp/nats.conf
+                   printf '%s\\n' 'username: narxd' 'replicas: 1' 'stream_bytes: 2e6' \\
+                       'lease_s: 0.8' >> /etc/narxd/nats.yaml
+                   systemctl start narxd-nats""")
+    ctl = "setpriv --reuid nobody --regid narxd --clear-groups narxctl --connect " \
+          "/run/narxd-nats/nats.sock"
+    wait_until(lambda: machine.attempt(f"{ctl} open oven --outputs y").returncode == 0)
+    machine.run("systemctl stop narxd-nats")
+    assert machine.show("Result", "narxd-nats") == "success"
+    wait_until(lambda: "handed over shard 0" in machine.run("journalctl -u narxd-nats"))
