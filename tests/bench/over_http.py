@@ -2,6 +2,8 @@
 
 import contextlib
 import json
+import multiprocessing
+import os
 import re
 import socket
 import sys
@@ -114,6 +116,39 @@ def time_feeds(daemon):
         print(f"With a feed of {label}: {cpu / len(ROWS):.2f} us of CPU a sample")
 
 
+def ask_again_and_again(daemon, request, done):
+    client, web = daemon.connect(), Web(daemon)
+    while not done.is_set():
+        client.call("list") if request == "list" else web.send("GET", request)
+
+
+def waits_us(client, seconds=3):
+    """Of pushes of one sample, a millisecond apart, from the least."""
+    waits, end = [], time.perf_counter() + seconds
+    while (start := time.perf_counter()) < end:
+        client.call("push", session="textbook", samples=ROWS[len(waits)])
+        waits.append((time.perf_counter() - start) * 1e6)
+        time.sleep(0.001)
+    return sorted(waits)
+
+
+def time_waits(daemon, client):
+    print(f"{'A push waits, in us, beside':<30}{'median':>8}{'99%':>8}{'99.9%':>8}{'most':>8}")
+    for request in (None, "/metrics", "/api/list", "list"):
+        done = multiprocessing.Event()
+        asker = multiprocessing.Process(target=ask_again_and_again, args=(daemon, request, done))
+        if request:
+            asker.start()
+            # It stands for another machine, and must not keep narxd from a core.
+            os.sched_setscheduler(asker.pid, os.SCHED_IDLE, os.sched_param(0))
+        waits = waits_us(client)
+        if request:
+            done.set()
+            asker.join()
+        print(f"{request or 'nothing':<30}", *(f"{waits[int(share * (len(waits) - 1))]:7.0f}"
+                                               for share in (0.5, 0.99, 0.999, 1)))
+
+
 def time_scrape(daemon, sessions=10_000):
     client, web = daemon.connect(), Web(daemon)
     for number in range(sessions):
@@ -127,6 +162,7 @@ def time_scrape(daemon, sessions=10_000):
         wall, cpu = repeat(daemon, lambda path=path: web.send("GET", path))
         print(f"{path} of {sessions} sessions: {size / 1e6:.1f} MB in {wall / 1e3:.0f} ms "
               f"({cpu / 1e3:.0f} ms of CPU)")
+    time_waits(daemon, client)
 
 
 def main():

@@ -122,6 +122,20 @@ def test_a_bad_body_is_explained_and_changes_nothing(web, rows, cause):
     assert web.call("status", session="rig")["samples"] == 0
 
 
+def test_a_list_made_in_parts_has_each_lasting_session_once(new_daemon):
+    daemon = new_daemon({**HTTP, "state": "none"}).start()
+    client, names = daemon.connect(), [f"rig-{number:04}" for number in range(1500)]
+    for name in names:
+        client.notify("open", session=name, settings={**SISO, "preset": "textbook", "history": 64})
+    client.call("health")
+    assert [each["session"] for each in Web(daemon).call("list")["sessions"]] == names
+    listing = client.send("list")
+    for name in names[::3]:
+        client.notify("delete", session=name)
+    listed = [each["session"] for each in client.reply(listing)["sessions"]]
+    assert listed == sorted(set(listed)) and set(names) - set(names[::3]) <= set(listed)
+
+
 def test_an_export_is_a_file_that_imports(web):
     web.call("push", session="rig", samples=plant_rows(500))
     file = web.send("GET", "/api/export?session=rig")

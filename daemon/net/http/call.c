@@ -29,6 +29,17 @@ static void on_reply(void *context, uint64_t tag, const struct error *error, con
         (void)error_no_memory(&exchange->error);
 }
 
+static void on_large_reply(void *context, uint64_t tag, msgpack_sbuffer *result)
+{
+    (void)tag;
+    struct exchange *exchange = ((struct http_peer *)context)->exchange;
+    if (!exchange || !exchange->awaits_reply)
+        return;
+    exchange->has_reply = true;
+    exchange->reply = *result;
+    *result = (msgpack_sbuffer){0};
+}
+
 static void on_notice(void *context, const struct notice *notice)
 {
     if (stream_of(context))
@@ -79,8 +90,8 @@ static bool has_left(void *context)
 
 bool call_open_client(struct http_peer *peer)
 {
-    static const struct client_calls calls = {on_reply, on_notice, on_room, on_attend,
-                                              .has_left = has_left};
+    static const struct client_calls calls = {on_reply,  on_notice,      on_room,
+                                              on_attend, on_large_reply, has_left};
     client_close(peer->client);
     *peer->producer = '\0';
     peer->is_replaced = false;

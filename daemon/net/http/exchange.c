@@ -1,6 +1,7 @@
 #include "daemon/net/http/exchange.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 #include "daemon/net/http/stream.h"
 #include "proto/json.h"
@@ -8,6 +9,8 @@
 
 // Going through more would hold up other clients for longer than changing threads takes.
 enum { INLINE_BYTES = 8 << 10 };
+// A socket would take megabytes at once, and as many milliseconds of the loop.
+enum { SENT_AT_ONCE_BYTES = 128 << 10 };
 
 static const unsigned statuses[ERROR_CODE_COUNT] = {
     [ERROR_MALFORMED] = MHD_HTTP_BAD_REQUEST,
@@ -40,6 +43,7 @@ static void free_exchange(struct exchange *exchange)
     msgpack_zone_free(exchange->zone);
     msgpack_sbuffer_destroy(&exchange->body);
     msgpack_sbuffer_destroy(&exchange->reply);
+    msgpack_sbuffer_destroy(&exchange->text);
     free(exchange->context);
     free(exchange);
 }
@@ -56,8 +60,12 @@ void exchange_end(struct http_peer *peer)
     service_charge(peer->server->service, &exchange->charged, 0);
     peer->exchange = NULL;
     exchange->peer = NULL;
-    if (!exchange->is_working)
-        free_exchange(exchange);
+    if (exchange->is_working)
+        return;
+    service_discard(peer->server->service, &exchange->body);
+    service_discard(peer->server->service, &exchange->reply);
+    service_discard(peer->server->service, &exchange->text);
+    free_exchange(exchange);
 }
 
 void exchange_respond(struct exchange *exchange, const char *type, struct MHD_Response *response)
@@ -72,8 +80,23 @@ void exchange_respond(struct exchange *exchange, const char *type, struct MHD_Re
     MHD_add_response_header(response, "X-Content-Type-Options", "nosniff");
 }
 
+static ssize_t read_text(void *context, uint64_t offset, char *piece, size_t room)
+{
+    const msgpack_sbuffer *text = context;
+    size_t size = MIN(room, text->size - offset);
+    memcpy(piece, text->data + offset, size);
+    return (ssize_t)size;
+}
+
 void exchange_give(struct exchange *exchange, const char *type, char *bytes, size_t size)
 {
+    if (bytes && size > SENT_AT_ONCE_BYTES) {
+        exchange->text = (msgpack_sbuffer){size, bytes, size};
+        exchange_respond(exchange, type,
+                         MHD_create_response_from_callback(size, SENT_AT_ONCE_BYTES, read_text,
+                                                           &exchange->text, NULL));
+        return;
+    }
     struct MHD_Response *response =
         bytes ? MHD_create_response_from_buffer_with_free_callback(size, bytes, free) : NULL;
     if (!response)

@@ -29,6 +29,7 @@ struct exchange {
     struct error error;
     unsigned status;
     struct MHD_Response *response;
+    msgpack_sbuffer text; // of a long response
     struct stream *stream;
 
     uv_work_t job;

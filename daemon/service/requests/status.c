@@ -1,11 +1,16 @@
 #include "daemon/service/requests/status.h"
 
+#include <string.h>
+
 #include "daemon/service/clock.h"
 #include "daemon/service/counter.h"
 #include "daemon/service/durable/aside.h"
 #include "daemon/service/requests/query.h"
+#include "daemon/store/buffer.h"
 
-enum { BRIEF_AGE_MS = 250, BRIEF_NS = 5000, LISTED_AT_ONCE = 32, LISTED_BYTES = 1024 };
+enum { BRIEF_AGE_MS = 250, BRIEF_NS = 5000, LISTED_BYTES = 1024 };
+// A list takes about this much of one turn of the loop, and writes less than that.
+enum { PART_NS = 150000, PART_BYTES = 256 << 10 };
 
 static void write_own(const struct hosted *hosted, struct writer *writer)
 {
@@ -107,35 +112,61 @@ static const struct field list_fields[] = {
 
 struct listing {
     struct task task;
-    size_t count, done;
-    struct hosted *sessions[];
+    struct named pattern;
+    char last[WIRE_NAME_SIZE]; // the name that it has come to
 };
 
-static void do_nothing(struct task *task)
+// Sessions may have come and gone since the last part.
+static size_t first_after(const struct service *service, const char *name)
 {
-    (void)task;
+    size_t low = 0, high = service->session_count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (strcmp(service->sessions[middle]->name, name) <= 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static void write_listed(struct hosted *hosted, struct writer *reply)
+{
+    writer_map(reply, NULL);
+    write_own(hosted, reply);
+    if (hosted->holder) {
+        reply_merge(reply, &hosted->brief);
+    } else {
+        session_write_status(hosted->core, SESSION_BRIEF, reply);
+        hosted->brief_ms = 0; // or the next list could show older counts than this one
+    }
+    writer_end(reply);
+}
+
+// Growing can copy megabytes, which the loop must not wait for.
+static void grow_reply(struct task *task)
+{
+    msgpack_sbuffer *buffer = &task->reply.buffer;
+    size_t size = buffer->size;
+    buffer_resize(buffer, size + PART_BYTES);
+    buffer->size = size;
 }
 
 // Thousands of sessions take many milliseconds, so the loop gets its turn between parts.
-static void list_some(struct task *task)
+static void list_part(struct task *task)
 {
     struct listing *listing = (struct listing *)task;
-    for (size_t i = 0; i < LISTED_AT_ONCE && listing->done < listing->count; i++) {
-        struct hosted *hosted = listing->sessions[listing->done++];
-        writer_map(&task->reply, NULL);
-        write_own(hosted, &task->reply);
-        if (hosted->holder) {
-            reply_merge(&task->reply, &hosted->brief);
-        } else {
-            session_write_status(hosted->core, SESSION_BRIEF, &task->reply);
-            hosted->brief_ms = 0; // or the next list could show older counts than this one
+    const struct service *service = task->service;
+    uint64_t end_ns = uv_hrtime() + PART_NS;
+    for (size_t i = first_after(service, listing->last); i < service->session_count;) {
+        struct hosted *hosted = service->sessions[i++];
+        if (hosted_matches(hosted, listing->pattern.session))
+            write_listed(hosted, &task->reply);
+        if (i < service->session_count && uv_hrtime() >= end_ns) {
+            memcpy(listing->last, hosted->name, sizeof listing->last);
+            task_work(task, grow_reply, TASK_COSTLY, list_part);
+            return;
         }
-        writer_end(&task->reply);
-        hosted_release(hosted);
-    }
-    if (listing->done < listing->count) {
-        task_work(task, do_nothing, TASK_COSTLY, list_some);
-        return;
     }
     writer_end(&task->reply);
     task_finish(task);
@@ -147,17 +178,14 @@ static bool list(struct call *call)
     struct named pattern;
     if (!call_read(call, &pattern))
         return false;
-    size_t most = service->session_count;
-    struct listing *listing = task_for_call(
-        call, NULL, sizeof *listing + most * sizeof(struct hosted *), most * LISTED_BYTES);
+    struct listing *listing =
+        task_for_call(call, NULL, sizeof *listing, service->session_count * LISTED_BYTES);
     if (!listing)
         return false;
-    for (size_t i = 0; i < most; i++)
-        if (hosted_matches(service->sessions[i], pattern.session))
-            listing->sessions[listing->count++] = hosted_retain(service->sessions[i]);
+    listing->pattern = pattern;
     aside_write(service, pattern.session, &listing->task.reply);
     writer_list(&listing->task.reply, "sessions");
-    list_some(&listing->task);
+    list_part(&listing->task);
     return true;
 }
 
