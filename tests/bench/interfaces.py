@@ -4,6 +4,7 @@ The model is the textbook 5-5-1, which is cheap enough to let the interface's co
 """
 
 import contextlib
+import ctypes
 import socket
 import struct
 import subprocess
@@ -23,7 +24,8 @@ import narxd
 SESSION = {"inputs": ["u"], "outputs": ["y"], "preset": "textbook",
            "lags": {"na": 2, "nb": 3, "nk": 1}}
 PLANT = plant_rows(10000)
-UDP_SEGMENT, DATAGRAM_CHARGE = 103, 2048
+LIBC = ctypes.CDLL(None)
+UDP_SEGMENT, BURST, DATAGRAM_CHARGE = 103, 50, 2048
 RECORDS = {
     "packed": lambda u, y: struct.pack("<2d", u, y),
     "text": lambda u, y: b"%.6f,%.6f\n" % (u, y),
@@ -102,20 +104,30 @@ def python():
                 print(f"{title:<28}{batch:>10,}{c:>13,.0f}{ours:>12,.0f}{ours / c:>7.2f}")
 
 
-def send_paced(client, address, datagrams, burst):
+def send_paced(client, address, datagrams, cut):
     """As fast as they are taken, and no faster, so that none is dropped.
 
-    Sending costs more than receiving, so a call can hand the kernel a burst to cut into datagrams.
+    Python would be the slowest part, so one call sends a burst. The kernel still takes each
+    datagram all the way by itself, unless it may `cut` the burst at the end, which costs less.
     """
+    data, size, taken = np.frombuffer(b"".join(datagrams), np.uint8), len(datagrams[0]), 0
+    parts = np.zeros((len(datagrams), 2), np.uint64)  # struct iovec
+    parts[:] = [data.ctypes.data, size]
+    parts[:, 0] += np.arange(len(parts), dtype=np.uint64) * size
+    headers = np.zeros((len(parts), 8), np.uint64)  # struct mmsghdr
+    headers[:, 2], headers[:, 3] = parts.ctypes.data + 16 * np.arange(len(parts)), 1
     with udp_socket() as rig:
-        rig.setsockopt(socket.SOL_UDP, UDP_SEGMENT, len(datagrams[0]))
+        rig.connect(address)
+        rig.setsockopt(socket.SOL_UDP, UDP_SEGMENT, size * cut)
         # The port's buffer is at least as large as this socket's.
         window = rig.getsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF) // DATAGRAM_CHARGE
-        data, size, taken = memoryview(b"".join(datagrams)), len(datagrams[0]), 0
-        for first in range(0, len(datagrams), burst):
-            if first + burst - taken > window:
+        for first in range(0, len(datagrams), BURST):
+            if first + BURST - taken > window:
                 taken = await_counter(client, "port_samples", first - window // 2)
-            rig.sendto(data[first * size:(first + burst) * size], address)
+            if cut:
+                rig.send(data[first * size:(first + BURST) * size])
+            else:
+                assert LIBC.sendmmsg(rig.fileno(), headers[first:].ctypes, BURST, 0) == BURST
         await_counter(client, "port_samples", len(datagrams))
     client.call("sync", session="s")
 
@@ -151,13 +163,13 @@ def udp():
     heading("UDP, one packed a datagram")
     datagrams = records("packed", 500000)
     for name, session in (("textbook", SESSION), ("default", {"inputs": "u", "outputs": "y"})):
-        for burst in (1, 64):
+        for cut in (False, True):
             with port("udp", "packed", session) as daemon:
                 # A session searches often at first.
                 time_libnarx(daemon, np.tile(PLANT, (20, 1)), 10000, "send")
-                report(f"{name}, sent {burst} a call", len(datagrams), daemon.process,
+                report(name + ", cut by the kernel" * cut, len(datagrams), daemon.process,
                        lambda: send_paced(daemon.connect(), port_addresses(daemon)[0], datagrams,
-                                          burst))
+                                          cut))
     with port("udp", "packed", reply=True) as daemon:
         report("textbook, awaiting replies", 50000, daemon.process,
                lambda: round_trips(port_addresses(daemon)[0], datagrams[:50000]))

@@ -1,6 +1,10 @@
-"""Pushes over HTTP beside the same over RPC, a plot's feed, and a scrape of many sessions."""
+"""Pushes over HTTP beside the same over RPC, InfluxDB's writes, a plot's feed, and a scrape of many
+sessions. An argument picks one of pushes, json, influx, feeds and scrape.
+"""
 
 import contextlib
+import gzip
+import itertools
 import json
 import multiprocessing
 import os
@@ -20,6 +24,7 @@ from web import HTTP, Web
 
 SECONDS = 0.5
 ROWS = plant_rows(30_000)
+LINE = b"rig,cell=7 u=%.6f,y=%.6f %d\n"
 CHANNELS = {"inputs": ["u"], "outputs": ["y"]}
 SESSIONS = {"rig": SISO, "default": CHANNELS,
             "textbook": {**CHANNELS, "preset": "textbook", "lags": [2, 3, 1]}}
@@ -98,6 +103,24 @@ def time_json(daemon):
             print(f"{session:>10} {count:8} {text:10.2f} {packed:11.2f} {ratio:6.2f}")
 
 
+def time_influx(daemon):
+    print("InfluxDB writes to a textbook session, each answered once it is on disk")
+    print(f"{'lines':>8} {'gzip':>5} {'a second':>10} {'CPU, us a line':>15}")
+    web, times = Web(daemon), itertools.count(1_700_000_000 * 10**9, 10**6)
+    for count, requests in ((1, 500), (1000, 100), (len(ROWS), 10), (10 * len(ROWS), 2)):
+        for headers in ({}, {"Content-Encoding": "gzip"}):
+            bodies = [b"".join(LINE % (*ROWS[i % len(ROWS)], next(times)) for i in range(count))
+                      for _ in range(requests + 1)]
+            bodies = [gzip.compress(body, 1) if headers else body for body in bodies]
+            web.send("POST", "/write?db=textbook", bodies[0], headers)
+            start, cpu = time.perf_counter(), cpu_ns(daemon)
+            for body in bodies[1:]:
+                assert web.send("POST", "/write?db=textbook", body, headers).status == 204
+            lines, seconds = count * requests, time.perf_counter() - start
+            print(f"{count:8} {'yes' if headers else 'no':>5} {lines / seconds:10,.0f} "
+                  f"{(cpu_ns(daemon) - cpu) / lines / 1e3:15.2f}")
+
+
 def time_feeds(daemon):
     for label, query in (("every result", {}), ("a dashboard's plot", {"span": 100_000})):
         web = Web(daemon)
@@ -169,7 +192,7 @@ def main():
     with tempfile.TemporaryDirectory(prefix="narxd-") as folder:
         daemon = Daemon(folder, {**HTTP, "listen": "127.0.0.1:0", "sessions": SESSIONS})
         try:
-            for part in (time_pushes, time_json, time_feeds, time_scrape):
+            for part in (time_pushes, time_json, time_influx, time_feeds, time_scrape):
                 if sys.argv[1:] in ([], [part.__name__.removeprefix("time_")]):
                     part(daemon.start())
                     daemon.stop()

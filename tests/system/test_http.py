@@ -126,7 +126,7 @@ def test_a_list_made_in_parts_has_each_lasting_session_once(new_daemon):
     daemon = new_daemon({**HTTP, "state": "none"}).start()
     client, names = daemon.connect(), [f"rig-{number:04}" for number in range(1500)]
     for name in names:
-        client.notify("open", session=name, settings={**SISO, "preset": "textbook", "history": 64})
+        client.notify("open", session=name, settings={**SISO, "preset": "textbook"})
     client.call("health")
     assert [each["session"] for each in Web(daemon).call("list")["sessions"]] == names
     listing = client.send("list")

@@ -6,6 +6,7 @@ import gzip
 import json
 import random
 import signal
+import time
 
 import pytest
 
@@ -123,6 +124,11 @@ def test_requests_that_overtake_each_other_are_put_in_order(daemon, client):
     daemon.process.send_signal(signal.SIGCONT)
     assert [web.link.getresponse().status for web in webs] == [204] * 20
     assert count(client) == 20 and samples(client, 20) == ROWS[:20]
+
+
+def test_the_first_request_of_a_burst_waits_for_any_that_it_overtook(web):
+    start = time.monotonic()
+    assert write(web, lines(1, 2))[0] == 204 and time.monotonic() - start > 0.09
 
 
 def test_lines_with_no_time_are_never_taken_for_retries(client, web):

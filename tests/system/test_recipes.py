@@ -1,5 +1,6 @@
 """The recipes and examples in the docs, with each tool's bytes replayed."""
 
+import gzip
 import io
 import json
 import os
@@ -8,6 +9,7 @@ import socket
 import struct
 import subprocess
 import sys
+import tomllib
 
 import pytest
 import yaml
@@ -15,6 +17,7 @@ import yaml
 from harness import BUILD, PATIENCE_S, ROOT, plant_rows
 from rigs import (PYTHON_PACKAGE, Mosquitto, bridge, port_addresses, results, samples, send_tcp,
                   udp_socket)
+from web import Web
 
 ROWS = plant_rows(200)
 ENGINE, OVEN = ("engine", ("rack", "speed")), ("oven", ("power", "temperature"))
@@ -24,12 +27,14 @@ def blocks(text, language):
     return re.findall(f"```{language}\n(.*?)```", text, re.S)
 
 
-def recipe(title, peer=None):
-    """Its configuration, listening on any free port and sending to `peer`."""
-    text = blocks((ROOT / "docs/recipes.md").read_text().split(f"\n## {title}")[1], "yaml")[0]
-    text = re.sub(r'(listen: "[^"]*:)\d+', r"\g<1>0", text)
-    return yaml.safe_load(re.sub(r'(to: "[^"]*:)\d+', rf"\g<1>{peer and peer.getsockname()[1]}",
-                                 text))
+def section(title):
+    return (ROOT / "docs/recipes.md").read_text().split(f"\n## {title}")[1].split("\n## ")[0]
+
+
+def recipe(title, peer_port=None):
+    """Its configuration, listening on any free port and sending to `peer_port`."""
+    text = re.sub(r'(listen: "[^"]*:|http: .*:)\d+', r"\g<1>0", blocks(section(title), "yaml")[0])
+    return yaml.safe_load(re.sub(r'(to: "[^"]*:)\d+', rf"\g<1>{peer_port}", text))
 
 
 def start(new_daemon, config):
@@ -85,7 +90,7 @@ def test_labviews_other_layouts(new_daemon, change, data):
 
 def test_simulink_packs_bytes_and_receives_on_a_port_of_its_own(new_daemon):
     with udp_socket() as sender, udp_socket() as receiver:
-        client, address = start(new_daemon, recipe("Simulink", receiver))
+        client, address = start(new_daemon, recipe("Simulink", receiver.getsockname()[1]))
         steps = [step for step in range(201) if step != 50]
         for step, (rack, speed) in zip(steps, ROWS):
             sender.sendto(struct.pack("<dfd", step, rack, speed), address)
@@ -107,14 +112,28 @@ def test_arduino_prints_for_the_serial_plotter(new_daemon):
     assert samples(client, 2, *OVEN) == [[0.6, 20.2], [0.7, 20.3]]
 
 
-def test_telegraf_sends_one_tag_a_line_and_takes_predictions_back(new_daemon):
+@pytest.mark.parametrize("output", ["influxdb_v2", "socket_writer"])
+def test_telegraf_sends_one_tag_a_line_and_takes_predictions_back(new_daemon, output):
+    first, second = map(tomllib.loads, blocks(section("Telegraf"), "toml"))
+    settings, = {**first["outputs"], **second["outputs"]}[output]
+    assert first["agent"]["precision"] == first["agent"]["interval"]
     times = [(1700000000 + second) * 10**9 for second in range(200)]
     lines = [f'opcua,host=cell,id=ns\\=2;s\\={name} {name}={row[column]},'
              f'Quality="The operation succeeded.\nStatusGood (0x0)" {time}\n'
              for column, name in enumerate(OVEN[1]) for row, time in zip(ROWS, times)]
     with socket.create_server(("127.0.0.1", 0)) as listener:
-        client, address = start(new_daemon, recipe("Telegraf", listener))
-        send_tcp(address, "".join(["cpu,cpu=cpu0 power=3i 5\n", *lines]).encode())
+        daemon = new_daemon({**recipe("Telegraf", listener.getsockname()[1]), "ports": [
+            {"session": "oven", "listen": "tcp://127.0.0.1:0", "format": "influx"}]}).start()
+        client, web = daemon.connect(), Web(daemon)
+        if output == "socket_writer":
+            assert settings["startup_error_behavior"] == "retry"
+            send_tcp(port_addresses(daemon)[0], "".join(lines).encode())
+        else:
+            for batch in (lines[:250], lines[250:]):
+                assert web.send("POST", f"/api/v2/write?bucket={settings['bucket']}&org=",
+                                iter([gzip.compress("".join(batch).encode())]),
+                                {"Authorization": f"Token {web.token}",
+                                 "Content-Encoding": "gzip"}).status == 204
         with listener.accept()[0] as link, link.makefile() as feed:
             link.settimeout(PATIENCE_S)
             predictions = (line for line in feed if line.startswith("narxd,session=oven "))
@@ -125,7 +144,7 @@ def test_telegraf_sends_one_tag_a_line_and_takes_predictions_back(new_daemon):
 
 def test_plotjuggler_gets_numbers_and_a_timestamp_in_every_datagram(new_daemon):
     with udp_socket() as viewer:
-        client, _ = start(new_daemon, recipe("PlotJuggler", viewer))
+        client, _ = start(new_daemon, recipe("PlotJuggler", viewer.getsockname()[1]))
         client.call("push", session="engine", samples=ROWS)
         messages = [json.loads(viewer.recv(9999), parse_constant=pytest.fail) for _ in range(201)]
     assert all(message["timestamp"] > 1e9 for message in messages)

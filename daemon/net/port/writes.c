@@ -10,9 +10,10 @@
 
 // About a turn of the loop's worth.
 enum { SLICE_BYTES = 32 << 10 };
-// Requests that overlap can overtake each other. For this long afterwards, a whole sample waits for
-// earlier ones, as on other ports. A sender that awaits each answer is never held up.
-enum { OVERLAP_MS = 10000 };
+// Requests that overlap can overtake each other, so for OVERLAP_MS afterwards a whole sample waits
+// for earlier ones, as on other ports. So does one after QUIET_MS, which may start such a burst. A
+// fast sender that awaits each answer is not held up.
+enum { OVERLAP_MS = 10000, QUIET_MS = 1000 };
 
 struct writes {
     struct port port;
@@ -22,7 +23,7 @@ struct writes {
     TAILQ_HEAD(, write_request) requests; // oldest first
     uv_idle_t *idle;                      // active while there is more to read
     struct client *syncer;
-    uint64_t syncs, overlaps_until_ms;
+    uint64_t syncs, overlaps_until_ms, answered_ms;
     uint64_t bad_before; // the port's count when the present request began
     // Whether the writer's samples are numbered, and how many it has pushed.
     bool is_numbered;
@@ -31,20 +32,22 @@ struct writes {
 
 static LIST_HEAD(, writes) open_ports;
 
-static void finish(struct write_request *request, const struct error *error)
+static void finish(struct writes *writes, struct write_request *request)
 {
-    if (error)
-        request->error = *error;
-    TAILQ_REMOVE(&request->writes->requests, request, link);
+    TAILQ_REMOVE(&writes->requests, request, link);
+    writes->answered_ms = port_now_ms(&writes->port);
     request->writes = NULL;
     request->done(request->context);
 }
 
+// They can all be made again, which ERROR_INVALID would deny.
 static void refuse_all(struct writes *writes, struct error error)
 {
     error.code = error.code == ERROR_INVALID ? ERROR_CANCELLED : error.code;
-    while (!TAILQ_EMPTY(&writes->requests))
-        finish(TAILQ_FIRST(&writes->requests), &error);
+    for (struct write_request *request; (request = TAILQ_FIRST(&writes->requests));) {
+        request->error = error;
+        finish(writes, request);
+    }
 }
 
 static struct span first_timed_line(struct span lines)
@@ -127,9 +130,11 @@ static void end_reading(struct writes *writes, struct write_request *request)
     writes->is_numbered &= !tally.stale;
     request->latest_ns = tally.latest;
     request->stage = WRITE_SETTLING;
-    if (tally.latest == INT64_MIN || port_now_ms(port) >= writes->overlaps_until_ms)
+    uint64_t now_ms = port_now_ms(port);
+    if (tally.latest == INT64_MIN ||
+        (now_ms >= writes->overlaps_until_ms && now_ms < writes->answered_ms + QUIET_MS))
         influx_release_whole(port->decoder);
-    decoder_flush(port->decoder, port_now_ms(port));
+    decoder_flush(port->decoder, now_ms);
 }
 
 static struct write_request *first_unread(const struct writes *writes)
@@ -216,7 +221,7 @@ static bool advance(struct port *port)
     for (struct write_request *each = TAILQ_FIRST(&writes->requests), *next; each; each = next) {
         next = TAILQ_NEXT(each, link);
         if (each->stage == WRITE_DONE)
-            finish(each, NULL);
+            finish(writes, each);
     }
     if (TAILQ_EMPTY(&writes->requests) && !port_is_waiting(port))
         rest(writes);
