@@ -162,14 +162,13 @@ def test_mqtt(daemon, client, tmp_path):
             assert {"n": 7, "power": 0.7}.items() <= json.loads(collect(1)[0][1]).items()
 
 
-@pytest.mark.parametrize("code", [code for page in ("recipes", "python") for code in
-                                  blocks((ROOT / f"docs/{page}.md").read_text(), "python")],
-                         ids=lambda code: str(len(code)))
-def test_python(daemon, code):
+@pytest.mark.parametrize("page", ["recipes", "python"])
+def test_python(daemon, page):
+    code = "".join(blocks((ROOT / f"docs/{page}.md").read_text(), "python"))
     settings = {"PYTHONPATH": str(PYTHON_PACKAGE), "PATH": str(BUILD),
                 "NARX_ADDRESS": str(daemon.socket)}
     assert subprocess.check_output([sys.executable, "-W", "error", "-c", code], timeout=PATIENCE_S,
-                                   env={**os.environ, **settings})
+                                   env={**os.environ, **settings}, cwd=daemon.folder)
 
 
 def test_the_example_files_are_valid(tmp_path):
