@@ -7,6 +7,7 @@
 #include <sys/param.h>
 
 #include "proto/number.h"
+#include "proto/random.h"
 #include "proto/record/join.h"
 #include "proto/record/line_protocol.h"
 #include "proto/table/cell.h"
@@ -204,6 +205,23 @@ static bool is_repeat(const struct influx *influx, int64_t time)
     return slot;
 }
 
+static uint64_t mix(uint64_t bits)
+{
+    return random_bits(&(struct random){bits});
+}
+
+// It is stored, in a producer's name.
+static uint64_t digest(const struct influx *influx, int64_t time)
+{
+    uint64_t hash = mix((uint64_t)time);
+    for (size_t i = 0; i < influx->count; i++) {
+        uint64_t bits;
+        memcpy(&bits, &influx->readings[i].value, sizeof bits);
+        hash += mix(mix(bits) + influx->readings[i].column);
+    }
+    return hash | 1;
+}
+
 // In two parts, since a double cannot hold a count of nanoseconds.
 static double to_seconds(const struct decoder *decoder, int64_t time)
 {
@@ -224,6 +242,8 @@ static const char *place(struct decoder *decoder, struct span timestamp)
         return "has a timestamp past the year 2262; check the precision";
     if (timestamp.length) {
         influx->tally.latest = MAX(influx->tally.latest, time);
+        if (!influx->tally.first_digest)
+            influx->tally.first_digest = digest(influx, time);
         influx->tally.stale += join_has_passed(&influx->join, time);
         if (is_repeat(influx, time)) {
             influx->late = false;

@@ -5,10 +5,11 @@
 #include "proto/record/decoder.h"
 
 struct influx_tally {
-    size_t lines;   // that are not comments
-    size_t used;    // that have a field of the session's
-    size_t stale;   // that are no later than a sample already handed over
-    int64_t latest; // time of a line, in ns, or INT64_MIN
+    size_t lines;          // that are not comments
+    size_t used;           // that have a field of the session's
+    size_t stale;          // that are no later than a sample already handed over
+    int64_t latest;        // time of a line, in ns, or INT64_MIN
+    uint64_t first_digest; // of the first used line that has a time, or 0
 };
 
 // Starts a request whose timestamps count `unit_ns`. From the first on, a line that repeats what

@@ -104,7 +104,7 @@ def test_any_cutting_shuffling_and_resending_gives_each_sample_once(new_daemon, 
 def test_a_crash_loses_nothing_answered_and_doubles_no_retry(new_daemon, session):
     daemon = new_daemon({**HTTP, "sessions": {"s": session}}).start()
     for first, last in ((0, 50), (50, 80), (50, 90), (90, 100)):
-        assert write(Web(daemon), lines(first, last))[0] == 204
+        assert write(Web(daemon), ["same each=1 5\n", *lines(first, last)])[0] == 204
     daemon.kill()
     web = Web(daemon.start())
     assert count(daemon.connect()) == 100

@@ -147,12 +147,13 @@ static void push_samples(void *context, const double *rows, size_t count)
 {
     struct port *port = context;
     bool replies = port->settings.reply;
-    uint64_t offset;
+    uint64_t offset = 0;
+    bool is_numbered = port->transport->number && port->transport->number(port, count, &offset);
     if (!port_claim(port, "")) {
         port_lost_samples_counter.value += count;
         return;
     }
-    if (port->transport->number && port->transport->number(port, count, &offset))
+    if (is_numbered)
         push_at(port, rows, count, offset);
     else
         client_push(port->writer, replies ? count : CLIENT_NO_REPLY, port->settings.session, rows,

@@ -2,8 +2,6 @@
 
 #include <inttypes.h>
 #include <string.h>
-#include <sys/param.h>
-#include <zlib.h>
 
 #include "daemon/net/port/port.h"
 #include "proto/record/influx.h"
@@ -15,6 +13,13 @@ enum { SLICE_BYTES = 32 << 10 };
 // fast sender that awaits each answer is not held up.
 enum { OVERLAP_MS = 10000, QUIET_MS = 1000 };
 
+// One request, or several that overlap.
+struct run {
+    uint64_t digest; // of its first point, or 0
+    uint64_t offset; // how many samples it has pushed
+    bool is_named, has_stale;
+};
+
 struct writes {
     struct port port;
     LIST_ENTRY(writes) link;
@@ -25,9 +30,7 @@ struct writes {
     struct client *syncer;
     uint64_t syncs, overlaps_until_ms, answered_ms;
     uint64_t bad_before; // the port's count when the present request began
-    // Whether the writer's samples are numbered, and how many it has pushed.
-    bool is_numbered;
-    uint64_t offset;
+    struct run run;
 };
 
 static LIST_HEAD(, writes) open_ports;
@@ -50,58 +53,44 @@ static void refuse_all(struct writes *writes, struct error error)
     }
 }
 
-static struct span first_timed_line(struct span lines)
+static struct write_request *first_unread(const struct writes *writes)
 {
-    const char *end = lines.text + MIN(lines.length, SLICE_BYTES);
-    for (const char *start = lines.text, *stop; start < end; start = stop + (stop < end)) {
-        stop = memchr(start, '\n', (size_t)(end - start));
-        stop = stop ? stop : end;
-        const char *last = stop - (stop > start && stop[-1] == '\r'), *digits = last;
-        while (digits > start && is_digit(digits[-1]))
-            digits--;
-        if (*start != '#' && digits > start && digits < last && digits[-1] == ' ')
-            return span_between(start, last);
-    }
-    return (struct span){0};
+    struct write_request *request = TAILQ_FIRST(&writes->requests);
+    while (request && request->stage > WRITE_READING)
+        request = TAILQ_NEXT(request, link);
+    return request;
+}
+
+static void note_tally(struct run *run, struct influx_tally tally)
+{
+    run->digest = run->digest ? run->digest : tally.first_digest;
+    run->has_stale |= tally.stale > 0;
 }
 
 // The decoder knows a retry by its times, but not once narxd has restarted. The store counts each
-// producer's samples, so a request is a producer, named by the line that a retry starts with too.
-static bool claim(struct writes *writes, const struct write_request *request)
-{
-    struct span line = first_timed_line(request->lines);
-    char producer[WIRE_PRODUCER_SIZE] = "";
-    if (writes->port.writer)
-        return true;
-    if (line.length)
-        snprintf(producer, sizeof producer, "influx-%08lx%08lx",
-                 crc32_z(0, (const Bytef *)line.text, line.length),
-                 adler32_z(1, (const Bytef *)line.text, line.length));
-    writes->is_numbered = line.length;
-    writes->offset = 0;
-    return port_claim(&writes->port, producer);
-}
-
-// Once the decoder has left lines out, the numbers of the samples that follow are unknown.
+// producer's samples, so a run is a producer, named by the point that a retry starts with too. Once
+// the decoder has left lines out, the numbers of the samples that follow are unknown.
 static bool number(struct port *port, size_t count, uint64_t *offset)
 {
-    struct writes *writes = (struct writes *)port;
-    writes->is_numbered &= !influx_tally(port->decoder).stale;
-    *offset = writes->offset;
-    writes->offset += count;
-    return writes->is_numbered;
-}
-
-static void rest(struct writes *writes)
-{
-    port_rest(&writes->port);
-    writes->is_numbered = false;
+    struct run *run = &((struct writes *)port)->run;
+    const struct write_request *request = first_unread((struct writes *)port);
+    if (request && request->stage == WRITE_READING)
+        note_tally(run, influx_tally(port->decoder));
+    if (!run->offset && run->digest) {
+        char producer[WIRE_PRODUCER_SIZE];
+        snprintf(producer, sizeof producer, "influx-%016" PRIx64, run->digest);
+        port_rest(port);
+        run->is_named = port_claim(port, producer);
+    }
+    *offset = run->offset;
+    run->offset += count;
+    return run->is_named && !run->has_stale;
 }
 
 static void begin_reading(struct writes *writes, struct write_request *request)
 {
     struct port *port = &writes->port;
-    if (claim(writes, request) &&
+    if (port_claim(port, "") &&
         influx_begin_write(port->decoder, request->unit_ns, &port->refusal)) {
         request->stage = WRITE_READING;
         writes->bad_before = port->bad_records;
@@ -127,7 +116,7 @@ static void end_reading(struct writes *writes, struct write_request *request)
                      "no line has a field of the session %s, such as \"%s\"; rename the fields, "
                      "or see the setting names",
                      port->settings.session, influx_last_field(port->decoder));
-    writes->is_numbered &= !tally.stale;
+    note_tally(&writes->run, tally);
     request->latest_ns = tally.latest;
     request->stage = WRITE_SETTLING;
     uint64_t now_ms = port_now_ms(port);
@@ -135,14 +124,6 @@ static void end_reading(struct writes *writes, struct write_request *request)
         (now_ms >= writes->overlaps_until_ms && now_ms < writes->answered_ms + QUIET_MS))
         influx_release_whole(port->decoder);
     decoder_flush(port->decoder, now_ms);
-}
-
-static struct write_request *first_unread(const struct writes *writes)
-{
-    struct write_request *request = TAILQ_FIRST(&writes->requests);
-    while (request && request->stage > WRITE_READING)
-        request = TAILQ_NEXT(request, link);
-    return request;
 }
 
 static void read_slice(struct writes *writes)
@@ -223,8 +204,10 @@ static bool advance(struct port *port)
         if (each->stage == WRITE_DONE)
             finish(writes, each);
     }
-    if (TAILQ_EMPTY(&writes->requests) && !port_is_waiting(port))
-        rest(writes);
+    if (TAILQ_EMPTY(&writes->requests) && !port_is_waiting(port)) {
+        port_rest(port);
+        writes->run = (struct run){0};
+    }
     if (first_unread(writes) && !port_is_congested(port))
         uv_idle_start(writes->idle, on_idle);
     else
