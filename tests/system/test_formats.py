@@ -278,6 +278,7 @@ def test_damage_is_refused_before_any_row_is_learnt(tmp_path, daemon, client):
         (zipped({**parts, "xl/0.xml": parts["xl/0.xml"][:-30]}), "damaged"),
         (workbook({"run": [[('t="s"', "<v>0</v>")]]}), "string is missing"),
         (mat(RECORD)[:-8], "cut off"), (mat(RECORD, format="4")[:-8], "cut off"),
+        (mat(RECORD).replace(struct.pack("<II", 1, 300), struct.pack("<II", 1, 299)), "claims"),
         (flipped(compressed, len(compressed) - 99), "damaged"), (hdf5[:-99], "damaged"),
         (flipped(hdf5, hdf5.rindex(b"\x78\xda") + 99), "damaged"),
         (segment + bytes(40) + segment, "does not start with TDSm"),
@@ -314,5 +315,6 @@ def test_a_format_that_is_not_read_is_named(ctl):
             (bytes.fromhex("d0cf11e0a1b11ae1"), ".xls"), (zipped({"content.xml": ""}), ".ods"),
             (zipped({"xl/workbook.bin": ""}), ".xlsb"), (zipped({"a.csv": ""}), "zip archive"),
             (b"MDF     4.10    ", "MDF"), (b"PAR1\x15\x04", "Parquet"), (b"TDSh", "index"),
+            (b"# Created by Octave 7\n# name: u\n1\n\n# name: y\n2\n", "save -v7"),
             (lzma.compress(b"1"), "xz"), (bz2.compress(b"1"), "bzip2")):
         assert words in ctl.refusal(data)

@@ -157,7 +157,7 @@ static bool read_through(struct input *input, struct span piece, FILE *copy, str
     while (piece.text) {
         if (copy && fwrite(piece.text, 1, piece.length, copy) != piece.length)
             return scratch_fail(error);
-        if (!read_unpacked(input, &piece, error))
+        if (!scratch_may_go_on(error) || !read_unpacked(input, &piece, error))
             return false;
     }
     return true;

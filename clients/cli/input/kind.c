@@ -42,6 +42,16 @@ static const struct signature {
     {MARK(257, "ustar  \0"), "a tar archive", unpack},
 };
 
+// One variable reads as a table, but a second would be taken for more of its rows.
+static bool is_octave_workspace(struct span start)
+{
+    static const char title[] = "# Created by Octave", name[] = "\n# name: ";
+    if (start.length < sizeof title || memcmp(start.text, title, sizeof title - 1) != 0)
+        return false;
+    const char *first = memmem(start.text, start.length, name, sizeof name - 1);
+    return first && memmem(first + 1, (size_t)(span_end(start) - first - 1), name, sizeof name - 1);
+}
+
 bool kind_recognise(struct span start, const struct book_format **format, struct error *error)
 {
     *format = NULL;
@@ -54,6 +64,10 @@ bool kind_recognise(struct span start, const struct book_format **format, struct
         return *format || error_set(error, ERROR_INVALID, "it is %s, which is not read; %s",
                                     known->name, known->advice);
     }
+    if (is_octave_workspace(start))
+        return error_set(
+            error, ERROR_INVALID,
+            "it holds variables in Octave's text format, which is not read; use save -v7");
     if (matlab_version(start) != MATLAB_NONE)
         *format = &matlab_format;
     return true;

@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "clients/cli/pace.h"
+
 // /tmp is often in memory.
 static const char *folder(void)
 {
@@ -35,6 +37,12 @@ bool scratch_rewind(FILE *scratch, struct error *error)
 {
     return (fflush(scratch) == 0 && !ferror(scratch) && fseeko(scratch, 0, SEEK_SET) == 0) ||
            scratch_fail(error);
+}
+
+bool scratch_may_go_on(struct error *error)
+{
+    return !pace_interrupted() ||
+           error_set(error, ERROR_CANCELLED, "interrupted before its first row");
 }
 
 void scratch_close(FILE *scratch)

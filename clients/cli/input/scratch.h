@@ -11,5 +11,7 @@ FILE *scratch_open(struct error *error);
 bool scratch_rewind(FILE *scratch, struct error *error);
 // Reports errno, and is false.
 bool scratch_fail(struct error *error);
+// For long preparations, which fail once the user has interrupted.
+bool scratch_may_go_on(struct error *error);
 // Takes NULL too.
 void scratch_close(FILE *scratch);

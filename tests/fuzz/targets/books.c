@@ -5,8 +5,15 @@
 
 #include "clients/cli/input/book/matlab.h"
 #include "clients/cli/input/kind.h"
+#include "clients/cli/pace.h"
 #include "proto/container/zip.h"
 #include "tests/fuzz/fuzz.h"
+
+// Linking narxctl's own would bring in its commands.
+int pace_interrupted(void)
+{
+    return 0;
+}
 
 static FILE *memory_file(const void *bytes, size_t size)
 {

@@ -144,8 +144,6 @@ static bool extract_here(const struct book_format *format, struct book *book, FI
 static void confine(uint64_t file_size)
 {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
-    signal(SIGINT, SIG_DFL);
-    signal(SIGTERM, SIG_DFL);
     dup2(open("/dev/null", O_WRONLY), STDERR_FILENO); // HDF5 prints its stack
     rlim_t seconds = APART_SECONDS + file_size / APART_BYTES_A_SECOND;
     setrlimit(RLIMIT_CPU, &(struct rlimit){seconds, seconds});
@@ -172,14 +170,11 @@ static bool extract_apart(const struct book_format *format, struct book *book, F
         shared->done = extract_here(format, book, text, &shared->extract, &shared->error);
         _exit(0);
     }
-    int status = 0;
     if (child < 0)
         error_record(&shared->error, ERROR_IO, NULL, "cannot start a process to read it: %m");
     else
-        waitpid(child, &status, 0);
-    if (WIFSIGNALED(status) && (WTERMSIG(status) == SIGINT || WTERMSIG(status) == SIGTERM))
-        error_record(&shared->error, ERROR_CANCELLED, NULL, "interrupted");
-    else if (!shared->done && !shared->error.code)
+        waitpid(child, NULL, 0);
+    if (!shared->done && !shared->error.code)
         error_record(&shared->error, ERROR_INVALID, NULL, "it is %s, but damaged", format->name);
     bool done = shared->done;
     *extract = shared->extract;

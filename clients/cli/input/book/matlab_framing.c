@@ -10,7 +10,9 @@
 #include "proto/table/names.h"
 
 enum { HEADER_4 = 20, HEADER_5 = 128, TAG = 8, PIECE = 64 << 10 };
-enum { TYPE_MATRIX = 14, TYPE_COMPRESSED = 15, CLASS_OPAQUE = 17 };
+enum { TYPE_MATRIX = 14, TYPE_COMPRESSED = 15 };
+enum { CLASS_CELL = 1, CLASS_STRUCT = 2, CLASS_DOUBLE = 6, CLASS_UINT64 = 15, CLASS_OPAQUE = 17 };
+enum { NESTING_LIMIT = 64, RANK_LIMIT = 32 };
 
 // The size of the level 4 variable that starts so, or 0 if none does.
 static uint64_t size_of_4(const char header[HEADER_4])
@@ -39,12 +41,13 @@ enum matlab_version matlab_version(struct span start)
 
 void matlab_leave_out(struct book *book, const char *name, const char *kind)
 {
+    char names[2][NAME_QUOTE_SIZE];
+    kind = kind ? kind : "object, such as a table or a timeseries";
     if (!*book->left_out)
         snprintf(book->left_out, sizeof book->left_out,
                  "\"%s\" is a MATLAB %s, which is not read; save its columns as vectors",
-                 name_clean((struct span){name, strlen(name)}, (char[NAME_QUOTE_SIZE]){0},
-                            NAME_QUOTE_SIZE),
-                 kind ? kind : "object, such as a table or a timeseries");
+                 name_clean((struct span){name, strlen(name)}, names[0], sizeof names[0]),
+                 name_clean((struct span){kind, strlen(kind)}, names[1], sizeof names[1]));
 }
 
 static bool damaged(const char *fault, struct error *error)
@@ -78,60 +81,95 @@ struct unpacking {
     struct book *book;
     FILE *plain;
     bool big_endian;
-    uint64_t written;
-    uint64_t left; // of the variable that is being copied
-    bool started, skipping;
+    uint64_t written, left_out;
     z_stream stream;
     uint8_t packed[PIECE], unpacked[PIECE];
 };
 
-// Takes an element of at most 255 bytes off the front, as text. One of up to 4 shares its tag.
-static void take_text(const struct unpacking *unpacking, struct span *rest, char *text)
+struct element {
+    uint64_t type, at, size;
+    char start[4 * RANK_LIMIT];
+};
+
+static uint64_t word(const struct unpacking *unpacking, const char *bytes)
 {
-    *text = '\0';
-    if (rest->length < TAG)
-        return;
-    uint64_t small = stored_bits(rest->text, 4, unpacking->big_endian) >> 16;
-    uint64_t size = small ? small : stored_bits(rest->text + 4, 4, unpacking->big_endian);
-    uint64_t whole = small ? TAG : TAG + roundup(size, TAG);
-    if (small > 4 || whole > rest->length)
-        return;
-    name_clean((struct span){rest->text + (small ? 4 : TAG), size}, text, NAME_QUOTE_SIZE);
-    *rest = span_between(rest->text + whole, span_end(*rest));
+    return stored_bits(bytes, 4, unpacking->big_endian);
 }
 
-// An object has its flags, its name, the name of its class system and that of its class.
-static bool start_variable(struct unpacking *unpacking, const uint8_t *bytes, size_t size,
-                           struct error *error)
+// Takes the next element of `plain` from `at`. One of up to 4 bytes shares its tag's 8.
+static bool take(const struct unpacking *unpacking, uint64_t *at, uint64_t end,
+                 struct element *element)
 {
-    if (size < TAG || stored_bits(bytes, 4, unpacking->big_endian) != TYPE_MATRIX)
-        return damaged("it holds something that is no variable", error);
-    unpacking->started = true;
-    unpacking->left = TAG + stored_bits(bytes + 4, 4, unpacking->big_endian);
-    unpacking->skipping =
-        size >= 3 * TAG &&
-        (uint8_t)stored_bits(bytes + 2 * TAG, 4, unpacking->big_endian) == CLASS_OPAQUE;
-    if (unpacking->skipping) {
-        struct span rest = {(const char *)bytes + 3 * TAG, size - 3 * TAG};
-        char texts[3][NAME_QUOTE_SIZE];
-        for (size_t i = 0; i < 3; i++)
-            take_text(unpacking, &rest, texts[i]);
-        matlab_leave_out(unpacking->book, texts[0], *texts[2] ? texts[2] : NULL);
-    }
-    return true;
-}
-
-static bool put(struct unpacking *unpacking, const uint8_t *bytes, size_t size, struct error *error)
-{
-    if (!unpacking->started && !start_variable(unpacking, bytes, size, error))
+    char bytes[TAG + sizeof element->start] = {0};
+    if (*at + TAG > end || pread(fileno(unpacking->plain), bytes, sizeof bytes, (off_t)*at) < TAG)
         return false;
-    if (size > unpacking->left)
-        return damaged("a variable is longer than it claims", error);
-    unpacking->left -= size;
+    uint64_t small = word(unpacking, bytes) >> 16, tag = small ? 4 : TAG;
+    *element = (struct element){word(unpacking, bytes) & 0xffff, *at + tag,
+                                small ? small : word(unpacking, bytes + 4)};
+    memcpy(element->start, bytes + tag, MIN(element->size, sizeof element->start - 1));
+    *at += roundup(tag + element->size, TAG);
+    return element->at + element->size <= end;
+}
+
+// An array has its flags, its dimensions and its name, and then as much as those call for.
+static bool is_sound(const struct unpacking *unpacking, const struct element *array, size_t depth)
+{
+    static const uint8_t sizes[] = {0, 1, 1, 2, 2, 4, 4, 4, 0, 8, 0, 0, 8, 8};
+    uint64_t at = array->at, end = at + array->size, count = 1;
+    struct element flags, shape, part, names;
+    if (array->type != TYPE_MATRIX || depth > NESTING_LIMIT)
+        return false;
+    if (!take(unpacking, &at, end, &flags) || !take(unpacking, &at, end, &shape) ||
+        !take(unpacking, &at, end, &part))
+        return depth && !array->size;
+    for (size_t i = 0; i < MIN(shape.size, sizeof shape.start); i += 4)
+        count = MIN(count * word(unpacking, shape.start + i), UINT32_MAX);
+    uint8_t class = (uint8_t)word(unpacking, flags.start);
+    if (class >= CLASS_DOUBLE && class <= CLASS_UINT64)
+        return !count || (take(unpacking, &at, end, &part) && part.type < sizeof sizes &&
+                          part.size && part.size == count * sizes[part.type]);
+    if (class == CLASS_STRUCT) {
+        if (!take(unpacking, &at, end, &part) || !take(unpacking, &at, end, &names))
+            return false;
+        count *= names.size / MAX(word(unpacking, part.start), 1);
+    } else if (class != CLASS_CELL) {
+        return true;
+    }
+    for (; count; count--)
+        if (!take(unpacking, &at, end, &part) || !is_sound(unpacking, &part, depth + 1))
+            return false;
+    return at >= end;
+}
+
+// Checks the variable that was copied last, from `at`. An object, which has its flags, its name,
+// the name of its class system and that of its class, is taken back.
+static bool check_variable(struct unpacking *unpacking, uint64_t at, struct error *error)
+{
+    struct element variable, parts[4];
+    uint64_t start = at, end = unpacking->written;
+    if (fflush(unpacking->plain) != 0)
+        return scratch_fail(error);
+    if (!take(unpacking, &at, end, &variable) || at < end || !is_sound(unpacking, &variable, 0))
+        return damaged("a variable does not hold what it claims", error);
+    at = variable.at;
+    for (size_t i = 0; i < 4; i++)
+        if (!take(unpacking, &at, end, &parts[i]) ||
+            (uint8_t)word(unpacking, parts[0].start) != CLASS_OPAQUE)
+            return true;
+    matlab_leave_out(unpacking->book, parts[1].start, parts[3].start);
+    unpacking->left_out += end - start;
+    unpacking->written = start;
+    return (ftruncate(fileno(unpacking->plain), (off_t)start) == 0 &&
+            fseeko(unpacking->plain, (off_t)start, SEEK_SET) == 0) ||
+           scratch_fail(error);
+}
+
+static bool put(struct unpacking *unpacking, const void *bytes, size_t size, struct error *error)
+{
     unpacking->written += size;
-    return check_expansion(unpacking->book->size, unpacking->written + unpacking->left, error) &&
-           (unpacking->skipping || fwrite(bytes, 1, size, unpacking->plain) == size ||
-            scratch_fail(error));
+    return check_expansion(unpacking->book->size, unpacking->written + unpacking->left_out,
+                           error) &&
+           (fwrite(bytes, 1, size, unpacking->plain) == size || scratch_fail(error));
 }
 
 static bool copy(struct unpacking *unpacking, uint64_t at, uint64_t end, struct error *error)
@@ -173,22 +211,20 @@ static bool unpack_5(struct unpacking *unpacking, struct error *error)
 {
     const struct book *book = unpacking->book;
     char header[HEADER_5];
-    if (!read_at(book, 0, header, HEADER_5, error))
+    if (!read_at(book, 0, header, HEADER_5, error) || !put(unpacking, header, HEADER_5, error))
         return false;
-    fwrite(header, 1, HEADER_5, unpacking->plain);
     unpacking->big_endian = header[HEADER_5 - 1] == 'I';
     for (uint64_t at = HEADER_5, end = 0; at < book->size; at = end) {
         if (!read_at(book, at, header, TAG, error))
             return false;
-        end = at + TAG + stored_bits(header + 4, 4, unpacking->big_endian);
-        unpacking->started = false;
+        end = at + TAG + word(unpacking, header + 4);
+        uint64_t start = unpacking->written;
         if (!read_at(book, end - 1, header + TAG, 1, error) ||
-            !(stored_bits(header, 4, unpacking->big_endian) == TYPE_COMPRESSED
-                  ? unpack(unpacking, at + TAG, end, error)
-                  : copy(unpacking, at, end, error)))
+            !(word(unpacking, header) == TYPE_COMPRESSED ? unpack(unpacking, at + TAG, end, error)
+                                                         : copy(unpacking, at, end, error)))
             return false;
-        if (unpacking->left)
-            return damaged("a variable ends early", error);
+        if (!check_variable(unpacking, start, error))
+            return false;
     }
     return scratch_rewind(unpacking->plain, error);
 }

@@ -126,7 +126,7 @@ bool sheet_end_row(struct sheet *sheet, struct error *error)
     move_to(sheet, MAX(sheet->width, 1) - 1);
     sheet->column = 0;
     putc_unlocked('\n', sheet->text);
-    return (!ferror_unlocked(sheet->text) || scratch_fail(error)) &&
+    return (!ferror_unlocked(sheet->text) || scratch_fail(error)) && scratch_may_go_on(error) &&
            check_expansion(sheet->file_size, ++sheet->written, error);
 }
 

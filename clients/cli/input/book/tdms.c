@@ -69,8 +69,9 @@ static bool flush(struct tdms_spool *spool, struct error *error)
     off_t offset = (off_t)((spool->start + spool->written) * sizeof(double));
     spool->written += spool->held;
     spool->held = 0;
-    return pwrite(spool->descriptor, spool->values, size, offset) == (ssize_t)size ||
-           scratch_fail(error);
+    return pwrite(spool->descriptor, spool->values, size, offset) == (ssize_t)size
+               ? scratch_may_go_on(error)
+               : scratch_fail(error);
 }
 
 // Strings are stored as the offsets of their ends, and then their bytes.
