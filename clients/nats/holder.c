@@ -13,6 +13,7 @@
 enum { TURN_INPUTS = 8192, TURN_BYTES = 1 << 20, WAIT_MS = 100, TICK_AGAIN_MS = 1000 };
 // What a stream spends on a message beside its payload, and a replay on fetching it.
 enum { INPUT_BYTES = 160 };
+enum { REPLAYS = 4 };
 static const double INPUT_S = 5e-6;
 // A snapshot is due once a replay would take REPLAY_S, unless that is little beside its own cost.
 static const double REPLAY_S = 0.5, REPLAY_COSTS = 4, AGE_S = 60, AGE_COSTS = 100;
@@ -101,6 +102,7 @@ static void move_position(struct work *work, uint64_t done)
     work->log.position.done = done;
     work->log.position.turn_end = applied(work);
     work->log.position.written = 0;
+    work->log.position.digest = work->reader.digest;
 }
 
 // Results come first, since their number is the same on every CPU.
@@ -120,6 +122,7 @@ static bool take_snapshot(struct work *work)
     if (!snapshot_write(&work->shard, applied(work), stream, &snapshot, work->error))
         return false;
     work->log.position.snapshot = snapshot;
+    work->reader.digest = 0;
     move_position(work, applied(work));
     if (!log_mark(&work->log, work->error))
         return false;
@@ -135,68 +138,104 @@ static bool announce_loss(struct work *work)
     for (size_t i = 0; i < work->shard.count; i++) {
         struct outlet *outlet = &work->shard.sessions[i]->outlet;
         outlet_announce(outlet, "lost",
-                        "%s dropped messages that no snapshot covers; samples and commands may be "
+                        "%s has lost messages that no snapshot covers; samples and commands may be "
                         "missing, and results go on from %" PRIu64,
                         work->reader.stream->name.text, outlet->seq);
     }
     return is_sound(work) && publish(work, 0) && take_snapshot(work);
 }
 
-// Runs the turn that was last being published again, and publishes the rest of it. If another
-// arithmetic made the log, its events may have been others, so all since the snapshot go out again.
-static bool replay(struct work *work)
+// Restores the snapshot and replays the inputs since. It keeps the outputs of the turn that was
+// last being published. If another arithmetic made the log, its events may have been others, so it
+// keeps all of those too.
+static bool replay(struct work *work, bool is_foreign)
 {
-    struct position *at = &work->log.position;
+    const struct position *at = &work->log.position;
+    const struct holder *holder = work->holder;
     struct host *host = &work->shard.host;
-    bool is_foreign = strcmp(at->arithmetic, work->holder->arithmetic) != 0;
-    if (is_foreign && *at->arithmetic)
-        report(NULL, "shard %zu was served by %s, and this is %s: its models may differ slightly",
-               work->shard.number, at->arithmetic, work->holder->arithmetic);
+    uint64_t covered;
+    shard_close(&work->shard);
+    work->shard =
+        (struct shard){holder->shard, holder->bus->settings->member, bus_room(holder->bus)};
+    double start_s = now_steady_s();
+    if (!snapshot_read(&work->shard, &covered, &work->streams[STREAM_SNAPSHOTS], at->snapshot,
+                       work->error))
+        return false;
+    work->backlog = (struct backlog){now_steady_s()};
+    work->snapshot_s = work->backlog.since_s - start_s;
+    work->reader.next = covered + 1;
+    work->reader.digest = 0;
     // A stream that has lost its end makes the reader go back.
     for (uint64_t highest = 0; applied(work) < at->turn_end && applied(work) >= highest;) {
         highest = applied(work);
         bool is_last = highest >= at->done;
         if (!run_turn(work, is_last ? at->turn_end : at->done, is_last))
             return false;
-        if (!is_last || work->backlog.has_loss)
+        if (!is_last)
             outputs_clear(&host->results);
-        if ((!is_last || work->backlog.has_loss) && !is_foreign)
+        if (!is_last && !is_foreign)
             outputs_clear(&host->events);
     }
-    if (work->backlog.has_loss)
+    return true;
+}
+
+// A replica can differ from the one that the last holder read. If all do, that is a loss.
+static bool replay_the_same(struct work *work, bool is_foreign)
+{
+    struct reader *reader = &work->reader;
+    for (size_t attempt = 1; replay(work, is_foreign); attempt++) {
+        bool is_same = work->backlog.has_loss || reader->digest == work->log.position.digest;
+        if (!is_same)
+            report(NULL, "%s differs on %s from what was read before", reader->stream->name.text,
+                   reader->server.text);
+        if (is_same || attempt == REPLAYS || reader->stream->replicas == 1) {
+            work->backlog.has_loss |= !is_same;
+            reader->shunned = (struct server_name){""};
+            return true;
+        }
+        reader->shunned = reader->server;
+        reader_close(reader);
+    }
+    return false;
+}
+
+static bool finish_last_turn(struct work *work, bool is_foreign)
+{
+    struct position *at = &work->log.position;
+    struct host *host = &work->shard.host;
+    if (work->backlog.has_loss) {
+        outputs_clear(&host->results);
         at->written = 0;
+    }
     if (is_foreign)
         at->written = MIN(at->written, host->results.count);
-    bool replayed = publish(work, at->written);
+    bool finished = publish(work, at->written);
     snprintf(at->arithmetic, sizeof at->arithmetic, "%s", work->holder->arithmetic);
-    return replayed;
+    return finished;
 }
 
 static bool take_over(struct work *work)
 {
-    uint64_t covered;
+    struct holder *holder = work->holder;
     for (size_t i = 0; i < STREAM_KINDS; i++)
         if (!stream_open(&work->streams[i], work->error))
             return false;
     if (!log_claim(&work->log, work->error))
         return false;
-    work->holder->lease = work->log.stream->last;
+    holder->lease = work->log.stream->last;
+    const char *arithmetic = work->log.position.arithmetic;
+    bool is_foreign = *arithmetic && strcmp(arithmetic, holder->arithmetic) != 0;
+    if (is_foreign)
+        report(NULL, "shard %zu was served by %s, and this is %s: its models may differ slightly",
+               holder->shard, arithmetic, holder->arithmetic);
     double start_s = now_steady_s();
-    if (!snapshot_read(&work->shard, &covered, &work->streams[STREAM_SNAPSHOTS],
-                       work->log.position.snapshot, work->error))
-        return false;
-    work->reader.next = covered + 1;
-    work->backlog.since_s = now_steady_s();
-    work->snapshot_s = work->backlog.since_s - start_s;
-    if (!replay(work))
+    if (!replay_the_same(work, is_foreign) || !finish_last_turn(work, is_foreign))
         return false;
     work->input_ms = now_steady_ms();
-    work->holder->is_serving = true;
+    holder->is_serving = true;
     if (work->shard.count)
-        report(NULL,
-               "took shard %zu, with %zu sessions and %" PRIu64 " messages to replay, in %.2f s",
-               work->shard.number, work->shard.count, applied(work) - MIN(covered, applied(work)),
-               now_steady_s() - start_s);
+        report(NULL, "took shard %zu, with %zu sessions, in %.2f s", holder->shard,
+               work->shard.count, now_steady_s() - start_s);
     return true;
 }
 
@@ -251,9 +290,6 @@ static void *run(void *context)
         work.streams[i] = (struct stream){holder->bus, holder->shard, i, &holder->is_abandoned};
     work.reader.stream = &work.streams[STREAM_IN];
     work.log.stream = &work.streams[STREAM_OUT];
-    work.shard.number = holder->shard;
-    work.shard.member = holder->bus->settings->member;
-    work.shard.reply_bytes = bus_room(holder->bus);
     if (take_over(&work) && serve(&work))
         holder->error.code = ERROR_NONE;
     reader_close(&work.reader);

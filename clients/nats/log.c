@@ -9,17 +9,18 @@ static bool append(struct log *log, const struct subject *subject, const char *d
                    struct error *error)
 {
     const struct position *at = &log->position;
-    char note[128 + ARITHMETIC_SIZE];
-    snprintf(note, sizeof note, "%" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64 " %s",
-             at->snapshot.first, at->snapshot.last, at->done, at->turn_end, at->written,
+    char note[160 + ARITHMETIC_SIZE];
+    snprintf(note, sizeof note,
+             "%" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64 " %s",
+             at->snapshot.first, at->snapshot.last, at->done, at->turn_end, at->written, at->digest,
              at->arithmetic);
     return stream_append(log->stream, subject->text, note, data, size, error);
 }
 
 static bool read_position(struct position *at, const char *note)
 {
-    uint64_t *numbers[] = {&at->snapshot.first, &at->snapshot.last, &at->done, &at->turn_end,
-                           &at->written};
+    uint64_t *numbers[] = {&at->snapshot.first, &at->snapshot.last, &at->done,
+                           &at->turn_end,       &at->written,       &at->digest};
     for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++) {
         char *end;
         *numbers[i] = strtoull(note, &end, 10);

@@ -12,6 +12,7 @@ struct position {
     // The outputs of the inputs up to `done` are in the log, and the first `written` of those of
     // the turn that runs from there up to `turn_end`.
     uint64_t done, turn_end, written;
+    uint64_t digest;                  // the reader's, from the snapshot up to `turn_end`
     char arithmetic[ARITHMETIC_SIZE]; // that worked them out
 };
 

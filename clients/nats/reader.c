@@ -8,8 +8,11 @@
 
 enum { PULL_MESSAGES = 4096, PULL_BYTES = 1 << 20, PULL_MS = 1000, GRACE_MS = 1000 };
 // The server may place a consumer on a dead peer, so most attempts are short.
-enum { CREATE_MS = 200, SHORT_ATTEMPTS = 8 };
+enum { CREATE_MS = 200, SHORT_ATTEMPTS = 8, PLACEMENTS = 32 };
 enum { CONSUMER_LIFE_S = 10, CHECK_MS = 3000, CHECKS_OF_A_SHORTER_STREAM = 5 };
+
+// NATS elects a new leader only after 4 s with no word from the old one.
+enum { SUSPECT_GAP_MS = 3000 };
 
 static void drop_consumer(struct reader *reader)
 {
@@ -18,6 +21,13 @@ static void drop_consumer(struct reader *reader)
     reader->awaited = reader->delivered = 0;
 }
 
+static bool is_on_the_right_server(const struct reader *reader)
+{
+    return *reader->shunned.text ? strcmp(reader->server.text, reader->shunned.text) != 0
+                                 : strcmp(reader->server.text, reader->stream->leader.text) == 0;
+}
+
+// The server places it on any replica. One in the wrong place is left to expire.
 static natsStatus try_consumer(struct reader *reader, int timeout_ms)
 {
     const struct stream *stream = reader->stream;
@@ -36,13 +46,15 @@ static natsStatus try_consumer(struct reader *reader, int timeout_ms)
     natsInbox *inbox = NULL;
     natsStatus status =
         js_AddConsumer(&info, stream->bus->js, stream->name.text, &config, &options, NULL);
-    status = status ? status : natsInbox_Create(&inbox);
-    status = status ? status
-                    : natsConnection_SubscribeSync(&reader->inbox, stream->bus->connection, inbox);
-    if (!status) {
+    if (!status)
+        reader->server = server_leading(info->Cluster);
+    if (!status && is_on_the_right_server(reader) && !(status = natsInbox_Create(&inbox)) &&
+        !(status = natsConnection_SubscribeSync(&reader->inbox, stream->bus->connection, inbox))) {
         natsSubscription_SetPendingLimits(reader->inbox, -1, -1);
         snprintf(reader->pull_subject.text, sizeof reader->pull_subject.text,
                  "$JS.API.CONSUMER.MSG.NEXT.%.200s.%.200s", stream->name.text, info->Name);
+        reader->polled_ms = now_steady_ms();
+        reader->delivered_ms = 0;
     }
     natsInbox_Destroy(inbox);
     jsConsumerInfo_Destroy(info);
@@ -52,8 +64,12 @@ static natsStatus try_consumer(struct reader *reader, int timeout_ms)
 static bool pull(struct reader *reader, struct error *error)
 {
     for (unsigned attempt = 1; !reader->inbox; attempt++) {
-        natsStatus status =
-            try_consumer(reader, attempt % SHORT_ATTEMPTS ? CREATE_MS : BUS_TIMEOUT_MS);
+        if (!stream_survey(reader->stream, error))
+            return false;
+        bool is_long = attempt % SHORT_ATTEMPTS == 0;
+        natsStatus status = try_consumer(reader, is_long ? BUS_TIMEOUT_MS : CREATE_MS);
+        if (!status && !reader->inbox && attempt > PLACEMENTS)
+            status = NATS_NOT_FOUND;
         if (status && !stream_may_retry(reader->stream, "read", status, error))
             return false;
     }
@@ -105,7 +121,7 @@ static enum reader_outcome check_silence(struct reader *reader, struct error *er
     reader->checks_ahead = stream->last + 1 < reader->next ? reader->checks_ahead + 1 : 0;
     if (reader->checks_behind && stream->first > reader->next)
         return skip_to(reader, stream->first);
-    if (reader->checks_behind > 1)
+    if (reader->checks_behind > 1 || !is_on_the_right_server(reader))
         drop_consumer(reader);
     // A new leader may still be catching up, so this takes several looks.
     if (reader->checks_ahead < CHECKS_OF_A_SHORTER_STREAM)
@@ -137,11 +153,17 @@ static enum reader_outcome take(struct reader *reader, struct input *input, stru
         return READER_NOTHING;
     }
     jsSequencePair number = facts->Sequence;
-    input->time_us = (uint64_t)facts->Timestamp / 1000;
+    uint64_t stored_ns = (uint64_t)facts->Timestamp, now_ms = now_steady_ms();
     jsMsgMetaData_Destroy(facts);
     reader->awaited--;
-    reader->deadline_ms = now_steady_ms() + PULL_MS + GRACE_MS;
-    if (number.Consumer != ++reader->delivered) {
+    bool may_have_a_new_leader = now_ms - reader->delivered_ms >= SUSPECT_GAP_MS ||
+                                 stored_ns / 1000000 >= reader->stored_ms + SUSPECT_GAP_MS;
+    reader->delivered_ms = now_ms;
+    reader->stored_ms = stored_ns / 1000000;
+    reader->deadline_ms = now_ms + PULL_MS + GRACE_MS;
+    if (may_have_a_new_leader && !stream_survey(reader->stream, error))
+        return READER_FAILED;
+    if (number.Consumer != ++reader->delivered || !is_on_the_right_server(reader)) {
         drop_consumer(reader);
         return READER_NOTHING;
     }
@@ -149,6 +171,8 @@ static enum reader_outcome take(struct reader *reader, struct input *input, stru
         return number.Stream > reader->next ? confirm_loss(reader, number.Stream, error)
                                             : READER_NOTHING;
     reader->next++;
+    reader->digest = reader->digest * 0x100000001b3 + stored_ns;
+    input->time_us = stored_ns / 1000;
     reader->check_ms = reader->deadline_ms;
     reader->checks_behind = reader->checks_ahead = 0;
     describe(reader, input);
@@ -163,9 +187,16 @@ enum reader_outcome reader_next(struct reader *reader, int wait_ms, struct input
     if (!reader->awaited && !pull(reader, error))
         return READER_FAILED;
     natsStatus status = natsSubscription_NextMsg(&reader->message, reader->inbox, wait_ms);
+    // What has queued up while this member was paused may straddle a change of leader.
+    bool was_away = now_steady_ms() - reader->polled_ms >= SUSPECT_GAP_MS;
+    reader->polled_ms = now_steady_ms();
+    reader->message = status ? NULL : reader->message;
+    if (was_away) {
+        drop_consumer(reader);
+        return READER_NOTHING;
+    }
     if (!status)
         return take(reader, input, error);
-    reader->message = NULL;
     if (status == NATS_TIMEOUT && now_steady_ms() < reader->deadline_ms)
         return wait_ms ? check_silence(reader, error) : READER_NOTHING;
     drop_consumer(reader);

@@ -18,6 +18,13 @@ struct subject stream_name(const struct bus *bus, size_t shard, enum stream_kind
     return name;
 }
 
+struct server_name server_leading(const jsClusterInfo *group)
+{
+    struct server_name name;
+    snprintf(name.text, sizeof name.text, "%s", group && group->Leader ? group->Leader : "");
+    return name;
+}
+
 bool stream_may_retry(struct stream *stream, const char *action, natsStatus status,
                       struct error *error)
 {
@@ -108,19 +115,21 @@ bool stream_open(struct stream *stream, struct error *error)
                   stream->name.text, info->Config->Description ? info->Config->Description : "",
                   wanted.description);
     stream->room = (uint64_t)info->Config->MaxBytes;
+    stream->replicas = (size_t)info->Config->Replicas;
     jsStreamInfo_Destroy(info);
     return fits && token_make(stream->writer, error);
 }
 
-static natsStatus look(const struct stream *stream, uint64_t *first, uint64_t *last)
+static natsStatus look(struct stream *stream, uint64_t *last)
 {
     jsStreamInfo *info = NULL;
     natsStatus status = js_GetStreamInfo(&info, stream->bus->js, stream->name.text, NULL, NULL);
     // With no leader, any replica answers for itself.
-    if (!status && info->Cluster && !(info->Cluster->Leader && *info->Cluster->Leader))
+    if (!status && info->Cluster && !*server_leading(info->Cluster).text)
         status = NATS_NO_RESPONDERS;
     if (!status) {
-        *first = info->State.FirstSeq;
+        stream->leader = server_leading(info->Cluster);
+        stream->first = info->State.FirstSeq;
         *last = info->State.LastSeq;
     }
     jsStreamInfo_Destroy(info);
@@ -129,7 +138,7 @@ static natsStatus look(const struct stream *stream, uint64_t *first, uint64_t *l
 
 bool stream_survey(struct stream *stream, struct error *error)
 {
-    for (natsStatus status; (status = look(stream, &stream->first, &stream->last));)
+    for (natsStatus status; (status = look(stream, &stream->last));)
         if (!stream_may_retry(stream, "reach", status, error))
             return false;
     return true;
@@ -145,17 +154,17 @@ natsMsg *stream_get(struct stream *stream, uint64_t seq, struct error *error)
     return message;
 }
 
-// The server refused the expected sequence. An earlier attempt whose answer was lost may be why.
-// Gives NATS_OK if so, and NATS_MISMATCH if the latest message is another writer's.
-static natsStatus settle(const struct stream *stream)
+// After a write with no success to show: NATS_OK if it is stored nevertheless, NATS_MISMATCH if
+// another writer's is, and NATS_NOT_FOUND if none is.
+static natsStatus settle(struct stream *stream)
 {
-    uint64_t first, last;
+    uint64_t last;
     natsMsg *latest = NULL;
-    natsStatus status = look(stream, &first, &last);
-    if (status || last <= stream->last)
-        return status ? status : NATS_ILLEGAL_STATE;
-    if (last > stream->last + 1)
-        return NATS_MISMATCH;
+    natsStatus status = look(stream, &last);
+    if (status || last == stream->last)
+        return status ? status : NATS_NOT_FOUND;
+    if (last != stream->last + 1)
+        return last > stream->last ? NATS_MISMATCH : NATS_ILLEGAL_STATE;
     status = js_GetMsg(&latest, stream->bus->js, stream->name.text, last, NULL, NULL);
     if (!status && strcmp(bus_header(latest, WRITER_HEADER), stream->writer) != 0)
         status = NATS_MISMATCH;
@@ -170,26 +179,28 @@ static natsStatus try_append(const struct stream *stream, const char *subject, c
     char expected[24];
     snprintf(expected, sizeof expected, "%" PRIu64, stream->last);
     natsMsg *message = NULL;
-    jsErrCode code = 0;
     natsStatus status = natsMsg_Create(&message, subject, NULL, data, (int)size);
     status = status ? status : natsMsgHeader_Set(message, "Nats-Expected-Last-Sequence", expected);
     status = status ? status : natsMsgHeader_Set(message, WRITER_HEADER, stream->writer);
     status = status || !note ? status : natsMsgHeader_Set(message, STREAM_NOTE_HEADER, note);
-    status = status ? status : js_PublishMsg(NULL, stream->bus->js, message, NULL, &code);
+    status = status ? status : js_PublishMsg(NULL, stream->bus->js, message, NULL, NULL);
     natsMsg_Destroy(message);
-    return code == JSStreamWrongLastSequenceErr ? settle(stream) : status;
+    return status;
 }
 
 // One message at a time: of several under way, the second would fit after another writer's.
 bool stream_append(struct stream *stream, const char *subject, const char *note, const void *data,
                    size_t size, struct error *error)
 {
-    for (natsStatus status; (status = try_append(stream, subject, note, data, size));) {
+    // It is sent again only once a leader has answered, so that no copies pile up in a hung one.
+    for (natsStatus status = try_append(stream, subject, note, data, size); status;) {
         if (status == NATS_MISMATCH)
             return error_set(error, ERROR_BUSY, "another member has written to %s",
                              stream->name.text);
         if (!stream_may_retry(stream, "write to", status, error))
             return false;
+        if ((status = settle(stream)) == NATS_NOT_FOUND)
+            status = try_append(stream, subject, note, data, size);
     }
     stream->last++;
     return true;

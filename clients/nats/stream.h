@@ -12,6 +12,13 @@
 
 enum stream_kind { STREAM_IN, STREAM_OUT, STREAM_SNAPSHOTS, STREAM_KINDS };
 
+// Empty for a server that is in no cluster.
+struct server_name {
+    char text[128];
+};
+
+struct server_name server_leading(const jsClusterInfo *group);
+
 // Zeroed but for the first four members, it is ready to open.
 struct stream {
     struct bus *bus;
@@ -22,6 +29,8 @@ struct stream {
     char writer[TOKEN_MADE_SIZE]; // marks what was appended through this
     uint64_t first, last;         // sequence numbers, as last seen
     uint64_t room;                // in bytes
+    size_t replicas;
+    struct server_name leader; // as last seen
     struct throttle log;
 };
 
@@ -30,7 +39,7 @@ struct subject stream_name(const struct bus *bus, size_t shard, enum stream_kind
 // Creates the stream if there is none. The error is ERROR_INVALID if it was made for another number
 // of shards.
 bool stream_open(struct stream *stream, struct error *error);
-// Brings `first` and `last` up to date.
+// Brings `first`, `last` and `leader` up to date.
 bool stream_survey(struct stream *stream, struct error *error);
 // For the caller to destroy, or NULL.
 natsMsg *stream_get(struct stream *stream, uint64_t seq, struct error *error);

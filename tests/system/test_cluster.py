@@ -184,6 +184,17 @@ def test_streams_are_bounded_and_a_loss_is_announced(new_cluster):
         assert [event["kind"] for event in cluster.outputs()["events", "s"]].count("lost") == 1
 
 
+def test_a_replay_that_reads_other_inputs_says_so(new_cluster):
+    with new_cluster(shards=1) as cluster:
+        member, = cluster.start_members(1)
+        cluster.call("open", session="s", settings=SISO)
+        member.kill()
+        # As if the last holder had read the first input from a replica that differs.
+        cluster.connect().request("narxd.log.0.lease", "", {"Narxd-Position": "0 0 1 1 0 12345"})
+        member.launch().expect("differs")
+        wait_until(lambda: lines(cluster, "events", "s", 1)[-1]["kind"] == "lost")
+
+
 @pytest.mark.unsanitized
 def test_a_takeover_on_another_kernel_repeats_no_result(new_cluster):
     with new_cluster(shards=1) as cluster:
