@@ -203,6 +203,11 @@ bool narx_start(struct narx *narx, const char *program)
     return narx_start_configured(narx, program, -1);
 }
 
+pid_t narx_child(const struct narx *narx)
+{
+    return narx->child;
+}
+
 bool link_recover(struct narx *narx)
 {
     if (!*narx->address)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <limits.h>
+#include <sys/types.h>
 
 #include "clients/c/narx.h"
 #include "proto/error.h"
@@ -14,6 +15,8 @@ const struct error *narx_last_error(const struct narx *narx);
 const char *narx_daemon_beside(char path[PATH_MAX]);
 // As narx_start. `settings` is the descriptor of a configuration file, or -1.
 bool narx_start_configured(struct narx *narx, const char *program, int settings);
+// The process of a private daemon, until narx_free.
+pid_t narx_child(const struct narx *narx);
 
 // `parameters` holds one finished map, or is NULL. The reply is valid until the next call. Results
 // that a command lets through go to the session's handler.

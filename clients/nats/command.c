@@ -123,12 +123,8 @@ static bool place(struct command *command, struct session *session)
     if (!session)
         return error_set(&command->refusal, ERROR_NOT_FOUND, "there is no session %s",
                          command->name);
-    if (format) {
-        session_interrupt(session);
-        session_drain(session);
-        if (!session_set_format(session, format, &command->refusal))
-            return false;
-    }
+    if (format && !session_set_format(session, format, &command->refusal))
+        return false;
     struct writer *reply = &command->reply;
     writer_text(reply, "session", session->name);
     writer_text(reply, "member", command->shard->member);

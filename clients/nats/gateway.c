@@ -49,15 +49,18 @@ static void refuse(int descriptor, const struct error *error)
     writer_free(&message);
 }
 
-static bool answer(const struct visitor *visitor, const msgpack_object *call, struct error *error)
+static bool answer(const struct visitor *visitor, const struct wire_message *message,
+                   struct error *error)
 {
-    const msgpack_object *id = value_at(call, 1), *name = value_at(call, 2);
+    const msgpack_object *call = &message->value, *id = value_at(call, 1),
+                         *name = value_at(call, 2);
     const msgpack_object *parameters = value_at(value_at(call, 3), 0);
-    if (value_number(value_at(call, 0)) != WIRE_REQUEST ||
+    if (message->bad_text || value_number(value_at(call, 0)) != WIRE_REQUEST ||
         !value_is_type(id, MSGPACK_OBJECT_POSITIVE_INTEGER) ||
         !value_is_type(name, MSGPACK_OBJECT_STR) ||
         (parameters && parameters->type != MSGPACK_OBJECT_MAP))
-        return error_set(error, ERROR_MALFORMED, "expected a request: [0, id, method, [map]]");
+        return error_set(error, ERROR_MALFORMED,
+                         "expected a request: [0, id, method, [map]], in UTF-8");
     char method[METHOD_SIZE];
     snprintf(method, sizeof method, "%.*s", VALUE_TEXT(name));
     struct writer result = {0}, reply = {0};
@@ -95,7 +98,7 @@ static void *serve(void *context)
     for (bool is_open = true; is_open;) {
         enum wire_status status = wire_input_next(&input, &limits, &message, &error);
         is_open = status == WIRE_WHOLE
-                      ? answer(visitor, &message.value, &error)
+                      ? answer(visitor, &message, &error)
                       : status == WIRE_PARTIAL && receive(visitor->descriptor, &input);
     }
     if (error.code)

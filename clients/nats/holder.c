@@ -151,12 +151,13 @@ static bool announce_loss(struct work *work)
 static bool replay(struct work *work, bool is_foreign)
 {
     const struct position *at = &work->log.position;
-    const struct holder *holder = work->holder;
+    struct holder *holder = work->holder;
     struct host *host = &work->shard.host;
     uint64_t covered;
     shard_close(&work->shard);
     work->shard =
         (struct shard){holder->shard, holder->bus->settings->member, bus_room(holder->bus)};
+    host->awaited = &holder->awaited;
     double start_s = now_steady_s();
     if (!snapshot_read(&work->shard, &covered, &work->streams[STREAM_SNAPSHOTS], at->snapshot,
                        work->error))

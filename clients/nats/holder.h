@@ -19,6 +19,7 @@ struct holder {
     // Reports.
     _Atomic uint64_t lease; // the claim's sequence number in the log, or 0 before it
     _Atomic uint64_t busy_us, sessions;
+    _Atomic pid_t awaited; // its daemon, while it waits for that
     atomic_bool is_serving, has_ended;
     struct error error; // why it ended, or ERROR_NONE if by order
 

@@ -13,9 +13,17 @@ static const char daemon_settings[] = "{reorder_wait_s: 1e9, limits: {idle_s: 1e
 // These come from the daemon's clock, or again whenever a session moves.
 static const char *const local_events[] = {"opened", "deleted", "silent", "resumed", NULL};
 
+static void note_wait(struct host *host, bool is_waiting)
+{
+    if (host->awaited)
+        *host->awaited = is_waiting && host->narx ? narx_child(host->narx) : 0;
+}
+
 void host_close(struct host *host)
 {
+    note_wait(host, true);
     narx_free(host->narx);
+    note_wait(host, false);
     writer_free(&host->request);
     writer_free(&host->results.list);
     writer_free(&host->events.list);
@@ -63,7 +71,9 @@ const msgpack_object *host_ask(struct host *host, const char *method)
     writer_end(&host->request);
     if (host->error.code || (!host->narx && !start(host)))
         return NULL;
+    note_wait(host, true);
     const msgpack_object *reply = narx_request(host->narx, method, &host->request);
+    note_wait(host, false);
     if (reply)
         return reply;
     host->refusal = *narx_last_error(host->narx);

@@ -4,6 +4,8 @@
 // once for each turn.
 #pragma once
 
+#include <stdatomic.h>
+
 #include "clients/c/narx_value.h"
 
 // Messages for the subjects KIND.NAME, as a run of MessagePack lists [subject, payload].
@@ -20,6 +22,7 @@ static inline void outputs_clear(struct outputs *outputs)
 
 // Zeroed, it is ready. The daemon starts with the first call.
 struct host {
+    _Atomic pid_t *awaited; // if set, holds the daemon's process id during each wait for it
     struct narx *narx;
     struct writer request;
     struct error error, refusal;

@@ -1,6 +1,7 @@
 #include "clients/nats/membership.h"
 
 #include <math.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -22,6 +23,8 @@ struct tenure {
     struct holder *holder; // or NULL
     double busy;           // in cores
     uint64_t busy_us;      // as last counted
+    int64_t daemon_ns;     // its CPU time, as last seen
+    size_t stalled_beats;
 };
 
 struct membership {
@@ -66,6 +69,21 @@ static void measure_loads(struct membership *it)
         tenure->busy += (busy - tenure->busy) * -expm1(-span_s / SMOOTHING_S);
         holding->load = tenure->busy + SHARD_LOAD + SESSION_LOAD * (double)holding->sessions;
     }
+}
+
+// A daemon that owes an answer and has not run at all for a lease is stopped or stuck. How long the
+// answer takes would be no sign, since a large model can rightly take minutes.
+static void end_stalled_daemon(struct tenure *tenure)
+{
+    pid_t daemon = tenure->holder->awaited;
+    clockid_t clock;
+    int64_t used_ns = daemon && !clock_getcpuclockid(daemon, &clock) ? now_ns(clock) : 0;
+    tenure->stalled_beats = used_ns && used_ns == tenure->daemon_ns ? tenure->stalled_beats + 1 : 0;
+    tenure->daemon_ns = used_ns;
+    if (tenure->stalled_beats < BEATS_A_LEASE)
+        return;
+    report(NULL, "the daemon of shard %zu has stalled; ending it", tenure->holder->shard);
+    kill(daemon, SIGKILL);
 }
 
 static void end_tenure(struct membership *it, size_t shard)
@@ -186,6 +204,9 @@ static void take_step(struct membership *it)
     bool is_time = now_steady_ms() >= it->measured_ms + it->beat_ms;
     if (is_time)
         measure_loads(it);
+    for (size_t i = 0; is_time && i < it->bus->shard_count; i++)
+        if (it->tenures[i].holder)
+            end_stalled_daemon(&it->tenures[i]);
     if (has_news || is_time)
         send_heartbeat(it);
 }

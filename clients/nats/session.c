@@ -136,6 +136,13 @@ bool session_set_format(struct session *session, const msgpack_object *format,
         writer_free(&bytes);
         return false;
     }
+    session->is_stamped = value_is_true(value_get(layout, "stamped"));
+    session->width = value_count(value_get(layout, "fields"));
+    outlet_open(&session->outlet, settings.results, layout);
+    if (session->decoder) {
+        session_interrupt(session); // lets through what waits in the old one
+        session_drain(session);
+    }
     decoder_free(session->decoder);
     msgpack_unpacked_destroy(&session->format_tree);
     writer_free(&session->format);
@@ -143,11 +150,8 @@ bool session_set_format(struct session *session, const msgpack_object *format,
     session->format_tree = tree;
     session->format = bytes;
     session->is_text = settings.record.format == RECORD_TEXT;
-    session->is_stamped = value_is_true(value_get(layout, "stamped"));
-    session->width = value_count(value_get(layout, "fields"));
     session->progress.has_layout = false;
     session->opening.size = 0;
-    outlet_open(&session->outlet, settings.results, layout);
     return true;
 }
 

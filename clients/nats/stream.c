@@ -154,8 +154,8 @@ natsMsg *stream_get(struct stream *stream, uint64_t seq, struct error *error)
     return message;
 }
 
-// After a write with no success to show: NATS_OK if it is stored nevertheless, NATS_MISMATCH if
-// another writer's is, and NATS_NOT_FOUND if none is.
+// After a write with no success to show: NATS_OK if it is stored nevertheless, NATS_NOT_FOUND if
+// the stream is as it was, and otherwise NATS_MISMATCH.
 static natsStatus settle(struct stream *stream)
 {
     uint64_t last;
@@ -164,7 +164,7 @@ static natsStatus settle(struct stream *stream)
     if (status || last == stream->last)
         return status ? status : NATS_NOT_FOUND;
     if (last != stream->last + 1)
-        return last > stream->last ? NATS_MISMATCH : NATS_ILLEGAL_STATE;
+        return NATS_MISMATCH;
     status = js_GetMsg(&latest, stream->bus->js, stream->name.text, last, NULL, NULL);
     if (!status && strcmp(bus_header(latest, WRITER_HEADER), stream->writer) != 0)
         status = NATS_MISMATCH;

@@ -130,14 +130,15 @@ def test_members_share_hand_over_and_take_over(new_cluster, daemon):
         assert [row["n"] for row in lines(cluster, "results", "late", 51)] == [*range(50), 51]
 
 
-def test_a_shard_outlives_its_daemon(new_cluster):
+@pytest.mark.parametrize("fault", [signal.SIGKILL, signal.SIGSTOP])
+def test_a_shard_outlives_its_daemon(new_cluster, fault):
     with new_cluster(shards=1) as cluster:
         member, = cluster.start_members(1)
         cluster.call("open", session="s", settings=SISO)
         rig = Rig(cluster, "s")
         rig.send(json.dumps(plant_rows(10)))
         lines(cluster, "results", "s", 10)
-        os.kill(*member.children(), signal.SIGKILL)
+        os.kill(*member.children(), fault)
         rig.send("[1, 2]")
         assert [row["seq"] for row in lines(cluster, "results", "s", 11)] == list(range(11))
 
