@@ -116,6 +116,24 @@ START_TEST(a_coarse_clock_loses_no_sample_and_is_reported)
 }
 END_TEST
 
+START_TEST(rounded_stamps_lose_no_sample_and_give_the_period)
+{
+    struct run thirds = run_start("{outputs: [y], time: t}", 500);
+    struct run growing = run_start("{outputs: [y], time: t}", 500);
+    for (size_t t = 0; t < 500; t++) {
+        double n = (double)t;
+        run_push(&thirds, (double[]){round(n * 10 / 3), n}, 1);
+        // As with three digits, where 999 is followed by 1000 and 1010.
+        run_push(&growing, (double[]){t < 100 ? n : 10 * round(n / 10), t % 3 == 2}, 1);
+    }
+    ck_assert(run_verb(&growing, "flush", "{}"));
+    ck_assert_uint_eq(growing.sink.count, 500);
+    ck_assert_double_eq_tol(run_figure(&thirds, "period"), 10.0 / 3, 0.01);
+    run_free(&thirds);
+    run_free(&growing);
+}
+END_TEST
+
 START_TEST(decimation_keeps_the_slow_part_and_lets_nothing_alias)
 {
     enum { FACTOR = 10, DELAY = 8 * FACTOR, COUNT = 5000 };
@@ -138,4 +156,5 @@ END_TEST
 
 TEST_SUITE(order, stamps_are_told_apart, shuffled_and_repeated_samples_give_the_same_bits,
            separate_runs_feed_one_model, a_coarse_clock_loses_no_sample_and_is_reported,
+           rounded_stamps_lose_no_sample_and_give_the_period,
            decimation_keeps_the_slow_part_and_lets_nothing_alias)

@@ -68,6 +68,18 @@ static void notice_wrap(struct order *order, double stamp)
     }
 }
 
+// Rounded stamps make steps such as 3, 3, 4, whose median is too short.
+static double mean_near_median(const double *sorted, size_t count)
+{
+    double median = sorted[count / 2], excess = 0, near = 0;
+    for (size_t i = 0; i < count; i++)
+        if (sorted[i] > NEAREST * median && sorted[i] < FURTHEST * median) {
+            excess += sorted[i] - median;
+            near++;
+        }
+    return near > 0 ? median + excess / near : median;
+}
+
 // A counter's step is its least, since losses only lengthen steps. Times jitter both ways.
 static void learn_step(struct order *order, double step)
 {
@@ -79,7 +91,7 @@ static void learn_step(struct order *order, double step)
     double sorted[ORDER_STEPS];
     memcpy(sorted, order->steps, sizeof sorted);
     sort_ascending(sorted, count);
-    double usual = sorted[order->is_counter ? 0 : count / 2];
+    double usual = order->is_counter ? *sorted : mean_near_median(sorted, count);
     bool steady = !order->is_counter && fabs(usual - order->step) < FURTHEST * UNEVEN * order->step;
     order->step = steady ? order->step + (usual - order->step) / 8 : usual;
 }
@@ -119,7 +131,7 @@ static void hold(struct order *order, const double *sample)
     size_t place = order->held_count, bytes = order->width * sizeof *sample;
     while (place > 0 && difference(order, sample[0], *held_at(order, place - 1)) < 0)
         place--;
-    if (place > 0 && memcmp(sample, held_at(order, place - 1), bytes) == 0) {
+    if (place > 0 && !order->coarse && memcmp(sample, held_at(order, place - 1), bytes) == 0) {
         order->counts.duplicates++;
         return;
     }
