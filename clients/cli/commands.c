@@ -7,6 +7,7 @@
 // clang-format off
 #define COMMANDS(GROUP, COMMAND) \
     GROUP("Work on a file") \
+    COMMAND(columns) \
     COMMAND(identify) \
     COMMAND(fit) \
     COMMAND(simulate) \

@@ -32,12 +32,13 @@ struct feeder {
     struct csv out;
     // The columns as the user named them, which the spec forgets when it takes the header's names.
     const char *names[2 * CHANNEL_LIMIT + 1];
-    double stamps_a_second;           // in the present file
+    double period_s;                  // as the first file shows it, or 0
     size_t width, held;               // values in a sample, and in the batch
     bool seen[2 * CHANNEL_LIMIT + 1]; // columns that have held a number
     size_t seen_count;
     const char *path; // of the present file
     uint64_t rows;    // read from it
+    double share;     // of it that has been read, or NaN
     double batch[BATCH_VALUES];
 };
 
@@ -111,6 +112,14 @@ static bool open_session(struct feeder *feeder, struct error *error)
            (!feed->on_open || feed->on_open(feed, feeder->session, error));
 }
 
+static void show_progress(struct feeder *feeder)
+{
+    // At a set rate, reading runs far ahead of sending.
+    if (!feeder_takes_output(feeder->feed) || !isatty(STDOUT_FILENO))
+        progress_show(feeder->pace.rate_hz > 0 ? NAN : feeder->share, "%s",
+                      phrase_counted((double)feeder->feed->samples, "sample").text);
+}
+
 static bool send_batch(struct feeder *feeder, struct error *error)
 {
     assert(feeder->width > 0);
@@ -124,6 +133,7 @@ static bool send_batch(struct feeder *feeder, struct error *error)
     if (!narx_send(feeder->session, feeder->batch, count))
         return client_failed(feeder->client, error);
     feeder->feed->samples += count;
+    show_progress(feeder);
     return !feeder->out.failure || csv_flush(&feeder->out, error);
 }
 
@@ -144,28 +154,6 @@ static bool take_gap(void *context, struct error *error)
     struct feeder *feeder = context;
     return catch_up(feeder, error) &&
            client_ask(feeder->client, "gap", feeder->feed->session, error);
-}
-
-// The daemon takes times in seconds, and a file's header may give another unit.
-static bool find_time_scale(struct feeder *feeder, const char *unit, struct error *error)
-{
-    static const struct {
-        const char *unit;
-        double a_second;
-    } scales[] = {{"ms", 1e3}, {"msec", 1e3},     {"us", 1e6},       {"µs", 1e6},       {"μs", 1e6},
-                  {"ns", 1e9}, {"min", 1.0 / 60}, {"h", 1.0 / 3600}, {"hr", 1.0 / 3600}};
-    feeder->stamps_a_second = 1;
-    for (size_t i = 0; feeder->layout.stamped && i < sizeof scales / sizeof *scales; i++) {
-        if (strcasecmp(unit, scales[i].unit) != 0)
-            continue;
-        const msgpack_object *status =
-            client_ask(feeder->client, "status", feeder->feed->session, error);
-        if (!status)
-            return false;
-        if (*phrase_text(value_get(value_get(status, "settings"), "time")).text)
-            feeder->stamps_a_second = scales[i].a_second;
-    }
-    return true;
 }
 
 // narxd converts nothing, so values in another unit make every error and prediction wrong.
@@ -209,13 +197,12 @@ static bool take_columns(void *context, const struct table_column *columns, stru
     bool has_units =
         feed->use != RECORD_READ_AGAIN && (feeder->session || feed->use == RECORD_TESTED);
     if (!feeder->session) {
-        spec_take_columns(feed->spec, columns);
+        spec_take_columns(feed->spec, columns, feeder->period_s);
         if (!open_session(feeder, error))
             return false;
     }
     if (!send_batch(feeder, error) || (feed->new_run && !take_gap(feeder, error)) ||
-        (has_units && !check_units(feeder, columns, error)) ||
-        !find_time_scale(feeder, columns->time ? "s" : columns->unit, error))
+        (has_units && !check_units(feeder, columns, error)))
         return false;
     if (!feed->out || feeder->out.file)
         return true;
@@ -227,13 +214,11 @@ static bool take_columns(void *context, const struct table_column *columns, stru
     return true;
 }
 
-static void show_progress(void *context, double share)
+static void take_progress(void *context, double share)
 {
     struct feeder *feeder = context;
-    // At a set rate, reading runs far ahead of sending.
-    if (!feeder_takes_output(feeder->feed) || !isatty(STDOUT_FILENO))
-        progress_show(feeder->pace.rate_hz > 0 ? NAN : share, "%s",
-                      phrase_counted((double)feeder->feed->samples, "sample").text);
+    feeder->share = share;
+    show_progress(feeder);
 }
 
 static bool take_row(void *context, const double *values, struct error *error)
@@ -242,17 +227,24 @@ static bool take_row(void *context, const double *values, struct error *error)
     if (feeder->pace.rate_hz > 0 && pace_is_early(&feeder->pace)) {
         if (!catch_up(feeder, error))
             return false;
-        show_progress(feeder, NAN);
         pace_wait(&feeder->pace);
         if (pace_interrupted())
             return error_set(error, ERROR_CANCELLED, "interrupted");
     }
     for (size_t i = 0; i < feeder->width; i++)
         feeder->batch[feeder->held + i] = values[i];
-    feeder->batch[feeder->held] /= feeder->stamps_a_second;
     feeder->held += feeder->width;
     feeder->rows++;
     return feeder->held + feeder->width <= BATCH_VALUES || send_batch(feeder, error);
+}
+
+static bool ask_stamp(struct feeder *feeder, enum table_stamp *stamp, struct error *error)
+{
+    const msgpack_object *status =
+        client_ask(feeder->client, "status", feeder->feed->session, error);
+    bool timed = *phrase_text(value_get(value_get(status, "settings"), "time")).text;
+    *stamp = timed ? TABLE_TIME : TABLE_COUNTER;
+    return status;
 }
 
 static bool read_files(struct feeder *feeder, struct error *error)
@@ -260,13 +252,15 @@ static bool read_files(struct feeder *feeder, struct error *error)
     const struct feed *feed = feeder->feed;
     struct source source = {.handler = {take_columns, take_row, take_gap, NULL, feeder},
                             .idle = catch_up,
-                            .progress = show_progress};
+                            .progress = take_progress};
     if (feed->spec) {
         source.names =
             memcpy((void *)feeder->names, (const void *)feed->spec->names, sizeof feeder->names);
         source.count = feed->spec->count;
+        source.stamp = feed->spec->stamp;
     } else {
-        if (!open_session(feeder, error))
+        if (!open_session(feeder, error) ||
+            (feeder->layout.stamped && !ask_stamp(feeder, &source.stamp, error)))
             return false;
         source.names = narx_layout(feeder->session)->fields;
         source.count = feeder->width;
@@ -274,7 +268,11 @@ static bool read_files(struct feeder *feeder, struct error *error)
     }
     for (const char *const *path = feed->paths; *path && !pace_interrupted(); path++) {
         source.path = feeder->path = *path;
+        feeder->share = NAN;
         feeder->rows = 0;
+        bool timeless = !feeder->session && feed->use != RECORD_READ_AGAIN &&
+                        !value_get(&feed->spec->settings, "period");
+        source.period_s = timeless ? &feeder->period_s : NULL;
         bool read = source_read(&source, feeder->client->arguments, error);
         if (feed->report)
             origin_add_file(&feed->report->origin, *path, feed->use, feeder->rows);

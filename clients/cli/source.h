@@ -1,5 +1,5 @@
-// Reading the rows of a file, of standard input or of a serial device, and telling the user what
-// was skipped.
+// The rows of a file, of standard input or of a serial device, oldest first and with their times in
+// seconds, whatever form they were saved in.
 #pragma once
 
 #include "clients/cli/arguments.h"
@@ -12,7 +12,11 @@ struct source {
     const char *const *names;
     size_t count;
     enum table_order order;
-    struct table_handler handler; // without `notice`
+    enum table_stamp stamp;
+    bool dense; // in long form, tags hold their values and no step is left out
+    // Gets the period before `begin`, if a time that is not the stamp gives it. May be NULL.
+    double *period_s;
+    struct table_handler handler; // without `notice` and `entry`
     // Called when a pipe or a device has no more for now. May be NULL.
     bool (*idle)(void *context, struct error *error);
     // Called after each piece, with the share of the file read so far, or NaN. May be NULL.

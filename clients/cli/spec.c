@@ -14,6 +14,7 @@ enum { KEY_DEPTH = 8, ZONE_CHUNK = 4096 };
 const struct command_option spec_options[] = {
     {"inputs", "A,B", "the plant's inputs, by name or by position from 1; none for a time series"},
     {"outputs", "C,D", "the plant's outputs"},
+    {"time", "T", "the rig's time, to have gaps, repeats and restarts noticed"},
     {"lags", "NA,NB,NK", "use outputs at lags 1..NA and inputs at NK..NK+NB-1 (default: auto)"},
     {"spec", "FILE", "read settings from a YAML file", OPTION_READS},
     {"from", "FILE", "start from a JSON model, with its inputs, outputs and lags", OPTION_READS},
@@ -198,9 +199,9 @@ static bool list_names(struct spec *spec, const char *key, struct error *error)
 
 static void write_names(struct spec *spec)
 {
-    size_t first = spec->stamp != NULL, outputs = first + spec->inputs;
+    size_t first = spec->stamp != TABLE_UNSTAMPED, outputs = first + spec->inputs;
     if (spec->stamp)
-        *named(spec, &spec->settings, spec->stamp) =
+        *named(spec, &spec->settings, spec->stamp == TABLE_TIME ? "time" : "counter") =
             make_text(spec, *spec->names, strlen(*spec->names));
     *named(spec, &spec->settings, "inputs") = make_list(spec, spec->names + first, spec->inputs);
     *named(spec, &spec->settings, "outputs") =
@@ -216,7 +217,7 @@ static bool find_names(struct spec *spec, struct error *error)
         return false;
     if (spec->count > 1)
         return error_set(error, ERROR_INVALID, "give one column as counter or as time, not more");
-    spec->stamp = counters ? "counter" : spec->count ? "time" : NULL;
+    spec->stamp = counters ? TABLE_COUNTER : spec->count ? TABLE_TIME : TABLE_UNSTAMPED;
     size_t first = spec->count;
     if (!list_names(spec, "inputs", error))
         return false;
@@ -259,11 +260,12 @@ bool spec_from_arguments(const struct arguments *arguments, struct spec *spec, s
         return false;
     take_names(spec, arguments, "inputs");
     take_names(spec, arguments, "outputs");
+    take_names(spec, arguments, "time");
     size_t cursor = 0;
     for (const char *assignment; (assignment = argument_next(arguments, "set", &cursor));)
         if (!spec_assign(spec, assignment, error))
             return false;
-    return find_names(spec, error);
+    return find_names(spec, error) || spec_locate(spec, error);
 }
 
 static const msgpack_object_kv *find_entry(const msgpack_object *map, const char *key,
@@ -289,7 +291,7 @@ static const msgpack_object *find_blamed(const msgpack_object *map, const char *
         map = found ? &found->val : NULL;
     }
     const msgpack_object_kv *quoted =
-        quote ? find_entry(map, quote + 1, strcspn(quote + 1, "\"")) : NULL;
+        map && quote ? find_entry(map, quote + 1, strcspn(quote + 1, "\"")) : NULL;
     return quoted ? &quoted->key : map;
 }
 
@@ -314,8 +316,10 @@ static const char *name_by_header(struct spec *spec, const struct table_column *
     return make_text(spec, name, strlen(name)).via.str.ptr;
 }
 
-void spec_take_columns(struct spec *spec, const struct table_column *columns)
+void spec_take_columns(struct spec *spec, const struct table_column *columns, double period_s)
 {
+    if (period_s > 0)
+        spec_put(spec, "period", &(msgpack_object){MSGPACK_OBJECT_FLOAT64, .via.f64 = period_s});
     for (size_t i = 0; i < spec->count; i++) {
         if (columns[i].by_position && name_position(spec->names[i]))
             spec->names[i] = name_by_header(spec, &columns[i]);

@@ -1,4 +1,4 @@
-// SPEC: a session's settings, from --spec, then --inputs, --outputs and --lags, then each --set.
+// SPEC: a session's settings, from --spec, then the columns and --lags, then each --set.
 #pragma once
 
 #include "clients/cli/arguments.h"
@@ -15,7 +15,7 @@ struct spec {
     // The columns of a sample, as the user named them: the stamp if any, inputs, outputs.
     const char *names[2 * CHANNEL_LIMIT + 1];
     size_t count, inputs;
-    const char *stamp; // "counter", "time" or NULL
+    enum table_stamp stamp;
 
     const struct yaml *file; // from --spec
     msgpack_zone *zone;
@@ -36,5 +36,5 @@ bool spec_locate(const struct spec *spec, struct error *error);
 void spec_put(struct spec *spec, const char *key, const msgpack_object *value);
 
 // Takes what a file tells of the columns in `names`: a name for each that was given by position,
-// and units that the settings do not give.
-void spec_take_columns(struct spec *spec, const struct table_column *columns);
+// units that the settings do not give, and the period unless that is 0.
+void spec_take_columns(struct spec *spec, const struct table_column *columns, double period_s);

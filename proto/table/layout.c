@@ -1,56 +1,47 @@
 #include "proto/table/layout.h"
 
-#include <stdio.h>
 #include <string.h>
 #include <sys/param.h>
 
 #include "proto/table/formats.h"
+#include "proto/table/header.h"
 #include "proto/table/names.h"
 #include "proto/table/split.h"
+#include "proto/table/times.h"
 
-enum { HEADER_REACH = 5, UNITS_REACH = 12 };
-
-static size_t count_matches(const struct table_options *options, const struct span *names,
-                            size_t count)
+void layout_name_column(struct table_column *column, struct span name)
 {
-    size_t found[2], matches = 0;
-    for (size_t i = 0; i < options->count; i++)
-        matches +=
-            !name_position(options->names[i]) && name_find(options->names[i], names, count, found);
-    return matches;
+    name_clean(name, column->name, sizeof column->name);
+    name_clean(name_unit(name), column->unit, sizeof column->unit);
 }
 
 static bool refuse_name(const char *typed, const struct span *names, size_t count,
                         struct error *error)
 {
-    char list[ERROR_TEXT_SIZE / 2 + 2 * CHANNEL_NAME_SIZE] = "", name[CHANNEL_NAME_SIZE];
-    size_t used = 0, i = 0;
-    for (; i < count && used < ERROR_TEXT_SIZE / 2; i++)
-        if (names[i].length)
-            used += (size_t)snprintf(list + used, sizeof list - used, "%s\"%s\"", used ? ", " : "",
-                                     name_clean(names[i], name, sizeof name));
-    if (i < count)
-        snprintf(list + used, sizeof list - used, " and %zu more", count - i);
+    struct name_list list = {0};
+    for (size_t i = 0; i < count; i++)
+        name_list_add(&list, names[i]);
     return error_set(error, ERROR_INVALID, "no column is named \"%s\"; the columns are %s", typed,
-                     list);
+                     name_list_text(&list));
 }
 
 // Finds one wanted column among `count` names, which may be none, of a table `width` wide.
 static bool bind_column(const char *typed, const struct span *names, size_t count, size_t width,
                         struct table_column *column, struct error *error)
 {
-    size_t found[2], matches = names ? name_find(typed, names, count, found) : 0;
+    size_t found[2], matches = name_find(typed, names, count, found);
     *column = (struct table_column){.position = matches ? found[0] + 1 : name_position(typed),
                                     .by_position = matches == 0};
     if (matches > 1) {
         char first[NAME_QUOTE_SIZE], second[NAME_QUOTE_SIZE];
         return error_set(error, ERROR_INVALID,
                          "\"%s\" could be column %zu (\"%s\") or column %zu (\"%s\"); give its "
-                         "full name or its position",
+                         "full name, or write column%zu or column%zu",
                          typed, found[0] + 1, name_clean(names[found[0]], first, sizeof first),
-                         found[1] + 1, name_clean(names[found[1]], second, sizeof second));
+                         found[1] + 1, name_clean(names[found[1]], second, sizeof second),
+                         found[0] + 1, found[1] + 1);
     }
-    if (column->position == 0 && names && count > 0)
+    if (column->position == 0 && count > 0)
         return refuse_name(typed, names, count, error);
     if (column->position == 0)
         return error_set(error, ERROR_INVALID,
@@ -60,16 +51,19 @@ static bool bind_column(const char *typed, const struct span *names, size_t coun
     if (column->position > MAX(width, count))
         return error_set(error, ERROR_INVALID, "there is no column %zu: the rows have %zu",
                          column->position, width);
-    if (column->position <= count) {
-        name_clean(names[column->position - 1], column->name, sizeof column->name);
-        name_clean(name_unit(names[column->position - 1]), column->unit, sizeof column->unit);
-    }
+    if (column->position <= count)
+        layout_name_column(column, names[column->position - 1]);
     return true;
 }
 
 static bool bind_columns(const struct table_options *options, const struct span *names,
                          size_t count, size_t width, struct layout *layout, struct error *error)
 {
+    layout->count = options->count ? options->count : width;
+    for (size_t i = 0; options->count == 0 && i < width; i++) {
+        layout->columns[i] = (struct table_column){.position = i + 1, .by_position = true};
+        layout_name_column(&layout->columns[i], i < count ? names[i] : span_of(""));
+    }
     for (size_t i = 0; i < options->count; i++) {
         if (!bind_column(options->names[i], names, count, width, &layout->columns[i], error))
             return false;
@@ -82,9 +76,9 @@ static bool bind_columns(const struct table_options *options, const struct span 
     return true;
 }
 
-size_t layout_pick_pairs(const struct layout *layout, size_t count, struct span line,
-                         struct span *values)
+size_t layout_pick_pairs(const struct layout *layout, struct span line, struct span *values)
 {
+    size_t count = layout->count;
     static const char absent[] = "";
     for (size_t i = 0; i < count; i++)
         values[i] = (struct span){absent, 0};
@@ -120,8 +114,8 @@ static size_t find_pairs(const struct window *window, const struct shape *shape,
     char first[CHANNEL_NAME_SIZE];
     for (size_t i = 0; i < window->count; i++) {
         size_t count = split_labels(window->lines[i].text, window->cells);
-        size_t score =
-            count + TABLE_COLUMN_LIMIT * count_matches(window->options, window->cells, count);
+        size_t score = count + TABLE_COLUMN_LIMIT *
+                                   header_count_matches(window->options, window->cells, count);
         if (count > 0 && score >= best_score) {
             best = i;
             best_score = score;
@@ -135,6 +129,14 @@ static size_t find_pairs(const struct window *window, const struct shape *shape,
     return *rows >= shape->rows ? best : NO_LINE;
 }
 
+size_t layout_split_row(const struct layout *layout, struct span line, struct span *cells)
+{
+    if (!layout->pairs)
+        return split_cells(line, layout->shape.separator, cells);
+    layout_pick_pairs(layout, line, cells);
+    return layout->count;
+}
+
 static bool bind_pairs(const struct window *window, size_t fullest, struct layout *layout,
                        struct error *error)
 {
@@ -142,87 +144,10 @@ static bool bind_pairs(const struct window *window, size_t fullest, struct layou
     if (!bind_columns(window->options, window->cells, count, count, layout, error))
         return false;
     size_t *first = &layout->shape.first;
-    while (*first < fullest && !layout_pick_pairs(layout, window->options->count,
-                                                  window->lines[*first].text, window->cells))
+    while (*first < fullest &&
+           !layout_pick_pairs(layout, window->lines[*first].text, window->cells))
         ++*first;
     return true;
-}
-
-// Distinct names count, and numbers, units and empty cells do not.
-static size_t score_header(const struct window *window, const struct shape *shape, size_t count)
-{
-    const struct span *cells = window->cells;
-    size_t score = 0;
-    for (size_t i = 0; i < MIN(count, shape->width); i++) {
-        bool repeat = i > 0 && cells[i].length == cells[i - 1].length &&
-                      memcmp(cells[i].text, cells[i - 1].text, cells[i].length) == 0;
-        if (cells[i].length && !repeat && cell_read(cells[i], '.').kind == CELL_TEXT)
-            score += name_looks_like_unit(cells[i]) ? 1 : 4;
-    }
-    return score ? 2 * score + (count == shape->width) : 0;
-}
-
-// The nearest line above the data with the most wanted names, or else the likeliest one close by.
-static size_t find_header(const struct window *window, const struct shape *shape)
-{
-    size_t best = NO_LINE, best_matches = 0, best_score = 0;
-    bool close = true;
-    for (size_t i = shape->first; i-- > 0;) {
-        size_t count = shape_split_header(shape, window->lines[i].text, window->cells);
-        size_t matches = count_matches(window->options, window->cells, count);
-        size_t score = score_header(window, shape, count);
-        close &= shape->first - i <= HEADER_REACH && (score || best == NO_LINE);
-        if (matches > best_matches || (close && !best_matches && score && score >= best_score)) {
-            best = i;
-            best_matches = matches;
-            best_score = score;
-        }
-    }
-    return best_matches || window->options->order != TABLE_ALWAYS_ORDER ? best : NO_LINE;
-}
-
-// As in "Scale,10,10", which is no row of units.
-static bool has_values(const struct window *window, const struct shape *shape, size_t count)
-{
-    size_t kinds[CELL_KIND_COUNT] = {0};
-    for (size_t i = 1; i < MIN(count, shape->width); i++)
-        kinds[cell_read(window->cells[i], '.').kind]++;
-    return kinds[CELL_NUMBER] > kinds[CELL_TEXT];
-}
-
-// The line below the header, or a line above it such as "Y_Unit_Label,V,A".
-static size_t find_units(const struct window *window, const struct layout *layout)
-{
-    const struct shape *shape = &layout->shape;
-    size_t below = layout->header + 1;
-    if (below < shape->first) {
-        size_t count = shape_split_header(shape, window->lines[below].text, window->cells);
-        if (score_header(window, shape, count) && !has_values(window, shape, count))
-            return below;
-    }
-    for (size_t i = shape->first; i-- > 0 && shape->first - i <= UNITS_REACH;)
-        if (i != layout->header &&
-            shape_split_header(shape, window->lines[i].text, window->cells) &&
-            (memmem(window->cells[0].text, window->cells[0].length, "Unit", 4) ||
-             memmem(window->cells[0].text, window->cells[0].length, "unit", 4)))
-            return i;
-    return NO_LINE;
-}
-
-static void take_units(const struct window *window, struct layout *layout)
-{
-    size_t count =
-        shape_split_header(&layout->shape, window->lines[layout->units].text, window->cells);
-    for (size_t i = 0; i < window->options->count; i++) {
-        struct table_column *column = &layout->columns[i];
-        if (column->position > count || (column->position == 1 && layout->units < layout->header))
-            continue;
-        struct span unit = window->cells[column->position - 1];
-        if (unit.length && (*unit.text == '(' || *unit.text == '['))
-            unit = name_unit(unit);
-        if (cell_read(unit, '.').kind == CELL_TEXT && unit.length < sizeof column->unit / 2)
-            name_clean(unit, column->unit, sizeof column->unit);
-    }
 }
 
 static bool bind_in_order(const struct table_options *options, struct layout *layout,
@@ -234,8 +159,28 @@ static bool bind_in_order(const struct table_options *options, struct layout *la
                          "the rows have %zu value%s and no header names them, so each must have "
                          "%zu, starting with %s",
                          width, width == 1 ? "" : "s", options->count, options->names[0]);
+    layout->count = options->count;
     for (size_t i = 0; i < options->count; i++)
         layout->columns[i] = (struct table_column){.position = i + 1, .by_position = true};
+    return true;
+}
+
+// A number that the header lacks may still be a channel's, in a line above the data.
+static bool check_positions(const struct window *window, const struct layout *layout,
+                            struct error *error)
+{
+    for (size_t i = 0, found[2]; i < window->options->count; i++) {
+        const char *typed = window->options->names[i];
+        size_t position = is_digit(*typed) ? name_position(typed) : 0;
+        if (!position || name_find(typed, window->cells, header_split(window, layout), found))
+            continue;
+        size_t channel = header_find_channel(window, layout, position);
+        if (channel && channel != position)
+            return error_set(error, ERROR_INVALID,
+                             "\"%s\" could be a position, or the channel of that number; write "
+                             "column%zu for the position, or column%zu for the channel",
+                             typed, position, channel);
+    }
     return true;
 }
 
@@ -246,25 +191,34 @@ static bool bind_table(const struct window *window, struct layout *layout, struc
     if (shape->width > TABLE_COLUMN_LIMIT)
         return error_set(error, ERROR_LIMIT, "the rows have more than %d columns",
                          TABLE_COLUMN_LIMIT);
-    layout->header = find_header(window, shape);
-    if (layout->header == NO_LINE)
-        return options->order && !name_position(options->names[0])
-                   ? bind_in_order(options, layout, error)
-                   : bind_columns(options, NULL, 0, shape->width, layout, error);
-    size_t count = shape_split_header(shape, window->lines[layout->header].text, window->cells);
+    header_find(window, layout);
+    if (layout->header == NO_LINE && options->order && options->count &&
+        !(is_digit(**options->names) && name_position(*options->names)))
+        return bind_in_order(options, layout, error);
+    if (!check_positions(window, layout, error))
+        return false;
+    size_t count = header_split(window, layout);
     if (!bind_columns(options, window->cells, count, shape->width, layout, error))
         return false;
     // Rows may leave out named cells at their end, such as a comment.
     shape->most_width = MAX(shape->most_width, split_filled(window->cells, count));
-    layout->units = find_units(window, layout);
-    if (layout->units != NO_LINE)
-        take_units(window, layout);
+    header_describe(window, layout, layout->columns, layout->count);
     return true;
 }
 
-static bool find(const struct window *window, struct layout *layout, struct error *error)
+static void bind_time(const struct window *window, struct layout *layout, size_t position)
+{
+    struct table_column *time = &layout->columns[layout->count];
+    layout->time = window->options->stamp == TABLE_TIME && !layout->long_form ? 0 : layout->count;
+    *time = (struct table_column){.position = position, .by_position = true};
+    if (position)
+        header_describe(window, layout, time, 1);
+}
+
+static bool find_wide(const struct window *window, struct layout *layout, struct error *error)
 {
     layout->header = layout->units = NO_LINE;
+    layout->long_form = false;
     if (!shape_find(window, &layout->shape))
         return error_no_memory(error);
     size_t rows = 0, fullest = find_pairs(window, &layout->shape, &rows);
@@ -282,7 +236,84 @@ static bool find(const struct window *window, struct layout *layout, struct erro
     }
     bool bound = layout->pairs ? bind_pairs(window, fullest, layout, error)
                                : bind_table(window, layout, error);
-    return bound && formats_choose(window, layout, error);
+    if (!bound)
+        return false;
+    bool sought = window->options->find_time && window->options->stamp != TABLE_TIME;
+    bind_time(window, layout, sought && !layout->pairs ? times_find(window, layout) : 0);
+    return formats_choose(window, layout, error);
+}
+
+// The stamp's name may be a session's, which is "time" where the file says "_time".
+static size_t find_long_time(const struct window *window, const struct layout *layout)
+{
+    const struct table_options *options = window->options;
+    size_t found[2], count = header_split(window, layout);
+    if (options->stamp && name_find(*options->names, window->cells, count, found))
+        return found[0] + 1;
+    size_t position = options->stamp ? name_position(*options->names) : 0;
+    if (position)
+        return position <= layout->shape.width ? position : 0;
+    return !options->stamp || times_is_name(span_of(*options->names)) ? times_find(window, layout)
+                                                                      : 0;
+}
+
+// Sets all that does not lie in the caller's memory, and returns the time's position or 0.
+static size_t find_roles(const struct window *window, struct layout *layout)
+{
+    // The wanted names are in the rows, where they would be taken for a header.
+    struct window nameless = *window;
+    nameless.options = &(struct table_options){.value_column = window->options->value_column};
+    layout->long_form = true;
+    layout->pairs = false;
+    if (!shape_find(&nameless, &layout->shape) || layout->shape.rows == 0 ||
+        layout->shape.width > TABLE_COLUMN_LIMIT)
+        return 0;
+    header_find(&nameless, layout);
+    size_t time = find_long_time(window, layout), count = header_split(window, layout);
+    layout->shape.most_width = MAX(layout->shape.most_width, split_filled(window->cells, count));
+    return roles_find(window->options, window->cells, count, &layout->shape, time, &layout->roles)
+               ? time
+               : 0;
+}
+
+// Read as a wide table, it would mix all tags, or take their numbers for positions.
+static bool is_surely_long(const struct window *window, const struct layout *wide)
+{
+    const struct table_options *options = window->options;
+    struct tag_roles roles;
+    size_t count = wide->pairs ? 0 : header_split(window, wide), time = layout_time(wide)->position;
+    roles_find(options, window->cells, count, &wide->shape, time, &roles);
+    for (size_t i = options->stamp != TABLE_UNSTAMPED; i < options->count && !options->tag_column;
+         i++) {
+        const struct table_column *column = &wide->columns[i];
+        bool timed = column->time || times_is_name(span_of(column->name));
+        bool tag = column->by_position && (timed || column->position == *roles.parts);
+        if (!tag && column->position != roles.value)
+            return false;
+    }
+    return roles.declared;
+}
+
+static bool find(const struct window *window, struct layout *layout, struct error *error)
+{
+    bool wide = find_wide(window, layout, error);
+    if (!window->long_form_allowed)
+        return wide;
+    struct layout other = *layout;
+    size_t time = !wide || is_surely_long(window, layout) ? find_roles(window, &other) : 0;
+    if (!time && window->options->tag_column)
+        return error_set(error, ERROR_INVALID,
+                         "it has no column of times, column of values and column \"%s\" of tags",
+                         window->options->tag_column);
+    if (!time)
+        return wide &&
+               (window->options->count == 0 || times_check_single_series(window, layout, error));
+    *layout = other;
+    layout->count = 1;
+    *layout->columns = (struct table_column){.position = layout->roles.value};
+    header_describe(window, layout, layout->columns, 1);
+    bind_time(window, layout, time);
+    return formats_choose(window, layout, error);
 }
 
 bool layout_find(const struct window *window, struct layout *layout, struct error *error)
@@ -290,7 +321,6 @@ bool layout_find(const struct window *window, struct layout *layout, struct erro
     if (find(window, layout, error))
         return true;
     if (window->count && memchr(window->lines->text.text, '\0', window->lines->text.length))
-        return error_set(error, ERROR_INVALID,
-                         "it is not text; save a spreadsheet or a binary log as CSV first");
+        return error_set(error, ERROR_INVALID, "it is not text; save a binary log as CSV first");
     return false;
 }

@@ -2,21 +2,30 @@
 #pragma once
 
 #include "proto/table/moment.h"
+#include "proto/table/roles.h"
 #include "proto/table/shape.h"
 
-// How one wanted column's cells become numbers.
+// How one column's cells become numbers.
 struct column_format {
+    const char *label;              // for messages
     char mark;                      // the decimal mark
     bool mark_known;                // well enough to take the other mark as grouping thousands
     char unit[CELL_UNIT_LIMIT + 1]; // that follows each number
     struct moment_reader moments;
+    size_t date_position; // of the column that has the dates for its times of day, or 0
+    bool optional;        // the user did not ask for it, so its faults go unreported
 };
 
 struct layout {
     struct shape shape;
     bool pairs;           // lines of label:value; then `shape` holds only `first` and `rows`
+    bool long_form;       // then the one column in use holds the values of all tags
     size_t header, units; // positions in the window, or NO_LINE
-    // One entry for each wanted column, in memory that the caller provides.
+    struct tag_roles roles;
+    // The `count` columns in use, and then any time that is not among them, in memory that the
+    // caller provides.
+    size_t count;
+    size_t time; // the index of the column that is the time: `count`, or 0 for a stamp
     struct table_column *columns;
     struct column_format *formats;
 };
@@ -24,7 +33,20 @@ struct layout {
 // On failure `shape.rows` still tells how many rows were found.
 bool layout_find(const struct window *window, struct layout *layout, struct error *error);
 
+static inline const struct table_column *layout_time(const struct layout *layout)
+{
+    return &layout->columns[layout->time];
+}
+
+void layout_name_column(struct table_column *column, struct span name);
+
 // Gives the wanted values of a line of pairs, with an empty span for each that is absent. Returns
 // how many were there, or SIZE_MAX if one was there twice.
-size_t layout_pick_pairs(const struct layout *layout, size_t count, struct span line,
-                         struct span *values);
+size_t layout_pick_pairs(const struct layout *layout, struct span line, struct span *values);
+// Gives a row's cells, or for pairs the wanted values, and returns how many.
+size_t layout_split_row(const struct layout *layout, struct span line, struct span *cells);
+// Where that puts a column's cell, from 1.
+static inline size_t layout_place(const struct layout *layout, size_t index)
+{
+    return layout->pairs ? index + 1 : layout->columns[index].position;
+}

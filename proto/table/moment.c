@@ -1,12 +1,9 @@
 #include "proto/table/moment.h"
 
+#include <ctype.h>
 #include <string.h>
 #include <strings.h>
 #include <time.h>
-
-#include "proto/number.h"
-
-enum { HOUR_S = 3600, HALF_DAY_S = 12 * HOUR_S, DAY_S = 24 * HOUR_S };
 
 static const struct {
     const char *format;
@@ -63,33 +60,32 @@ static const char *read_date(struct moment_reader *reader, const char *text)
     return NULL;
 }
 
-// Reads digits that follow one of `marks`, and returns how many there were.
-static size_t read_part(const char **at, const char *marks, double *value)
+// Reads digits that follow `mark`, if that is not 0, and returns how many there were.
+static size_t read_part(const char **at, char mark, double *value)
 {
-    if (*marks && (!**at || !strchr(marks, **at)))
+    if (mark && (**at != mark || !is_digit((*at)[1])))
         return 0;
-    const char *start = *at + (*marks != '\0');
-    size_t length = strspn(start, "0123456789");
-    if (!number_parse(start, length, '.', value))
-        return 0;
-    *at = start + length;
-    return length;
+    const char *start = *at += mark != '\0';
+    for (*value = 0; is_digit(**at); ++*at)
+        *value = *value * 10 + (**at - '0');
+    return (size_t)(*at - start);
 }
 
-// H:M, H:M:S.f, or a spreadsheet's M:S.f, then AM or PM.
-static const char *read_clock(const char *at, double *seconds)
+// H:M, H:M:S.f, or a spreadsheet's M:S.f, then AM or PM. The `mark` is a colon or a point.
+static const char *read_clock(const char *at, char mark, double *seconds)
 {
     double hour = 0, minute = 0, second = 0, fraction = 0;
-    if (!read_part(&at, "", &hour) || !read_part(&at, ":", &minute) || minute >= 60)
+    if (!read_part(&at, '\0', &hour) || !read_part(&at, mark, &minute) || minute >= 60)
         return NULL;
-    bool has_seconds = read_part(&at, ":", &second);
-    size_t places = read_part(&at, ".,:", &fraction);
+    bool has_seconds = read_part(&at, mark, &second);
+    size_t places = *at == '.' || *at == ',' || *at == ':' ? read_part(&at, *at, &fraction) : 0;
     for (size_t i = 0; i < places; i++)
         fraction /= 10;
-    at += strspn(at, " ");
-    bool morning = strncasecmp(at, "AM", 2) == 0, afternoon = strncasecmp(at, "PM", 2) == 0;
-    if (morning || afternoon) {
-        hour += (afternoon ? 12 : 0) - (hour == 12 ? 12 : 0);
+    while (*at == ' ')
+        at++;
+    char half = (char)(*at && (at[1] | ' ') == 'm' ? *at | ' ' : 0);
+    if (half == 'a' || half == 'p') {
+        hour += (half == 'p' ? 12 : 0) - (hour == 12 ? 12 : 0);
         at += 2;
     }
     *seconds = hour * 60 + minute;
@@ -97,28 +93,103 @@ static const char *read_clock(const char *at, double *seconds)
     return second <= 60 ? at : NULL;
 }
 
+// Only H.MM.SS within a day, since numbers and dates have points too.
+static const char *read_dotted_clock(const char *at, double *seconds)
+{
+    size_t hour = strspn(at, "0123456789");
+    bool shaped = hour <= 2 && at[hour] == '.' && strspn(at + hour + 1, "0123456789") == 2 &&
+                  at[hour + 3] == '.' && strspn(at + hour + 4, "0123456789") == 2;
+    const char *rest = shaped ? read_clock(at, '.', seconds) : NULL;
+    return rest && *seconds < DAY_S ? rest : NULL;
+}
+
+// +2, +02, +0200 or +02:00. Returns `at` if there is none.
+static const char *read_offset(const char *at, double *zone_s)
+{
+    const char *rest = at;
+    double hours = 0, minutes = 0;
+    size_t digits = *at == '+' || *at == '-' ? read_part(&rest, *at, &hours) : 0;
+    if (digits == 4) {
+        minutes = (int)hours % 100;
+        hours = (hours - minutes) / 100;
+    }
+    read_part(&rest, ':', &minutes);
+    if (digits == 0 || hours > 14 || minutes >= 60)
+        return at;
+    *zone_s = (*at == '-' ? -60 : 60) * (hours * 60 + minutes);
+    return rest;
+}
+
+static bool names_greenwich(const char *at)
+{
+    return strncasecmp(at, "UTC", 3) == 0 || strncasecmp(at, "GMT", 3) == 0;
+}
+
+static const char *read_zone(const char *at, double *zone_s)
+{
+    if (*at == 'Z' || names_greenwich(at)) {
+        *zone_s = 0;
+        at += *at == 'Z' ? 1 : strlen("UTC");
+        at += *at == ' ';
+    }
+    return read_offset(at, zone_s);
+}
+
+static bool terminate(struct span text, char copy[MOMENT_TEXT_SIZE])
+{
+    if (text.length >= MOMENT_TEXT_SIZE || memchr(text.text, '\0', text.length))
+        return false;
+    *(char *)mempcpy(copy, text.text, text.length) = '\0';
+    return true;
+}
+
+static const char *read_clock_after_date(const char *at, double *seconds)
+{
+    for (at++; *at == ' ';)
+        at++;
+    const char *rest = read_clock(at, ':', seconds);
+    return rest ? rest : read_clock(at, '.', seconds);
+}
+
 bool moment_read(struct moment_reader *reader, struct span text, double *seconds)
 {
     char copy[MOMENT_TEXT_SIZE];
-    if (text.length >= sizeof copy || memchr(text.text, '\0', text.length))
+    if (!terminate(text, copy))
         return false;
-    *(char *)mempcpy(copy, text.text, text.length) = '\0';
-    double clock_s = 0;
-    const char *rest = read_clock(copy, &clock_s);
-    if (rest) {
-        reader->date_s += clock_s < reader->clock_s - HALF_DAY_S && !*rest ? DAY_S : 0;
-    } else {
-        rest = read_date(reader, copy);
-        if (rest && *rest)
-            rest = read_clock(rest + 1 + strspn(rest + 1, " "), &clock_s);
-    }
-    struct tm zone = {0};
-    if (rest && *rest && strcmp(rest, "UTC") != 0 &&
-        (!(rest = strptime(rest, "%z", &zone)) || *rest))
+    double clock_s = 0, zone_s = reader->zone_s;
+    const char *rest = read_clock(copy, ':', &clock_s);
+    const char *after_date = rest || reader->dotted_clock ? NULL : read_date(reader, copy);
+    if (after_date)
+        rest = *after_date ? read_clock_after_date(after_date, &clock_s) : after_date;
+    else if (!rest)
+        rest = read_dotted_clock(copy, &clock_s);
+    if (!rest || (*rest && *read_zone(rest, &zone_s)))
         return false;
-    if (!rest)
-        return false;
+    reader->dated = after_date;
+    if (!reader->dated && clock_s < reader->clock_s - HALF_DAY_S)
+        reader->date_s += DAY_S;
     reader->clock_s = clock_s;
-    *seconds = reader->date_s + clock_s - (double)zone.tm_gmtoff;
+    *seconds = reader->date_s + clock_s - zone_s;
     return true;
+}
+
+void moment_set_date(struct moment_reader *reader, struct span text)
+{
+    char copy[MOMENT_TEXT_SIZE];
+    if (terminate(text, copy) && read_date(reader, copy))
+        reader->clock_s = 0;
+}
+
+bool moment_find_zone(struct span text, double *zone_s)
+{
+    for (const char *at = text.text, *end = span_end(text); end - at >= 3; at++) {
+        char copy[MOMENT_TEXT_SIZE];
+        size_t length = (size_t)(end - at) < sizeof copy ? (size_t)(end - at) : sizeof copy - 1;
+        if ((at == text.text || !isalpha((unsigned char)at[-1])) && names_greenwich(at) &&
+            terminate((struct span){at, length}, copy) && !isalpha((unsigned char)copy[3])) {
+            read_zone(copy, zone_s);
+            return true;
+        }
+    }
+    return false;
 }

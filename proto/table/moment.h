@@ -4,15 +4,24 @@
 #include "proto/table/span.h"
 #include "proto/table/table.h"
 
-enum { MOMENT_TEXT_SIZE = 64 };
+enum { MOMENT_TEXT_SIZE = 64, HOUR_S = 3600, HALF_DAY_S = 12 * HOUR_S, DAY_S = 24 * HOUR_S };
 
-// Reads one column. Zeroed but for `dates`, it is ready.
+// Reads one column. Zeroed but for its first three members, it is ready.
 struct moment_reader {
-    enum table_dates dates;      // for 01/02/2024; with TABLE_DATES_AUTO, whichever is a valid date
+    enum table_dates dates; // for 01/02/2024; with TABLE_DATES_AUTO, whichever is a valid date
+    bool dotted_clock;      // 09.01.00 is a time of day, although it could be a date
+    double zone_s;          // ahead of UTC, for a time that gives no zone itself
+
     char date[MOMENT_TEXT_SIZE]; // the last one read, which the next row usually repeats
     double date_s;               // its midnight; for bare times, the days that have passed
     double clock_s;
+    bool dated; // the last text began with a date
 };
 
 // Seconds since 1970, or for a bare time of day since the first row's midnight.
 bool moment_read(struct moment_reader *reader, struct span text, double *seconds);
+// Takes the date for the bare times that follow.
+void moment_set_date(struct moment_reader *reader, struct span text);
+
+// Finds "UTC", or an offset such as "GMT+02:00" or "UTC-5", anywhere in a text.
+bool moment_find_zone(struct span text, double *zone_s);

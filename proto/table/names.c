@@ -4,13 +4,15 @@
 #include <locale.h>
 #include <pthread.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 #include <wchar.h>
 #include <wctype.h>
 
-enum match { MATCH_NONE, MATCH_WITHOUT_UNIT, MATCH_ANY_CASE, MATCH_EXACT };
+#include "proto/result.h"
+
 enum { NO_BREAK_SPACE = 0xa0, NOT_UTF8 = 0xfffd };
 
 // The program's own locale may be any, and names are UTF-8 whatever it is.
@@ -78,6 +80,25 @@ const char *name_clean(struct span text, char *copy, size_t size)
     return copy;
 }
 
+void name_list_add(struct name_list *list, struct span name)
+{
+    char clean[CHANNEL_NAME_SIZE];
+    if (list->used >= sizeof list->text / 2)
+        list->left_out++;
+    else if (name.length)
+        list->used +=
+            (size_t)snprintf(list->text + list->used, sizeof list->text - list->used, "%s\"%s\"",
+                             list->used ? ", " : "", name_clean(name, clean, sizeof clean));
+}
+
+const char *name_list_text(struct name_list *list)
+{
+    if (list->left_out)
+        snprintf(list->text + list->used, sizeof list->text - list->used, " and %zu more",
+                 list->left_out);
+    return list->text;
+}
+
 // What follows a name before its unit: "T (K)", "T [K]", "T, K" or "T/K".
 static bool starts_unit(struct span rest)
 {
@@ -85,9 +106,9 @@ static bool starts_unit(struct span rest)
     return rest.length > 1 && *rest.text && strchr("([{,/", *rest.text);
 }
 
-static enum match match(struct span typed, struct span name)
+enum name_match name_match(struct span typed, struct span name)
 {
-    enum match best = MATCH_EXACT;
+    enum name_match best = MATCH_EXACT;
     while (typed.length > 0 && name.length > 0) {
         struct character ours = take_character(&typed), theirs = take_character(&name);
         if (ours.code == theirs.code)
@@ -103,11 +124,11 @@ static enum match match(struct span typed, struct span name)
 
 size_t name_find(const char *typed, const struct span *names, size_t count, size_t found[2])
 {
-    struct span wanted = span_trim((struct span){typed, strlen(typed)});
-    enum match best = MATCH_WITHOUT_UNIT;
+    struct span wanted = span_trim(span_of(typed));
+    enum name_match best = MATCH_WITHOUT_UNIT;
     size_t matches = 0;
     for (size_t i = 0; i < count && wanted.length > 0; i++) {
-        enum match quality = match(wanted, names[i]);
+        enum name_match quality = name_match(wanted, names[i]);
         if (quality < best)
             continue;
         matches = quality > best ? 0 : matches;
@@ -119,21 +140,47 @@ size_t name_find(const char *typed, const struct span *names, size_t count, size
     return matches;
 }
 
+static bool is_index(struct span text)
+{
+    for (size_t i = 0; i < text.length; i++)
+        if (!strchr("0123456789, ", text.text[i]))
+            return false;
+    return true;
+}
+
+static bool is_remark(struct span text)
+{
+    return memchr(text.text, ':', text.length) || memchr(text.text, '=', text.length) ||
+           (text.length > 1 && *text.text == '#');
+}
+
 struct span name_unit(struct span name)
 {
-    const char *end = span_end(name);
-    if (name.length < 2 || (end[-1] != ')' && end[-1] != ']'))
-        return (struct span){end, 0};
-    const char *open = memrchr(name.text, end[-1] == ')' ? '(' : '[', name.length);
-    return open ? span_trim(span_between(open + 1, end - 1)) : (struct span){end, 0};
+    const struct span none = {span_end(name), 0};
+    bool remarked = false;
+    while (name.length >= 2 && (span_end(name)[-1] == ')' || span_end(name)[-1] == ']')) {
+        const char *open = memrchr(name.text, span_end(name)[-1] == ')' ? '(' : '[', name.length);
+        if (!open)
+            return none;
+        struct span inside = span_trim(span_between(open + 1, span_end(name) - 1));
+        if (!is_index(inside) && !is_remark(inside))
+            return inside;
+        remarked |= is_remark(inside);
+        name = span_trim(span_between(name.text, open));
+    }
+    // In "Flow, inlet" and "Line 1/Flow" the end is part of the name.
+    const char *comma = memrchr(name.text, ',', name.length);
+    const char *mark = comma ? comma : memchr(name.text, '/', name.length);
+    struct span last = mark ? span_trim(span_between(mark + 1, span_end(name))) : none;
+    return (comma && remarked) || name_looks_like_unit(last) ? last : none;
 }
 
 bool name_looks_like_unit(struct span text)
 {
-    static const char *const units[] = {"s",   "ms",  "us",   "sec",   "second", "seconds", "min",
-                                        "v",   "mv",  "volt", "volts", "ma",     "degc",    "degf",
-                                        "bar", "kpa", "pa",   "psi",   "rpm",    "hz",      "mm",
-                                        "nm",  "kw",  "kg",   "%",     "-",      "m/s",     NULL};
+    static const char *const units[] = {
+        "s",     "ms", "us",   "sec",  "second", "seconds", "min", "v",   "mv",  "volt",
+        "volts", "ma", "degc", "degf", "bar",    "kpa",     "pa",  "psi", "rpm", "hz",
+        "mm",    "nm", "kw",   "kg",   "%",      "-",       "m/s", "w",   NULL};
     if (text.length > 0 && (*text.text == '(' || *text.text == '['))
         return true;
     for (size_t i = 0; units[i]; i++)
@@ -142,8 +189,24 @@ bool name_looks_like_unit(struct span text)
     return text.length <= 3 && memchr(text.text, '\xb0', text.length); // a degree sign
 }
 
+bool name_is_among(struct span name, const char *const *words)
+{
+    char letters[NAME_QUOTE_SIZE], *at = letters;
+    for (size_t i = 0; i < name.length && at + 1 < letters + sizeof letters; i++) {
+        if (at > letters && starts_unit(span_between(name.text + i, span_end(name))))
+            break;
+        if (isalnum((unsigned char)name.text[i]) || (unsigned char)name.text[i] >= 0x80)
+            *at++ = (char)tolower((unsigned char)name.text[i]);
+    }
+    *at = '\0';
+    while (*words && (**words != *letters || strcmp(*words, letters) != 0))
+        words++;
+    return *words;
+}
+
 size_t name_position(const char *typed)
 {
+    typed += strncasecmp(typed, "column", strlen("column")) == 0 ? strlen("column") : 0;
     size_t digits = strspn(typed, "0123456789");
-    return digits > 0 && digits < 8 && !typed[digits] ? strtoul(typed, NULL, 10) : 0;
+    return *typed != '0' && digits < 8 && !typed[digits] ? strtoul(typed, NULL, 10) : 0;
 }

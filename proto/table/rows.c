@@ -6,6 +6,7 @@
 #include <strings.h>
 
 #include "proto/number.h"
+#include "proto/table/footer.h"
 #include "proto/table/names.h"
 #include "proto/table/split.h"
 
@@ -26,15 +27,12 @@ void rows_report(const struct rows *rows, enum table_problem problem, const stru
 
 static double refuse_cell(const struct rows *rows, size_t column, struct line cell, const char *why)
 {
+    const struct column_format *format = &rows->layout->formats[column];
     char reason[ERROR_TEXT_SIZE / 2];
-    snprintf(reason, sizeof reason, "in column %s %s", rows->options->names[column], why);
-    rows_report(rows, TABLE_BAD_CELL, &cell, reason);
+    snprintf(reason, sizeof reason, "in column %s %s", format->label, why);
+    if (!format->optional)
+        rows_report(rows, TABLE_BAD_CELL, &cell, reason);
     return NAN;
-}
-
-static bool is_text(struct span span, const char *text)
-{
-    return span.length == strlen(text) && (!*text || memcmp(span.text, text, span.length) == 0);
 }
 
 static double convert_slowly(const struct rows *rows, size_t column, struct line text)
@@ -46,13 +44,13 @@ static double convert_slowly(const struct rows *rows, size_t column, struct line
         return seconds;
     struct cell cell = cell_read(text.text, format->mark);
     if (cell.kind <= CELL_MISSING ||
-        (rows->options->missing && is_text(text.text, rows->options->missing)))
+        (rows->options->missing && span_equals(text.text, span_of(rows->options->missing))))
         return NAN;
     if (time)
         return refuse_cell(rows, column, text, "is not a time like those above it");
     if (cell.kind > CELL_NUMBER)
         return refuse_cell(rows, column, text, "is not a number");
-    if (cell.unit.length && !is_text(cell.unit, format->unit))
+    if (cell.unit.length && !span_equals(cell.unit, span_of(format->unit)))
         return refuse_cell(rows, column, text, "does not have the unit of the values above it");
     if (cell.mark && !cell.ambiguous && !format->mark_known)
         format->mark = cell.mark;
@@ -61,12 +59,18 @@ static double convert_slowly(const struct rows *rows, size_t column, struct line
     return cell.value;
 }
 
-static inline double convert(const struct rows *rows, size_t column, struct span text,
-                             uint64_t line)
+double rows_convert(const struct rows *rows, size_t column, size_t count, uint64_t line)
 {
+    const struct layout *layout = rows->layout;
+    struct column_format *format = &layout->formats[column];
+    size_t at = layout_place(layout, column) - 1;
+    if (at >= count || layout->columns[column].text)
+        return NAN;
+    if (format->date_position && format->date_position <= count)
+        moment_set_date(&format->moments, rows->cells[format->date_position - 1]);
+    struct span text = rows->cells[at];
     double value = NAN;
-    if (rows->layout->columns[column].time ||
-        !number_parse(text.text, text.length, rows->layout->formats[column].mark, &value))
+    if (layout->columns[column].time || !number_parse(text.text, text.length, format->mark, &value))
         value = convert_slowly(rows, column, (struct line){text, line});
     // SCPI instruments write 9.9e37 for infinity and 9.91e37 for NaN.
     bool overload = fabs(value) >= 9.9e37 && fabs(value) <= 9.91e37;
@@ -109,35 +113,29 @@ static bool skip_comment(const struct rows *rows, const struct line *line)
     return true;
 }
 
+static bool take_cells(struct rows *rows, const struct line *line, size_t count,
+                       struct error *error)
+{
+    const struct layout *layout = rows->layout;
+    if (!layout->pairs && footer_matches(layout, rows->cells, count, rows->label,
+                                         !rows->waiting && !rows->interrupted))
+        return skip_damaged(rows, line, "sums up other rows");
+    for (size_t i = 0; i <= layout->count; i++)
+        rows->values[i] = rows_convert(rows, i, count, line->number);
+    rows->values[layout->count] = rows->values[layout->time];
+    return deliver(rows, error);
+}
+
 static bool take_pairs(struct rows *rows, const struct line *line, struct error *error)
 {
-    size_t count = rows->options->count;
     if (shape_is_comment(line->text, ','))
         return skip_comment(rows, line);
-    size_t picked = layout_pick_pairs(rows->layout, count, line->text, rows->cells);
+    size_t picked = layout_pick_pairs(rows->layout, line->text, rows->cells);
     if (picked == 0)
         return skip_text(rows, line);
     if (picked == SIZE_MAX)
         return skip_damaged(rows, line, "has one label twice");
-    for (size_t i = 0; i < count; i++)
-        rows->values[i] = convert(rows, i, rows->cells[i], line->number);
-    return deliver(rows, error);
-}
-
-static bool take_cells(struct rows *rows, const struct line *line, size_t count,
-                       struct error *error)
-{
-    for (size_t i = 0; i < rows->options->count; i++) {
-        size_t at = rows->layout->columns[i].position - 1;
-        rows->values[i] = at < count ? convert(rows, i, rows->cells[at], line->number) : NAN;
-    }
-    return deliver(rows, error);
-}
-
-static bool repeats_header(const struct rows *rows, struct span text)
-{
-    return text.length == rows->header.length && rows->header.text &&
-           memcmp(text.text, rows->header.text, text.length) == 0;
+    return take_cells(rows, line, rows->layout->count, error);
 }
 
 // A line that does not plainly start like a row, or has the wrong width.
@@ -145,7 +143,7 @@ static bool take_unusual(struct rows *rows, const struct line *line, size_t coun
                          struct error *error)
 {
     const struct shape *shape = &rows->layout->shape;
-    if (repeats_header(rows, line->text)) {
+    if (span_equals(line->text, rows->header)) {
         // What stands around a new header is its preamble, not samples.
         rows->waiting = 0;
         rows->restarted = true;

@@ -14,6 +14,7 @@ struct window {
     const struct line *lines;
     size_t count;
     struct span *cells; // scratch for split_cells
+    bool long_form_allowed;
 };
 
 struct shape {

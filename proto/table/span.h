@@ -3,6 +3,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <string.h>
 
 struct span {
     const char *text;
@@ -17,6 +18,17 @@ static inline bool is_blank(char letter)
 static inline bool is_digit(char letter)
 {
     return letter >= '0' && letter <= '9';
+}
+
+static inline struct span span_of(const char *text)
+{
+    return (struct span){text, strlen(text)};
+}
+
+static inline bool span_equals(struct span one, struct span other)
+{
+    return one.length == other.length &&
+           (one.length == 0 || memcmp(one.text, other.text, one.length) == 0);
 }
 
 static inline const char *span_end(struct span span)

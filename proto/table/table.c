@@ -4,7 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "proto/table/rows.h"
+#include "proto/table/entries.h"
+#include "proto/table/footer.h"
 #include "proto/table/split.h"
 
 const char *const table_decimal_names[] = {"auto", "point", "comma", NULL};
@@ -31,6 +32,7 @@ struct table {
     struct lines lines;
     struct layout layout;
     struct rows rows;
+    struct series_set *series; // in long form
     bool flowing;
 
     // The lines held until the layout is known. Their texts are in `bytes`, a blank apart.
@@ -50,18 +52,19 @@ struct table *table_new(const struct table_options *options, const struct table_
     table->lines = (struct lines){take_line, table};
     table->next_look_lines = FIRST_LOOK_LINES;
     table->window_bytes = options->patient ? WINDOW_BYTES : STREAM_WINDOW_BYTES;
-    table->layout.columns = calloc(options->count, sizeof *table->layout.columns);
-    table->layout.formats = calloc(options->count, sizeof *table->layout.formats);
+    size_t room = (options->count ? options->count : TABLE_COLUMN_LIMIT) + 1;
+    table->layout.columns = calloc(room, sizeof *table->layout.columns);
+    table->layout.formats = calloc(room, sizeof *table->layout.formats);
     struct rows *rows = &table->rows;
     *rows = (struct rows){&table->options, &table->handler, &table->layout, .missing = NAN};
     rows->cells = calloc(TABLE_COLUMN_LIMIT + 1, sizeof *rows->cells);
-    rows->values = calloc(2 * options->count, sizeof *rows->values);
+    rows->values = calloc(2 * room, sizeof *rows->values);
     if (!table->layout.columns || !table->layout.formats || !rows->cells || !rows->values) {
         table_free(table);
         return NULL;
     }
-    rows->unknowns = rows->values + options->count;
-    for (size_t i = 0; i < options->count; i++)
+    rows->unknowns = rows->values + room;
+    for (size_t i = 0; i < room; i++)
         rows->unknowns[i] = NAN;
     if (options->missing)
         rows->missing =
@@ -73,6 +76,7 @@ void table_free(struct table *table)
 {
     if (!table)
         return;
+    series_free(table->series);
     lines_free(&table->lines);
     msgpack_sbuffer_destroy(&table->held);
     msgpack_sbuffer_destroy(&table->bytes);
@@ -81,6 +85,20 @@ void table_free(struct table *table)
     free(table->rows.cells);
     free(table->rows.values);
     free(table);
+}
+
+struct table_outline table_outline(const struct table *table)
+{
+    const struct layout *layout = &table->layout;
+    return (struct table_outline){table->series ? series_column_count(table->series)
+                                                : layout->count,
+                                  *layout_time(layout), layout->long_form};
+}
+
+static bool take_data(struct table *table, const struct line *line, struct error *error)
+{
+    return table->series ? entries_take(&table->rows, table->series, line, error)
+                         : rows_take(&table->rows, line, error);
 }
 
 static size_t count_held(const struct table *table)
@@ -132,10 +150,16 @@ static bool start_rows(struct table *table, const struct window *window, struct 
         if (i != layout->header && i != layout->units)
             rows_report(&table->rows, TABLE_PREAMBLE, &window->lines[i],
                         i < layout->shape.first ? "is above the data" : "may have lost its start");
-    if (handler->begin && !handler->begin(handler->context, layout->columns, error))
+    struct span *cells = window->cells;
+    table->rows.label = footer_label(
+        cells, layout_split_row(layout, window->lines[layout->shape.first].text, cells));
+    if (layout->long_form && !(table->series = series_new(&table->options, layout->columns)))
+        return error_no_memory(error);
+    if (!layout->long_form && handler->begin &&
+        !handler->begin(handler->context, layout->columns, error))
         return false;
     for (size_t i = first; i < window->count; i++)
-        if (!rows_take(&table->rows, &window->lines[i], error))
+        if (!take_data(table, &window->lines[i], error))
             return false;
     return true;
 }
@@ -161,7 +185,8 @@ static bool look_for_layout(struct table *table, enum look look, struct error *e
     struct line *lines = calloc(count_held(table) + 1, sizeof *lines);
     if (!lines)
         return error_no_memory(error);
-    struct window window = {&table->options, lines, locate_lines(table, lines), table->rows.cells};
+    struct window window = {&table->options, lines, locate_lines(table, lines), table->rows.cells,
+                            table->handler.entry};
     bool found = layout_find(&window, &table->layout, error);
     bool well = !is_settled(table, look, found) || (found && start_rows(table, &window, error));
     free(lines);
@@ -195,7 +220,7 @@ static bool take_line(void *context, const struct line *line, struct error *erro
         bare.text = span_between(line->text.text + prefix, span_end(line->text));
         line = &bare;
     }
-    return table->flowing ? rows_take(&table->rows, line, error) : hold_line(table, line, error);
+    return table->flowing ? take_data(table, line, error) : hold_line(table, line, error);
 }
 
 bool table_push(struct table *table, const char *bytes, size_t size, struct error *error)
@@ -225,5 +250,5 @@ bool table_finish(struct table *table, struct error *error)
                         table->lines.count + 1};
     if (cut)
         rows_report(&table->rows, TABLE_BAD_LINE, &last, "may have lost its end");
-    return true;
+    return !table->series || entries_finish(&table->rows, table->series, error);
 }

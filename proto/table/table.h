@@ -22,13 +22,14 @@ enum table_order {
 
 enum table_decimal { TABLE_DECIMAL_AUTO, TABLE_DECIMAL_POINT, TABLE_DECIMAL_COMMA };
 enum table_dates { TABLE_DATES_AUTO, TABLE_DAY_FIRST, TABLE_MONTH_FIRST };
+enum table_stamp { TABLE_UNSTAMPED, TABLE_COUNTER, TABLE_TIME };
 // The values as users write them. Each list ends in NULL.
 extern const char *const table_decimal_names[];
 extern const char *const table_dates_names[];
 
 // Zero gives each default. The strings must outlive the reader.
 struct table_options {
-    const char *const *names; // the wanted columns: names, or positions from 1
+    const char *const *names; // the wanted columns: names, or positions from 1; none for all
     size_t count;
     enum table_order order;
     enum table_decimal decimal;
@@ -38,6 +39,10 @@ struct table_options {
     bool cut_end;              // and end in the middle of one
     bool patient;              // look for the data in the first 4 MiB, not 32 KiB
     const char *option_prefix; // before "decimal" and "dates" in messages, such as "--"
+    enum table_stamp stamp;    // what the first wanted column is
+    bool find_time;            // also if it is not wanted
+    const char *tag_column;    // in long form, the only one that tells the series apart
+    const char *value_column;  // and the one that holds their values
 };
 
 struct table_column {
@@ -45,7 +50,23 @@ struct table_column {
     char unit[CHANNEL_UNIT_SIZE];
     size_t position; // from 1
     bool by_position;
-    bool time; // holds dates or times, which are read as seconds
+    bool time;        // holds dates or times, which are read as seconds
+    bool time_of_day; // with no date, so that its days count from the first row
+    bool unsure;      // its dates could start with the day or with the month
+    bool text;        // holds no numbers, which is no fault if all columns are read
+};
+
+struct table_outline {
+    size_t count;             // of the columns given to `begin`
+    struct table_column time; // the stamp if that is a time; at position 0 if there is none
+    bool long_form;           // each line holds a time, a tag and a value
+};
+
+// One value of a table in long form.
+struct table_entry {
+    size_t column;
+    double time, value;
+    bool first; // any earlier entries of this column were of a tag that matched its name less well
 };
 
 enum table_problem {
@@ -63,14 +84,16 @@ struct table_notice {
 
 // Only `row` is required. A function that returns false has set `error`, and stops the reader.
 struct table_handler {
-    // Once, before the first row, with one entry for each wanted column.
+    // Once, with each wanted column: before the first row, or in long form after the last entry.
     bool (*begin)(void *context, const struct table_column *columns, struct error *error);
-    // The wanted columns in order, with NaN for a missing value.
+    // The wanted columns in order, with NaN for a missing value, and then the outline's time.
     bool (*row)(void *context, const double *values, struct error *error);
     // Text interrupted the data, so the next row may not follow on from the last one.
     bool (*gap)(void *context, struct error *error);
     void (*notice)(void *context, const struct table_notice *notice);
     void *context;
+    // In place of `row` for long form, which is not recognised without this.
+    bool (*entry)(void *context, const struct table_entry *entry, struct error *error);
 };
 
 struct table;
@@ -78,6 +101,8 @@ struct table;
 // Returns NULL if memory ran out.
 struct table *table_new(const struct table_options *options, const struct table_handler *handler);
 void table_free(struct table *table);
+// Holds from the first call of `begin` or `entry`.
+struct table_outline table_outline(const struct table *table);
 
 // After any of these fails, only table_free is allowed.
 // Bytes may be split anywhere. Push "\n" after a datagram, to end its last line.

@@ -35,6 +35,15 @@ def forms(path):
     text, rows = path.read_bytes(), np.loadtxt(path, delimiter=",", skiprows=1)
     record = {"u": rows[:, 0], "y": rows[:, 1]}
     yield "CSV", text
+    lines = text.decode().split()[1:]
+    stamps = np.datetime_as_string(np.datetime64("2024-03-01T00:00:00") + np.arange(ROWS)).tolist()
+    wide = [f"{stamp},{line}" for stamp, line in zip(stamps, lines)]
+    long = [f"{stamp},{tag},{value}" for stamp, line in zip(stamps, lines)
+            for tag, value in zip("uy", line.split(","))]
+    yield "with dates", "\n".join(["time,u,y", *wide]).encode()
+    yield "newest first", "\n".join(["time,u,y", *wide[::-1]]).encode()
+    yield "long form, interleaved", "\n".join(["time,tag,value", *long]).encode()
+    yield "long form, in blocks", "\n".join(["time,tag,value", *long[::2], *long[1::2]]).encode()
     yield "gzip", gzip.compress(text, 6)
     yield "workbook", workbook({"run": [[*record], *rows.tolist()]})
     yield "MAT -v6", mat(record)

@@ -37,8 +37,8 @@ def make_file(rng):
     lines += [line("s", [rng.choice(["V", "degC", "[m/s]"]) for _ in names])] * rng.randint(0, 1)
     lines += [line(stamp and stamp(t), [cell.replace(".", mark) for cell in row])
               for t, row in enumerate(rows)]
-    # A footer can be told from a row only where rows start with a number or a time.
-    footers = FOOTERS if stamp is not STAMPS[-1] else FOOTERS[2:5]
+    # Between blanks, prose may pass for a row that starts with text.
+    footers = FOOTERS if stamp is not STAMPS[-1] else FOOTERS[1:5]
     lines += [each.format(s=separator) for each in rng.sample(footers, rng.randint(0, 3))]
     picked, by_name = rng.sample(range(len(names)), rng.randint(1, 2)), rng.random() < 0.7
     return (rng.choice(["\n", "\r\n"]).join(lines),

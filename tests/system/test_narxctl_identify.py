@@ -207,7 +207,6 @@ def test_simulate_follows_the_papers_equations(ctl):
     ("", 2, "Usage:"),
     ("identfy", 2, 'did you mean "identify"'),
     ("identify --outputs y", 2, "FILE is missing"),
-    ("identify run.csv", 2, "give --outputs"),
     ("identify run.csv --outptus y", 2, "did you mean --outputs"),
     ("identify run.csv --outputs", 2, "needs a value"),
     ("identify run.csv --outputs y --lags 1,2", 2, "NA,NB,NK"),

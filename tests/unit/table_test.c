@@ -1,5 +1,6 @@
 #include "proto/table/table.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,7 +10,8 @@
 #include "tests/unit/suite.h"
 
 // All that a reader gave, as text: "[unit] " for each column that has one, rows such as "1,2 ",
-// "gap ", a letter and a line number for each notice, and "error: ..." at the end.
+// "@time " after a row, "column@time=value " for an entry, "gap ", a letter and a line number for
+// each notice, and "error: ..." at the end.
 struct reading {
     char names[64];
     const char *wanted[4];
@@ -39,6 +41,16 @@ static bool log_row(void *context, const double *values, struct error *error)
     struct reading *reading = context;
     for (size_t i = 0; i < reading->options.count; i++)
         LOG(reading, "%.13g%c", values[i], i + 1 < reading->options.count ? ',' : ' ');
+    if (!isnan(values[reading->options.count]) && reading->options.find_time)
+        LOG(reading, "@%.13g ", values[reading->options.count]);
+    return true;
+}
+
+static bool log_entry(void *context, const struct table_entry *entry, struct error *error)
+{
+    (void)error;
+    LOG((struct reading *)context, "%s%zu@%.13g=%g ", entry->first ? "+" : "", entry->column,
+        entry->time, entry->value);
     return true;
 }
 
@@ -61,9 +73,9 @@ static void start(struct reading *reading, const char *names, struct table_optio
     for (char *rest = reading->names; rest;)
         reading->wanted[reading->options.count++] = strsep(&rest, "+");
     reading->options.names = reading->wanted;
-    reading->table =
-        table_new(&reading->options,
-                  &(struct table_handler){log_begin, log_row, log_gap, log_notice, reading});
+    reading->table = table_new(
+        &reading->options, &(struct table_handler){log_begin, log_row, log_gap, log_notice, reading,
+                                                   options.find_time ? log_entry : NULL});
 }
 
 static void read_in_pieces(struct reading *reading, const char *text, size_t size, size_t piece)
@@ -204,6 +216,91 @@ START_TEST(reads_dates_and_times_as_seconds)
 }
 END_TEST
 
+START_TEST(joins_dates_zones_and_times_of_day)
+{
+    EXPECT({"d,t,y\n1970-01-02,23:00:00,1\n1970-01-04,23:30:00,2\n", "t", "169200 343800 "},
+           {"t,d,y\n23:00,1970-01-02,1\n01:00,,2\n", "d", "169200 176400 "},
+           {"d,t,y\n01/02/1970,1:00,1\n", "t", "error: line 2: \"01/02/1970\" in column t may start with the day"},
+           {"d;t;y\n14.01.70;09.01.00;1\n14.01.70;09.02.00;2\n", "t", "1155660 1155720 "},
+           {"x;y\n09.01.00;1\n09.01.01;2\n", "x", "32460 32461 "},
+           {"time;y\n09.01.00;1\n", "time", "32460 "},
+           {"t;y\n1970-01-01 09.01.00,5;1\n", "t", "32460.5 "},
+           {"time;y\n09.01.00;1\n10.01.00;2\n", "time", "947376000 947462400 "},
+           {"Date;y\n01.01.00;1\n01.02.00;2\n", "date", "946684800 949363200 "},
+           {"\"t, GMT+02:00\",y\n1970-01-01 09:00,1\n1970-01-01 09:00Z,2\n", "t", "25200 32400 "},
+           {"Time zone: UTC-5\nt,y\n1970-01-01 09:00,1\n", "t", "P1 50400 "},
+           {"Saved 09:00 GMT+0200\nt,y\n1970-01-01 09:00,1\n1970-01-01 09:01,1\n", "t", "P1 32400 32460 "},
+           {"t,y\n1970-01-01 09:00 GMT+0530,1\n", "t", "12600 "});
+}
+END_TEST
+
+#define AS_FILE(...) {.find_time = true, __VA_ARGS__}
+
+START_TEST(finds_a_time_that_was_not_named)
+{
+    EXPECT({"y,Time_ms\n1,5\n2,6\n", "y", "1 @5 2 @6 ", AS_FILE()},
+           {"X,y\nSecond,V\n0,1\n1,2\n", "y", "[V] 1 @0 2 @1 ", AS_FILE()},
+           {"from,at,y\n9:00,9:01,1\n9:00,9:02,2\n", "y", "1 @32460 2 @32520 ", AS_FILE()},
+           {"t,y\n0,1\nsoon,2\n2,3\n3,4\n", "y", "1 @0 L3 nan 3 @2 4 @3 ", AS_FILE()},
+           {"T,y\n9,1\n8,2\n", "y", "1 2 ", AS_FILE()},
+           {"t (degC),y\n9,1\n8,2\n", "y", "1 2 ", AS_FILE()},
+           {"t,y\n9,1\n8,2\n", "t", "9 8 ", AS_FILE()},
+           {"y,Time left (s)\n1,9\n2,8\n", "y", "1 2 ", AS_FILE()},
+           {"time,y\n3,1\n1,2\n2,3\n", "y", "1 2 3 ", AS_FILE()},
+           {"time,rig,y\n0,a,1\n0,b,2\n1,a,3\n1,b,4\n2,a,5\n2,b,6\n", "y", "error: rows of several series take turns, as column 2", AS_FILE()});
+}
+END_TEST
+
+START_TEST(never_takes_a_channels_number_for_a_position)
+{
+    EXPECT({"Ch,0003,0002\nKind,Min,Max\n0,5,6\n", "0002+0003", "[Max] [Min] 6,5 "},
+           {"Ch,02,02\n0,5,6\n", "02", "error: \"02\" could be column 2 (\"02\") or column 3"},
+           {"Ch,0001,0002\nKind,u,y\n0,5,6\n", "2", "error: \"2\" could be a position, or the channel of that number; write column2 for the position, or column3"},
+           {"Ch,101,102\nKind,u,y\n0,5,6\n", "102", "error: \"102\" could be a position, or the channel"},
+           {"Ch,1,2\nKind,u,y\n0,5,6\n", "column2", "P1 5 "},
+           {"1,2\n", "02", "error: no column is named \"02\""});
+}
+END_TEST
+
+START_TEST(tells_units_from_indices_and_remarks)
+{
+    EXPECT({"u[0],y[1] (degC),z (V) [2]\n1,2,3\n", "u+y+z", "[degC] [V] 1,2,3 "},
+           {"\"u, W (S/N: 1)\",y (#2),z/kW,\"f, inlet\"\n1,2,3,4\n", "u+y+z+f", "[W] [kW] 1,2,3,4 "});
+}
+END_TEST
+
+START_TEST(skips_totals_under_rows_that_start_with_text)
+{
+    EXPECT({"rig,n,u,y\nA,1,1,2\nB,2,3,4\nTotal,,4,6\n", "u+y", "1,2 3,4 L4 "},
+           {"rig,u,y\nA,1,2\nA,3,4\nMean:,2,3\nMax,3,4\n", "u+y", "1,2 3,4 L4 L5 "},
+           {"rig,time,y\nA,0,2\nA,,3\nA,2,4\nYhteensa,,9\n", "y", "2 @0 3 4 @2 L5 ", AS_FILE()},
+           {"mode,u,y\nidle,1,2\nmax,3,4\nidle,5,6\n", "u+y", "1,2 3,4 5,6 "},
+           {"kind,y\nMean,1\nAvg,2\n", "y", "1 2 "});
+}
+END_TEST
+
+#define FLUX(tags) "#datatype,string,long,dateTime:RFC3339,double,string\n,result,table,_time,_value,_field" tags "\n"
+
+START_TEST(reads_long_form)
+{
+    EXPECT({"time,tag,value\n1,y,5\n1,x,off\n1,u,6\n2,y,7\n", "u+y", "+1@1=5 +0@1=6 1@2=7 ", AS_FILE()},
+           {"time,tag,value\n1,y,5\n2,y,7\n", "y", "+0@1=5 0@2=7 ", AS_FILE()},
+           {"Tag;Time;Value;Quality;Unit\ny;0:01;1,5;Good;V\ny;0:02;9;Bad;V\n", "time+y", "+1@60=1.5 1@120=nan [V] ", AS_FILE(.stamp = TABLE_TIME)},
+           {"0:01 u 1\n0:01 y 2\n", "u+y", "+0@60=1 +1@60=2 ", AS_FILE()},
+           {"time,channel,value\n7,2,5\n7,1,6\n", "1+2", "+1@7=5 +0@7=6 ", AS_FILE()},
+           {"time,id,a,b\n7,40,5,6\n", "40", "+0@7=6 ", AS_FILE(.tag_column = "id", .value_column = "b")},
+           {"time,tag,value\n1,Y,5\n1,y,6\n2,Y,7\n", "y", "+0@1=5 +0@1=6 ", AS_FILE()},
+           {"name,tags,time,value\nm,\"a=b,c=y\",1,5\nname,tags,time,value\nm,\"a=b,c=u\",1,6\n", "u+b.y", "+1@1=5 +0@1=6 ", AS_FILE()},
+           {FLUX(",n") ",,0,0:01,5,y,1\n,,1,0:01,6,y,2\n\n" FLUX("") ",,2,0:01,7,u\n", "u+y.2", "P1 +1@60=6 +0@60=7 ", AS_FILE()},
+           {FLUX(",n") ",,0,0:01,5,y,1\n,,1,0:01,6,y,2\n", "y", "P1 +0@60=5 error: \"y\" could be the tag \"y.1\" or \"y.2\"", AS_FILE()},
+           {"time,tag,value\n1,u,5\n1,y,6\n", "value", "+0@1=5 error: \"value\" could be the tag \"u\" or \"y\"", AS_FILE()},
+           {"time,tag,value\n1,u,5\n", "u+U", "+0@1=5 error: \"U\" is the tag \"u\", which is named twice", AS_FILE()},
+           {"time,tag,value\n1,u,5\n1,y,6\n", "z", "error: no column or tag is named \"z\"; the tags in its rows are \"u\", \"y\"", AS_FILE()},
+           {"time,tag,value\n1,y,5\n2,y,6,5\n3,,7\n4,y,8\nEnd\n", "y", "+0@1=5 L3 L4 0@4=8 N6 ", AS_FILE()},
+           {"time,state,value\n1,run,5\n2,stop,6\n", "value", "5 @1 6 @2 ", AS_FILE()});
+}
+END_TEST
+
 START_TEST(reads_what_a_microcontroller_prints)
 {
     EXPECT({"u:1,y:2\r\ny:4,u:3,\r\nu:5\r\nu:6,u:7\r\nu:nan y:8\r\n", "u+y", "1,2 3,4 5,nan L4 nan,nan nan,8 "},
@@ -287,6 +384,9 @@ END_TEST
 
 TEST_SUITE(table, finds_the_separator, finds_the_header_and_units, never_shifts_a_column,
            tells_missing_samples_from_other_lines, reads_numbers_as_they_are_spelt,
-           reads_dates_and_times_as_seconds, reads_what_a_microcontroller_prints,
+           reads_dates_and_times_as_seconds, joins_dates_zones_and_times_of_day,
+           finds_a_time_that_was_not_named, never_takes_a_channels_number_for_a_position,
+           tells_units_from_indices_and_remarks, skips_totals_under_rows_that_start_with_text,
+           reads_long_form, reads_what_a_microcontroller_prints,
            a_slow_source_gets_each_row_at_once, a_late_stray_comma_multiplies_nothing_by_a_thousand,
            an_endless_line_is_reported_and_not_kept, any_bytes_read_the_same_however_they_are_split)

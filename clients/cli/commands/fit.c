@@ -10,6 +10,7 @@
 #include "clients/cli/feeder.h"
 #include "clients/cli/fitting.h"
 #include "clients/cli/model_file.h"
+#include "clients/cli/overview.h"
 #include "clients/cli/pace.h"
 #include "clients/cli/source.h"
 #include "clients/cli/summary.h"
@@ -36,18 +37,32 @@ struct file_fit {
     struct report page; // for --report
 };
 
-// A value takes two bytes or more. Also finds out whether the files can be read a second time.
+// Packed and binary files have zero bytes, and their size does not bound their rows.
+static bool is_plain_text(const char *path)
+{
+    char start[BUFSIZ];
+    FILE *file = fopen(path, "rbe");
+    if (!file)
+        return false;
+    size_t size = fread(start, 1, sizeof start, file);
+    fclose(file);
+    return !memchr(start, 0, size);
+}
+
+// In text a value takes two bytes or more. Also finds out whether the files can be read a second
+// time.
 static size_t most_rows(const struct file_fit *fit, bool *regular)
 {
     size_t bytes = 0, most = MOST_HISTORY_VALUES / (2 * fit->spec.count + 1);
-    *regular = true;
+    bool bounded = *regular = true;
     for (const char **path = fit->arguments->operands; *path; path++) {
         struct stat status = {.st_mode = S_IFREG};
         if (strcmp(*path, "-") == 0 || (stat(*path, &status) == 0 && !S_ISREG(status.st_mode)))
             *regular = false;
+        bounded = bounded && *regular && is_plain_text(*path);
         bytes += (size_t)status.st_size;
     }
-    return *regular ? MIN(most, LEAST_HISTORY + bytes / (2 * fit->spec.count)) : most;
+    return bounded ? MIN(most, LEAST_HISTORY + bytes / (2 * fit->spec.count)) : most;
 }
 
 static bool close_session(struct file_fit *fit, struct error *error)
@@ -230,7 +245,8 @@ static bool fit_file(struct file_fit *fit, struct error *error)
     size_t warmup = SIZE_MAX;
     return check_arguments(arguments, error) &&
            argument_count(arguments, "warmup", 0, UINT32_MAX, &warmup, error) &&
-           spec_from_arguments(arguments, &fit->spec, error) && train(fit, error) &&
+           (spec_from_arguments(arguments, &fit->spec, error) || overview_offer(arguments)) &&
+           train(fit, error) &&
            (!saved || model_file_save_fitted(fit->client, &fit->spec.settings, saved, error)) &&
            fetch_response(fit, error) && close_session(fit, error) &&
            (!kept || client_open(fit->client, kept, &fit->spec.settings, error)) &&

@@ -1,5 +1,6 @@
 #include "clients/cli/effects.h"
 #include "clients/cli/feeder.h"
+#include "clients/cli/overview.h"
 #include "clients/cli/source.h"
 #include "clients/cli/summary.h"
 #include "proto/token.h"
@@ -17,7 +18,8 @@ static bool show(struct client *client, const char *session, struct error *error
 
 static bool identify(struct client *client, struct feed *feed, struct error *error)
 {
-    return spec_from_arguments(client->arguments, feed->spec, error) &&
+    return (spec_from_arguments(client->arguments, feed->spec, error) ||
+            overview_offer(client->arguments)) &&
            feeder_run(client, feed, error) &&
            (feeder_takes_output(feed) || show(client, feed->session, error)) &&
            report_save(feed->report, client, feed->session, feed->paths[0], error);

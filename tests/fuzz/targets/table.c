@@ -6,33 +6,51 @@
 
 enum { COLUMNS = 2 };
 
-static bool note_columns(void *log, const struct table_column *columns, struct error *error)
+struct reading {
+    struct table *table;
+    struct writer *log;
+};
+
+static bool note_columns(void *context, const struct table_column *columns, struct error *error)
 {
     (void)error;
-    for (size_t i = 0; i < COLUMNS; i++) {
-        REQUIRE(columns[i].position >= 1 && columns[i].position <= TABLE_COLUMN_LIMIT);
-        writer_text(log, NULL, columns[i].name);
-        writer_text(log, NULL, columns[i].unit);
+    const struct reading *reading = context;
+    for (size_t i = 0; i < table_outline(reading->table).count; i++) {
+        REQUIRE(columns[i].position >= 1 && columns[i].position <= TABLE_COLUMN_LIMIT + 1);
+        writer_text(reading->log, NULL, columns[i].name);
+        writer_text(reading->log, NULL, columns[i].unit);
     }
     return true;
 }
 
-static bool note_row(void *log, const double *values, struct error *error)
+static bool note_row(void *context, const double *values, struct error *error)
 {
     (void)error;
-    writer_numbers(log, NULL, values, COLUMNS);
+    const struct reading *reading = context;
+    writer_numbers(reading->log, NULL, values, table_outline(reading->table).count + 1);
     return true;
 }
 
-static bool note_gap(void *log, struct error *error)
+static bool note_entry(void *context, const struct table_entry *entry, struct error *error)
 {
     (void)error;
-    writer_nil(log, NULL);
+    const struct reading *reading = context;
+    REQUIRE(entry->column < table_outline(reading->table).count);
+    writer_numbers(reading->log, NULL, (double[]){(double)entry->column, entry->time, entry->value},
+                   3);
     return true;
 }
 
-static void note_notice(void *log, const struct table_notice *notice)
+static bool note_gap(void *context, struct error *error)
 {
+    (void)error;
+    writer_nil(((struct reading *)context)->log, NULL);
+    return true;
+}
+
+static void note_notice(void *context, const struct table_notice *notice)
+{
+    struct writer *log = ((struct reading *)context)->log;
     REQUIRE(notice->line >= 1);
     writer_integer(log, NULL, (int64_t)notice->line);
     writer_text(log, NULL, notice->text);
@@ -42,19 +60,23 @@ static struct table_options choose_options(unsigned choice)
 {
     static const char *const names[][COLUMNS] = {{"u", "y"}, {"1", "2"}, {"time", "y"}};
     return (struct table_options){.names = names[choice % 3],
-                                  .count = COLUMNS,
+                                  .count = choice % 8 == 7 ? 0 : COLUMNS,
                                   .order = choice / 3 % 3,
                                   .decimal = choice / 9 % 3,
                                   .dates = choice / 27 % 3,
                                   .missing = choice % 2 ? "-9999" : NULL,
-                                  .cut_start = choice >= 162};
+                                  .cut_start = choice >= 162,
+                                  .stamp = choice % 6 == 2 ? TABLE_TIME : TABLE_UNSTAMPED,
+                                  .find_time = choice < 162};
 }
 
 static void read_all(const uint8_t *data, size_t size, size_t piece, bool live, struct writer *log)
 {
     struct table_options options = choose_options(data[0]);
-    struct table_handler handler = {note_columns, note_row, note_gap, note_notice, log};
-    struct table *table = table_new(&options, &handler);
+    struct reading reading = {.log = log};
+    struct table_handler handler = {note_columns, note_row, note_gap,
+                                    note_notice,  &reading, options.find_time ? note_entry : NULL};
+    struct table *table = reading.table = table_new(&options, &handler);
     struct error error = {0};
     bool sound = true;
     for (size_t done = 1; sound && done < size; done += piece)

@@ -7,6 +7,7 @@
 
 #include "proto/number.h"
 #include "proto/table/names.h"
+#include "proto/table/times.h"
 
 enum { BLOCK_VALUES = 1 << 19, HEADING_SIZE = BOOK_NAME_SIZE + SERIES_UNIT_SIZE + 4 };
 
@@ -105,8 +106,7 @@ static bool gather(struct plan *plan, struct series_list *list, size_t index, st
 
 static bool could_be_time(const struct series *series)
 {
-    return series->kind != SERIES_NUMBERS || strcasestr(series->name, "time") ||
-           is_named(series, "t");
+    return series->kind != SERIES_NUMBERS || times_is_name(span_of(series->name));
 }
 
 // Drops the columns that nobody asked for, unless one is asked for by position or is not there.

@@ -1,0 +1,180 @@
+#include "clients/cli/input/spacing.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+// As in a session, a change of stamp is a gap if it is this many times what its rows account for.
+static const double GAP = 1.5;
+// The share of a step by which times that have left their stamps are led back.
+static const double STEERING = 1.0 / 32;
+
+enum { MOST_PASSES = 16, MOST_WEIGHT = 16384, FEWEST_UNEQUAL_STEPS = 32 };
+
+bool spacing_is_newest_first(const double *rows, size_t count, size_t width)
+{
+    size_t rises = 0, falls = 0;
+    double last = NAN;
+    for (const double *row = rows; row < rows + count * width; row += width) {
+        rises += *row > last;
+        falls += *row < last;
+        last = isnan(*row) ? last : *row;
+    }
+    return falls > 2 * rises + 1;
+}
+
+struct block {
+    double *rows;
+    size_t count, width;
+};
+
+static double *row_at(const struct block *block, size_t index)
+{
+    return block->rows + index * block->width;
+}
+
+// How many rows from `first` on share its stamp. They are called a group.
+static size_t count_group(const struct block *block, size_t first)
+{
+    size_t end = first + 1;
+    while (end < block->count && *row_at(block, end) == *row_at(block, first))
+        end++;
+    return end - first;
+}
+
+static bool follows_on(double change, size_t before, size_t after, double step)
+{
+    return change > 0 && change < GAP * step * (double)MAX(before, after);
+}
+
+// Of the changes of stamp that are no gaps.
+struct measure {
+    size_t changes, left_out;
+    double least, most;
+    double span, rows; // of the groups between two such changes, from the middle of each
+};
+
+static struct measure measure_with(const struct block *block, double step)
+{
+    struct measure measure = {.least = INFINITY};
+    double entry = NAN; // the change into the group before
+    for (size_t at = count_group(block, 0), before = at, after; at < block->count;
+         at += after, before = after) {
+        double change = *row_at(block, at) - *row_at(block, at - 1);
+        after = count_group(block, at);
+        if (!follows_on(change, before, after, step)) {
+            measure.left_out += change > 0;
+            entry = NAN;
+            continue;
+        }
+        measure.changes++;
+        measure.least = MIN(measure.least, change);
+        measure.most = MAX(measure.most, change);
+        if (entry > 0) {
+            measure.span += (entry + change) / 2;
+            measure.rows += (double)before;
+        }
+        entry = change;
+    }
+    return measure;
+}
+
+// Gaps lengthen the mean step, so they are left out until no more show, or most steps would go.
+static struct measure measure_block(const struct block *block)
+{
+    struct measure measure = measure_with(block, INFINITY);
+    for (int pass = 0; pass < MOST_PASSES && measure.rows > 0; pass++) {
+        struct measure next = measure_with(block, measure.span / measure.rows);
+        if (next.changes == measure.changes || next.changes < next.left_out || next.rows == 0)
+            break;
+        measure = next;
+    }
+    return measure;
+}
+
+// A few rows that come twice, values and all, are repeats and no sign of rounding.
+static bool shows_rounding(const struct block *block, const struct measure *measure)
+{
+    size_t repeats = 0;
+    for (size_t i = 1; i < block->count; i++) {
+        if (*row_at(block, i) != *row_at(block, i - 1))
+            continue;
+        if (memcmp(row_at(block, i), row_at(block, i - 1), block->width * sizeof(double)) != 0)
+            return true;
+        repeats++;
+    }
+    // As where steps of 1.5 ms are written as 1 and 2.
+    bool unequal =
+        measure->changes >= FEWEST_UNEQUAL_STEPS && fabs(measure->most / measure->least - 2) < 0.01;
+    return 2 * repeats > block->count || unequal;
+}
+
+// The number with the fewest digits within `doubt` of this one.
+static double simplest_near(double number, double doubt)
+{
+    for (int places = -(int)ceil(log10(number)), digits = 0; digits < 15; places++, digits++) {
+        double scale = pow(10, abs(places));
+        double simple = places < 0 ? round(number / scale) * scale : round(number * scale) / scale;
+        if (simple > 0 && fabs(simple - number) <= doubt)
+            return simple;
+    }
+    return number;
+}
+
+static void learn_step(struct spacing *spacing, const struct block *block)
+{
+    struct measure measure = measure_block(block);
+    if (!(measure.span > 0) || !isfinite(measure.span))
+        return;
+    spacing->rounded = spacing->rounded || shows_rounding(block, &measure);
+    double kept = fmin(spacing->weight, fmax(MOST_WEIGHT - (double)block->count, 0));
+    spacing->weight = kept + measure.rows;
+    double step = (kept * spacing->step + measure.span) / spacing->weight;
+    // Each end of the span is known to half a step, or a little worse.
+    double scatter = spacing->rounded ? 1.25 * step : measure.most - measure.least;
+    spacing->step = simplest_near(step, fmax(scatter / spacing->weight, step * 1e-12));
+    spacing->tick = fmax(measure.most, kept > 0 ? spacing->tick : 0);
+}
+
+// Gives a group even times, from `last_time` on.
+static void spread(struct spacing *spacing, const struct block *block, size_t first, size_t count)
+{
+    double ahead = spacing->last_time + spacing->step - *row_at(block, first);
+    double steering =
+        fabs(ahead) > spacing->tick && spacing->repeats == 0 ? copysign(STEERING, ahead) : 0;
+    double step = spacing->step * (1 - steering), start = spacing->last_time;
+    for (size_t i = 0; i < count; i++)
+        spacing->last_time = *row_at(block, first + i) = start + (double)(i + 1) * step;
+}
+
+void spacing_take(struct spacing *spacing, double *rows, size_t count, size_t width)
+{
+    const struct block block = {rows, count, width};
+    if (count > 0)
+        learn_step(spacing, &block);
+    for (size_t at = 0, size; at < count; at += size) {
+        double stamp = *row_at(&block, at), step = spacing->step;
+        double change = spacing->repeats ? stamp - spacing->last_stamp : NAN;
+        size = count_group(&block, at);
+        if (isnan(stamp)) {
+            spacing->last_stamp += step;
+            spacing->last_time += step;
+            continue;
+        }
+        if (change != 0) {
+            bool gap = change > 0 && step > 0 && !follows_on(change, spacing->repeats, size, step);
+            spacing->gaps += gap;
+            spacing->setbacks += change < 0;
+            if (gap || !(change > 0))
+                spacing->last_time = gap ? fmax(stamp - step, spacing->last_time) : stamp - step;
+            spacing->repeats = 0;
+        }
+        spacing->last_stamp = stamp;
+        if (spacing->rounded)
+            spread(spacing, &block, at, size);
+        else
+            spacing->last_time = stamp;
+        spacing->repeats += size;
+    }
+}

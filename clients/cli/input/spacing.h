@@ -1,0 +1,24 @@
+// How rows are spaced in time: their direction, their usual step, their gaps, and the even times
+// that rounded stamps stand for. Each row is `width` numbers, and starts with its stamp.
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+bool spacing_is_newest_first(const double *rows, size_t count, size_t width);
+
+// Zeroed, it has seen no rows.
+struct spacing {
+    double step;   // or 0 while unknown
+    double weight; // the rows that it rests on
+    double tick;   // the longest change of stamp that is no gap
+    uint64_t gaps, setbacks;
+    bool rounded; // so coarsely that rows would seem repeated or lost
+
+    size_t repeats; // the rows so far with the last stamp
+    double last_stamp, last_time;
+};
+
+// Takes the next rows, oldest first. If their stamps are rounded, it puts the times in their place.
+void spacing_take(struct spacing *spacing, double *rows, size_t count, size_t width);

@@ -1,0 +1,204 @@
+#include "clients/cli/input/timeline.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "clients/cli/pace.h"
+#include "clients/cli/print.h"
+#include "proto/table/moment.h"
+
+enum { FEWEST_LIVE_ROWS = 16 }; // to give a period, when more are to come
+
+static bool has_time(const struct timeline *timeline)
+{
+    return timeline->outline.time.position;
+}
+
+static struct phrase time_name(const struct timeline *timeline)
+{
+    const struct table_column *time = &timeline->outline.time;
+    return *time->name ? phrase_format("\"%s\"", time->name)
+                       : phrase_format("column%zu", time->position);
+}
+
+bool timeline_begin(struct timeline *timeline, struct table_outline outline,
+                    const struct table_column *columns, struct error *error)
+{
+    timeline->outline = outline;
+    timeline->spool.width = outline.count + 2;
+    timeline->last_clock_s = NAN;
+    timeline->columns = calloc(outline.count, sizeof *columns);
+    if (!timeline->columns)
+        return error_no_memory(error);
+    memcpy(timeline->columns, columns, outline.count * sizeof *columns);
+    return true;
+}
+
+static double first_time(const struct spool *spool)
+{
+    double time = NAN;
+    for (size_t i = 0; i < spool->held && isnan(time); i++)
+        time = spool->block[i * spool->width];
+    return time;
+}
+
+static void convert_times(struct timeline *timeline)
+{
+    const struct spool *spool = &timeline->spool;
+    for (size_t i = 0; i < spool->held; i++) {
+        double *time = spool->block + i * spool->width;
+        *time = timescale_seconds(&timeline->scale, *time);
+        if (!timeline->newest_first || !timeline->outline.time.time_of_day || isnan(*time))
+            continue;
+        // The table counted the days from the wrong end.
+        double last_s = isnan(timeline->last_clock_s) ? fmod(*time, DAY_S) : timeline->last_clock_s;
+        timeline->last_clock_s = *time += DAY_S * round((last_s - *time) / DAY_S);
+    }
+}
+
+static void explain_time(const struct timeline *timeline, double first, bool whole)
+{
+    const struct timescale *scale = &timeline->scale;
+    double step = timeline->spacing.step;
+    const char *name = timeline->name, *doubt = timescale_doubt(scale, first, step);
+    struct phrase time = time_name(timeline), period = phrase_number(step, 6);
+    if (scale->unix_unit && scale->unit_s < 1)
+        print_note("%s: %s is taken as Unix time in %s", name, time.text, scale->unix_unit);
+    if (timeline->stamp == TABLE_TIME && doubt)
+        print_note("%s: %s is taken as seconds, which gives a period of %s s; if it is in %s, give "
+                   "--time-unit",
+                   name, time.text, period.text, doubt);
+    if (timeline->stamp == TABLE_TIME || !timeline->period_s)
+        return;
+    if (!scale->known) {
+        print_note("%s: %s looks like the time, but has no unit; give --time-unit to take the "
+                   "period from it",
+                   name, time.text);
+    } else if (step > 0 && (whole || timeline->spool.held >= FEWEST_LIVE_ROWS)) {
+        *timeline->period_s = step;
+        print_note("%s: the period is %s s, from %s", name, period.text, time.text);
+    } else {
+        print_note("%s: %s looks like the time; name it with --time to take the period from it",
+                   name, time.text);
+    }
+}
+
+static bool pass_rows(struct timeline *timeline, struct error *error)
+{
+    const struct table_handler *handler = &timeline->handler;
+    struct spool *spool = &timeline->spool;
+    for (size_t i = 0; i < spool->held; i++) {
+        double *row = spool->block + i * spool->width;
+        bool marked = row[spool->width - 1] > 0;
+        // Backwards, the text that came before a row follows it.
+        bool gap = timeline->newest_first ? timeline->interrupted : marked;
+        timeline->interrupted = timeline->newest_first ? marked : timeline->interrupted;
+        if (timeline->stamp == TABLE_TIME)
+            row[1] = row[0];
+        if ((gap && handler->gap && !handler->gap(handler->context, error)) ||
+            !handler->row(handler->context, row + 1, error))
+            return false;
+    }
+    return true;
+}
+
+// `whole` says that it was not cut short by a pause.
+static bool pass_block(struct timeline *timeline, bool whole, struct error *error)
+{
+    const struct table_handler *handler = &timeline->handler;
+    struct spool *spool = &timeline->spool;
+    bool first = !timeline->begun, was_rounded = timeline->spacing.rounded;
+    timeline->begun = true;
+    if (first)
+        timeline->scale =
+            timescale_find(&timeline->outline.time, timeline->unit, first_time(spool));
+    if (has_time(timeline)) {
+        convert_times(timeline);
+        spacing_take(&timeline->spacing, spool->block, spool->held, spool->width);
+    }
+    if (first && has_time(timeline))
+        explain_time(timeline, first_time(spool), whole);
+    else if (first && timeline->unit)
+        print_note("%s: --time-unit has no effect, since no time is named with --time",
+                   timeline->name);
+    if (timeline->spacing.rounded && !was_rounded && timeline->stamp == TABLE_TIME)
+        print_note("%s: %s is rounded, so the rows are given even times, %s s apart",
+                   timeline->name, time_name(timeline).text,
+                   phrase_number(timeline->spacing.step, 6).text);
+    bool passed =
+        (!first || !handler->begin || handler->begin(handler->context, timeline->columns, error)) &&
+        pass_rows(timeline, error);
+    spool->held = 0;
+    timeline->refused = !passed;
+    return passed;
+}
+
+static bool release(struct timeline *timeline, bool whole, struct error *error)
+{
+    const struct spool *spool = &timeline->spool;
+    if (!timeline->begun && !timeline->newest_first &&
+        spacing_is_newest_first(spool->block, spool->held, spool->width)) {
+        timeline->newest_first = true;
+        print_note("%s: the newest row comes first, so it is read from its end", timeline->name);
+    }
+    return timeline->newest_first || spool->held == 0 || pass_block(timeline, whole, error);
+}
+
+bool timeline_release(struct timeline *timeline, struct error *error)
+{
+    return release(timeline, false, error);
+}
+
+bool timeline_row(struct timeline *timeline, const double *values, struct error *error)
+{
+    struct spool *spool = &timeline->spool;
+    size_t count = timeline->outline.count;
+    double *row = spool_add(spool, error);
+    if (!row)
+        return false;
+    // A counter shows the direction too.
+    row[0] = values[has_time(timeline) || !timeline->stamp ? count : 0];
+    memcpy(row + 1, values, count * sizeof *values);
+    row[count + 1] = timeline->interrupted;
+    timeline->interrupted = false;
+    bool ordered = has_time(timeline) || timeline->stamp;
+    return (ordered && spool->held < SPOOL_BLOCK_ROWS) || release(timeline, true, error);
+}
+
+void timeline_gap(struct timeline *timeline)
+{
+    timeline->interrupted = true;
+}
+
+static void explain_gaps(const struct timeline *timeline)
+{
+    const struct spacing *spacing = &timeline->spacing;
+    const struct table_outline *outline = &timeline->outline;
+    if (timeline->stamp || !timeline->period_s || outline->long_form || outline->time.unsure)
+        return;
+    if (spacing->gaps || spacing->setbacks)
+        print_note("%s: the rows were taken as evenly spaced, but %s has %s; name it with --time "
+                   "to have that noticed",
+                   timeline->name, time_name(timeline).text,
+                   phrase_counted((double)(spacing->gaps + spacing->setbacks), "jump").text);
+}
+
+bool timeline_finish(struct timeline *timeline, struct error *error)
+{
+    struct spool *spool = &timeline->spool;
+    if (!release(timeline, true, error) ||
+        (timeline->newest_first && !spool_rewind(spool, true, error)))
+        return false;
+    while (spool->held && !pace_interrupted())
+        if (!pass_block(timeline, true, error) || !spool_load(spool, error))
+            return false;
+    explain_gaps(timeline);
+    return timeline->begun || pace_interrupted() || pass_block(timeline, true, error);
+}
+
+void timeline_free(struct timeline *timeline)
+{
+    spool_clear(&timeline->spool);
+    free(timeline->columns);
+}

@@ -1,0 +1,44 @@
+#include "clients/cli/input/timescale.h"
+
+#include <math.h>
+
+#include "proto/table/times.h"
+
+const char *const timescale_names[] = {"s", "ms", "us", "ns", "min", "h", "d", NULL};
+
+enum { UNIX_UNITS = 4 }; // the first of those
+
+// From 2001 to 2049.
+static const double FIRST_UNIX_S = 1e9, LAST_UNIX_S = 2.5e9;
+// Few rigs are sampled more slowly, and many count in ms or us.
+static const double LONGEST_PLAUSIBLE_STEP_S = 100;
+
+struct timescale timescale_find(const struct table_column *column, const char *given, double stamp)
+{
+    double unit_s = given && !column->time ? times_unit_s(given) : times_column_unit_s(column);
+    if (unit_s > 0)
+        return (struct timescale){unit_s, true};
+    for (size_t i = 0; i < UNIX_UNITS; i++) {
+        unit_s = times_unit_s(timescale_names[i]);
+        if (stamp * unit_s >= FIRST_UNIX_S && stamp * unit_s < LAST_UNIX_S)
+            return (struct timescale){unit_s, true, timescale_names[i]};
+    }
+    return (struct timescale){1};
+}
+
+double timescale_seconds(const struct timescale *scale, double stamp)
+{
+    // A thousand is exact, and a thousandth is not.
+    return scale->unit_s < 1 ? stamp / round(1 / scale->unit_s) : stamp * scale->unit_s;
+}
+
+const char *timescale_doubt(const struct timescale *scale, double stamp, double step)
+{
+    // The days of this century, as spreadsheets and as MATLAB count them.
+    bool like_date = (stamp > 36525 && stamp < 73051) || (stamp > 730485 && stamp < 767011);
+    if (scale->known)
+        return NULL;
+    if (like_date && step > 0 && step <= 1)
+        return "days";
+    return step >= LONGEST_PLAUSIBLE_STEP_S ? "a smaller unit" : NULL;
+}

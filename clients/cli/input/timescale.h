@@ -1,0 +1,18 @@
+// What one unit of a column of times is in seconds.
+#pragma once
+
+#include "proto/table/table.h"
+
+extern const char *const timescale_names[]; // for --time-unit
+
+struct timescale {
+    double unit_s;
+    bool known;            // or else seconds are assumed
+    const char *unix_unit; // the unit, if the size of the numbers showed them to be Unix times
+};
+
+// `given` is a unit's name or NULL, and `stamp` any of the column's values.
+struct timescale timescale_find(const struct table_column *column, const char *given, double stamp);
+double timescale_seconds(const struct timescale *scale, double stamp);
+// The unit that is likelier than the assumed seconds, in words, or NULL.
+const char *timescale_doubt(const struct timescale *scale, double stamp, double step);

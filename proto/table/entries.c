@@ -1,0 +1,103 @@
+#include "proto/table/entries.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <strings.h>
+
+#include "proto/table/names.h"
+#include "proto/table/split.h"
+
+enum { VALUES, TIMES }; // among the layout's columns
+
+static struct span cell_at(const struct rows *rows, size_t count, size_t position)
+{
+    return position && position <= count ? rows->cells[position - 1] : span_of("");
+}
+
+// InfluxDB starts a new table, under a new header, where the series have other tags or types.
+static bool take_header(struct rows *rows, size_t count)
+{
+    struct layout *layout = rows->layout;
+    size_t found[2];
+    struct tag_roles roles;
+    if (!name_find(layout->columns[TIMES].name, rows->cells, count, found) ||
+        !roles_find(rows->options, rows->cells, count, NULL, found[0] + 1, &roles))
+        return false;
+    rows->header = span_of("");
+    layout->roles = roles;
+    layout->shape.most_width = count;
+    layout->columns[VALUES].position = roles.value;
+    layout->columns[TIMES].position = found[0] + 1;
+    return true;
+}
+
+static bool is_annotation(struct span cell)
+{
+    return cell.length && *cell.text == '#' &&
+           name_is_among(cell, (const char *[]){"datatype", "group", "default", NULL});
+}
+
+// Whether the line is no entry, and has been dealt with.
+static bool take_other(struct rows *rows, const struct line *line, size_t count)
+{
+    const struct layout *layout = rows->layout;
+    size_t filled = split_filled(rows->cells, count);
+    if (filled == 0 || is_annotation(*rows->cells) || span_equals(line->text, rows->header))
+        return true;
+    struct span time = cell_at(rows, count, layout->columns[TIMES].position);
+    if (split_comment_mark(*rows->cells) && shape_is_comment(line->text, layout->shape.separator) &&
+        !span_has_digit(time)) {
+        rows_report(rows, TABLE_NOT_DATA, line, "is a comment");
+    } else if (!span_has_digit(time)) {
+        if (!take_header(rows, count))
+            rows_report(rows, TABLE_NOT_DATA, line, "is not data");
+    } else if (line->too_long || count < layout->roles.value ||
+               (filled > layout->shape.most_width &&
+                !shape_fit(&layout->shape, rows->cells, count).sized)) {
+        rows_report(rows, TABLE_BAD_LINE, line, "does not line up with the header");
+    } else {
+        return false;
+    }
+    return true;
+}
+
+bool entries_take(struct rows *rows, struct series_set *series, const struct line *line,
+                  struct error *error)
+{
+    const struct tag_roles *roles = &rows->layout->roles;
+    size_t count = split_cells(line->text, rows->layout->shape.separator, rows->cells);
+    if (take_other(rows, line, count))
+        return true;
+    struct span parts[TAG_PART_LIMIT];
+    for (size_t i = 0; i < roles->part_count; i++)
+        parts[i] = cell_at(rows, count, roles->parts[i]);
+    if (split_filled(parts, roles->part_count) == 0) {
+        rows_report(rows, TABLE_BAD_LINE, line, "has no tag");
+        return true;
+    }
+    struct table_entry entry;
+    if (!series_find(series, parts, roles->part_count, cell_at(rows, count, roles->unit), &entry,
+                     error))
+        return false;
+    if (entry.column == SERIES_UNWANTED)
+        return true;
+    struct span quality = cell_at(rows, count, roles->quality);
+    bool bad =
+        quality.length >= strlen("bad") && strncasecmp(quality.text, "bad", strlen("bad")) == 0;
+    entry.time = rows_convert(rows, TIMES, count, line->number);
+    entry.value = bad ? NAN : rows_convert(rows, VALUES, count, line->number);
+    return rows->handler->entry(rows->handler->context, &entry, error);
+}
+
+bool entries_finish(const struct rows *rows, const struct series_set *series, struct error *error)
+{
+    const struct table_handler *handler = rows->handler;
+    struct table_column *columns = calloc(series_column_count(series) + 1, sizeof *columns);
+    if (!columns)
+        return error_no_memory(error);
+    *columns = rows->layout->columns[TIMES];
+    bool done = series_describe(series, columns, error) &&
+                (!handler->begin || handler->begin(handler->context, columns, error));
+    free(columns);
+    return done;
+}

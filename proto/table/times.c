@@ -1,0 +1,318 @@
+#include "proto/table/times.h"
+
+#include <math.h>
+#include <strings.h>
+#include <sys/param.h>
+
+#include "proto/table/formats.h"
+#include "proto/table/header.h"
+#include "proto/table/names.h"
+
+// Steps in the main direction for each one against it, in a column that goes one way.
+enum { ONE_WAY_MAJORITY = 4 };
+// The time is sought in this many first columns, and in the last.
+enum { TIME_REACH = 32 };
+
+double times_unit_s(const char *unit)
+{
+    static const struct {
+        double seconds;
+        const char *words[8];
+    } units[] = {
+        {1, {"s", "sec", "secs", "second", "seconds"}},
+        {1e-3, {"ms", "msec", "millis", "millisecond", "milliseconds"}},
+        {1e-6, {"us", "µs", "μs", "usec", "micros", "microsecond", "microseconds"}},
+        {1e-9, {"ns", "nsec", "nanos", "nanosecond", "nanoseconds"}},
+        {60, {"min", "mins", "minute", "minutes"}},
+        {HOUR_S, {"h", "hr", "hrs", "hour", "hours"}},
+        {DAY_S, {"d", "day", "days"}},
+    };
+    for (size_t i = 0; i < sizeof units / sizeof *units; i++)
+        for (const char *const *word = units[i].words; *word; word++)
+            if (strcasecmp(unit, *word) == 0)
+                return units[i].seconds;
+    return 0;
+}
+
+// As in "time_ms", "Time in s" and "millis". `stem` gets what stands before the unit.
+static double trailing_unit_s(struct span name, struct span *stem)
+{
+    const char *word = span_end(name);
+    while (word > name.text && !strchr("_ /,", word[-1]))
+        word--;
+    char unit[CHANNEL_UNIT_SIZE];
+    name_clean(span_between(word, span_end(name)), unit, sizeof unit);
+    // Alone, a letter is a channel's name, and "hour" is part of a date.
+    double unit_s = times_unit_s(unit);
+    unit_s = word > name.text || (strlen(unit) > 1 && unit_s <= 1) ? unit_s : 0;
+    *stem = unit_s > 0 ? span_between(name.text, word) : name;
+    return unit_s;
+}
+
+double times_column_unit_s(const struct table_column *column)
+{
+    struct span stem;
+    if (column->time)
+        return 1;
+    return *column->unit ? times_unit_s(column->unit)
+                         : trailing_unit_s(span_of(column->name), &stem);
+}
+
+bool times_is_name(struct span name)
+{
+    static const char *const words[] = {
+        "time",        "timein",   "timestamp", "datetime",     "date",   "elapsed",
+        "elapsedtime", "testtime", "reltime",   "relativetime", "epoch",  "unixtime",
+        "ts",          "zeit",     "temps",     "tiempo",       "xvalue", NULL};
+    struct span stem;
+    bool has_unit = trailing_unit_s(name, &stem) > 0;
+    // A capital T is a temperature.
+    return name_is_among(stem, words) || (has_unit && stem.length == 0) ||
+           (name_is_among(stem, (const char *[]){"t", NULL}) && *name.text == 't');
+}
+
+// What the first cells of one column show, if they are read one way.
+struct course {
+    size_t read, dated, clocked; // cells: all, with a date, and with a time other than midnight
+    size_t rises, falls;
+    struct line first;
+};
+
+static bool row_cell(const struct window *window, const struct layout *layout, size_t line,
+                     size_t position, struct span *cell)
+{
+    size_t at = position - 1,
+           count = layout_split_row(layout, window->lines[line].text, window->cells);
+    *cell = at < count ? window->cells[at] : span_of("");
+    return cell->length;
+}
+
+// With no `reader` the cells are taken as numbers.
+static struct course follow(const struct window *window, const struct layout *layout,
+                            size_t position, struct moment_reader *reader)
+{
+    struct course course = {0};
+    double last = NAN;
+    for (size_t i = layout->shape.first; i < layout->shape.body_end; i++) {
+        struct span cell;
+        if (!row_cell(window, layout, i, position, &cell))
+            continue;
+        double value =
+            reader ? NAN : cell_read(cell, memchr(cell.text, ',', cell.length) ? ',' : '.').value;
+        if (reader ? !moment_read(reader, cell, &value) : isnan(value))
+            continue;
+        if (course.read++ == 0)
+            course.first = (struct line){cell, window->lines[i].number};
+        course.dated += reader && reader->dated;
+        course.clocked += reader && reader->clock_s > 0;
+        course.rises += value > last;
+        course.falls += value < last;
+        last = value;
+    }
+    return course;
+}
+
+static bool goes_one_way(struct course course)
+{
+    return course.rises > ONE_WAY_MAJORITY * course.falls ||
+           course.falls > ONE_WAY_MAJORITY * course.rises;
+}
+
+static struct table_column describe(const struct window *window, const struct layout *layout,
+                                    size_t position)
+{
+    struct table_column column = {.position = position};
+    header_describe(window, layout, &column, 1);
+    return column;
+}
+
+static bool is_wanted(const struct window *window, const struct layout *layout, size_t position)
+{
+    for (size_t i = 0; window->options->count && i < layout->count; i++)
+        if (layout->columns[i].position == position)
+            return true;
+    return false;
+}
+
+// How surely a column is the time: dates that move, a name of time, or dates that stand still.
+static int rate_time(const struct window *window, const struct layout *layout, size_t position)
+{
+    enum cell_kind kind = layout->shape.kinds[position - 1];
+    if (kind != CELL_TIME && kind != CELL_NUMBER)
+        return 0;
+    struct table_column column = describe(window, layout, position);
+    bool named = times_is_name(span_of(column.name));
+    if (kind == CELL_TIME) {
+        struct course course = follow(window, layout, position, &(struct moment_reader){0});
+        bool moves = course.rises + course.falls;
+        return 1 + named + (moves ? 4 : 0) + (moves && course.clocked ? 2 : 0);
+    }
+    double unit_s = times_column_unit_s(&column);
+    if (!(named && (unit_s > 0 || !*column.unit)) && !(position == 1 && unit_s > 0))
+        return 0;
+    bool believable = layout->long_form ||
+                      (goes_one_way(follow(window, layout, position, NULL)) &&
+                       (strcmp(column.name, "t") != 0 || !is_wanted(window, layout, position)));
+    return believable ? 3 + (unit_s > 0) : 0;
+}
+
+size_t times_find(const struct window *window, const struct layout *layout)
+{
+    size_t best = 0;
+    int best_rating = 0;
+    for (size_t position = 1; position <= layout->shape.width; position++) {
+        bool near = position <= TIME_REACH || position == layout->shape.width;
+        int rating = near ? rate_time(window, layout, position) : 0;
+        best = rating > best_rating ? position : best;
+        best_rating = rating > best_rating ? rating : best_rating;
+    }
+    return best;
+}
+
+// Whether 09.01.00 is a time of day. As such a date of it would leap by months or years.
+static bool is_dotted_clock(const struct window *window, const struct layout *layout,
+                            size_t position)
+{
+    struct course clock =
+        follow(window, layout, position, &(struct moment_reader){.dotted_clock = true});
+    struct course date = follow(window, layout, position, &(struct moment_reader){0});
+    if (clock.read < date.read || date.dated < date.read)
+        return clock.read >= date.read;
+    struct table_column column = describe(window, layout, position);
+    if (name_is_among(span_of(column.name),
+                      (const char *[]){"date", "datum", "day", "month", NULL}))
+        return false;
+    struct span last = clock.first.text;
+    size_t days = 0, others = 0;
+    for (size_t i = layout->shape.first; i < layout->shape.body_end; i++) {
+        struct span cell;
+        if (!row_cell(window, layout, i, position, &cell) || span_equals(cell, last))
+            continue;
+        ++*(cell.length > 2 && last.length > 2 && memcmp(cell.text, last.text, 2) == 0 ? &others
+                                                                                       : &days);
+        last = cell;
+    }
+    return others > days || (days == 0 && times_is_name(span_of(column.name)));
+}
+
+enum part { PART_BOTH, PART_DATE, PART_CLOCK };
+
+static enum part part_held(const struct window *window, const struct layout *layout,
+                           size_t position)
+{
+    struct moment_reader reader = {.dotted_clock = is_dotted_clock(window, layout, position)};
+    struct course course = follow(window, layout, position, &reader);
+    return 2 * course.dated < course.read ? PART_CLOCK : course.clocked ? PART_BOTH : PART_DATE;
+}
+
+// The column next to this one that holds the other half of its time, or 0.
+static size_t find_other_half(const struct window *window, const struct layout *layout,
+                              size_t position, enum part own)
+{
+    size_t after = position + 1, before = position - 1;
+    const size_t sides[] = {own == PART_DATE ? after : before, own == PART_DATE ? before : after};
+    for (size_t i = 0; i < 2 && own != PART_BOTH && !layout->pairs; i++)
+        if (sides[i] && layout->shape.kinds[sides[i] - 1] == CELL_TIME &&
+            part_held(window, layout, sides[i]) == (own == PART_DATE ? PART_CLOCK : PART_DATE))
+            return sides[i];
+    return 0;
+}
+
+// The column's own heading comes before the others', and before a line such as "Time zone: UTC+2".
+static double find_zone_s(const struct window *window, const struct layout *layout,
+                          const struct table_column *column)
+{
+    double zone_s = 0;
+    if (moment_find_zone(span_of(column->name), &zone_s) ||
+        moment_find_zone(span_of(column->unit), &zone_s))
+        return zone_s;
+    for (size_t i = layout->shape.first; i-- > 0;) {
+        struct span line = window->lines[i].text;
+        bool apt =
+            i == layout->header || i == layout->units || !memchr(line.text, ':', line.length) ||
+            memmem(line.text, line.length, "one", 3) || memmem(line.text, line.length, "ONE", 3);
+        if (apt && moment_find_zone(line, &zone_s))
+            break;
+    }
+    return zone_s;
+}
+
+// Returns a date that leaves the order open, or a line numbered 0.
+static struct line choose_order(const struct window *window, const struct layout *layout,
+                                size_t position, enum table_dates *order)
+{
+    struct course day = follow(window, layout, position, &(struct moment_reader){TABLE_DAY_FIRST});
+    struct course month =
+        follow(window, layout, position, &(struct moment_reader){TABLE_MONTH_FIRST});
+    *order = month.read > day.read ? TABLE_MONTH_FIRST : TABLE_DAY_FIRST;
+    struct span text = day.first.text;
+    size_t lead = 0;
+    while (lead < text.length && is_digit(text.text[lead]))
+        lead++;
+    bool either = day.read == month.read && day.dated && lead <= 2 && lead + 1 < text.length &&
+                  (text.text[lead] == '/' || text.text[lead] == '-') &&
+                  is_digit(text.text[lead + 1]);
+    return either ? day.first : (struct line){0};
+}
+
+bool times_choose(const struct window *window, struct layout *layout, size_t index,
+                  struct error *error)
+{
+    struct table_column *column = &layout->columns[index];
+    struct column_format *format = &layout->formats[index];
+    size_t position = layout_place(layout, index);
+    enum part own = part_held(window, layout, position);
+    size_t other = find_other_half(window, layout, position, own);
+    size_t dates = own == PART_CLOCK ? other : position;
+    if (other) {
+        format->date_position = dates;
+        column->position = position = own == PART_CLOCK ? position : other;
+    }
+    column->time_of_day = dates == 0;
+    format->moments =
+        (struct moment_reader){window->options->dates, is_dotted_clock(window, layout, position),
+                               find_zone_s(window, layout, column)};
+    if (!dates || window->options->dates)
+        return true;
+    struct line unsure = choose_order(window, layout, dates, &format->moments.dates);
+    column->unsure = unsure.number;
+    return !column->unsure || format->optional ||
+           formats_refuse(unsure, format->label, "may start with the day or with the month; set ",
+                          window->options->option_prefix, "dates to day-first or month-first",
+                          error);
+}
+
+// Whether a column changes from each row to the next of the same time, and then starts again.
+static bool cycles(const struct window *window, const struct layout *layout, size_t position)
+{
+    struct span first = {0}, last = {0}, last_time = {0}, cell, time;
+    size_t changes = 0, returns = 0, others = 0;
+    for (size_t i = layout->shape.first; i < layout->shape.body_end; i++) {
+        if (!row_cell(window, layout, i, layout_time(layout)->position, &time) ||
+            !row_cell(window, layout, i, position, &cell))
+            continue;
+        if (!first.text)
+            first = cell;
+        else if (span_equals(time, last_time))
+            ++*(span_equals(cell, last) || span_equals(cell, first) ? &others : &changes);
+        else
+            ++*(span_equals(cell, first) ? &returns : &others);
+        last = cell;
+        last_time = time;
+    }
+    return MIN(changes, returns) > ONE_WAY_MAJORITY * others + 1;
+}
+
+bool times_check_single_series(const struct window *window, const struct layout *layout,
+                               struct error *error)
+{
+    size_t reach = layout_time(layout)->position ? MIN(layout->shape.width, TIME_REACH) : 0;
+    for (size_t position = 1; position <= reach; position++)
+        if (layout->shape.kinds[position - 1] == CELL_TEXT && cycles(window, layout, position))
+            return error_set(
+                error, ERROR_INVALID,
+                "rows of several series take turns, as column %zu (\"%s\") shows; keep "
+                "those of one, or save it with a time, a tag and a value in each row",
+                position, describe(window, layout, position).name);
+    return true;
+}

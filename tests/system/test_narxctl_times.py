@@ -1,0 +1,189 @@
+"""A record gives the same results however its rows are ordered, stamped or tagged."""
+
+import gzip
+import json
+import random
+import time
+
+import pytest
+
+from books import workbook
+from harness import PATIENCE_S, plant_rows, wait_until
+from narxctl import Narxctl, table
+
+ROWS = [[round(value, 4) for value in row] for row in plant_rows(120)]
+CHEAP = ["--inputs", "u", "--outputs", "y", "--lags", "1,1,1", "--set", "preset=textbook",
+         "--set", "model.family=linear"]
+START = 1715677200
+
+
+@pytest.fixture
+def ctl(tmp_path):
+    return Narxctl(tmp_path)
+
+
+def date(seconds, form="%Y-%m-%d %H:%M:%S"):
+    return time.strftime(form, time.gmtime(START + seconds))
+
+
+def stamped(stamp, rows=ROWS):
+    return [[stamp(t), *row] for t, row in enumerate(rows)]
+
+
+def tagged(rows):
+    return [[stamp, tag, value] for stamp, *row in rows for tag, value in zip("uy", row)
+            if value is not None]
+
+
+def identify(ctl, rows, header, *options):
+    """Returns the status, the columns of --out, and the notes."""
+    done = ctl("identify", ctl.write("in.csv", rows, header), *CHEAP, "--out", "out.csv", "--json",
+               *options)
+    out = ctl.read("out.csv")
+    return json.loads(done.stdout), {key: [row[key] for row in out] for key in out[0]}, done.stderr
+
+
+@pytest.fixture(scope="module")
+def plain(tmp_path_factory):
+    return identify(Narxctl(tmp_path_factory.mktemp("plain")), ROWS, "u,y")[1]["y_pred"]
+
+
+def jitter(entries):
+    rng = random.Random(1)
+    return [[t + (tag == "y") / 4 + rng.uniform(0, 0.2), tag, value] for t, tag, value in entries]
+
+
+DATED = stamped(date)
+FORMS = {
+    "newest first": (DATED[::-1], "time,u,y", 1),
+    "newest first past midnight": (stamped(lambda t: date(600 * t, "%T"))[::-1], "time,u,y", 600),
+    "Unix ns": (stamped(lambda t: (START + 2 * t) * 10**9), "time,u,y", 2),
+    "whole seconds": (stamped(lambda t: date((t + 3) // 10))[::-1], "time,u,y", 0.1),
+    "three digits": (stamped(lambda t: f"{0.95 + t / 1000:.3g}"), "time (s),u,y", 0.001),
+    "steps of 1 and 2": (stamped(lambda t: round(1.5 * t)), "time [ms],u,y", 0.0015),
+    "long, newest first": (tagged(DATED)[::-1], "time,tag,value", 1),
+    "long, rounded": (tagged(stamped(lambda t: date(t // 4))), "time,tag,value", 0.25),
+    "long, staggered": (jitter(tagged(stamped(int))), "time (s),tag,value", 1),
+}
+
+
+@pytest.mark.parametrize("options", [[], ["--time", "time"]], ids=["unnamed", "named"])
+@pytest.mark.parametrize("form", FORMS)
+def test_each_form_gives_the_plain_records_predictions(ctl, plain, form, options):
+    rows, header, period = FORMS[form]
+    status, out, _ = identify(ctl, rows, header, *options)
+    assert out["y_pred"] == plain
+    assert status["period"] == pytest.approx(period, rel=0.02)
+
+
+def test_rounded_stamps_keep_equal_rows_and_show_a_gap(ctl):
+    rows = stamped(lambda t: (t + 50 * (t >= 60)) // 10, [[1, 2]] * 120)
+    status, out, _ = identify(ctl, rows, "t,u,y", "--time", "t")
+    assert (status["counts"]["gaps"], status["counts"]["lost"]) == (1, 50)
+    assert [10 * float(t) for t in out["t"]] == pytest.approx([*range(60), *range(110, 170)])
+
+
+def test_a_row_that_comes_twice_is_a_repeat_and_no_rounding(ctl, plain):
+    status, out, _ = identify(ctl, DATED[:50] + DATED[49:], "time,u,y", "--time", "time")
+    assert (out["y_pred"], status["counts"]["duplicates"]) == (plain, 1)
+
+
+def test_text_inside_a_record_that_is_newest_first_stays_in_its_place(ctl):
+    rows = DATED[:70] + [["paused"]] + DATED[70:]
+    assert identify(ctl, rows[::-1], "time,u,y")[1] == identify(ctl, rows, "time,u,y")[1]
+
+
+@pytest.mark.parametrize("stamp, unit, period, note", [
+    (lambda t: 7000000 + 10000 * t, "us", 0.01, "a period of 10000 s; if it is in a smaller unit"),
+    (lambda t: 45426.375 + t / 1440, "d", 60, "if it is in days, give --time-unit")])
+def test_a_time_with_no_unit_is_pointed_out_and_can_be_given_one(ctl, stamp, unit, period, note):
+    assert note in identify(ctl, stamped(stamp), "time,u,y", "--time", "time")[2]
+    status, _, notes = identify(ctl, stamped(stamp), "time,u,y")
+    assert not status.get("period") and '"time" looks like the time' in notes
+    status, _, notes = identify(ctl, stamped(stamp), "time,u,y", "--time", 1, "--time-unit", unit)
+    assert (status["period"], notes) == (pytest.approx(period), "")
+
+
+def test_a_given_period_stands_and_jumps_are_pointed_out(ctl):
+    assert identify(ctl, DATED, "time,u,y", "--set", "period=7")[0]["period"] == 7
+    assert '"time" has 1 jump; name it' in identify(ctl, DATED[:50] + DATED[60:], "time,u,y")[2]
+
+
+@pytest.mark.parametrize("options", [[], ["--time", "time"]], ids=["unnamed", "named"])
+def test_tags_at_different_rates_are_rows_with_empty_cells(ctl, options):
+    rows = [[stamp, u if t % 5 == 0 else None, None if 40 <= t < 52 else y]
+            for t, (stamp, u, y) in enumerate(DATED)]
+    blocks = sorted(tagged(rows), key=lambda entry: entry[1])
+    # Where no tag has a value, a stamp shows that time has passed, or else an empty row.
+    wide = [row for row in rows if not options or row[1:] != [None, None]]
+    assert identify(ctl, blocks, "time,tag,value", *options)[1] == identify(
+        ctl, wide, "time,u,y", *options)[1]
+
+
+@pytest.mark.parametrize("order", ["newest first", "shuffled"])
+def test_more_rows_than_memory_holds_come_in_order(ctl, order):
+    rows = [[t, t % 7, t] for t in range(20_000)]
+    entries = tagged(rows)
+    random.Random(1).shuffle(entries)
+    rows, header = (entries, "t,tag,value") if order == "shuffled" else (rows[::-1], "t,u,y")
+    done = ctl("identify", "-", *CHEAP, "--out", "-", text=table(rows, header))
+    assert [int(line.split(",")[1]) for line in done.stdout.split()[1:]] == list(range(20_000))
+
+
+def test_a_live_pipe_with_a_time_is_not_held_up(ctl):
+    with ctl.start("identify", "-", *CHEAP, "--out", "out.csv") as process:
+        process.stdin.write(table(DATED, "time,u,y"))
+        process.stdin.flush()
+        wait_until(lambda: (ctl.folder / "out.csv").exists() and len(ctl.read("out.csv")) == 120)
+        assert "120 samples" in process.communicate(timeout=PATIENCE_S)[0]
+
+
+def test_feed_and_forecast_read_long_form(tmp_path, new_daemon, plain):
+    ctl = Narxctl(tmp_path, new_daemon().start())
+    ctl("open", "rig", *CHEAP, "--time", "time")
+    ctl.write("long.csv", tagged(DATED), "_time,_field,_value")
+    ctl("feed", "rig", "long.csv", "--out", "out.csv")
+    assert [row["y_pred"] for row in ctl.read("out.csv")] == plain
+    ctl.write("long.csv", [[t, "u", 1 + t // 6] for t in (0, 1, 2, 3, 6)], "time,tag,value")
+    ctl.write("wide.csv", [[1]] * 6 + [[2]], "u")
+    assert ctl.json("forecast", "rig", "long.csv") == ctl.json("forecast", "rig", "wide.csv")
+
+
+@pytest.mark.unsanitized
+def test_fit_takes_all_rows_of_a_packed_file(ctl):
+    (ctl.folder / "run.gz").write_bytes(gzip.compress(table(ROWS * 700).encode()))
+    fitted = ctl.json("fit", "run.gz", *CHEAP, "--set", "fit.effort=0.001")["fit"]
+    assert fitted["rows"] == 84_000
+
+
+def test_columns_tells_names_units_ranges_and_gaps(ctl):
+    rows = stamped(lambda t: date(5 * t + 60 * (t > 2)), [["on", "a", 1], [0, "b", None]] * 4)
+    ctl.write("run.csv", rows[::-1], "Stamp,u (V),note,y")
+    [seen] = ctl.json("columns", "run.csv")["tables"]
+    assert (seen["rows"], seen["time"]) == (8, {
+        "name": "Stamp", "position": 1, "unit_known": True, "first": START, "last": START + 95,
+        "period": 5, "gaps": 1, "setbacks": 0, "newest_first": True})
+    assert [each["holds"] for each in seen["columns"]] == ["times", "numbers", "text", "numbers"]
+    assert {"unit": "V", "low": 0, "high": 1}.items() <= seen["columns"][1].items()
+    assert seen["columns"][3]["missing"] == 4
+
+
+def test_columns_lists_sheets_and_tags(ctl):
+    entries = [entry for t, entry in enumerate(tagged(stamped(int))) if t % 2 or t % 6 == 0]
+    (ctl.folder / "run.xlsx").write_bytes(
+        workbook({"Notes": [["By hand"]], "Run 1": [["time (s)", "tag", "value"], *entries]}))
+    notes, run = ctl.json("columns", "run.xlsx")["tables"]
+    assert "no rows of numbers" in notes["error"]
+    assert [(tag["name"], tag["period"]) for tag in run["columns"]] == [("u", 3), ("y", 1)]
+    assert "120 samples" in ctl.shell(run["command"])
+
+
+def test_a_newcomer_gets_a_command_that_a_shell_takes_as_text(ctl):
+    name = ctl.write("-a b'\t$(touch hit).csv", [[*row, row[1]] for row in DATED],
+                     "time,\"it's, `touch hit`\",y,y")
+    done = ctl("identify", "--", name, status=2)
+    assert "Period  1 s, with 0 gaps" in done.stderr and "give --outputs" in done.stderr
+    [command] = [line for line in done.stderr.splitlines() if line.startswith("  narxctl identify")]
+    status = json.loads(ctl.shell(command + " --json"))
+    assert list(status["inputs"]) == ["it's, `touch hit`", "y"] and status["period"] == 1
+    assert not (ctl.folder / "hit").exists()
