@@ -98,6 +98,7 @@ def test_cells_of_every_type(ctl):
     assert re.search("line 9: .*uncalculated formula", ctl.notes)
     ambiguous = workbook({"run": [["y"], ["1,250"], [2.5]]})
     assert "--decimal" in ctl.refusal(ambiguous, "y")
+    assert ctl.columns(ambiguous, "y", "--decimal", "comma") == [[1.25, 2.5]]
 
 
 def test_a_sheet_with_prefixes_and_no_references(ctl):

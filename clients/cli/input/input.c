@@ -117,13 +117,11 @@ static bool read_unpacked(struct input *input, struct span *piece, struct error 
     return gzip_take(&input->gzip, piece, error);
 }
 
-bool input_rewind(struct input *input, struct error *error)
+static bool start_again(struct input *input, struct error *error)
 {
     bool rewound = lseek(input->descriptor, -(off_t)input->offset, SEEK_CUR) >= 0;
-    input->offset = input->text_offset = input->undecoded = 0;
+    input->offset = 0;
     gzip_restart(&input->gzip);
-    if (input->encoding)
-        iconv(input->converter, NULL, NULL, NULL, NULL);
     return rewound || fail(error);
 }
 
@@ -138,7 +136,7 @@ static bool adopt(struct input *input, FILE *scratch, struct error *error)
         return fail(error);
     input->size = (uint64_t)file.st_size;
     input->offset = 0;
-    return input_rewind(input, error);
+    return start_again(input, error);
 }
 
 // The first piece that is not empty.
@@ -173,7 +171,7 @@ static bool recognise(struct input *input, bool check, const struct book_format 
     // gzip's checksum comes last, and by then a session would have learnt the damaged rows.
     if (!input->packed || !*format)
         return (!input->packed || !check || read_through(input, piece, NULL, error)) &&
-               input_rewind(input, error);
+               start_again(input, error);
     FILE *copy = scratch_open(error);
     bool copied = copy && read_through(input, piece, copy, error) && adopt(input, copy, error);
     scratch_close(copy);

@@ -39,9 +39,6 @@ double input_share(const struct input *input);
 bool input_is_ready(const struct input *input, int timeout_ms);
 // Gives a piece, which may be empty, or one with no text at the end.
 bool input_read(struct input *input, struct span *piece, struct error *error);
-// Goes back to the start, unless it is live.
-bool input_rewind(struct input *input, struct error *error);
-
 // Calls `take` with the name of each sheet, which it may open. Text has no sheets, and nothing is
 // read from a pipe or a device.
 bool input_list_sheets(const char *path,

@@ -59,7 +59,8 @@ def _run(command: str, data: Record, test: Record | None, keywords: Map) -> Outc
                            f"--keep={_NAME}", hidden=f"{folder}/")
         notes = done.stderr.splitlines()
         for note in notes:
-            warnings.warn(note, stacklevel=3)
+            if ": the period is " not in note:  # which is no cause for concern
+                warnings.warn(note, stacklevel=3)
         try:
             model = client.call("model", session=_NAME, format="json")["model"]
         except NarxError as refusal:

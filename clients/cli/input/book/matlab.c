@@ -11,8 +11,8 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-#include "clients/cli/input/book/series.h"
 #include "clients/cli/input/book/stored.h"
+#include "clients/cli/input/book/trace.h"
 #include "clients/cli/input/gzip.h"
 #include "clients/cli/input/scratch.h"
 #include "proto/container/library.h"
@@ -28,7 +28,7 @@ struct matlab {
     enum matlab_version version;
     FILE *plain;
     mat_t *file;
-    struct series_list list;
+    struct trace_list list;
     // The last rows read of one array, in its own type and order.
     const matvar_t *held;
     uint64_t held_first;
@@ -113,7 +113,7 @@ static bool is_scalar(const matvar_t *array)
 // Where a variable stands.
 struct place {
     struct book *book;
-    struct series series; // what its columns will have in common
+    struct trace trace; // what its columns will have in common
     size_t depth;
 };
 
@@ -121,12 +121,12 @@ struct place {
 static struct place inside(const struct place *place, const char *field, size_t number)
 {
     struct place part = *place;
-    char *end = strchr(part.series.name, '\0');
-    size_t room = sizeof part.series.name - (size_t)(end - part.series.name);
+    char *end = strchr(part.trace.name, '\0');
+    size_t room = sizeof part.trace.name - (size_t)(end - part.trace.name);
     if (field)
-        snprintf(end, room, "%s%s", *part.series.name ? "." : "", field);
+        snprintf(end, room, "%s%s", *part.trace.name ? "." : "", field);
     else
-        snprintf(end, room, "%s_%zu", *part.series.name ? "" : part.series.group, number);
+        snprintf(end, room, "%s_%zu", *part.trace.name ? "" : part.trace.group, number);
     part.depth++;
     return part;
 }
@@ -135,16 +135,16 @@ static bool add_column(struct place place, void *origin, size_t part, size_t row
                        struct error *error)
 {
     struct matlab *matlab = place.book->state;
-    place.series.origin = origin;
-    place.series.part = part;
-    place.series.length = rows;
-    return series_add(&matlab->list, place.book, &place.series, error);
+    place.trace.origin = origin;
+    place.trace.part = part;
+    place.trace.length = rows;
+    return trace_add(&matlab->list, place.book, &place.trace, error);
 }
 
 static bool add_array(struct place place, matvar_t *array, struct error *error)
 {
     struct shape shape = shape_of(array);
-    place.series.flaw = array->isComplex ? "is complex" : NULL;
+    place.trace.flaw = array->isComplex ? "is complex" : NULL;
     if (shape.rows < 2 || shape.columns > MOST_COLUMNS)
         return true;
     for (size_t i = 0; i < shape.columns; i++)
@@ -198,18 +198,18 @@ static bool add_element(struct place place, const matvar_t *array, size_t elemen
 {
     struct matlab *matlab = place.book->state;
     struct place signal = place;
-    *signal.series.name = '\0';
+    *signal.trace.name = '\0';
     signal.depth++;
     for (size_t i = 0; i < fields; i++) {
         matvar_t *field = member(array, element, i, fields);
         if (is_either(names[i], "name", "label"))
-            read_label(matlab, field, signal.series.name, sizeof signal.series.name);
+            read_label(matlab, field, signal.trace.name, sizeof signal.trace.name);
         else if (is_either(names[i], "unit", "units"))
-            read_label(matlab, field, signal.series.unit, sizeof signal.series.unit);
+            read_label(matlab, field, signal.trace.unit, sizeof signal.trace.unit);
     }
     for (size_t i = 0; i < fields; i++) {
         matvar_t *field = member(array, element, i, fields);
-        bool named = place.depth && *signal.series.name && is_either(names[i], "values", "data");
+        bool named = place.depth && *signal.trace.name && is_either(names[i], "values", "data");
         if (!add_variable(named ? signal : inside(&place, names[i], 0), field, error))
             return false;
     }
@@ -240,7 +240,7 @@ static bool add_variable(struct place place, matvar_t *variable, struct error *e
 {
     if (!variable || place.depth > DEPTH_LIMIT)
         return true;
-    const char *name = *place.series.name ? place.series.name : place.series.group;
+    const char *name = *place.trace.name ? place.trace.name : place.trace.group;
     struct shape shape = shape_of(variable);
     size_t count = MIN(shape.rows * shape.columns, variable->nbytes / sizeof(matvar_t *));
     switch (variable->class_type) {
@@ -290,7 +290,7 @@ static bool open_matlab(struct book *book, struct error *error)
             continue;
         struct place place = {book, {.group = "workspace", .start_s = NAN}};
         if (variable->class_type == MAT_C_STRUCT)
-            place.series.group = variable->name;
+            place.trace.group = variable->name;
         else
             place = inside(&place, variable->name, 0);
         if (!add_variable(place, variable, error))
@@ -321,13 +321,13 @@ static bool read_rows(struct matlab *matlab, matvar_t *array, int first, int cou
     return true;
 }
 
-static bool read_field(struct matlab *matlab, const struct series *series, uint64_t first,
+static bool read_field(struct matlab *matlab, const struct trace *trace, uint64_t first,
                        size_t count, double *values)
 {
-    size_t fields = MAT(VarGetNumberOfFields)(series->origin);
+    size_t fields = MAT(VarGetNumberOfFields)(trace->origin);
     __typeof__(Mat_VarReadDataAll) *read_all = MAT(VarReadDataAll);
     for (size_t i = 0; i < count; i++) {
-        matvar_t *scalar = member(series->origin, first + i, series->part, fields);
+        matvar_t *scalar = member(trace->origin, first + i, trace->part, fields);
         if (read_all(matlab->file, scalar) != 0 || !scalar->data)
             return false;
         values[i] = stored_number(scalar->data, type_of(scalar), BYTE_ORDER == BIG_ENDIAN);
@@ -335,13 +335,13 @@ static bool read_field(struct matlab *matlab, const struct series *series, uint6
     return true;
 }
 
-static bool read_column(struct book *book, const struct series *series, uint64_t first,
-                        size_t count, double *values, struct error *error)
+static bool read_column(struct book *book, const struct trace *trace, uint64_t first, size_t count,
+                        double *values, struct error *error)
 {
     struct matlab *matlab = book->state;
-    matvar_t *array = series->origin;
+    matvar_t *array = trace->origin;
     if (array->class_type == MAT_C_STRUCT)
-        return check(read_field(matlab, series, first, count, values), error);
+        return check(read_field(matlab, trace, first, count, values), error);
     struct shape shape = shape_of(array);
     struct stored_type type = type_of(array);
     if (matlab->held != array || matlab->held_first != first) {
@@ -356,7 +356,7 @@ static bool read_column(struct book *book, const struct series *series, uint64_t
     }
     bool by_rows = shape.across < shape.time;
     for (size_t i = 0; i < count; i++) {
-        size_t at = by_rows ? i * shape.columns + series->part : series->part * count + i;
+        size_t at = by_rows ? i * shape.columns + trace->part : trace->part * count + i;
         values[i] =
             stored_number((char *)matlab->block + at * type.size, type, BYTE_ORDER == BIG_ENDIAN);
     }
@@ -366,9 +366,9 @@ static bool read_column(struct book *book, const struct series *series, uint64_t
 static bool write_variables(struct book *book, size_t index, struct sheet *sheet,
                             struct error *error)
 {
-    static const struct series_reader reader = {.read = read_column};
+    static const struct trace_reader reader = {.read = read_column};
     struct matlab *matlab = book->state;
-    return series_write(&matlab->list, &reader, book, index, sheet, error);
+    return trace_write(&matlab->list, &reader, book, index, sheet, error);
 }
 
 const struct book_format matlab_format = {

@@ -17,7 +17,7 @@ struct tdms_spool {
 
 struct tdms {
     struct tdms_file file;
-    struct series_list list;
+    struct trace_list list;
     FILE *spooled;
     char text[SHEET_TEXT_LIMIT];
 };
@@ -30,7 +30,7 @@ static struct tdms_scaling *scaling_of(const struct tdms_file *file,
                                        const struct tdms_object *channel)
 {
     const size_t lengths[] = {channel->path.length, channel->group_length, 1};
-    for (size_t i = 0; channel->series.kind == SERIES_NUMBERS && i < 3; i++) {
+    for (size_t i = 0; channel->trace.kind == TRACE_NUMBERS && i < 3; i++) {
         const struct tdms_object *owner =
             tdms_find(file, (struct span){channel->path.text, lengths[i]});
         if (owner && owner->scaling)
@@ -47,14 +47,14 @@ static bool open_tdms(struct book *book, struct error *error)
     if (!tdms_walk(file, NULL, error))
         return false;
     for (size_t i = 0; i < file->count; i++) {
-        struct series series = file->objects[i]->series;
-        if (!series.length)
+        struct trace trace = file->objects[i]->trace;
+        if (!trace.length)
             continue;
         struct tdms_scaling *scaling = scaling_of(file, file->objects[i]);
-        if (scaling && !series.flaw)
-            series.flaw = tdms_scaling_flaw(scaling);
-        series.start_s += series.offset_s;
-        if (!series_add(&tdms->list, book, &series, error))
+        if (scaling && !trace.flaw)
+            trace.flaw = tdms_scaling_flaw(scaling);
+        trace.start_s += trace.offset_s;
+        if (!trace_add(&tdms->list, book, &trace, error))
             return false;
     }
     if (file->cut_off)
@@ -136,7 +136,7 @@ static bool spool_needed(struct book *book, struct error *error)
         if (!(channel->spool = malloc(sizeof *channel->spool)))
             return error_no_memory(error);
         *channel->spool = (struct tdms_spool){fileno(tdms->spooled), total};
-        total += channel->series.length;
+        total += channel->trace.length;
     }
     if (!check_expansion(book->size, total * sizeof(double), error) ||
         !tdms_walk(file, spool_values, error))
@@ -147,11 +147,11 @@ static bool spool_needed(struct book *book, struct error *error)
     return true;
 }
 
-static bool read_spooled(struct book *book, const struct series *series, uint64_t first,
-                         size_t count, double *values, struct error *error)
+static bool read_spooled(struct book *book, const struct trace *trace, uint64_t first, size_t count,
+                         double *values, struct error *error)
 {
     const struct tdms *tdms = book->state;
-    const struct tdms_object *channel = series->origin;
+    const struct tdms_object *channel = trace->origin;
     const struct tdms_scaling *scaling = scaling_of(&tdms->file, channel);
     off_t offset = (off_t)((channel->spool->start + first) * sizeof *values);
     size_t size = count * sizeof *values;
@@ -174,9 +174,9 @@ static bool read_text(struct book *book, double value, struct span *text, struct
 
 static bool write_group(struct book *book, size_t index, struct sheet *sheet, struct error *error)
 {
-    static const struct series_reader reader = {spool_needed, read_spooled, read_text};
+    static const struct trace_reader reader = {spool_needed, read_spooled, read_text};
     struct tdms *tdms = book->state;
-    return series_write(&tdms->list, &reader, book, index, sheet, error);
+    return trace_write(&tdms->list, &reader, book, index, sheet, error);
 }
 
 static void close_tdms(struct book *book)

@@ -3,9 +3,9 @@
 // (tdms_segments.c).
 #pragma once
 
-#include "clients/cli/input/book/series.h"
 #include "clients/cli/input/book/stored.h"
 #include "clients/cli/input/book/tdms_scale.h"
+#include "clients/cli/input/book/trace.h"
 
 enum { TDMS_WINDOW = 256 << 10, TDMS_STRING = 0x20, TDMS_TIME_STAMP = 0x44 };
 
@@ -25,7 +25,7 @@ struct tdms_object {
     struct span path;
     size_t group_length; // of a channel, the part of `path` that is its group's; otherwise 0
     char group[BOOK_NAME_SIZE];
-    struct series series;
+    struct trace trace;
     struct tdms_scaling *scaling; // or NULL
     struct tdms_index index;
     uint64_t list; // the last one that it was on
@@ -39,7 +39,7 @@ struct tdms_file {
     uint8_t window[TDMS_WINDOW];
     uint64_t window_start, window_end;
     void *tree;
-    struct tdms_object *objects[SERIES_LIMIT], *listed[TABLE_COLUMN_LIMIT];
+    struct tdms_object *objects[TRACE_LIMIT], *listed[TABLE_COLUMN_LIMIT];
     size_t count, listed_count;
     uint64_t list;
     bool surveyed; // a walk has taken in the lengths and the properties

@@ -111,18 +111,18 @@ struct tdms_object *tdms_find(const struct tdms_file *file, struct span path)
 static bool add_object(struct tdms_file *file, const char *path, struct tdms_object **added,
                        struct error *error)
 {
-    if (file->count == SERIES_LIMIT)
-        return error_set(error, ERROR_LIMIT, "it holds over %d channels", SERIES_LIMIT);
+    if (file->count == TRACE_LIMIT)
+        return error_set(error, ERROR_LIMIT, "it holds over %d channels", TRACE_LIMIT);
     struct tdms_object *object = *added = calloc(1, sizeof *object + strlen(path) + 1);
     if (!object)
         return error_no_memory(error);
     file->objects[file->count++] = object;
     object->path = (struct span){memcpy(object + 1, path, strlen(path) + 1), strlen(path)};
-    object->series = (struct series){.group = object->group, .start_s = NAN, .origin = object};
+    object->trace = (struct trace){.group = object->group, .start_s = NAN, .origin = object};
     const char *rest = strcmp(path, "/") == 0 ? "" : path_part(path, object->group);
     if (rest && *rest) {
         object->group_length = (size_t)(rest - path);
-        rest = path_part(rest, object->series.name);
+        rest = path_part(rest, object->trace.name);
     }
     if (!rest || *rest)
         return tdms_damaged(file, "an object has a malformed path", error);
@@ -171,7 +171,7 @@ static bool read_daqmx(struct tdms_file *file, bool digital, struct tdms_object 
         if (!read_daqmx_scaler(file, digital, index, &buffer, error))
             return false;
     if (scalers != 1)
-        channel->series.flaw = "combines several raw signals";
+        channel->trace.flaw = "combines several raw signals";
     if (!next_integer(file, 4, &buffers, error))
         return false;
     for (uint64_t i = 0; i < buffers; i++, index->all_buffers += width) {
@@ -210,15 +210,15 @@ static bool read_index(struct tdms_file *file, uint64_t form, struct tdms_object
     // A list's sizes must add up without overflow.
     if (huge || index.size < least || index.size > INT64_MAX / TABLE_COLUMN_LIMIT)
         return tdms_damaged(file, "a channel has an impossible size", error);
-    if (channel->series.length && index.count && index.code != channel->index.code)
-        channel->series.flaw = "changes its type";
+    if (channel->trace.length && index.count && index.code != channel->index.code)
+        channel->trace.flaw = "changes its type";
     if (index.count && index.type.kind == STORED_OTHER && index.code != TDMS_STRING &&
         index.code != TDMS_TIME_STAMP)
-        channel->series.flaw = "is complex";
+        channel->trace.flaw = "is complex";
     if (index.count)
-        channel->series.kind = index.code == TDMS_STRING       ? SERIES_TEXTS
-                               : index.code == TDMS_TIME_STAMP ? SERIES_MOMENTS
-                                                               : SERIES_NUMBERS;
+        channel->trace.kind = index.code == TDMS_STRING       ? TRACE_TEXTS
+                              : index.code == TDMS_TIME_STAMP ? TRACE_MOMENTS
+                                                              : TRACE_NUMBERS;
     channel->index = index;
     return true;
 }
@@ -226,19 +226,19 @@ static bool read_index(struct tdms_file *file, uint64_t form, struct tdms_object
 static bool take_property(struct tdms_object *object, const char *name, const char *text,
                           double number, struct error *error)
 {
-    struct series *series = &object->series;
+    struct trace *trace = &object->trace;
     if (strcmp(name, "unit_string") == 0) {
-        *stpncpy(series->unit, text, sizeof series->unit - 1) = '\0';
+        *stpncpy(trace->unit, text, sizeof trace->unit - 1) = '\0';
     } else if (strcmp(name, "wf_increment") == 0 && number > 0 && isfinite(number)) {
-        if (series->length && series->increment_s && fabs(number / series->increment_s - 1) > 1e-6)
-            series->flaw = "changes its rate";
-        series->increment_s = number;
+        if (trace->length && trace->increment_s && fabs(number / trace->increment_s - 1) > 1e-6)
+            trace->flaw = "changes its rate";
+        trace->increment_s = number;
     } else if (strcmp(name, "wf_start_time") == 0) {
         // Zero stands for no time at all. Some programs write the start of every block.
-        if (isnan(series->start_s) && number != -seconds_1904_to_1970)
-            series->start_s = number;
-    } else if (strcmp(name, "wf_start_offset") == 0 && isfinite(number) && !series->length) {
-        series->offset_s = number;
+        if (isnan(trace->start_s) && number != -seconds_1904_to_1970)
+            trace->start_s = number;
+    } else if (strcmp(name, "wf_start_offset") == 0 && isfinite(number) && !trace->length) {
+        trace->offset_s = number;
     } else if (tdms_is_scale_property(name)) {
         if (!object->scaling && !(object->scaling = calloc(1, sizeof *object->scaling)))
             return error_no_memory(error);

@@ -115,8 +115,8 @@ static bool read_values(struct tdms_file *file, bool interleaved, uint64_t end, 
         return tdms_damaged(file, "its values do not fit its channels", error);
     for (size_t i = 0; !take && i < chunk.count; i++) {
         struct tdms_object *channel = chunk.channels[i];
-        channel->series.batch = channel->index.count;
-        channel->series.length +=
+        channel->trace.batch = channel->index.count;
+        channel->trace.length +=
             size / chunk.size * channel->index.count + values_within(channel, rest);
     }
     for (uint64_t at = file->metadata_end; take && at < end; at += chunk.size)

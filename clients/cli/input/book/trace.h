@@ -1,16 +1,17 @@
-// For formats that store each column by itself: lining columns up into sheets, and writing rows.
+// Traces are columns that a format stores each by itself: lining them up into sheets, and writing
+// their rows.
 #pragma once
 
 #include "clients/cli/input/book/book.h"
 
-enum { SERIES_LIMIT = 65536, SERIES_UNIT_SIZE = 64 };
+enum { TRACE_LIMIT = 65536, TRACE_UNIT_SIZE = 64 };
 
-enum series_kind { SERIES_NUMBERS, SERIES_MOMENTS /* Unix seconds */, SERIES_TEXTS };
+enum trace_kind { TRACE_NUMBERS, TRACE_MOMENTS /* Unix seconds */, TRACE_TEXTS };
 
-struct series {
-    char name[BOOK_NAME_SIZE], unit[SERIES_UNIT_SIZE];
+struct trace {
+    char name[BOOK_NAME_SIZE], unit[TRACE_UNIT_SIZE];
     const char *group;
-    enum series_kind kind;
+    enum trace_kind kind;
     const char *flaw; // why it cannot be read, as in "is complex", or NULL
     uint64_t length;
     uint64_t batch;     // values in its last write, by which it may be ahead of its fellows
@@ -24,24 +25,24 @@ struct series {
     bool needed;
 };
 
-struct series_list {
-    struct series *all;
+struct trace_list {
+    struct trace *all;
     size_t count, room;
     size_t first_of[BOOK_SHEET_LIMIT];
 };
 
-// Copies the series into a sheet that it lines up with, or else a new one.
-bool series_add(struct series_list *list, struct book *book, const struct series *series,
-                struct error *error);
+// Copies the trace into a sheet that it lines up with, or else a new one.
+bool trace_add(struct trace_list *list, struct book *book, const struct trace *trace,
+               struct error *error);
 
-struct series_reader {
+struct trace_reader {
     // Once it is known which are `needed`. May be NULL.
     bool (*prepare)(struct book *book, struct error *error);
-    bool (*read)(struct book *book, const struct series *series, uint64_t first, size_t count,
+    bool (*read)(struct book *book, const struct trace *trace, uint64_t first, size_t count,
                  double *values, struct error *error);
-    // The text that a value of SERIES_TEXTS stands for.
+    // The text that a value of TRACE_TEXTS stands for.
     bool (*text)(struct book *book, double value, struct span *text, struct error *error);
 };
 
-bool series_write(struct series_list *list, const struct series_reader *reader, struct book *book,
-                  size_t index, struct sheet *sheet, struct error *error);
+bool trace_write(struct trace_list *list, const struct trace_reader *reader, struct book *book,
+                 size_t index, struct sheet *sheet, struct error *error);
