@@ -12,6 +12,8 @@ static const char part_end = '\n';
 
 struct series {
     size_t column;
+    struct series *eldest; // of those with its first part
+    uint64_t varying;      // in the eldest, a bit for each part in which any of them differs
     char unit[CHANNEL_UNIT_SIZE];
     char key[]; // each part, followed by part_end
 };
@@ -25,7 +27,7 @@ struct claim {
 struct series_set {
     const struct table_options *options;
     struct table_column values;
-    struct hsearch_data index;
+    void *keys, *first_parts; // trees of the keys of all series, and of the eldest
     size_t count;
     struct series *all[SERIES_LIMIT + 1]; // ending in NULL
     struct claim claims[];
@@ -35,22 +37,26 @@ struct series_set *series_new(const struct table_options *options,
                               const struct table_column *values)
 {
     struct series_set *set = calloc(1, sizeof *set + options->count * sizeof *set->claims);
-    if (!set || !hcreate_r(2 * (size_t)SERIES_LIMIT, &set->index)) {
-        free(set);
+    if (!set)
         return NULL;
-    }
     set->options = options;
     set->values = *values;
     return set;
+}
+
+static void keep_key(void *key)
+{
+    (void)key;
 }
 
 void series_free(struct series_set *set)
 {
     if (!set)
         return;
+    tdestroy(set->first_parts, keep_key);
+    tdestroy(set->keys, keep_key);
     for (size_t i = 0; i < set->count; i++)
         free(set->all[i]);
-    hdestroy_r(&set->index);
     free(set);
 }
 
@@ -71,13 +77,34 @@ static bool next_part(const char **key, struct span *part)
     return true;
 }
 
-static bool has_part(const struct series *series, struct span wanted)
+static struct series *series_of(char *key)
 {
-    struct span part;
-    for (const char *key = series->key; next_part(&key, &part);)
-        if (span_equals(part, wanted))
-            return true;
-    return false;
+    return (struct series *)(key - offsetof(struct series, key));
+}
+
+static int compare_keys(const void *one, const void *other)
+{
+    return strcmp(one, other);
+}
+
+static int compare_first_parts(const void *one, const void *other)
+{
+    struct span first = span_of(""), second = first;
+    next_part(&(const char *){one}, &first);
+    next_part(&(const char *){other}, &second);
+    return first.length == second.length  ? memcmp(first.text, second.text, first.length)
+           : first.length < second.length ? -1
+                                          : 1;
+}
+
+static void join_namesakes(struct series *series, struct series *eldest)
+{
+    const char *key = series->key, *other_key = eldest->key;
+    struct span own, other;
+    series->eldest = eldest;
+    for (uint64_t bit = 1; bit && (*key || *other_key); bit <<= 1)
+        if (next_part(&key, &own) + next_part(&other_key, &other) < 2 || !span_equals(own, other))
+            eldest->varying |= bit;
 }
 
 static enum name_match match_series(struct span typed, const struct series *series)
@@ -131,26 +158,25 @@ static void enter_claims(struct series_set *set, struct series *series)
     }
 }
 
-static struct series *add_series(struct series_set *set, const char *key, struct span unit,
-                                 struct error *error)
+static bool add_series(struct series_set *set, const char *key, struct span unit,
+                       struct error *error)
 {
-    if (set->count == SERIES_LIMIT) {
-        error_record(error, ERROR_LIMIT, NULL, "it has more than %d tags", SERIES_LIMIT);
-        return NULL;
-    }
+    if (set->count == SERIES_LIMIT)
+        return error_set(error, ERROR_LIMIT, "it has more than %d tags", SERIES_LIMIT);
     size_t size = strlen(key) + 1;
-    struct series *series = malloc(sizeof *series + size);
-    if (!series) {
-        error_record(error, ERROR_MEMORY, NULL, "out of memory");
-        return NULL;
-    }
+    struct series *series = calloc(1, sizeof *series + size);
+    if (!series)
+        return error_no_memory(error);
     series->column = set->options->count ? SERIES_UNWANTED : set->count;
     name_clean(unit, series->unit, sizeof series->unit);
+    memcpy(series->key, key, size);
     set->all[set->count++] = series;
-    ENTRY *entered = NULL;
-    hsearch_r((ENTRY){memcpy(series->key, key, size), series}, ENTER, &entered, &set->index);
+    char **eldest = tsearch(series->key, &set->first_parts, compare_first_parts);
+    if (!eldest || !tsearch(series->key, &set->keys, compare_keys))
+        return error_no_memory(error);
+    join_namesakes(series, series_of(*eldest));
     enter_claims(set, series);
-    return series;
+    return true;
 }
 
 bool series_find(struct series_set *set, const struct span *parts, size_t count, struct span unit,
@@ -166,11 +192,12 @@ bool series_find(struct series_set *set, const struct span *parts, size_t count,
         end += length > 0;
     }
     *end = '\0';
-    ENTRY *found = NULL;
-    entry->first = !hsearch_r((ENTRY){key}, FIND, &found, &set->index);
-    struct series *series = entry->first ? add_series(set, key, unit, error) : found->data;
-    entry->column = series ? series->column : SERIES_UNWANTED;
-    return series;
+    char **found = tfind(key, &set->keys, compare_keys);
+    entry->first = !found;
+    if (!found && !add_series(set, key, unit, error))
+        return false;
+    entry->column = (found ? series_of(*found) : set->all[set->count - 1])->column;
+    return true;
 }
 
 size_t series_column_count(const struct series_set *set)
@@ -179,25 +206,14 @@ size_t series_column_count(const struct series_set *set)
 }
 
 // Its first part, then any that tell it from other series with that part.
-static const char *name_series(const struct series_set *set, const struct series *series,
-                               char name[CHANNEL_NAME_SIZE])
+static const char *name_series(const struct series *series, char name[CHANNEL_NAME_SIZE])
 {
     char joined[KEY_SIZE], *end = joined;
-    struct span first = span_of(""), part;
+    struct span part;
     const char *key = series->key;
-    next_part(&key, &first);
-    end = mempcpy(end, first.text, first.length);
-    while (next_part(&key, &part)) {
-        bool needed = false;
-        for (size_t i = 0; i < set->count && !needed; i++)
-            needed = strncmp(set->all[i]->key, series->key,
-                             (size_t)(span_end(first) - series->key) + 1) == 0 &&
-                     !has_part(set->all[i], part);
-        if (needed) {
-            *end++ = '.';
-            end = mempcpy(end, part.text, part.length);
-        }
-    }
+    for (uint64_t shown = series->eldest->varying | 1; next_part(&key, &part); shown >>= 1)
+        if (shown & 1)
+            end = mempcpy(stpcpy(end, end > joined ? "." : ""), part.text, part.length);
     return name_clean(span_between(joined, end), name, CHANNEL_NAME_SIZE);
 }
 
@@ -206,7 +222,7 @@ static bool refuse_name(const struct series_set *set, const char *typed, struct 
     struct name_list list = {0};
     char name[CHANNEL_NAME_SIZE];
     for (struct series *const *series = set->all; *series; series++)
-        name_list_add(&list, span_of(list.left_out ? "" : name_series(set, *series, name)));
+        name_list_add(&list, span_of(name_series(*series, name)));
     return error_set(error, ERROR_INVALID,
                      "no column or tag is named \"%s\"; the tags in its rows are %s", typed,
                      name_list_text(&list));
@@ -216,7 +232,7 @@ static void describe(const struct series_set *set, const struct series *series,
                      struct table_column *column)
 {
     *column = (struct table_column){.position = set->values.position};
-    struct span unit = name_unit(span_of(name_series(set, series, column->name)));
+    struct span unit = name_unit(span_of(name_series(series, column->name)));
     unit = *series->unit ? span_of(series->unit) : unit.length ? unit : span_of(set->values.unit);
     name_clean(unit, column->unit, sizeof column->unit);
 }
@@ -236,12 +252,12 @@ bool series_describe(const struct series_set *set, struct table_column *columns,
                 error, ERROR_INVALID,
                 "\"%s\" could be the tag \"%s\" or \"%s\"; give its full name, or with "
                 "%stag-column the one column that tells the tags apart",
-                options->names[i], name_series(set, claim->holder, one),
-                name_series(set, claim->rival, other),
+                options->names[i], name_series(claim->holder, one),
+                name_series(claim->rival, other),
                 options->option_prefix ? options->option_prefix : "");
         if (claim->holder->column != i)
             return error_set(error, ERROR_INVALID, "\"%s\" is the tag \"%s\", which is named twice",
-                             options->names[i], name_series(set, claim->holder, one));
+                             options->names[i], name_series(claim->holder, one));
         describe(set, claim->holder, &columns[i]);
     }
     return true;

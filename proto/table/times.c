@@ -128,7 +128,7 @@ static struct table_column describe(const struct window *window, const struct la
 
 static bool is_wanted(const struct window *window, const struct layout *layout, size_t position)
 {
-    for (size_t i = 0; window->options->count && i < layout->count; i++)
+    for (size_t i = 0; !layout->long_form && i < window->options->count; i++)
         if (layout->columns[i].position == position)
             return true;
     return false;
@@ -148,12 +148,15 @@ static int rate_time(const struct window *window, const struct layout *layout, s
         return 1 + named + (moves ? 4 : 0) + (moves && course.clocked ? 2 : 0);
     }
     double unit_s = times_column_unit_s(&column);
-    if (!(named && (unit_s > 0 || !*column.unit)) && !(position == 1 && unit_s > 0))
+    // A lone t, or a first column such as "Dwell time", may be a channel instead.
+    bool sure = named && strcmp(column.name, "t") != 0;
+    bool hinted = named || (position == 1 && (unit_s > 0 || strcasestr(column.name, "time")));
+    if (!hinted || (*column.unit && unit_s == 0) || (!sure && is_wanted(window, layout, position)))
         return 0;
-    bool believable = layout->long_form ||
-                      (goes_one_way(follow(window, layout, position, NULL)) &&
-                       (strcmp(column.name, "t") != 0 || !is_wanted(window, layout, position)));
-    return believable ? 3 + (unit_s > 0) : 0;
+    struct course course = follow(window, layout, position, NULL);
+    bool still = course.rises + course.falls == 0;
+    return layout->long_form || goes_one_way(course) || (sure && still) ? 3 + (unit_s > 0) - still
+                                                                        : 0;
 }
 
 size_t times_find(const struct window *window, const struct layout *layout)

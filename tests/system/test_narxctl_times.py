@@ -88,6 +88,18 @@ def test_a_row_that_comes_twice_is_a_repeat_and_no_rounding(ctl, plain):
     assert (out["y_pred"], status["counts"]["duplicates"]) == (plain, 1)
 
 
+def test_one_slip_of_the_clock_changes_no_stamp(ctl):
+    stamps = [t - (t >= 50) for t in range(120)]
+    out = identify(ctl, stamped(stamps.__getitem__), "t,u,y", "--time", "t")[1]
+    assert [int(t) for t in out["t"]] == stamps
+
+
+def test_even_times_stay_near_their_stamps_when_the_rate_changes(ctl):
+    stamps = [t // 8 if t < 240 else 30 + (t - 240) // 4 for t in range(480)]
+    out = identify(ctl, stamped(stamps.__getitem__, ROWS * 4), "t,u,y", "--time", "t")[1]
+    assert [float(t) for t in out["t"]] == pytest.approx(stamps, abs=3.5)
+
+
 def test_text_inside_a_record_that_is_newest_first_stays_in_its_place(ctl):
     rows = DATED[:70] + [["paused"]] + DATED[70:]
     assert identify(ctl, rows[::-1], "time,u,y")[1] == identify(ctl, rows, "time,u,y")[1]

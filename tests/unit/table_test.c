@@ -245,6 +245,9 @@ START_TEST(finds_a_time_that_was_not_named)
            {"T,y\n9,1\n8,2\n", "y", "1 2 ", AS_FILE()},
            {"t (degC),y\n9,1\n8,2\n", "y", "1 2 ", AS_FILE()},
            {"t,y\n9,1\n8,2\n", "t", "9 8 ", AS_FILE()},
+           {"Dwell (s),y\n9,1\n8,2\n", "dwell", "[s] 9 8 ", AS_FILE()},
+           {"LogTime,y\n9,1\n8,2\n", "y", "1 @9 2 @8 ", AS_FILE()},
+           {"y,time\n1,7\n2,7\n", "y", "1 @7 2 @7 ", AS_FILE()},
            {"y,Time left (s)\n1,9\n2,8\n", "y", "1 2 ", AS_FILE()},
            {"time,y\n3,1\n1,2\n2,3\n", "y", "1 2 3 ", AS_FILE()},
            {"time,rig,y\n0,a,1\n0,b,2\n1,a,3\n1,b,4\n2,a,5\n2,b,6\n", "y", "error: rows of several series take turns, as column 2", AS_FILE()});

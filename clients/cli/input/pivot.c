@@ -157,6 +157,8 @@ static void explain(const struct pivot *pivot, const struct sweep *sweep)
     const char *leader = timeline->columns[sweep->leader - pivot->tracks].name;
     for (const struct track *track = sweep->first; track < sweep->end; track++) {
         const char *name = timeline->columns[track - pivot->tracks].name;
+        if (track->rises && track->falls)
+            print_note("%s: the values of %s were sorted by their times", timeline->name, name);
         if (track->spacing.rounded)
             print_note("%s: the times of %s are rounded, so its values are spaced evenly",
                        timeline->name, name);

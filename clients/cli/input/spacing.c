@@ -10,7 +10,13 @@ static const double GAP = 1.5;
 // The share of a step by which times that have left their stamps are led back.
 static const double STEERING = 1.0 / 32;
 
-enum { MOST_PASSES = 16, MOST_WEIGHT = 16384, FEWEST_UNEQUAL_STEPS = 32 };
+enum {
+    MOST_PASSES = 16,
+    MOST_WEIGHT = 16384,
+    FEWEST_UNEQUAL_STEPS = 32,
+    ROWS_FOR_EACH_SLIP = 200,
+    FEWEST_LIVE_ROWS = 256
+};
 
 bool spacing_is_newest_first(const double *rows, size_t count, size_t width)
 {
@@ -93,21 +99,23 @@ static struct measure measure_block(const struct block *block)
     return measure;
 }
 
-// A few rows that come twice, values and all, are repeats and no sign of rounding.
+// A few rows that come twice, or a few pairs with one stamp, are slips and no sign of rounding.
 static bool shows_rounding(const struct block *block, const struct measure *measure)
 {
-    size_t repeats = 0;
-    for (size_t i = 1; i < block->count; i++) {
-        if (*row_at(block, i) != *row_at(block, i - 1))
-            continue;
-        if (memcmp(row_at(block, i), row_at(block, i - 1), block->width * sizeof(double)) != 0)
+    size_t repeats = 0, pairs = 0;
+    for (size_t at = 0, size; at < block->count; at += size) {
+        size = count_group(block, at);
+        bool differ = memcmp(row_at(block, at), row_at(block, at + 1),
+                             (size - 1) * block->width * sizeof(double)) != 0;
+        if (differ && size > 2)
             return true;
-        repeats++;
+        pairs += differ;
+        repeats += size - 1;
     }
     // As where steps of 1.5 ms are written as 1 and 2.
     bool unequal =
         measure->changes >= FEWEST_UNEQUAL_STEPS && fabs(measure->most / measure->least - 2) < 0.01;
-    return 2 * repeats > block->count || unequal;
+    return pairs > 1 + block->count / ROWS_FOR_EACH_SLIP || 2 * repeats > block->count || unequal;
 }
 
 // The number with the fewest digits within `doubt` of this one.
@@ -127,7 +135,8 @@ static void learn_step(struct spacing *spacing, const struct block *block)
     struct measure measure = measure_block(block);
     if (!(measure.span > 0) || !isfinite(measure.span))
         return;
-    spacing->rounded = spacing->rounded || shows_rounding(block, &measure);
+    if (!spacing->rounded && (!spacing->live || measure.rows >= FEWEST_LIVE_ROWS))
+        spacing->rounded = shows_rounding(block, &measure);
     double kept = fmin(spacing->weight, fmax(MOST_WEIGHT - (double)block->count, 0));
     spacing->weight = kept + measure.rows;
     double step = (kept * spacing->step + measure.span) / spacing->weight;
@@ -140,10 +149,13 @@ static void learn_step(struct spacing *spacing, const struct block *block)
 // Gives a group even times, from `last_time` on.
 static void spread(struct spacing *spacing, const struct block *block, size_t first, size_t count)
 {
-    double ahead = spacing->last_time + spacing->step - *row_at(block, first);
-    double steering =
-        fabs(ahead) > spacing->tick && spacing->repeats == 0 ? copysign(STEERING, ahead) : 0;
-    double step = spacing->step * (1 - steering), start = spacing->last_time;
+    double start = spacing->last_time, step = spacing->step;
+    double ahead = spacing->repeats ? 0 : start + step - *row_at(block, first);
+    // The rig has changed its rate.
+    if (fabs(ahead) > 2 * spacing->tick)
+        step = spacing->tick / (double)count;
+    if (fabs(ahead) > spacing->tick)
+        step *= 1 - copysign(STEERING, ahead);
     for (size_t i = 0; i < count; i++)
         spacing->last_time = *row_at(block, first + i) = start + (double)(i + 1) * step;
 }

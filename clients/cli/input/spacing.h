@@ -14,6 +14,7 @@ struct spacing {
     double weight; // the rows that it rests on
     double tick;   // the longest change of stamp that is no gap
     uint64_t gaps, setbacks;
+    bool live;    // the next rows may be too few to tell how fast the rig runs
     bool rounded; // so coarsely that rows would seem repeated or lost
 
     size_t repeats; // the rows so far with the last stamp

@@ -115,6 +115,7 @@ static bool pass_block(struct timeline *timeline, bool whole, struct error *erro
             timescale_find(&timeline->outline.time, timeline->unit, first_time(spool));
     if (has_time(timeline)) {
         convert_times(timeline);
+        timeline->spacing.live = !whole;
         spacing_take(&timeline->spacing, spool->block, spool->held, spool->width);
     }
     if (first && has_time(timeline))
