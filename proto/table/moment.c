@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <string.h>
 #include <strings.h>
+#include <sys/param.h>
 #include <time.h>
 
 static const struct {
@@ -184,12 +185,13 @@ bool moment_find_zone(struct span text, double *zone_s)
 {
     for (const char *at = text.text, *end = span_end(text); end - at >= 3; at++) {
         char copy[MOMENT_TEXT_SIZE];
-        size_t length = (size_t)(end - at) < sizeof copy ? (size_t)(end - at) : sizeof copy - 1;
-        if ((at == text.text || !isalpha((unsigned char)at[-1])) && names_greenwich(at) &&
-            terminate((struct span){at, length}, copy) && !isalpha((unsigned char)copy[3])) {
-            read_zone(copy, zone_s);
-            return true;
-        }
+        if (!names_greenwich(at) || (at > text.text && isalpha((unsigned char)at[-1])))
+            continue;
+        struct span before = span_trim(span_between(text.text, at));
+        if ((before.length == 0 || !is_digit(span_end(before)[-1])) &&
+            terminate((struct span){at, MIN((size_t)(end - at), sizeof copy - 1)}, copy) &&
+            !isalpha((unsigned char)copy[3]))
+            return read_zone(copy, zone_s);
     }
     return false;
 }

@@ -23,5 +23,6 @@ bool moment_read(struct moment_reader *reader, struct span text, double *seconds
 // Takes the date for the bare times that follow.
 void moment_set_date(struct moment_reader *reader, struct span text);
 
-// Finds "UTC", or an offset such as "GMT+02:00" or "UTC-5", anywhere in a text.
+// Finds "UTC", or an offset such as "GMT+02:00" or "UTC-5", in a heading. One that follows a
+// digit is passed over, as it belongs to some other time.
 bool moment_find_zone(struct span text, double *zone_s);

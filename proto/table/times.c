@@ -229,14 +229,9 @@ static double find_zone_s(const struct window *window, const struct layout *layo
     if (moment_find_zone(span_of(column->name), &zone_s) ||
         moment_find_zone(span_of(column->unit), &zone_s))
         return zone_s;
-    for (size_t i = layout->shape.first; i-- > 0;) {
-        struct span line = window->lines[i].text;
-        bool apt =
-            i == layout->header || i == layout->units || !memchr(line.text, ':', line.length) ||
-            memmem(line.text, line.length, "one", 3) || memmem(line.text, line.length, "ONE", 3);
-        if (apt && moment_find_zone(line, &zone_s))
+    for (size_t i = layout->shape.first; i-- > 0;)
+        if (moment_find_zone(window->lines[i].text, &zone_s))
             break;
-    }
     return zone_s;
 }
 

@@ -22,10 +22,11 @@ bool spacing_is_newest_first(const double *rows, size_t count, size_t width)
 {
     size_t rises = 0, falls = 0;
     double last = NAN;
-    for (const double *row = rows; row < rows + count * width; row += width) {
-        rises += *row > last;
-        falls += *row < last;
-        last = isnan(*row) ? last : *row;
+    for (size_t i = 0; i < count; i++) {
+        double stamp = rows[i * width];
+        rises += stamp > last;
+        falls += stamp < last;
+        last = isnan(stamp) ? last : stamp;
     }
     return falls > 2 * rises + 1;
 }

@@ -8,7 +8,8 @@
 #include "clients/cli/print.h"
 #include "proto/table/moment.h"
 
-enum { FEWEST_LIVE_ROWS = 16 }; // to give a period, when more are to come
+enum { FEWEST_LIVE_ROWS = 16 };             // to give a period, when more are to come
+static const double LONGEST_PERIOD_S = 1e9; // that a session takes
 
 static bool has_time(const struct timeline *timeline)
 {
@@ -75,7 +76,8 @@ static void explain_time(const struct timeline *timeline, double first, bool who
         print_note("%s: %s looks like the time, but has no unit; give --time-unit to take the "
                    "period from it",
                    name, time.text);
-    } else if (step > 0 && (whole || timeline->spool.held >= FEWEST_LIVE_ROWS)) {
+    } else if (step > 0 && step <= LONGEST_PERIOD_S &&
+               (whole || timeline->spool.held >= FEWEST_LIVE_ROWS)) {
         *timeline->period_s = step;
         print_note("%s: the period is %s s, from %s", name, period.text, time.text);
     } else {
