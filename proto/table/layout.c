@@ -297,7 +297,7 @@ static bool is_surely_long(const struct window *window, const struct layout *wid
 static bool find(const struct window *window, struct layout *layout, struct error *error)
 {
     bool wide = find_wide(window, layout, error);
-    if (!window->long_form_allowed)
+    if (!window->is_record)
         return wide;
     struct layout other = *layout;
     size_t time = !wide || is_surely_long(window, layout) ? find_roles(window, &other) : 0;

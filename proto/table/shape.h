@@ -14,7 +14,7 @@ struct window {
     const struct line *lines;
     size_t count;
     struct span *cells; // scratch for split_cells
-    bool long_form_allowed;
+    bool is_record;     // and not a running rig, so that it may be in long form
 };
 
 struct shape {

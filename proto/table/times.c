@@ -134,45 +134,7 @@ static bool is_wanted(const struct window *window, const struct layout *layout, 
     return false;
 }
 
-// How surely a column is the time: dates that move, a name of time, or dates that stand still.
-static int rate_time(const struct window *window, const struct layout *layout, size_t position)
-{
-    enum cell_kind kind = layout->shape.kinds[position - 1];
-    if (kind != CELL_TIME && kind != CELL_NUMBER)
-        return 0;
-    struct table_column column = describe(window, layout, position);
-    bool named = times_is_name(span_of(column.name));
-    if (kind == CELL_TIME) {
-        struct course course = follow(window, layout, position, &(struct moment_reader){0});
-        bool moves = course.rises + course.falls;
-        return 1 + named + (moves ? 4 : 0) + (moves && course.clocked ? 2 : 0);
-    }
-    double unit_s = times_column_unit_s(&column);
-    // A lone t, or a first column such as "Dwell time", may be a channel instead.
-    bool sure = named && strcmp(column.name, "t") != 0;
-    bool hinted = named || (position == 1 && (unit_s > 0 || strcasestr(column.name, "time")));
-    if (!hinted || (*column.unit && unit_s == 0) || (!sure && is_wanted(window, layout, position)))
-        return 0;
-    struct course course = follow(window, layout, position, NULL);
-    bool still = course.rises + course.falls == 0;
-    return layout->long_form || goes_one_way(course) || (sure && still) ? 3 + (unit_s > 0) - still
-                                                                        : 0;
-}
-
-size_t times_find(const struct window *window, const struct layout *layout)
-{
-    size_t best = 0;
-    int best_rating = 0;
-    for (size_t position = 1; position <= layout->shape.width; position++) {
-        bool near = position <= TIME_REACH || position == layout->shape.width;
-        int rating = near ? rate_time(window, layout, position) : 0;
-        best = rating > best_rating ? position : best;
-        best_rating = rating > best_rating ? rating : best_rating;
-    }
-    return best;
-}
-
-// Whether 09.01.00 is a time of day. As such a date of it would leap by months or years.
+// Whether 09.01.00 is a time of day. Read as dates, such times would leap by months or years.
 static bool is_dotted_clock(const struct window *window, const struct layout *layout,
                             size_t position)
 {
@@ -191,11 +153,58 @@ static bool is_dotted_clock(const struct window *window, const struct layout *la
         struct span cell;
         if (!row_cell(window, layout, i, position, &cell) || span_equals(cell, last))
             continue;
-        ++*(cell.length > 2 && last.length > 2 && memcmp(cell.text, last.text, 2) == 0 ? &others
-                                                                                       : &days);
+        bool same_day = cell.length > 2 && last.length > 2 && memcmp(cell.text, last.text, 2) == 0;
+        others += same_day;
+        days += !same_day;
         last = cell;
     }
     return others > days || (days == 0 && times_is_name(span_of(column.name)));
+}
+
+// How surely a column is the time. Of two that are rated alike, a name or a unit of time decides.
+enum rating { NO_TIME = 0, STILL = 2, DATES_ALONE = 4, NUMBERS = 6, CLOCK = 8 };
+
+static int rate_course(const struct layout *layout, struct course course, enum rating moving)
+{
+    if (course.rises + course.falls == 0)
+        return STILL;
+    return layout->long_form || goes_one_way(course) ? (int)moving : NO_TIME;
+}
+
+static int rate_time(const struct window *window, const struct layout *layout, size_t position)
+{
+    enum cell_kind kind = layout->shape.kinds[position - 1];
+    if (kind != CELL_TIME && kind != CELL_NUMBER)
+        return NO_TIME;
+    struct table_column column = describe(window, layout, position);
+    bool named = times_is_name(span_of(column.name));
+    if (kind == CELL_TIME) {
+        struct moment_reader reader = {.dotted_clock = is_dotted_clock(window, layout, position)};
+        struct course course = follow(window, layout, position, &reader);
+        int rating = rate_course(layout, course, course.clocked ? CLOCK : DATES_ALONE);
+        return rating ? rating + named : NO_TIME;
+    }
+    double unit_s = times_column_unit_s(&column);
+    // A lone t, or a first column such as "Dwell time", may be a channel instead.
+    bool sure = named && strcmp(column.name, "t") != 0;
+    bool hinted = named || (position == 1 && (unit_s > 0 || strcasestr(column.name, "time")));
+    if (!hinted || (*column.unit && unit_s == 0) || (!sure && is_wanted(window, layout, position)))
+        return NO_TIME;
+    int rating = rate_course(layout, follow(window, layout, position, NULL), NUMBERS);
+    return rating > (sure ? NO_TIME : STILL) ? rating + (unit_s > 0) : NO_TIME;
+}
+
+size_t times_find(const struct window *window, const struct layout *layout)
+{
+    size_t best = 0;
+    int best_rating = 0;
+    for (size_t position = 1; position <= layout->shape.width; position++) {
+        bool near = position <= TIME_REACH || position == layout->shape.width;
+        int rating = near ? rate_time(window, layout, position) : 0;
+        best = rating > best_rating ? position : best;
+        best_rating = rating > best_rating ? rating : best_rating;
+    }
+    return best;
 }
 
 enum part { PART_BOTH, PART_DATE, PART_CLOCK };
@@ -262,18 +271,20 @@ bool times_choose(const struct window *window, struct layout *layout, size_t ind
     enum part own = part_held(window, layout, position);
     size_t other = find_other_half(window, layout, position, own);
     size_t dates = own == PART_CLOCK ? other : position;
+    enum table_dates order = window->options->dates;
+    struct line unsure =
+        dates && !order ? choose_order(window, layout, dates, &order) : (struct line){0};
+    // A running rig cannot show its order of dates, and its times of day will do alone.
+    if (unsure.number && own == PART_CLOCK && !window->is_record)
+        dates = other = unsure.number = 0;
     if (other) {
         format->date_position = dates;
         column->position = position = own == PART_CLOCK ? position : other;
     }
     column->time_of_day = dates == 0;
-    format->moments =
-        (struct moment_reader){window->options->dates, is_dotted_clock(window, layout, position),
-                               find_zone_s(window, layout, column)};
-    if (!dates || window->options->dates)
-        return true;
-    struct line unsure = choose_order(window, layout, dates, &format->moments.dates);
     column->unsure = unsure.number;
+    format->moments = (struct moment_reader){order, is_dotted_clock(window, layout, position),
+                                             find_zone_s(window, layout, column)};
     return !column->unsure || format->optional ||
            formats_refuse(unsure, format->label, "may start with the day or with the month; set ",
                           window->options->option_prefix, "dates to day-first or month-first",

@@ -220,7 +220,8 @@ START_TEST(joins_dates_zones_and_times_of_day)
 {
     EXPECT({"d,t,y\n1970-01-02,23:00:00,1\n1970-01-04,23:30:00,2\n", "t", "169200 343800 "},
            {"t,d,y\n23:00,1970-01-02,1\n01:00,,2\n", "d", "169200 176400 "},
-           {"d,t,y\n01/02/1970,1:00,1\n", "t", "error: line 2: \"01/02/1970\" in column t may start with the day"},
+           {"d,t,y\n01/02/1970,1:00,1\n", "t", "error: line 2: \"01/02/1970\" in column t may start with the day", {.find_time = true}},
+           {"d,t,y\n01/02/1970,1:00,1\n", "t", "3600 "},
            {"d;t;y\n14.01.70;09.01.00;1\n14.01.70;09.02.00;2\n", "t", "1155660 1155720 "},
            {"x;y\n09.01.00;1\n09.01.01;2\n", "x", "32460 32461 "},
            {"time;y\n09.01.00;1\n", "time", "32460 "},
@@ -248,6 +249,8 @@ START_TEST(finds_a_time_that_was_not_named)
            {"Dwell (s),y\n9,1\n8,2\n", "dwell", "[s] 9 8 ", AS_FILE()},
            {"LogTime,y\n9,1\n8,2\n", "y", "1 @9 2 @8 ", AS_FILE()},
            {"y,time\n1,7\n2,7\n", "y", "1 @7 2 @7 ", AS_FILE()},
+           {"lap,y\n1:05,1\n1:02,2\n1:04,3\n", "y", "1 2 3 ", AS_FILE()},
+           {"date,time (s),y\n1970-01-01,5,1\n1970-01-02,6,2\n", "y", "1 @5 2 @6 ", AS_FILE()},
            {"y,Time left (s)\n1,9\n2,8\n", "y", "1 2 ", AS_FILE()},
            {"time,y\n3,1\n1,2\n2,3\n", "y", "1 2 3 ", AS_FILE()},
            {"time,rig,y\n0,a,1\n0,b,2\n1,a,3\n1,b,4\n2,a,5\n2,b,6\n", "y", "error: rows of several series take turns, as column 2", AS_FILE()});
