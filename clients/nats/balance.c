@@ -40,8 +40,9 @@ struct move balance_plan(const struct roster *roster, const struct member *self)
     for (size_t i = 0; i < roster->shard_count; i++) {
         const struct member *holder = roster_holder(roster, i);
         is_settled = is_settled && holder && holder->holdings[i].is_settled;
-        if (!holder && (!heaviest_vacant.kind ||
-                        roster->last_loads[i] > roster->last_loads[heaviest_vacant.shard]))
+        if (!holder &&
+            (!heaviest_vacant.kind ||
+             roster->last_heard[i].load > roster->last_heard[heaviest_vacant.shard].load))
             heaviest_vacant = (struct move){MOVE_TAKE, i};
     }
     if (lightest == self)

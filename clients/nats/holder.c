@@ -221,7 +221,7 @@ static bool take_over(struct work *work)
     for (size_t i = 0; i < STREAM_KINDS; i++)
         if (!stream_open(&work->streams[i], work->error))
             return false;
-    if (!log_claim(&work->log, work->error))
+    if (!log_claim(&work->log, holder->last_lease, work->error))
         return false;
     holder->lease = work->log.stream->last;
     const char *arithmetic = work->log.position.arithmetic;
@@ -279,6 +279,7 @@ static bool serve(struct work *work)
         move_position(work, done);
         if (!publish(work, 0))
             return false;
+        work->holder->lease = work->log.stream->last;
         tick_if_due(work);
     }
 }

@@ -12,12 +12,13 @@ struct holder {
     struct bus *bus;
     size_t shard;
     const char *arithmetic;
+    uint64_t last_lease; // that any member has told of
 
     // Orders: to hand the shard over with a snapshot, or to drop it at once.
     atomic_bool is_leaving, is_abandoned;
 
     // Reports.
-    _Atomic uint64_t lease; // the claim's sequence number in the log, or 0 before it
+    _Atomic uint64_t lease; // the sequence number of its latest message in the log, or 0
     _Atomic uint64_t busy_us, sessions;
     _Atomic pid_t awaited; // its daemon, while it waits for that
     atomic_bool is_serving, has_ended;

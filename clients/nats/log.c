@@ -39,10 +39,10 @@ bool log_mark(struct log *log, struct error *error)
     return append(log, &subject, bus->settings->member, strlen(bus->settings->member), error);
 }
 
-bool log_claim(struct log *log, struct error *error)
+bool log_claim(struct log *log, uint64_t reached, struct error *error)
 {
     struct stream *stream = log->stream;
-    if (!stream_survey(stream, error))
+    if (!stream_survey_beyond(stream, reached, error))
         return false;
     // Something else that was published on the log's subjects has no position.
     for (uint64_t seq = stream->last; seq; seq--) {

@@ -21,8 +21,9 @@ struct log {
     struct position position;
 };
 
-// Reads the position, and takes the lease. The error is ERROR_BUSY if another wrote meanwhile.
-bool log_claim(struct log *log, struct error *error);
+// Reads the position, and takes the lease. `reached` is how far the log is known to have got. The
+// error is ERROR_BUSY if another wrote meanwhile.
+bool log_claim(struct log *log, uint64_t reached, struct error *error);
 // Writes the position, with nothing else to say.
 bool log_mark(struct log *log, struct error *error);
 // Writes the outputs but for the first `skipped`, counts each in the position, and empties the

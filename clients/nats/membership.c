@@ -130,22 +130,22 @@ static bool attend(struct membership *it, size_t shard)
         tenure->busy =
             fmax(holding->load - SHARD_LOAD - SESSION_LOAD * (double)holding->sessions, 0);
     }
-    return holding->lease != before.lease || holding->is_settled != before.is_settled;
+    return !holding->lease != !before.lease || holding->is_settled != before.is_settled;
 }
 
 static void take(struct membership *it, size_t shard)
 {
+    const struct holding *last = &it->roster->last_heard[shard];
     struct holder *holder = malloc(sizeof *holder);
     if (holder)
-        *holder = (struct holder){it->bus, shard, it->self.arithmetic};
+        *holder = (struct holder){it->bus, shard, it->self.arithmetic, last->lease};
     if (!(holder ? holder_start(holder, &it->failure) : error_no_memory(&it->failure))) {
         free(holder);
         return;
     }
     it->held++;
     it->tenures[shard].holder = holder;
-    it->self.holdings[shard] =
-        (struct holding){true, .load = fmax(it->roster->last_loads[shard], SHARD_LOAD)};
+    it->self.holdings[shard] = (struct holding){true, .load = fmax(last->load, SHARD_LOAD)};
 }
 
 // Only on a roster that shows this member as it is, which is then the roster that the others have.

@@ -113,8 +113,8 @@ static struct member *enrol(struct roster *roster, const struct member *heard)
     }
     *member = *heard;
     for (size_t i = 0; i < roster->shard_count; i++)
-        if (member->holdings[i].is_held)
-            roster->last_loads[i] = member->holdings[i].load;
+        if (member->holdings[i].lease)
+            roster->last_heard[i] = member->holdings[i];
     return member;
 }
 
@@ -146,10 +146,10 @@ void roster_age(struct roster *roster)
 const struct member *roster_holder(const struct roster *roster, size_t shard)
 {
     const struct member *holder = NULL;
-    for (const struct member *each = roster->members; each < roster->members + roster->count;
-         each++)
-        if (each->holdings[shard].is_held &&
-            (!holder || each->holdings[shard].lease > holder->holdings[shard].lease))
-            holder = each;
+    for (size_t i = 0; i < roster->count; i++) {
+        const struct holding *holding = &roster->members[i].holdings[shard];
+        if (holding->is_held && (!holder || holding->lease > holder->holdings[shard].lease))
+            holder = &roster->members[i];
+    }
     return holder;
 }

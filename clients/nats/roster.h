@@ -33,7 +33,7 @@ struct roster {
     size_t shard_count;
     struct member *members;
     size_t count;
-    double last_loads[SHARD_LIMIT]; // which a shard brings to its next holder
+    struct holding last_heard[SHARD_LIMIT]; // with a lease, which a shard brings to its next holder
 };
 
 void roster_close(struct roster *roster);

@@ -8,7 +8,9 @@
 
 #define WRITER_HEADER "Narxd-Writer"
 
-enum { RETRY_MS = 100 };
+#define EXPECTED_HEADER "Nats-Expected-Last-Sequence"
+
+enum { RETRY_MS = 100, STEP_DOWNS = 4, SPACERS = 2 };
 
 struct subject stream_name(const struct bus *bus, size_t shard, enum stream_kind kind)
 {
@@ -131,6 +133,9 @@ static natsStatus look(struct stream *stream, uint64_t *last)
         stream->leader = server_leading(info->Cluster);
         stream->first = info->State.FirstSeq;
         *last = info->State.LastSeq;
+        stream->lacks_a_replica = false;
+        for (int i = 0; info->Cluster && i < info->Cluster->ReplicasLen; i++)
+            stream->lacks_a_replica |= !info->Cluster->Replicas[i]->Current;
     }
     jsStreamInfo_Destroy(info);
     return status;
@@ -142,6 +147,27 @@ bool stream_survey(struct stream *stream, struct error *error)
         if (!stream_may_retry(stream, "reach", status, error))
             return false;
     return true;
+}
+
+bool stream_survey_beyond(struct stream *stream, uint64_t seq, struct error *error)
+{
+    char request[sizeof stream->name + 64];
+    snprintf(request, sizeof request, "$JS.API.STREAM.LEADER.STEPDOWN.%s", stream->name.text);
+    for (size_t attempt = 0; stream_survey(stream, error); attempt++) {
+        if (stream->last >= seq || attempt > STEP_DOWNS || stream->replicas == 1)
+            return true;
+        // At first, it may only be catching up.
+        if (attempt) {
+            report(NULL, "%s is behind on %s, which leads it; asking for another leader",
+                   stream->name.text, stream->leader.text);
+            natsMsg *reply = NULL;
+            natsConnection_RequestString(&reply, stream->bus->connection, request, "",
+                                         BUS_TIMEOUT_MS);
+            natsMsg_Destroy(reply);
+        }
+        nats_Sleep(BUS_TIMEOUT_MS);
+    }
+    return false;
 }
 
 natsMsg *stream_get(struct stream *stream, uint64_t seq, struct error *error)
@@ -180,12 +206,29 @@ static natsStatus try_append(const struct stream *stream, const char *subject, c
     snprintf(expected, sizeof expected, "%" PRIu64, stream->last);
     natsMsg *message = NULL;
     natsStatus status = natsMsg_Create(&message, subject, NULL, data, (int)size);
-    status = status ? status : natsMsgHeader_Set(message, "Nats-Expected-Last-Sequence", expected);
+    status = status ? status : natsMsgHeader_Set(message, EXPECTED_HEADER, expected);
     status = status ? status : natsMsgHeader_Set(message, WRITER_HEADER, stream->writer);
     status = status || !note ? status : natsMsgHeader_Set(message, STREAM_NOTE_HEADER, note);
     status = status ? status : js_PublishMsg(NULL, stream->bus->js, message, NULL, NULL);
     natsMsg_Destroy(message);
     return status;
+}
+
+// A leader of nats-server 2.9 that hung may have been sent a write that its successor never saw.
+// When it wakes it counts that one too, so it skips a later message, and then refuses all the rest
+// for good. Spacers even the count out. They are refused everywhere, but only the new leader counts
+// them, since the old one lacks the message that they follow. Too many do no harm.
+static void add_spacers(const struct stream *stream, const char *subject)
+{
+    char follows[24];
+    snprintf(follows, sizeof follows, "%" PRIu64, stream->last);
+    natsMsg *spacer = NULL;
+    bool is_made = !natsMsg_Create(&spacer, subject, NULL, NULL, 0) &&
+                   !natsMsgHeader_Set(spacer, "Nats-Expected-Last-Subject-Sequence", follows) &&
+                   !natsMsgHeader_Set(spacer, EXPECTED_HEADER, "0");
+    for (size_t i = 0; is_made && i < SPACERS; i++)
+        js_PublishMsg(NULL, stream->bus->js, spacer, NULL, NULL);
+    natsMsg_Destroy(spacer);
 }
 
 // One message at a time: of several under way, the second would fit after another writer's.
@@ -194,6 +237,7 @@ bool stream_append(struct stream *stream, const char *subject, const char *note,
 {
     // It is sent again only once a leader has answered, so that no copies pile up in a hung one.
     for (natsStatus status = try_append(stream, subject, note, data, size); status;) {
+        stream->is_in_step = false;
         if (status == NATS_MISMATCH)
             return error_set(error, ERROR_BUSY, "another member has written to %s",
                              stream->name.text);
@@ -203,6 +247,9 @@ bool stream_append(struct stream *stream, const char *subject, const char *note,
             status = try_append(stream, subject, note, data, size);
     }
     stream->last++;
+    if (!stream->is_in_step && stream->lacks_a_replica)
+        add_spacers(stream, subject);
+    stream->is_in_step = true;
     return true;
 }
 

@@ -5,6 +5,7 @@ import os
 import random
 import tempfile
 import time
+from statistics import median
 
 import pytest
 
@@ -25,10 +26,10 @@ def wait_for_recovery(cluster, plants, via):
 
 
 def strike(cluster, plants, member, server, fault, hold_s):
-    """Kills, stops or pauses a member, a server or both. Returns the time to recovery."""
+    """Kills or pauses a member, a server or both. Returns the time to recovery."""
     nodes, start = [node for node in (member, server) if node], time.monotonic()
     for node in nodes:
-        {"kill": node.kill, "pause": node.pause, "stop": node.stop}[fault]()
+        {"kill": node.kill, "pause": node.pause}[fault]()
     if hold_s is None:
         wait_for_recovery(cluster, plants,
                           next(other for other in cluster.members if other is not member))
@@ -40,7 +41,7 @@ def strike(cluster, plants, member, server, fault, hold_s):
     if member:
         member.expect("ready; ")
     if server:
-        wait_until(lambda: cluster.is_replicated(), "the server to catch up")
+        wait_until(cluster.is_replicated, "the server to catch up")
     return recovery_s
 
 
@@ -48,11 +49,13 @@ def strike(cluster, plants, member, server, fault, hold_s):
 def test_a_few_faults_change_no_result(daemon):
     with tempfile.TemporaryDirectory() as folder, Cluster(folder, 3, 2, lease_s=0.8) as cluster:
         cluster.start_members(3)
-        plants = start_plants(cluster, 4, 0.05)
+        plants = start_plants(cluster, 4, 0.1)
         for fault in ("kill", "pause"):
             strike(cluster, plants, cluster.holder("rig0"), None, fault, None)
-        strike(cluster, plants, None, cluster.servers[0], "kill", None)
-        assert check_against(daemon, cluster, plants)[0] > 500
+        cluster.servers[0].kill()
+        wait_for_recovery(cluster, plants, None)
+        cluster.servers[0].launch()
+        assert check_against(daemon, cluster, plants)[0] > 300
 
 
 @pytest.mark.skipif(not FAULTS, reason="see make test-cluster-faults")
@@ -79,7 +82,7 @@ def test_many_faults_change_no_result(daemon):
             time.sleep(rng.uniform(0, 2))
         results, events = check_against(daemon, cluster, plants)
     for key, seconds in sorted(times.items()):
-        seconds = sorted(seconds) or [float("nan")]
-        print(*key, f"{counts[key]} times; served again after {seconds[len(seconds) // 2]:.1f} s, "
-              f"at worst {seconds[-1]:.1f} s")
+        print(*key, f"{counts[key]} times", end="")
+        print(f"; all served again after {median(seconds):.1f} s, at worst {max(seconds):.1f} s"
+              if seconds else "")
     print(f"{results} results and {events} events, each once and as from a single daemon")
