@@ -13,7 +13,7 @@ from jetstream import Cluster, frame, time_until
 from rigs import port_addresses, send_tcp
 
 SETTINGS = {"inputs": ["u"], "outputs": ["y"]}
-SESSIONS = int(os.environ.get("SESSIONS", 600))
+SESSIONS = int(os.environ.get("SESSIONS", 300))
 
 
 def cpu_s(pids):
@@ -104,12 +104,13 @@ def stored_bytes(link, cluster, kind):
 
 
 def sessions(cluster):
-    link, rows, warm, rounds = cluster.connect(60), plant_rows(1100), 1000, 20
+    link, rows, warm, rounds = cluster.connect(60), plant_rows(1100), 1000, 60
     names = [f"s{index}" for index in range(SESSIONS)]
     for name in names:
         cluster.call("open", session=name, settings=SETTINGS)
-    publish(link, [(name, json.dumps(rows[:warm])) for name in names], 16)
-    wait_for(cluster, names, warm)
+    for name in names:
+        publish(link, [(name, json.dumps(rows[:warm]))])
+        wait_for(cluster, [name], warm)
     before = [stored_bytes(link, cluster, kind) for kind in ("in", "out")]
 
     def trickle():

@@ -192,8 +192,9 @@ class Cluster:
                 assert member.process.wait(PATIENCE_S) == 0, member.log
         finally:
             for node in self.members + self.servers:
-                if node.is_running:
-                    node.kill()
+                if node.process:
+                    node.process.kill()
+                    node.process.wait()
                 if failure and node.process:
                     print(f"== {node.log_file.name}\n{node.log[-3000:]}")
 
