@@ -11,9 +11,9 @@
 #include "proto/now.h"
 
 enum { TURN_INPUTS = 8192, TURN_BYTES = 1 << 20, WAIT_MS = 100, TICK_AGAIN_MS = 1000 };
+enum { REPLAYS = 4 }; // each from another replica than the one before
 // What a stream spends on a message beside its payload, and a replay on fetching it.
 enum { INPUT_BYTES = 160 };
-enum { REPLAYS = 4 };
 static const double INPUT_S = 5e-6;
 // A snapshot is due once a replay would take REPLAY_S, unless that is little beside its own cost.
 static const double REPLAY_S = 0.5, REPLAY_COSTS = 4, AGE_S = 60, AGE_COSTS = 100;
@@ -77,16 +77,16 @@ static bool run_turn(struct work *work, uint64_t last, bool is_exact)
         if (outcome == READER_INPUT) {
             inputs++;
             bytes += input.size + INPUT_BYTES;
-            spent_s -= now_steady_s();
+            double start_s = now_steady_s();
             shard_apply(&work->shard, &input);
-            spent_s += now_steady_s();
+            spent_s += now_steady_s() - start_s;
         } else if (outcome == READER_LOSS || !is_exact) {
             break;
         }
     }
-    spent_s -= now_steady_s();
+    double start_s = now_steady_s();
     shard_end_turn(&work->shard);
-    spent_s += now_steady_s();
+    spent_s += now_steady_s() - start_s;
     if (inputs) {
         work->holder->busy_us += (uint64_t)(spent_s * 1e6);
         work->backlog.work_s += spent_s + (double)inputs * INPUT_S;
@@ -117,7 +117,7 @@ static bool publish(struct work *work, size_t skipped)
 static bool take_snapshot(struct work *work)
 {
     struct stream *stream = &work->streams[STREAM_SNAPSHOTS];
-    struct snapshot snapshot;
+    struct snapshot snapshot = work->log.position.snapshot;
     double start_s = now_steady_s();
     if (!snapshot_write(&work->shard, applied(work), stream, &snapshot, work->error))
         return false;

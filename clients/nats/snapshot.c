@@ -46,7 +46,7 @@ static bool send_bytes(struct writer *bytes, size_t least, struct stream *stream
 bool snapshot_write(struct shard *shard, uint64_t applied, struct stream *stream,
                     struct snapshot *snapshot, struct error *error)
 {
-    if (!stream_survey(stream, error))
+    if (!stream_survey_beyond(stream, snapshot->last, error))
         return false;
     snapshot->first = stream->last + 1;
     msgpack_object ids = {MSGPACK_OBJECT_BIN,
@@ -116,7 +116,7 @@ bool snapshot_read(struct shard *shard, uint64_t *applied, struct stream *stream
     msgpack_unpacker unpacker;
     if (!msgpack_unpacker_init(&unpacker, BUS_PIECE_BYTES))
         return error_no_memory(error);
-    bool read = true;
+    bool read = !snapshot.last || stream_survey_beyond(stream, snapshot.last, error);
     for (uint64_t seq = snapshot.first; read && seq && seq <= snapshot.last; seq++) {
         natsMsg *piece = stream_get(stream, seq, error);
         read = piece && read_piece(shard, piece, &unpacker, &head, error);

@@ -12,7 +12,8 @@ struct snapshot {
     uint64_t first, last;
 };
 
-// Call it between turns. `applied` is the sequence number of the latest input.
+// Call it between turns. `applied` is the sequence number of the latest input, and `snapshot` the
+// last one, which this replaces.
 bool snapshot_write(struct shard *shard, uint64_t applied, struct stream *stream,
                     struct snapshot *snapshot, struct error *error);
 // Into an empty shard.

@@ -185,6 +185,7 @@ def test_streams_are_bounded_and_a_loss_is_announced(new_cluster):
         assert [event["kind"] for event in cluster.outputs()["events", "s"]].count("lost") == 1
 
 
+@pytest.mark.unsanitized
 def test_a_replay_that_reads_other_inputs_says_so(new_cluster):
     with new_cluster(shards=1) as cluster:
         member, = cluster.start_members(1)
