@@ -1,5 +1,8 @@
 #include "daemon/net/connections.h"
 
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+
 #include "daemon/service/counter.h"
 
 enum { LINGER_MS = 2000 };
@@ -26,6 +29,13 @@ static bool make_room(struct connections *connections, size_t limit, struct erro
     return oldest;
 }
 
+// A socket would take megabytes of a long reply at once, and as many milliseconds of the loop.
+static void tune(int descriptor)
+{
+    address_tune_tcp(descriptor);
+    setsockopt(descriptor, IPPROTO_TCP, TCP_NOTSENT_LOWAT, &(int){256 << 10}, sizeof(int));
+}
+
 void connection_accept(struct connections *connections, struct service *service,
                        uv_stream_t *listener)
 {
@@ -43,7 +53,7 @@ void connection_accept(struct connections *connections, struct service *service,
     }
     uv_os_fd_t descriptor;
     if (listener->type == UV_TCP && uv_fileno(&connection->socket.handle, &descriptor) == 0)
-        address_tune_tcp(descriptor);
+        tune(descriptor);
     if (!make_room(connections, service_config(service)->limits.connections, &error) ||
         !connection_serve(connection, &error))
         connection_refuse(connection, &error);
