@@ -12,7 +12,7 @@ static struct blended blend_of(const double *shares, const double *values, doubl
 {
     struct blend blend = {0};
     for (size_t i = 0; i < VALUES; i++)
-        blend_add(&blend, shares[i], scale * values[i] + offset);
+        blend_add(&blend, shares[i], scale * values[i] + offset, i);
     return blend_finish(&blend);
 }
 
@@ -44,6 +44,9 @@ START_TEST(a_model_that_runs_away_does_not_take_the_blend_with_it)
         const double values[] = {4.9, 5.2, strays[i], 5, 4.8, 5.1};
         ck_assert_double_eq_tol(blend_of(shares, values, 1, 0).value, 5, 0.05);
     }
+    // Nor does it when one other holds nearly all the shares.
+    const double lopsided[VALUES] = {0.95, 0.05};
+    ck_assert_double_eq(blend_of(lopsided, (double[VALUES]){5, 1e5}, 1, 0).value, 5);
     ck_assert(isnan(blend_finish(&(struct blend){0}).value));
 }
 END_TEST

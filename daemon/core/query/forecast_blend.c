@@ -6,14 +6,12 @@
 #include "daemon/core/model/tangent.h"
 #include "daemon/core/query/forecast.h"
 
-// Of the candidates' spread, by which one is moved to see how the blend follows.
-static const double NUDGE = 1e-7;
-
 struct runner {
     const struct candidate *candidate;
     double *values, *predicted;
     double *shares; // by horizon, and then by its own outputs
     struct tangent tangent;
+    bool has_run_away;
 };
 
 struct forecast_blend {
@@ -21,7 +19,6 @@ struct forecast_blend {
     size_t horizons; // beyond these, the shares stay as they are
     size_t count;
     struct runner *runners;
-    struct blend *blends; // by output
 };
 
 // Fills each candidate's shares, and marks those that matter.
@@ -40,9 +37,7 @@ static void find_shares(struct forecast_blend *blend, bool *matters)
                 double share = blend->forecast->leaders_only ? leads : shares[i];
                 size_t own = o - predictor->first_output;
                 blend->runners[i].shares[t * predictor->lags.outputs + own] = share;
-                blend_add(blend->blends, share, 0); // which leaves out one that is negligible
-                matters[i] |= blend->blends->count || leads;
-                blend->blends->count = 0;
+                matters[i] |= blend_heeds(share) || leads;
             }
         }
 }
@@ -53,12 +48,11 @@ struct forecast_blend *forecast_blend_create(const struct forecast *forecast)
     struct arena *arena = forecast->arena;
     struct forecast_blend *blend = arena_take(arena, 1, sizeof *blend);
     struct runner *runners = arena_take(arena, ensemble->count, sizeof *runners);
-    struct blend *blends = arena_take(arena, ensemble->outputs, sizeof *blends);
     bool *matters = arena_take(arena, ensemble->count, sizeof *matters);
-    if (!blend || !runners || !blends || !matters)
+    if (!blend || !runners || !matters)
         return NULL;
     *blend = (struct forecast_blend){forecast, MIN(forecast->steps - 1, ensemble->plan.length) + 1,
-                                     0, runners, blends};
+                                     0, runners};
     for (size_t i = 0; i < ensemble->count; i++)
         runners[i] = (struct runner){
             ensemble->candidates[i],
@@ -92,51 +86,57 @@ static void differentiate(const struct forecast *forecast, struct runner *runner
     tangent_step(&runner->tangent, predictor, sources);
 }
 
-// The slope of the blend by each of its entries. The weights depend on the values, so it is not the
-// entry's weight. It is taken about the blend's own value, so that an offset costs no digits.
-static void find_influences(struct blend blend, struct blended blended, double *influences)
+// More than the range's width outside it.
+static bool is_far_out(const struct runner *runner, size_t output)
 {
-    double nudge = NUDGE * sqrt(blended.dissent), total = 0;
-    for (size_t i = 0; i < blend.count; i++) {
-        blend.entries[i].value -= blended.value;
-        total += blend.entries[i].share;
-    }
-    double middle = blend_finish(&blend).value;
-    for (size_t i = 0; i < blend.count; i++) {
-        double value = blend.entries[i].value;
-        blend.entries[i].value += nudge;
-        double moved = blend.entries[i].value - value;
-        influences[i] = moved > 0   ? (blend_finish(&blend).value - middle) / moved
-                        : nudge > 0 ? 0 // it has run away
-                                    : blend.entries[i].share / total;
-        blend.entries[i].value = value;
-    }
+    const struct candidate *candidate = runner->candidate;
+    size_t own = output - candidate->predictor->first_output;
+    double middle = (candidate->low[own] + candidate->high[own]) / 2;
+    return !(fabs(runner->predicted[own] - middle) <= 1.5 * candidate_width(candidate, own));
 }
 
-static void blend_slopes(const struct forecast_blend *blend, size_t output, size_t horizon,
-                         struct blended blended, double *slopes)
+// A model can be sound wherever it was scored and unstable elsewhere, so its share is no proof. It
+// is out for the rest of the forecast once it goes far where the leader does not.
+static void gather(struct forecast_blend *blend, size_t output, size_t horizon,
+                   struct blend *values)
 {
-    const struct blend *entries = &blend->blends[output];
-    size_t columns = blend->forecast->columns;
-    double influences[BLEND_LIMIT] = {0};
-    find_influences(*entries, blended, influences);
-    for (size_t column = 0; isnan(blended.value) && column < columns; column++)
-        slopes[column] = NAN;
-    for (const struct runner *runner = blend->runners; runner < blend->runners + blend->count;
-         runner++) {
+    const struct candidate *leader = blend->forecast->session->ensemble.standings[output].leader;
+    const struct runner *leading = blend->runners;
+    values->count = 0;
+    if (!leader)
+        return;
+    while (leading->candidate != leader)
+        leading++;
+    for (size_t i = 0; i < blend->count; i++) {
+        struct runner *runner = &blend->runners[i];
         const struct predictor *predictor = runner->candidate->predictor;
         size_t own = output - predictor->first_output;
-        for (size_t i = 0; own < predictor->lags.outputs && i < entries->count; i++) {
-            if (influences[i] == 0 || entries->entries[i].value != runner->predicted[own] ||
-                entries->entries[i].share !=
-                    runner->shares[horizon * predictor->lags.outputs + own])
-                continue;
+        if (!predictor_has_output(predictor, output))
+            continue;
+        runner->has_run_away |= is_far_out(runner, output) && !is_far_out(leading, output);
+        if (!runner->has_run_away || runner == leading)
+            blend_add(values, runner->shares[horizon * predictor->lags.outputs + own],
+                      runner->predicted[own], i);
+    }
+    if (!values->count)
+        blend_add(values, 1, leading->predicted[output - leader->predictor->first_output],
+                  (size_t)(leading - blend->runners));
+}
+
+static void blend_slopes(const struct forecast_blend *blend, size_t output,
+                         const struct blend *values, double *slopes)
+{
+    size_t columns = blend->forecast->columns;
+    for (size_t column = 0; !values->count && column < columns; column++)
+        slopes[column] = NAN;
+    for (size_t i = 0; i < values->count; i++) {
+        const struct runner *runner = &blend->runners[values->entries[i].source];
+        const struct predictor *predictor = runner->candidate->predictor;
+        size_t own = output - predictor->first_output;
+        if (values->entries[i].share > 0)
             predictor->model.kernel->add_scaled(
-                slopes, influences[i], runner->tangent.outputs + own * runner->tangent.stride,
-                columns);
-            influences[i] = 0; // an equal candidate takes the next entry
-            break;
-        }
+                slopes, values->entries[i].share,
+                runner->tangent.outputs + own * runner->tangent.stride, columns);
     }
 }
 
@@ -148,31 +148,26 @@ void forecast_blend_run(struct forecast_blend *blend, const struct forecast_outl
         const struct predictor *predictor = runner->candidate->predictor;
         memcpy(runner->values, runner->candidate->estimator->state.values,
                state_size(predictor) * sizeof(double));
+        runner->has_run_away = false;
         if (forecast->columns)
             tangent_clear(&runner->tangent, predictor);
     }
     for (size_t t = 0; t < forecast->steps; t++) {
-        size_t horizon = MIN(t, blend->horizons - 1);
         for (struct runner *runner = blend->runners; runner < end; runner++) {
-            struct predictor *predictor = runner->candidate->predictor;
-            size_t outputs = predictor->lags.outputs;
-            state_coast(predictor, runner->values, forecast->rows + t * forecast->stride,
-                        forecast->stride, runner->predicted);
+            state_coast(runner->candidate->predictor, runner->values,
+                        forecast->rows + t * forecast->stride, forecast->stride, runner->predicted);
             if (forecast->columns)
                 differentiate(forecast, runner, t);
-            for (size_t own = 0; own < outputs; own++)
-                blend_add(&blend->blends[predictor->first_output + own],
-                          runner->shares[horizon * outputs + own], runner->predicted[own]);
         }
         for (size_t o = 0; o < forecast->session->ensemble.outputs; o++) {
             size_t cell = o * forecast->steps + t;
-            struct blended blended = blend_finish(&blend->blends[o]);
+            struct blend values;
+            gather(blend, o, MIN(t, blend->horizons - 1), &values);
+            struct blended blended = blend_finish(&values);
             outlook->values[cell] = blended.value;
             outlook->variances[cell] = blended.dissent;
             if (forecast->columns)
-                blend_slopes(blend, o, horizon, blended,
-                             outlook->slopes + cell * forecast->columns);
-            blend->blends[o].count = 0;
+                blend_slopes(blend, o, &values, outlook->slopes + cell * forecast->columns);
         }
     }
 }

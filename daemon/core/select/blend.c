@@ -1,54 +1,42 @@
 #include "daemon/core/select/blend.h"
 
 #include <math.h>
+#include <sys/param.h>
 
-static const double NEGLIGIBLE_SHARE = 1e-6;
-static const double REACH = 1.3; // interquartile ranges from the median, where a weight is halved
+// Of the shares, at each end.
+static const double TRIMMED = 0.2;
 
-void blend_add(struct blend *blend, double share, double value)
+void blend_add(struct blend *blend, double share, double value, size_t source)
 {
-    if (!(share > NEGLIGIBLE_SHARE) || !(fabs(value) < 1e100) || blend->count == BLEND_LIMIT)
+    if (!blend_heeds(share) || !(fabs(value) < 1e100) || blend->count == BLEND_LIMIT)
         return;
     size_t place = blend->count++;
     for (; place > 0 && blend->entries[place - 1].value > value; place--)
         blend->entries[place] = blend->entries[place - 1];
-    blend->entries[place] = (struct blend_entry){value, share};
+    blend->entries[place] = (struct blend_entry){value, share, source};
 }
 
-// Between neighbouring values it moves smoothly with the shares.
-static double quantile(const struct blend *blend, double wanted)
+struct blended blend_finish(struct blend *blend)
 {
-    const struct blend_entry *entry = blend->entries;
-    for (double below = entry->share / 2;
-         entry + 1 < blend->entries + blend->count && wanted > below; entry++) {
-        double next = below + (entry->share + entry[1].share) / 2;
-        if (wanted < next)
-            return entry->value +
-                   (entry[1].value - entry->value) * (wanted - below) / (next - below);
-        below = next;
-    }
-    return entry->value;
-}
-
-struct blended blend_finish(const struct blend *blend)
-{
-    if (blend->count < 2)
-        return (struct blended){blend->count ? blend->entries[0].value : NAN};
-    const struct blend_entry *end = blend->entries + blend->count;
-    double total = 0, weight = 0, sum = 0, squares = 0;
+    struct blend_entry *end = blend->entries + blend->count;
+    double total = 0, below = 0, low = NAN, high = NAN, sum = 0, squares = 0;
     for (const struct blend_entry *entry = blend->entries; entry < end; entry++)
         total += entry->share;
-    double middle = quantile(blend, total / 2);
-    double reach = REACH * (quantile(blend, 0.75 * total) - quantile(blend, 0.25 * total)) + 1e-150;
-    for (const struct blend_entry *entry = blend->entries; entry < end; entry++) {
-        double offset = entry->value - middle, far = offset / reach;
-        double share = entry->share / (1 + far * far);
-        weight += share;
-        sum += share * offset;
-        squares += share * offset * offset;
+    for (struct blend_entry *entry = blend->entries; entry < end; entry++) {
+        double above = below + entry->share / total;
+        double kept = MAX(0, MIN(above, 1 - TRIMMED) - MAX(below, TRIMMED));
+        below = above;
+        entry->share = kept / (1 - 2 * TRIMMED);
+        if (kept == 0)
+            continue;
+        // Sums are taken about the lowest, so that an offset costs no digits.
+        low = isnan(low) ? entry->value : low;
+        high = entry->value - low;
+        sum += entry->share * high;
+        squares += entry->share * high * high;
     }
-    if (!(weight > 0))
-        return (struct blended){middle};
-    return (struct blended){middle + sum / weight,
-                            fmax(0, squares / weight - pow(sum / weight, 2))};
+    // The winsorized variance: what was trimmed counts as if it lay at the nearer end.
+    double within = (1 - 2 * TRIMMED) * MAX(0, squares - sum * sum);
+    return (struct blended){low + sum,
+                            within + TRIMMED * (sum * sum + (high - sum) * (high - sum))};
 }

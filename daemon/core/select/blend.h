@@ -1,6 +1,7 @@
 // Several candidates' forecasts of one value, made into one.
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 
 enum { BLEND_LIMIT = 48 };
@@ -10,6 +11,7 @@ struct blend {
     size_t count;
     struct blend_entry {
         double value, share;
+        size_t source;      // the caller's name for it
     } entries[BLEND_LIMIT]; // by rising value
 };
 
@@ -18,8 +20,13 @@ struct blended {
     double dissent; // how far the candidates disagree, as a variance
 };
 
-// Leaves out a value that is not finite or has no share.
-void blend_add(struct blend *blend, double share, double value);
-// A weighted mean that heeds a value less the further it is from the rest, so that one model which
-// has left its ground or run away does not take the forecast with it.
-struct blended blend_finish(const struct blend *blend);
+static inline bool blend_heeds(double share)
+{
+    return share > 1e-6;
+}
+
+// Leaves out a value that is not finite or whose share is not heeded.
+void blend_add(struct blend *blend, double share, double value, size_t source);
+// A trimmed mean, so that a model which has left its ground does not take the forecast with it.
+// Each entry's share becomes its weight in that mean.
+struct blended blend_finish(struct blend *blend);

@@ -35,7 +35,7 @@ static void predict_ahead(struct ensemble *ensemble, const struct numbered_row *
             const struct forecast_run *run = &candidate->ahead[(slot + 1) % steps];
             size_t own = o - candidate->predictor->first_output;
             if (predictor_has_output(candidate->predictor, o) && run->active && run->steps == steps)
-                blend_add(&blend, run->shares[own], run->predicted[own]);
+                blend_add(&blend, run->shares[own], run->predicted[own], i);
         }
         ahead[o] = blend_finish(&blend).value;
     }
@@ -122,7 +122,7 @@ static void note_blend(struct ensemble *ensemble, size_t slot, size_t output, do
             continue;
         outcome.steps = run->steps;
         outcome.leader = candidate == standing->leader ? run->predicted[own] : outcome.leader;
-        blend_add(&blend, run->shares[own * BANDS + band_of(run->steps)], run->predicted[own]);
+        blend_add(&blend, run->shares[own * BANDS + band_of(run->steps)], run->predicted[own], i);
     }
     struct blended blended = blend_finish(&blend);
     outcome.blend = blended.value;
