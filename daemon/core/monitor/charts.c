@@ -14,8 +14,6 @@ static const double LASTING = 1.5;
 static const double LEAST_POWER = 1, LEAST_GAIN = 0.15;
 // The tails of a running mean lie between a Gaussian's, at 0.5, and an exponential's.
 static const double TAIL = 0.65;
-// A burst of errors then counts by how long it lasts, which has a far shorter tail than its height.
-static const double CLIP = 5;
 
 double tail_factor(double draws, double chance)
 {
@@ -32,7 +30,7 @@ void charts_clear(struct charts *charts)
 static inline void follow(struct charts *charts, double error, double signature)
 {
     double *mean = charts->sums, *power = mean + CHART_SCALES, *gain = power + CHART_SCALES;
-    error = error > CLIP ? CLIP : error < -CLIP ? -CLIP : error;
+    error = error > CHART_CLIP ? CHART_CLIP : error < -CHART_CLIP ? -CHART_CLIP : error;
     charts->trend = isnan(charts->trend) ? signature : charts->trend;
     double movement = signature - charts->trend, noise = error - mean[0];
     charts->trend += movement / charts->response_time;
@@ -107,14 +105,6 @@ unsigned charts_note(struct charts *charts, double error, double signature)
         if (beyond != 1U << CHART_GAIN || c / CHART_SCALES == CHART_GAIN)
             charts->sums[c] = 0;
     return beyond;
-}
-
-double charts_level(const struct charts *charts)
-{
-    double highest = 0;
-    for (size_t c = 0; c < CHARTS; c++)
-        highest = fmax(highest, squared_value(charts, c) / charts->squared_limits[c]);
-    return sqrt(highest);
 }
 
 void charts_archive(struct charts *charts, const struct archive *archive)

@@ -11,6 +11,10 @@ enum chart_kind { CHART_MEAN, CHART_POWER, CHART_GAIN, CHART_KINDS };
 enum { CHART_SCALES = 3, CHARTS = CHART_KINDS * CHART_SCALES };
 
 // Errors are in units of their healthy root mean square.
+// Errors are clipped here. A burst then counts by how long it lasts, which has a far shorter tail
+// than its height.
+static const double CHART_CLIP = 5;
+
 struct charts {
     double sums[CHARTS], signature_power[CHART_SCALES];
     double trend; // of the signature, or NaN
@@ -35,7 +39,5 @@ double tail_factor(double draws, double chance);
 void charts_clear(struct charts *charts);
 // Returns a bit for each kind that has a chart beyond its limit.
 unsigned charts_note(struct charts *charts, double error, double signature);
-// The highest chart, as a share of its limit.
-double charts_level(const struct charts *charts);
 
 void charts_archive(struct charts *charts, const struct archive *archive);

@@ -228,6 +228,15 @@ static bool has_just_ended(struct examination *exam, const struct diagnosis *fau
     if (fault->hypothesis >= HYPOTHESIS_NOISE || end <= first)
         return false;
     double ended = try_fault(exam, fault, first, end, exam->errors);
+    // The errors show the end only to within some rows, and each of those would count in full.
+    for (size_t step = 16; step > 0; step /= 2)
+        for (int side = 0; side < 2; side++) {
+            size_t other =
+                side ? MIN(end + step, exam->logged.count) : end - MIN(step, end - first);
+            double excess = try_fault(exam, fault, first, other, exam->errors);
+            end = excess < ended ? other : end;
+            ended = fmin(ended, excess);
+        }
     return ended < margin(exam, 0) + UNEXPLAINED * exam->count &&
            ended + margin(exam, ended) <
                try_fault(exam, fault, first, exam->logged.count, exam->errors);

@@ -72,28 +72,31 @@ static bool matters(const struct monitor *monitor, const struct output_monitor *
     if (effect <= monitor->limits[alarm->witness].tolerance)
         return false;
     if (alarm->fault == FAULT_GAIN)
-        return fabs(alarm->size) >= LEAST_GAIN_CHANGE &&
-               (watched->plain || fabs(alarm->size) < 0.5);
-    if (!watched->plain ||
-        effect < reference->noise * (alarm->fault == FAULT_NOISE ? M_SQRT2 : LEAST_DEVIATIONS))
-        return false;
-    // Behind a very quiet sensor, every flaw of the model shows for a while.
-    return alarm->fault == FAULT_BIAS ||
-           effect > SLIGHT * reference_width(reference, alarm->witness) ||
-           watched->last_excursion - watched->first_excursion >= 4 * SHORTEST_CALM;
+        return fabs(alarm->size) >= LEAST_GAIN_CHANGE;
+    // A burst is not yet more noise. And behind a very quiet sensor, every flaw of the model shows
+    // for a while.
+    bool slight = effect < SLIGHT * reference_width(reference, alarm->witness);
+    uint64_t must_last = slight && alarm->fault != FAULT_BIAS ? 4 * SHORTEST_CALM
+                         : alarm->fault == FAULT_NOISE        ? SHORTEST_CALM
+                                                              : 0;
+    return watched->plain && watched->last_excursion - watched->first_excursion >= must_last &&
+           effect >= reference->noise * (alarm->fault == FAULT_NOISE ? M_SQRT2 : LEAST_DEVIATIONS);
 }
 
-// The rows since the last excursion may be healthy ones again.
+// Rows since the last excursion.
+static uint64_t calm_rows(const struct monitor *monitor, const struct output_monitor *watched)
+{
+    return monitor->history->total - 1 - watched->last_excursion;
+}
+
 static void examine(struct monitor *monitor, size_t output)
 {
     struct output_monitor *watched = &monitor->watched[output];
-    uint64_t total = monitor->history->total, calm = total - 1 - watched->last_excursion;
+    uint64_t total = monitor->history->total;
     bool first = watched->last_diagnosis == watched->first_excursion;
-    size_t left_out = first ? 0 : MIN(calm, history_count(monitor->history));
     struct record rows =
-        history_latest(monitor->history, MIN(MOST_ROWS + left_out, total - watched->healthy_from));
-    rows.count -= MIN(left_out, rows.count);
-    size_t faulty = total - left_out - watched->onset;
+        history_latest(monitor->history, MIN(MOST_ROWS, total - watched->healthy_from));
+    size_t faulty = total - watched->onset;
     enum outcome outcome =
         diagnose(&watched->diagnosis, watched->reference, &rows, !watched->plain, &faulty);
     if (outcome == OUTCOME_ENDED)
@@ -112,7 +115,7 @@ static void examine(struct monitor *monitor, size_t output)
 // may show only as the rig moves, and what passes for a load at one level may be a gain.
 static bool has_ended(const struct monitor *monitor, const struct output_monitor *watched)
 {
-    uint64_t calm = monitor->history->total - 1 - watched->last_excursion,
+    uint64_t calm = calm_rows(monitor, watched),
              lasted = watched->last_excursion - watched->first_excursion;
     struct record rows = history_latest(monitor->history, MIN(calm, MOST_ROWS));
     enum hypothesis hypothesis = watched->diagnosis.hypothesis;
@@ -143,21 +146,17 @@ static void check(struct monitor *monitor, size_t output)
     struct output_monitor *watched = &monitor->watched[output];
     const struct channel_monitor *readings = &monitor->channels[monitor->inputs + output];
     uint64_t total = monitor->history->total;
-    uint64_t calm = total - 1 - watched->last_excursion;
+    uint64_t calm = calm_rows(monitor, watched);
     watched->next_check =
         total +
         MAX(FIRST_WAIT,
             MIN(4 * MOST_ROWS, MAX(calm, MIN(MOST_ROWS, total - watched->first_excursion)) / 8));
-    // A sensor that has just stuck looks like any other fault.
-    if (!watched->alarm.fault && readings->sensor.fault) {
-        monitor_acquit(monitor, output);
-        charts_clear(&watched->reference->charts);
-    } else if (!watched->alarm.fault &&
-               watched->last_excursion - watched->first_excursion < patience(watched->reference)) {
+    if (!watched->alarm.fault &&
+        watched->last_excursion - watched->first_excursion < patience(watched->reference)) {
         if (calm > MAX(2 * SHORTEST_CALM, patience(watched->reference) / 4))
             monitor_acquit(monitor, output);
     } else if (readings->repeats > watched->reference->longest_repeat && readings->repeats < 64) {
-        return;
+        return; // a sensor that is sticking looks like any other fault
     } else if (watched->last_excursion >= watched->last_diagnosis &&
                total - watched->last_diagnosis >=
                    MIN(4 * MOST_ROWS, watched->last_diagnosis - watched->first_excursion)) {
@@ -170,9 +169,6 @@ static void check(struct monitor *monitor, size_t output)
 static void note_excursion(struct output_monitor *watched, uint64_t row, unsigned kinds)
 {
     bool plain = kinds != 1U << CHART_GAIN;
-    // A suspicion that came to nothing must not delay this one.
-    watched->suspected &= watched->alarm.fault || !plain ||
-                          (watched->plain && row - watched->last_excursion < MOST_ROWS / 4);
     watched->plain = plain || (watched->suspected && watched->plain);
     watched->last_excursion = row;
     watched->next_check = MIN(watched->next_check, row + MOST_ROWS / 8);
@@ -208,20 +204,17 @@ void monitor_follow(struct monitor *monitor, size_t output, double memory)
     const struct history *history = monitor->history;
     const double *row = history_back(history, 0);
     size_t earlier = history_count(history) - 1, channel = monitor->inputs + output;
-    double error = reference_follow(reference, &reference->track, row, earlier, history->stride);
+    bool covered = reference_covers(reference, row, earlier, history->stride);
+    double error = reference_follow(reference, &reference->track, row, earlier, history->stride,
+                                    covered && has_inputs(monitor));
     double predicted = reference->track.predicted;
-    unsigned beyond = 0;
     if (isfinite(row[channel] - predicted + row[channel + monitor->outputs]))
         note_error(watched, row[channel] - predicted, row[channel + monitor->outputs], memory);
-    bool covered = reference_covers(reference, row, earlier, history->stride);
-    watched->uncovered += !covered || !reference_covers_output(reference, predicted);
-    if (!covered || !has_inputs(monitor))
-        reference->astray = true;
-    else if (reference->astray)
-        reference_restart(reference);
-    else if (!isnan(error) && reference_covers_output(reference, predicted))
-        beyond = charts_note(&reference->charts, error * reference->track.trust,
-                             reference->track.signature);
+    covered &= reference_covers_output(reference, predicted);
+    watched->uncovered += !covered;
+    unsigned beyond = covered && !isnan(error)
+                          ? charts_note(&reference->charts, error, reference->track.signature)
+                          : 0;
     if (beyond)
         note_excursion(watched, history->total - 1, beyond);
     if (watched->suspected && history->total >= watched->next_check)

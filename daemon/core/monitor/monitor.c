@@ -5,9 +5,6 @@
 
 enum { MOST_ROWS = 8192, FEWEST_ROWS = 900 };
 
-// A reference is renewed only while its charts are under this share of their limits.
-static const double CALM = 0.7;
-
 void monitor_init(struct monitor *monitor, struct arena *arena)
 {
     monitor->channels =
@@ -150,12 +147,10 @@ static bool is_narrower(const struct reference *newer, const struct reference *o
 
 static bool is_in_doubt(const struct monitor *monitor, size_t output)
 {
-    const struct output_monitor *watched = &monitor->watched[output];
     for (size_t c = 0; c <= monitor->inputs; c++)
         if (monitor->channels[c < monitor->inputs ? c : c + output].sensor.fault)
             return true;
-    return watched->suspected ||
-           (watched->reference && charts_level(&watched->reference->charts) > CALM);
+    return monitor->watched[output].suspected;
 }
 
 // The present reference competes, so that a model which has only followed the latest rows loses.

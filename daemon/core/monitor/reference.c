@@ -8,7 +8,6 @@
 
 // As a share of the output's range. A rig with no noise must not raise an alarm over less.
 static const double LEAST_NOISE = 3e-4;
-static const double EDGE = 0.1, TRUST_AT_EDGE = 0.5;
 // A fault that is just beginning must not count as healthy.
 enum { UNPROVEN_ROWS = 128 };
 
@@ -64,13 +63,11 @@ static void restart(struct reference_track *track, const struct predictor *predi
 {
     state_restart(&track->state, predictor);
     memset(track->by_gain, 0, sizeof track->by_gain);
-    track->trust = 1;
 }
 
 void reference_restart(struct reference *reference)
 {
     restart(&reference->track, reference->predictor);
-    reference->astray = false;
 }
 
 // The inputs' share of the prediction, as the filter would pass it on to the errors if the plant
@@ -94,20 +91,8 @@ static void follow_gain(struct reference_track *track, const struct observer *ob
         by_gain[i] = (i ? by_gain[i - 1] : next) - gain[i] * seen;
 }
 
-// A model has seen least of the ends of its range, and what it gets wrong there stays in its state.
-static void follow_trust(struct reference_track *track, const struct reference *reference)
-{
-    size_t place = reference->predictor->lags.inputs;
-    double edge = EDGE * (reference->high[place] - reference->low[place]);
-    if (track->predicted < reference->low[place] + edge ||
-        track->predicted > reference->high[place] - edge)
-        track->trust = TRUST_AT_EDGE;
-    else
-        track->trust += (1 - track->trust) / (2 * reference->charts.response_time);
-}
-
 double reference_follow(const struct reference *reference, struct reference_track *track,
-                        const double *row, size_t earlier, size_t stride)
+                        const double *row, size_t earlier, size_t stride, bool covered)
 {
     struct predictor *predictor = reference->predictor;
     struct state *state = &track->state;
@@ -124,22 +109,22 @@ double reference_follow(const struct reference *reference, struct reference_trac
     } else if (state->measured_run < predictor->lags.of[predictor->lags.inputs + own].count) {
         unit = NAN;
     }
-    follow_trust(track, reference);
     state_advance(state, predictor, all, predictor_outputs(predictor, row), true);
-    if (fabs(all[own]) > 1e100)
-        restart(track, predictor);
     double error = (measured - all[own]) / unit;
-    return fabs(error) < 1e100 ? error : NAN;
+    // A fresh start upsets a model of high order, so one that is still right out there carries on.
+    if (fabs(all[own]) > 1e100 || (!covered && !(fabs(error) < CHART_CLIP)))
+        restart(track, predictor);
+    return covered && fabs(error) < 1e100 ? error : NAN;
 }
 
 double reference_replay(const struct reference *reference, struct reference_track *track,
                         const struct record *rows, const struct record *logged, size_t row)
 {
-    bool covered = reference_covers(reference, record_row(logged, row), row, logged->stride);
-    if (!row || !covered)
+    if (!row)
         restart(track, reference->predictor);
-    return covered ? reference_follow(reference, track, record_row(rows, row), row, rows->stride)
-                   : NAN;
+    return reference_follow(
+        reference, track, record_row(rows, row), row, rows->stride,
+        reference_covers(reference, record_row(logged, row), row, logged->stride));
 }
 
 static void find_range(struct reference *reference, const struct record *rows, size_t place,
@@ -236,7 +221,6 @@ struct reference *reference_archive(struct reference *reference, size_t output,
     archive_require(archive, "first_output", predictor_has_output(predictor, output));
     state_archive(&reference->track.state, predictor, archive);
     ARCHIVE_ARRAY(archive, &reference->track, by_gain, predictor->observer.order + 1);
-    ARCHIVE(archive, &reference->track, trust);
     ARCHIVE_ARRAY(archive, reference, low, predictor->lags.inputs + 1);
     ARCHIVE_ARRAY(archive, reference, high, predictor->lags.inputs + 1);
     ARCHIVE(archive, reference, unit);
@@ -244,7 +228,6 @@ struct reference *reference_archive(struct reference *reference, size_t output,
     ARCHIVE(archive, reference, kurtosis);
     ARCHIVE(archive, reference, is_noisy);
     ARCHIVE(archive, reference, longest_repeat);
-    ARCHIVE(archive, reference, astray);
     charts_archive(&reference->charts, archive);
     archive_require(archive, "response_time",
                     reference->charts.response_time >= 1 && reference->charts.response_time < 1e6);

@@ -10,7 +10,6 @@
 struct reference_track {
     struct state state;
     double by_gain[OBSERVER_ORDER_LIMIT + 1]; // how the state would move with the plant's gain
-    double trust; // the weight of the errors, which is less after a visit to the edge of the range
     // Of the last row: the prediction, and how its error would move with that gain.
     double predicted, signature;
 };
@@ -27,7 +26,6 @@ struct reference {
     double kurtosis;         // of those errors
     bool is_noisy;           // its errors are more than rounding's
     uint64_t longest_repeat; // of one reading
-    bool astray;             // its state rests on inputs that were unknown or out of range
     struct charts charts;
 };
 
@@ -53,16 +51,17 @@ static inline double reference_width(const struct reference *reference, size_t c
     return reference->high[place] - reference->low[place];
 }
 
-// Whether the inputs that a row's prediction rests on are in range. `earlier` rows precede it.
-bool reference_covers(const struct reference *reference, const double *row, size_t earlier,
-                      size_t stride);
 bool reference_covers_output(const struct reference *reference, double value);
 void reference_restart(struct reference *reference);
-// Moves `track` over a row. Returns the error in units of a healthy one, or NaN.
+// Moves `track` over a row that `earlier` rows precede. Returns the error in units of a healthy
+// one, or NaN if there is none or the inputs are not `covered`.
 double reference_follow(const struct reference *reference, struct reference_track *track,
-                        const double *row, size_t earlier, size_t stride);
-// The same for a row of a record, with a fresh start at its first and after each that is out of
-// range. The ranges apply to `logged`, the same rows before any change was made to them.
+                        const double *row, size_t earlier, size_t stride, bool covered);
+// Whether the inputs that such a row's prediction rests on are in range.
+bool reference_covers(const struct reference *reference, const double *row, size_t earlier,
+                      size_t stride);
+// Follows a row of a record, with a fresh start at its first. The ranges apply to `logged`, the
+// same rows before any change was made to them.
 double reference_replay(const struct reference *reference, struct reference_track *track,
                         const struct record *rows, const struct record *logged, size_t row);
 
