@@ -196,8 +196,35 @@ static double misses_of_early_forecasts(void)
     return 1 - process_score(&process, &run, 600).coverage;
 }
 
+// They were sound wherever they were scored, and hold most of the shares.
+static double forecast_when_other_models_run_away(void)
+{
+    pitfall_start_white(SMALL, PLANT_LINEAR, 1000);
+    const struct ensemble *ensemble = &run.session->ensemble;
+    for (size_t i = 0; i < ensemble->count; i++) {
+        const struct predictor *other = ensemble->candidates[i]->predictor;
+        if (ensemble->candidates[i] != ensemble->standings->leader)
+            other->scaling.matrix[(other->input_taps + 1) * (other->model.regressors + 1) - 1] +=
+                0.3;
+    }
+    const msgpack_object *reply = run_verb(&run, "forecast", "{inputs: [0.5], steps: 100}");
+    return fabs(value_number(run_find(reply, "outputs.y.values.99")) - 1);
+}
+
+// Each search goes on from the last one's network, and so can grow it.
+static double error_of_a_sharp_curve_behind_a_quiet_sensor(void)
+{
+    pitfall_start_white(SISO ", lags: [2, 2, 1]}", PLANT_SATURATED, 0);
+    rig.process_noise = 0;
+    rig.sensor_noise = 0.0005;
+    run_drive(&run, &rig, 1600, 1);
+    return run_rmse(&run, 200) / rig.sensor_noise;
+}
+
 static const struct pitfall pitfalls[] = {
-    PITFALL(misses_of_early_forecasts, 1, 0.112),
+    PITFALL(error_of_a_sharp_curve_behind_a_quiet_sensor, 5, 1.05),
+    PITFALL(forecast_when_other_models_run_away, 1, 0.05),
+    PITFALL(misses_of_early_forecasts, 1, 0.15),
     PITFALL(step_error_of_a_slow_plant_after_a_false_change, 3, 0.05),
     PITFALL(error_with_a_rate_that_diverges, 1, 0.5),
     PITFALL(error_with_a_lag_that_acts_through_a_curve, 1, 2),

@@ -199,7 +199,33 @@ static double misses_after_a_quiet_rest(void)
     return missed / 60;
 }
 
+// A spike comes alone.
+static double spikes_seen_in_bursts(void)
+{
+    pitfall_start_white(SMALL, PLANT_LINEAR, 1000);
+    for (size_t round = 0; round < 10; round++) {
+        rig.process_noise = 0.3;
+        run_drive(&run, &rig, 12, 1);
+        rig.process_noise = 0.02;
+        run_drive(&run, &rig, 300, 1);
+    }
+    return run_figure(&run, "counts.spikes");
+}
+
+// New models did no better, so later searches may use the old rows again.
+static double rows_given_up_after_a_false_change(void)
+{
+    pitfall_start_white(SMALL, PLANT_LINEAR, 1200);
+    rig.process_noise = 0.2;
+    run_drive(&run, &rig, 30, 1);
+    rig.process_noise = 0.02;
+    run_drive(&run, &rig, 600, 1);
+    return (double)run.session->ensemble.schedule.first_row;
+}
+
 static const struct pitfall pitfalls[] = {
+    PITFALL(spikes_seen_in_bursts, 1, 7),
+    PITFALL(rows_given_up_after_a_false_change, 1, 100),
     PITFALL(changes_seen_in_bursts, 2, 0.5),
     PITFALL(error_while_the_gain_swings, 2, 1.24),
     PITFALL(misses_after_a_quiet_rest, 2, 0.5),

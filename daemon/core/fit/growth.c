@@ -133,11 +133,13 @@ static bool measure(struct selection *selection, struct likelihood *likelihood,
     return true;
 }
 
-// Fills `chosen` with the best of the proposals, which follow the `kept` nodes.
-static void select_nodes(struct selection *selection, size_t kept, size_t proposals, size_t *chosen,
-                         size_t count, const struct kernel *kernel)
+// Fills `chosen` with the best of the proposals, which follow the `kept` nodes. Returns what they
+// would take off the cost.
+static double select_nodes(struct selection *selection, size_t kept, size_t proposals,
+                           size_t *chosen, size_t count, const struct kernel *kernel)
 {
     size_t size = selection->size;
+    double gain = 0;
     for (size_t i = 0; i < size; i++)
         if (i < kept || i >= kept + proposals)
             eliminate(selection, i, kernel);
@@ -152,11 +154,14 @@ static void select_nodes(struct selection *selection, size_t kept, size_t propos
             }
         }
         eliminate(selection, kept + chosen[c], kernel);
+        gain += most;
     }
+    return gain;
 }
 
 struct state_model growth_add_nodes(struct likelihood *likelihood, const struct state_model *model,
-                                    const struct model_shape *shape, size_t count)
+                                    const struct model_shape *shape, size_t count,
+                                    bool only_if_promising)
 {
     struct state_model grown = *model;
     struct arena arena = {0};
@@ -171,9 +176,10 @@ struct state_model growth_add_nodes(struct likelihood *likelihood, const struct 
     struct predictor *wide =
         arena.failed ? NULL : with_nodes(source, *shape, nodes, proposals, &arena);
     grown.predictor = NULL;
-    if (wide && measure(&selection, likelihood, wide, &arena)) {
+    double chance = only_if_promising ? (double)count * likelihood_chance(likelihood) : -INFINITY;
+    if (wide && measure(&selection, likelihood, wide, &arena) &&
         select_nodes(&selection, wide->model.shape.hidden.nodes[0] - proposals, proposals, chosen,
-                     count, likelihood->kernel);
+                     count, likelihood->kernel) > chance) {
         for (size_t c = 0; c < count; c++)
             memcpy(best + c * each, nodes + chosen[c] * each, each * sizeof *best);
         grown.predictor = with_nodes(source, *shape, best, count, &arena);

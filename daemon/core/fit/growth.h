@@ -7,6 +7,8 @@
 #include "daemon/core/fit/likelihood.h"
 
 // The model is linear, or of this shape: an mlp of one layer with a bypass. The new one starts out
-// the same, with so many more nodes.
+// the same, with so many more nodes. With `only_if_promising` there is none unless those pass a
+// score test, which spares a linear plant the training.
 struct state_model growth_add_nodes(struct likelihood *likelihood, const struct state_model *model,
-                                    const struct model_shape *shape, size_t count);
+                                    const struct model_shape *shape, size_t count,
+                                    bool only_if_promising);

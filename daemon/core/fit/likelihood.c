@@ -70,6 +70,11 @@ static double rows_per_error(const struct likelihood *likelihood)
     return fmax(1, likelihood->horizon / 4);
 }
 
+double likelihood_chance(const struct likelihood *likelihood)
+{
+    return log(likelihood->rows) * rows_per_error(likelihood);
+}
+
 bool likelihood_objective(struct likelihood *likelihood, struct predictor *predictor,
                           struct objective *objective, struct arena *arena)
 {

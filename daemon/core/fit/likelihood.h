@@ -34,6 +34,8 @@ struct likelihood {
 void likelihood_init(struct likelihood *likelihood, const struct record *record, size_t inputs,
                      size_t first, const struct kernel *kernel, struct meter *meter);
 
+// What one more weight must take off an objective's cost, by Schwarz's criterion.
+double likelihood_chance(const struct likelihood *likelihood);
 // False for no predictor, or if the arena ran out of memory.
 bool likelihood_objective(struct likelihood *likelihood, struct predictor *predictor,
                           struct objective *objective, struct arena *arena);

@@ -8,8 +8,8 @@ static const struct rung {
     size_t na, nb;
 } ladder[ORDER_RUNGS] = {{1, 1}, {2, 1}, {2, 2}, {3, 3}, {4, 4}, {6, 6}, {8, 8}, {12, 12}};
 
-// The first few rungs seek the delays, and the rest inherit them.
-enum { DELAY_RUNGS = 3, ROWS_PER_PARAMETER = 6, PATIENCE = 2 };
+// The first few rungs seek the delays, and the rest inherit them. The costly ones get no patience.
+enum { DELAY_RUNGS = 3, CHEAP_RUNGS = 6, ROWS_PER_PARAMETER = 6, PATIENCE = 2 };
 
 static const struct model_shape LINEAR = {.family = FAMILY_LINEAR};
 
@@ -167,7 +167,9 @@ static void climb_ladder(struct order_search *search)
 {
     struct lags last = {0};
     for (size_t rung = 0, failures = 0;
-         rung < ORDER_RUNGS && (failures < PATIENCE || rung <= DELAY_RUNGS); rung++) {
+         rung < ORDER_RUNGS &&
+         (failures < (rung < CHEAP_RUNGS ? PATIENCE : 1) || rung <= DELAY_RUNGS);
+         rung++) {
         struct lags lags = order_lags(search->task, rung);
         if (!order_allows(search, &lags, &LINEAR) || (rung && lags_equal(&lags, &last)))
             continue;
@@ -181,33 +183,6 @@ static void climb_ladder(struct order_search *search)
         search->best = better ? rung : search->best;
         failures = better || rung == 0 ? 0 : failures + 1;
     }
-}
-
-// Merges an end of an input's lags into its neighbour.
-static struct linear_model trimmed(struct linear_model linear, size_t input, bool front)
-{
-    struct lag_range *range = &linear.lags.of[input];
-    double *end = linear.coefficients + lags_regressors(&linear.lags),
-           *dropped = linear.coefficients;
-    for (size_t i = 0; i < input; i++)
-        dropped += linear.lags.of[i].count;
-    dropped += front ? 0 : range->count - 1;
-    dropped[front ? 1 : -1] += *dropped;
-    memmove(dropped, dropped + 1, (size_t)(end - dropped - 1) * sizeof *dropped);
-    *range = (struct lag_range){range->first + front, range->count - 1};
-    return linear;
-}
-
-static bool trim(struct order_search *search, struct state_model *model, size_t input, bool front)
-{
-    const struct lag_limits *limits = &search->task->limits;
-    if (!isfinite(model->criterion) || model->predictor->lags.of[input].count < 2 ||
-        limits->fixed[input].count || (front && limits->fixed[input].first) || !has_time(search))
-        return false;
-    struct linear_model linear = trimmed(state_model_linear(model), input, front);
-    struct state_model other = likelihood_from_linear(&search->likelihood, &linear, model);
-    likelihood_fit_weights(&search->likelihood, &other, 2);
-    return state_model_keep_better(model, &other);
 }
 
 static bool shift_delay(struct order_search *search, struct state_model *model, size_t input,
@@ -246,10 +221,5 @@ void order_search_run(struct order_search *search)
     for (size_t rung = 0; rung < ORDER_RUNGS; rung++)
         search->rungs[rung] = (struct state_model){.criterion = INFINITY};
     climb_ladder(search);
-    struct state_model *best = &search->rungs[search->best];
-    order_refine_delays(search, best);
-    for (size_t input = 0; input < search->series->inputs; input++)
-        for (int front = 0; front < 2; front++)
-            while (trim(search, best, input, front))
-                continue;
+    order_refine_delays(search, &search->rungs[search->best]);
 }

@@ -33,7 +33,8 @@ static void try_curve(struct order_search *search, const struct state_model *lin
         likelihood_reshape(&search->likelihood, linear, can_grow(search->task) ? &LINEAR : &shape);
     if (can_grow(search->task) && isfinite(model.criterion)) {
         struct state_model rescaled = model;
-        model = growth_add_nodes(&search->likelihood, &rescaled, &shape, FIRST_NODES);
+        model = growth_add_nodes(&search->likelihood, &rescaled, &shape, FIRST_NODES,
+                                 search->task->may_be_linear);
         state_model_free(&rescaled);
     }
     order_train(search, &model, 2, 6, 1);
@@ -62,7 +63,8 @@ static void grow(struct order_search *search, struct state_model *model)
         !shape.bypass || shape.hidden.nodes[0] > MOST_NODES ||
         !order_allows(search, &model->predictor->lags, &shape))
         return;
-    struct state_model larger = growth_add_nodes(&search->likelihood, model, &shape, ADDED_NODES);
+    struct state_model larger =
+        growth_add_nodes(&search->likelihood, model, &shape, ADDED_NODES, false);
     order_train(search, &larger, 3, 6, 0.5);
     state_model_keep_better(model, &larger);
 }
@@ -147,7 +149,7 @@ struct state_found state_search(const struct state_task *task)
     struct arena arena = {0};
     struct series series;
     struct order_search search = {task, &series};
-    struct state_found found = {.curvature = 1, .lags = order_lags(task, 2)};
+    struct state_found found = {.lags = order_lags(task, 2)};
     // Every model is scored from the same row, which the longest delay in sight must allow.
     size_t first = order_span(task) + MIN(16, task->record.count / 16);
     struct record trial = task->series->measured ? trial_rows(task, first) : task->record;
@@ -161,8 +163,6 @@ struct state_found state_search(const struct state_task *task)
         finish_linear(&search, linear);
         if (task->shape.family != FAMILY_LINEAR)
             finish_curve(&search, &curved, linear);
-        if (curved.criterion < linear->criterion)
-            found.curvature = exp((linear->criterion - curved.criterion) / search.likelihood.rows);
         found.linear = task->may_be_linear ? hand_over(linear, &found) : NULL;
         found.curved = hand_over(&curved, &found);
         state_model_free(&curved);

@@ -20,8 +20,6 @@ struct state_task {
 // The caller frees both. Either may be NULL, and `curved` is unless it beats `linear`.
 struct state_found {
     struct predictor *linear, *curved;
-    double
-        curvature; // the linear one's mean squared error over the curved one's, allowing for size
     double correction; // the share of each innovation that the best one's filter believes
     struct lags lags;  // of the best, or else as the limits start
 };

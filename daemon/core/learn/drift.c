@@ -18,7 +18,6 @@ static const double ADAPTATION = 0.08;
 static const double PULL_TO_ONE = 0.03;
 static const double TREND_FADE = 0.003;
 static const double POWER_FADE = 0.08;
-static const double MOST_AGREEMENT = 3;
 
 static bool is_constant(const struct parameter *about)
 {
@@ -90,9 +89,7 @@ static void adjust(struct drift_group *group, double samples)
         (group->power - group->usual_power) * (group->usual_power > 0 ? POWER_FADE : 1);
     double agreement =
         group->usual_power > 0 ? group->agreement / sqrt(group->usual_power / samples) : 0;
-    double most = MOST_AGREEMENT * samples;
-    group->log_gain +=
-        ADAPTATION * (fmax(-most, fmin(most, agreement)) - PULL_TO_ONE * samples * group->log_gain);
+    group->log_gain += ADAPTATION * (agreement - PULL_TO_ONE * samples * group->log_gain);
     group->log_gain = fmax(log(LEAST_GAIN), fmin(log(MOST_GAIN), group->log_gain));
     group->agreement = group->power = 0;
 }

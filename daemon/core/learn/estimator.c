@@ -7,7 +7,6 @@
 
 static const double BASE_NOISE_SAMPLES = 100; // that the linear base's error counts for
 static const double LARGEST_NOISE_STEP = 25;  // times the running variance
-static const double FAR_NOVELTY = 12;         // the regressors' mean square
 static const double LEAST_NOISE = 1e-12;
 // The noise model's filter stays stable while its coefficients sum to less than this in size.
 static const double MOST_FEEDBACK = 0.98;
@@ -171,7 +170,7 @@ static void differentiate(struct estimator *estimator)
 static bool predict(struct estimator *estimator, bool known)
 {
     struct predictor *predictor = estimator->predictor;
-    size_t outputs = predictor->model.outputs, regressors = predictor->model.regressors;
+    size_t outputs = predictor->model.outputs;
     estimator->newest = estimator->newest + 1 < estimator->depth ? estimator->newest + 1 : 0;
     if (!(estimator->known = known)) {
         memset(gradient_at(estimator, 0, 0), 0, outputs * estimator->stride * sizeof(double));
@@ -180,9 +179,6 @@ static bool predict(struct estimator *estimator, bool known)
         return false;
     }
     differentiate(estimator);
-    if (!predictor->scaling.identity)
-        estimator->novelty = predictor->model.kernel->dot(predictor->x, predictor->x, regressors) /
-                             (double)regressors;
     for (size_t o = 0; o < outputs; o++) {
         estimator->broken |= !isfinite(estimator->predicted[o]);
         estimator->residuals[o] = 0;
@@ -262,14 +258,11 @@ void estimator_observe(struct estimator *estimator, size_t output, double measur
     track_noise(estimator, output, scaled_residual(estimator, output, measured));
 }
 
-// Far from where it was scaled the model bends in ways that its gradient does not show, and a full
-// correction would overshoot.
 static double present_noise(const struct estimator *estimator, size_t output)
 {
     if (!estimator->settings.guards)
         return 1;
-    double noise = estimator->noise[output].variance * noise_unit(estimator) + DBL_MIN;
-    return estimator->novelty > FAR_NOVELTY ? noise + estimator->spread : noise;
+    return estimator->noise[output].variance * noise_unit(estimator) + DBL_MIN;
 }
 
 static void correct(struct estimator *estimator, size_t output, double residual)

@@ -32,8 +32,7 @@ struct estimator {
     double *gradients, *by_raw;
     double *earlier; // the weights before this row, with an observer
     size_t depth, newest;
-    double spread;  // the weights' share of the last variance, in scaled units
-    double novelty; // the mean square of the last scaled regressors; 1 where they were scaled
+    double spread; // the weights' share of the last variance, in scaled units
     bool known, corrected;
     bool broken; // a prediction or the covariance is no longer sound
 };

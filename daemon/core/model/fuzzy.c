@@ -4,9 +4,6 @@
 
 #include "daemon/core/model/readout.h"
 
-// A rule this far behind the strongest is silent, and its derivatives would turn denormal.
-static const double LARGEST_EXPONENT = 60;
-
 struct fuzzy {
     struct readout readout;
     size_t rules;

@@ -3,9 +3,6 @@
 
 #include "daemon/core/model/readout.h"
 
-// Beyond this a node is silent, and its derivatives would turn denormal.
-static const double LARGEST_EXPONENT = 60;
-
 struct rbf {
     struct readout readout;
     double *distances; // squared

@@ -4,6 +4,9 @@
 
 #include "daemon/core/model/model.h"
 
+// Beyond this a Gaussian feature is silent, and its derivatives would turn denormal.
+static const double LARGEST_EXPONENT = 60;
+
 struct readout {
     size_t features, first_weight;
     size_t width; // weights for each output

@@ -32,8 +32,8 @@ struct candidate *candidate_create(enum candidate_kind kind, struct estimator *e
         estimator_free(estimator);
         return NULL;
     }
-    *candidate = (struct candidate){
-        first, kind, estimator, estimator->predictor, .handicap = 1, .ahead_steps = ahead_steps};
+    *candidate = (struct candidate){first, kind, estimator, estimator->predictor,
+                                    .ahead_steps = ahead_steps};
     struct arena *arena = &candidate->arena;
     size_t outputs = candidate->predictor->lags.outputs;
     candidate->variances = arena_doubles(arena, outputs);

@@ -39,7 +39,6 @@ struct candidate {
     struct estimator *estimator;
     struct predictor *predictor; // the estimator's
     uint64_t retired_at;         // the row where it lost its say, or 0
-    double handicap;             // multiplies the lasting loss that a newcomer starts with
     // By its own outputs.
     double *variances;  // of this row's predictions; NaN for one that is not fit to publish
     double *losses;     // by band: the recent mean square for band 0, and a fading sum for the rest

@@ -56,7 +56,7 @@ struct ensemble {
     // Not state.
     double *shares;
     uint64_t revision; // rises when the candidates, the leaders or their responses change
-    double step_ns;
+    double step_ns, search_row_ns;
     size_t bytes;
 };
 

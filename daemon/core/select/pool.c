@@ -16,8 +16,13 @@ bool ensemble_init(struct ensemble *ensemble, const struct model_policy *policy,
 {
     size_t inputs = policy->limits.lags.inputs, outputs = policy->limits.lags.outputs;
     size_t capacity = ROOM_PER_OUTPUT * MIN(outputs, MOST_STUDIED_OUTPUTS) + outputs;
-    *ensemble = (struct ensemble){
-        .policy = *policy, history, inputs, outputs, .capacity = capacity, .rate_share = 1};
+    *ensemble = (struct ensemble){.policy = *policy,
+                                  history,
+                                  inputs,
+                                  outputs,
+                                  .capacity = capacity,
+                                  .rate_share = 1,
+                                  .search_row_ns = search_row_ns(policy)};
     struct arena *arena = &ensemble->arena;
     ensemble->candidates = arena_take(arena, capacity, sizeof(struct candidate *));
     ensemble->shares = arena_doubles(arena, capacity);

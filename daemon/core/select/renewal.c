@@ -142,7 +142,6 @@ static void admit(struct ensemble *ensemble, struct candidate *candidate, uint64
     const struct predictor *predictor = candidate->predictor;
     memcpy(candidate->losses, ensemble->starting_losses + predictor->first_output * LOSSES,
            predictor->lags.outputs * LOSSES * sizeof(double));
-    candidate->losses[LASTING_LOSS] *= candidate->handicap;
     size_t fresh = MIN(rows.count, ensemble->history->total - end);
     candidate_replay(candidate, &rows, rows.count - fresh, ensemble->history->total - fresh,
                      &ensemble->plan, true);
@@ -270,7 +269,7 @@ uint64_t ensemble_rows_to_search(const struct ensemble *ensemble, double *ns)
     const struct schedule *schedule = &ensemble->schedule;
     const struct search *search = ensemble->search;
     uint64_t total = ensemble->history->total;
-    *ns = search_ns(&ensemble->policy, MIN(SEARCH_ROWS, MAX(schedule->due, FIRST_AGE)));
+    *ns = ensemble->search_row_ns * (double)MIN(SEARCH_ROWS, MAX(schedule->due, FIRST_AGE));
     if (!ensemble_searches(ensemble))
         return UINT64_MAX;
     if (search)

@@ -69,13 +69,13 @@ static bool seeks_more(const struct model_policy *policy)
     return policy_studies_outputs(policy) && search_rows(&policy->learner) == SEARCH_ROWS;
 }
 
-double search_ns(const struct model_policy *policy, size_t rows)
+double search_row_ns(const struct model_policy *policy)
 {
     const struct lags *lags = &policy->limits.lags;
     size_t parameters =
         model_count_parameters(&policy->shape, lags_regressors(lags), lags->outputs);
-    return (double)rows * (4 * estimator_step_ns(&policy->learner, parameters, lags->outputs) +
-                           (seeks_more(policy) ? 2 * STATE_NS_PER_ROW * (double)lags->outputs : 0));
+    return 4 * estimator_step_ns(&policy->learner, parameters, lags->outputs) +
+           (seeks_more(policy) ? 2 * STATE_NS_PER_ROW * (double)lags->outputs : 0);
 }
 
 // The last pass ends with forecasts under way, as they are for the candidates in use.
@@ -210,8 +210,7 @@ static void seek_for_output(struct search *search, size_t output, const struct s
         immediate[i] = findings[i].immediate && !findings[i].feedback;
         prompt.of[i].first = !findings[i].immediate;
     }
-    size_t first_entry = search->count;
-    struct state_found found = {.curvature = 1, .lags = prompt};
+    struct state_found found = {.lags = prompt};
     if (!arena.failed && series->inputs && series->measured >= FEWEST_STATE_ROWS &&
         !policy->shape.terms.count)
         found = enter_states(search, task, output);
@@ -227,10 +226,6 @@ static void seek_for_output(struct search *search, size_t output, const struct s
     for (size_t f = 0; !arena.failed && task.may_be_linear && f < forms; f++)
         enter_linear(search, &task, output, linear_forms[f].delayed ? delayed : prompt,
                      &linear_forms[f]);
-    // The rows that the search has seen are evidence too.
-    for (size_t i = first_entry; isfinite(found.curvature) && i < search->count; i++)
-        if (search->candidates[i]->predictor->model.shape.family == FAMILY_LINEAR)
-            search->candidates[i]->handicap = found.curvature;
     arena_free(&arena);
 }
 

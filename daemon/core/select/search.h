@@ -64,8 +64,8 @@ void search_free(struct search *search);
 
 // If memory runs out it finds less.
 void search_run(struct search *search);
-// Roughly how long that takes.
-double search_ns(const struct model_policy *policy, size_t rows);
+// Roughly how long that takes for each row.
+double search_row_ns(const struct model_policy *policy);
 
 // Saves what one works from, or loads and returns it. NULL if that fails.
 struct search *search_archive(struct search *search, const struct model_policy *policy,

@@ -17,9 +17,6 @@ enum {
 // since the network pays for it with a weight in every node.
 static const double LEAST_GAIN = 0.01;
 static const double SCHWARZ_WEIGHT = 1.5;
-// New lags must be better by this many regressors' worth.
-static const double STICKINESS = 1.5;
-static const double RIDGE = 1e-11;
 // Errors below this share of the variance are rounding.
 static const double EXACT = 1e-9;
 
@@ -103,7 +100,8 @@ static bool measure(struct elimination *search, const struct kernel *kernel)
             double scale =
                 sqrt(moments.covariance[i * width + i] * moments.covariance[j * width + j]);
             search->matrix[i * width + j] =
-                i == j ? 1 + RIDGE : (scale > 0 ? moments.covariance[i * width + j] / scale : 0);
+                i == j ? 1 + SCALING_SHARP
+                       : (scale > 0 ? moments.covariance[i * width + j] / scale : 0);
         }
     for (size_t c = 1; c < lags_channels(&search->window); c++)
         search->first_column[c] = search->first_column[c - 1] + search->window.of[c - 1].count;
@@ -177,31 +175,12 @@ static double score(const struct elimination *search, const struct lags *lags)
     return log_error(search, SIZE_MAX) + search->penalty * (double)lags_regressors(lags);
 }
 
-// Scores the lags in use, and leaves the matrix as it was.
-static double score_present(struct elimination *search, const struct lags *lags,
-                            const struct kernel *kernel)
-{
-    struct elimination trial = *search;
-    trial.matrix = arena_doubles(&search->arena, search->width * search->width);
-    if (!trial.matrix)
-        return -INFINITY;
-    memcpy(trial.matrix, search->matrix, search->width * search->width * sizeof(double));
-    const struct lags *window = &search->window;
-    for (size_t c = 0; c < window->inputs + window->outputs; c++)
-        for (size_t lag = window->of[c].first; lags_include(window, c, lag); lag++) {
-            bool is_step = c >= window->inputs;
-            if (!lags_include(lags, is_step ? c - search->outputs : c, lag + is_step))
-                sweep(&trial, column_of(search, c, lag), kernel);
-        }
-    return score(&trial, lags);
-}
-
 void structure_search(struct lags *lags, const struct lags *delays, const struct record *record,
                       size_t most_regressors, const struct kernel *kernel)
 {
     struct elimination search = {.inputs = lags->inputs, .outputs = lags->outputs};
     if (take_steps(&search, record) && open_windows(&search, delays) && measure(&search, kernel)) {
-        double best = score_present(&search, lags, kernel) - STICKINESS * search.penalty;
+        double best = INFINITY;
         struct lags kept = search.window;
         do {
             if (lags_regressors(&kept) <= most_regressors && score(&search, &kept) < best) {

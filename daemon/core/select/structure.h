@@ -8,8 +8,8 @@
 #include "daemon/core/model/lags.h"
 #include "daemon/core/model/record.h"
 
-// Changes `lags` only if others, with at most `most_regressors`, are clearly better on the
-// instructive rows. Each input's window opens at its first lag in `delays`. Every channel keeps at
+// Chooses at most `most_regressors` by the instructive rows, or leaves `lags` if those are too few.
+// Each input's window opens at its first lag in `delays`. Every channel keeps at
 // least one lag.
 void structure_search(struct lags *lags, const struct lags *delays, const struct record *record,
                       size_t most_regressors, const struct kernel *kernel);

@@ -12,7 +12,7 @@ static const double ERROR_FADE = 1.0 / 16;
 // A test this far past its limit needs no second look.
 static const double PLAIN_FAILURE = 2;
 
-// A range that grows by the first factor calls for new models, and by the second outdates the rows
+// A range is noted each time it grows by the first factor. A leap by the second outdates the rows
 // that came before.
 static const double OUTGROWN = 2.5, DWARFED = 8;
 
@@ -103,8 +103,6 @@ static void follow_ranges(struct session *session)
         } else if (width > DWARFED * scaled && (c < screen->inputs || !screen->inputs ||
                                                 !ensemble->standings[c - screen->inputs].leader)) {
             ensemble_restart(ensemble, ROWS_BEFORE_GROWTH);
-        } else {
-            ensemble_request_search(ensemble, NULL);
         }
     }
 }

@@ -2,12 +2,12 @@
 
 #include <sys/param.h>
 
+#include "daemon/core/validate/coverage.h"
+
 static const double FEW_FORECASTS = 8;
-static const double ABSURD = 4;        // times the squared errors of trivial guesses
-static const double LARGEST_STEP = 50; // times the mean square so far
-static const double MISSES = 0.05;
+static const double ABSURD = 4;             // times the squared errors of trivial guesses
+static const double LARGEST_STEP = 50;      // times the mean square so far
 static const double CALIBRATION_RATE = 0.3; // for each forecast
-static const double LEAST_CALIBRATION = 0.05, MOST_CALIBRATION = 20;
 
 struct experience experience_start(void)
 {
@@ -34,14 +34,6 @@ static double band_variance(const struct experience *experience, size_t band, do
                       : dissent;
 }
 
-// Few forecasts, which overlap at that, tend to show less than the errors to come.
-static double widening(const struct experience *experience)
-{
-    size_t last = experience_last_band(experience);
-    return experience->calibration *
-           (1 + FEW_FORECASTS / 2 * (double)(1U << last) / experience->counts[last]);
-}
-
 void experience_note(struct experience *experience, const struct forecast_outcome *outcome,
                      uint64_t length)
 {
@@ -52,13 +44,11 @@ void experience_note(struct experience *experience, const struct forecast_outcom
     double leader = isfinite(outcome->leader) ? measured - outcome->leader : error;
     if (isnan(change))
         return;
-    if (experience->counts[band] >= 4) {
-        bool missed = error * error > 1.96 * 1.96 * widening(experience) *
-                                          band_variance(experience, band, outcome->dissent);
-        experience->calibration *= 1 + (missed - MISSES) * CALIBRATION_RATE / (double)length;
-        experience->calibration =
-            fmax(LEAST_CALIBRATION, fmin(MOST_CALIBRATION, experience->calibration));
-    }
+    if (experience->counts[band] >= 4)
+        coverage_calibrate(&experience->calibration, error,
+                           experience->calibration *
+                               band_variance(experience, band, outcome->dissent),
+                           CALIBRATION_RATE / (double)length);
     // One forecast that runs away must not widen the intervals for the rest of the session.
     double absurd = ABSURD * (change * change + (experience->weight > 0 ? offset * offset : 0) +
                               experience->squares / (experience->weight + 1));
@@ -102,7 +92,7 @@ double experience_variance(const struct experience *experience, double steps, do
     size_t band = (size_t)place;
     double below = smooth_variance(experience, band, last, dissent);
     double above = smooth_variance(experience, MIN(band + 1, last), last, dissent);
-    return widening(experience) * (below + (place - (double)band) * (above - below));
+    return experience->calibration * (below + (place - (double)band) * (above - below));
 }
 
 struct forecast_figures experience_figures(const struct experience *experience, uint64_t steps)

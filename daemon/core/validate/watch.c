@@ -2,11 +2,9 @@
 
 #include <math.h>
 
-// Each miss widens the interval 19 times as much as each hit narrows it, so 5% miss.
-static const double WIDEN = 1.0486;
-static const double NARROW = 0.997506;
-static const double LEAST_CALIBRATION = 0.01;
-static const double MOST_CALIBRATION = 100;
+#include "daemon/core/validate/coverage.h"
+
+static const double CALIBRATION_RATE = 0.05; // for each sample
 
 // Page's test on squared residuals, in units of their level. The cap keeps a few outliers from
 // raising the alarm.
@@ -26,10 +24,7 @@ struct watch watch_start(void)
 
 void watch_calibrate(struct watch *watch, double residual, double variance)
 {
-    bool missed = residual * residual > 1.96 * 1.96 * variance;
-    double next = watch->calibration * (missed ? WIDEN : NARROW);
-    if (next >= LEAST_CALIBRATION && next <= MOST_CALIBRATION)
-        watch->calibration = next;
+    coverage_calibrate(&watch->calibration, residual, variance, CALIBRATION_RATE);
 }
 
 bool watch_for_change(struct watch *watch, double residual, double least, bool holding)
