@@ -102,6 +102,7 @@ static void before_sleep(uv_prepare_t *prepare)
     struct service *service = prepare->data;
     feed_end_turn(service);
     clients_attend(service);
+    spread_end_turn(service);
     if (TAILQ_EMPTY(&service->due) && !service->fresh_pushes)
         uv_idle_stop(&service->stay_awake);
     else
@@ -153,6 +154,7 @@ struct service *service_open(uv_loop_t *loop, const struct config *config, struc
     uv_prepare_start(&service->before_sleep, before_sleep);
     clock_start(service);
     queries_open(service);
+    spread_open(service);
     if (start(service, error))
         return service;
     service_close(service);
@@ -187,14 +189,21 @@ bool service_close(struct service *service)
     uv_timer_start(&service->tick, wake_loop, STOP_TICK_MS, STOP_TICK_MS);
     bool stored = journal_close(service);
     queries_close(service);
+    spread_close(service);
     while (service->session_count)
         hosted_remove(service->sessions[service->session_count - 1]);
     while (!LIST_EMPTY(&service->aside))
         aside_remove(LIST_FIRST(&service->aside));
-    void *handles[] = {
-        &service->before_sleep, &service->stay_awake,    &service->each_second,
-        &service->tick,         &service->journal.timer, &service->journal.finished,
-        &service->feed_timer,   &service->queries.retry, &service->queries.threads.finished};
+    void *handles[] = {&service->before_sleep,
+                       &service->stay_awake,
+                       &service->each_second,
+                       &service->tick,
+                       &service->journal.timer,
+                       &service->journal.finished,
+                       &service->feed_timer,
+                       &service->queries.retry,
+                       &service->queries.threads.finished,
+                       &service->spread.threads.finished};
     service->open_handles = sizeof handles / sizeof *handles;
     for (size_t i = 0; i < sizeof handles / sizeof *handles; i++)
         uv_close(handles[i], on_closed);

@@ -7,7 +7,7 @@
 #include "daemon/service/client.h"
 #include "daemon/service/durable/journal.h"
 #include "daemon/service/hosted.h"
-#include "daemon/service/requests/query_threads.h"
+#include "daemon/service/spread.h"
 #include "proto/wire.h"
 
 // With this much under way, a client is congested.
@@ -75,6 +75,7 @@ struct service {
     struct hosted *watched; // those that `tick` looks at
 
     struct journal journal;
+    struct spread spread;
 
     struct queries {
         TAILQ_HEAD(, client) clients; // with queries that wait
@@ -82,7 +83,7 @@ struct service {
         size_t taking, answering;
         bool is_scheduling;
         uv_timer_t retry;
-        struct query_threads threads;
+        struct threads threads;
     } queries;
 
     struct replay_queue {

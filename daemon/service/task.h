@@ -33,6 +33,8 @@ struct task {
     double worker_ns; // the CPU time of its last work, or 0 if that ran on the loop
     int64_t awaited_record;
     uv_work_t job;
+    bool is_bundled;      // see spread.h
+    struct task *bundled; // the next in its bundle
     enum priority priority;
     STAILQ_ENTRY(task) link;
     struct {

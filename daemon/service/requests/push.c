@@ -316,7 +316,9 @@ static void take_turn(struct task *task)
         push = push->joined = candidate;
     }
     ((struct push_task *)task)->estimate_ns = (double)total * sample_ns;
-    task_work(task, push_slices, session_push_ns(&hosted->facts, total), end_slices);
+    double cost_ns = session_push_ns(&hosted->facts, total);
+    bool spreads = cost_ns <= TASK_CHEAP_NS && spread_wants(task->service, cost_ns);
+    (spreads ? spread_work : task_work)(task, push_slices, cost_ns, end_slices);
 }
 
 static void free_results(struct task *task)
@@ -382,8 +384,10 @@ static bool push_to(struct call *call, struct hosted *hosted,
         hosted->has_stale_lags = false;
         command_for_daemon(hosted, "gap");
     }
-    bool is_cheap = session_push_ns(&hosted->facts, batch.count) <= TASK_CHEAP_NS;
-    return (is_cheap && !hosted->holder ? push_now : push_later)(call, hosted, parameters, batch);
+    double cost_ns = session_push_ns(&hosted->facts, batch.count);
+    bool at_once =
+        cost_ns <= TASK_CHEAP_NS && !hosted->holder && !spread_wants(call->service, cost_ns);
+    return (at_once ? push_now : push_later)(call, hosted, parameters, batch);
 }
 
 static bool push(struct call *call)

@@ -23,6 +23,11 @@ static void cancel(struct task *task)
     error_record(&task->error, ERROR_CANCELLED, NULL, "the client has left");
 }
 
+static void answer(struct task *task)
+{
+    task->query.steps.answer(task);
+}
+
 static void end_answer(struct task *task)
 {
     task->service->queries.answering--;
@@ -36,8 +41,11 @@ static void start_answer(struct task *task)
         cancel(task);
     task->worker_ns = 0;
     task->priority = task->service->config->is_private ? PRIORITY_AWAITED : PRIORITY_READING;
-    if (task->error.code || !query_threads_run(&task->service->queries.threads, task))
-        end_answer(task);
+    if (!task->error.code && threads_run(&task->service->queries.threads, task))
+        return;
+    if (!task->error.code)
+        error_record(&task->error, ERROR_IO, NULL, "cannot start a thread");
+    end_answer(task);
 }
 
 static void end_take(struct task *task)
@@ -216,13 +224,14 @@ void queries_open(struct service *service)
     TAILQ_INIT(&queries->clients);
     uv_timer_init(service->loop, &queries->retry);
     queries->retry.data = service;
-    query_threads_open(&queries->threads, service, MAX(1, uv_available_parallelism() - 1),
-                       end_answer);
+    queries->threads =
+        (struct threads){"narxd-query", MAX(1, uv_available_parallelism() - 1), answer, end_answer};
+    threads_open(&queries->threads, service);
 }
 
 void queries_close(struct service *service)
 {
-    query_threads_close(&service->queries.threads);
+    threads_close(&service->queries.threads);
 }
 
 struct errand {

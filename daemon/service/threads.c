@@ -1,13 +1,13 @@
-#include "daemon/service/requests/query_threads.h"
+#include "daemon/service/threads.h"
 
 #include <pthread.h>
 
 #include "daemon/service/task.h"
 
-static void answer_queries(void *context)
+static void work_on_tasks(void *context)
 {
-    struct query_threads *threads = context;
-    pthread_setname_np(pthread_self(), "narxd-query");
+    struct threads *threads = context;
+    pthread_setname_np(pthread_self(), threads->name);
     uv_mutex_lock(&threads->lock);
     while (!threads->is_closing) {
         struct task *task = STAILQ_FIRST(&threads->waiting);
@@ -16,10 +16,11 @@ static void answer_queries(void *context)
             continue;
         }
         STAILQ_REMOVE_HEAD(&threads->waiting, link);
+        threads->queued--;
         uv_mutex_unlock(&threads->lock);
-        task_run(task, task->query.steps.answer);
+        task_run(task, threads->work);
         uv_mutex_lock(&threads->lock);
-        STAILQ_INSERT_TAIL(&threads->answered, task, link);
+        STAILQ_INSERT_TAIL(&threads->worked, task, link);
         uv_mutex_unlock(&threads->lock);
         uv_async_send(&threads->finished);
         uv_mutex_lock(&threads->lock);
@@ -29,39 +30,38 @@ static void answer_queries(void *context)
 
 static void on_finished(uv_async_t *async)
 {
-    struct query_threads *threads = &((struct service *)async->data)->queries.threads;
-    STAILQ_HEAD(, task) answered = STAILQ_HEAD_INITIALIZER(answered);
+    struct threads *threads = (void *)((char *)async - offsetof(struct threads, finished));
+    STAILQ_HEAD(, task) worked = STAILQ_HEAD_INITIALIZER(worked);
     uv_mutex_lock(&threads->lock);
-    STAILQ_CONCAT(&answered, &threads->answered);
+    STAILQ_CONCAT(&worked, &threads->worked);
     uv_mutex_unlock(&threads->lock);
-    for (struct task *task; (task = STAILQ_FIRST(&answered));) {
-        STAILQ_REMOVE_HEAD(&answered, link);
+    for (struct task *task; (task = STAILQ_FIRST(&worked));) {
+        STAILQ_REMOVE_HEAD(&worked, link);
         threads->busy--;
         threads->done(task);
     }
 }
 
-void query_threads_open(struct query_threads *threads, struct service *service, size_t most,
-                        void (*done)(struct task *task))
+void threads_open(struct threads *threads, struct service *service)
 {
-    threads->most = MIN(most, MOST_QUERY_THREADS);
-    threads->done = done;
+    threads->most = MIN(threads->most, THREADS_LIMIT);
     STAILQ_INIT(&threads->waiting);
-    STAILQ_INIT(&threads->answered);
+    STAILQ_INIT(&threads->worked);
     uv_mutex_init(&threads->lock);
     uv_cond_init(&threads->wake);
     uv_async_init(service->loop, &threads->finished, on_finished);
     threads->finished.data = service;
 }
 
-bool query_threads_run(struct query_threads *threads, struct task *task)
+bool threads_run(struct threads *threads, struct task *task)
 {
     if (threads->count < MIN(threads->busy + 1, threads->most) &&
-        uv_thread_create(&threads->threads[threads->count], answer_queries, threads) == 0)
+        uv_thread_create(&threads->threads[threads->count], work_on_tasks, threads) == 0)
         threads->count++;
     if (!threads->count)
-        return error_set(&task->error, ERROR_IO, "cannot start a thread");
+        return false;
     threads->busy++;
+    threads->queued++;
     uv_mutex_lock(&threads->lock);
     STAILQ_INSERT_TAIL(&threads->waiting, task, link);
     uv_mutex_unlock(&threads->lock);
@@ -69,7 +69,7 @@ bool query_threads_run(struct query_threads *threads, struct task *task)
     return true;
 }
 
-void query_threads_close(struct query_threads *threads)
+void threads_close(struct threads *threads)
 {
     uv_mutex_lock(&threads->lock);
     threads->is_closing = true;
