@@ -1,6 +1,7 @@
 .PHONY: bench-daemon
 
-$(BUILD)/bench-daemon: $(call objects,$(call sources,tests/bench/daemon) daemon/net/listener.c) \
+$(BUILD)/bench-daemon: $(call objects,$(call sources,tests/bench/daemon) daemon/net/listener.c \
+		tests/scenario/rig.c tests/scenario/process.c) \
 		$(LIBNARX) $(CORE) $(PROTO)
 	$(call say,LINK)
 	@$(LINK) $^ $(DAEMON_LIBS) $(CORE_LIBS) $(PROTO_LIBS) -o $@

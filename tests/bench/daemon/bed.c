@@ -2,6 +2,7 @@
 
 #include <ftw.h>
 #include <poll.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,7 +12,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "proto/random.h"
+#include "tests/scenario/process.h"
 
 enum { PATIENCE_S = 600 };
 
@@ -22,13 +23,12 @@ static double samples[BED_ROWS * BED_WIDTH];
 void bed_init(const char *narxd)
 {
     program = narxd;
-    struct random random = {1};
-    double u = 0, y = 0, earlier = 0;
-    for (size_t i = 0; i < BED_ROWS; i++) {
-        double next = 0.6 * y - 0.2 * earlier + 0.5 * u + 0.2 * sin(2 * u);
-        earlier = y;
-        samples[2 * i + 1] = y = next + 0.02 * random_normal(&random);
-        samples[2 * i] = u = random_uniform(&random, -1, 1);
+    struct process rig = process_start(process_named("friction"), 1);
+    for (size_t lap = 0; lap < 2; lap++) {
+        rig.random = (struct random){1};
+        rig.left = 0;
+        for (size_t i = 0; i < BED_ROWS; i++)
+            process_step(&rig, samples + i * BED_WIDTH);
     }
 }
 
@@ -132,9 +132,19 @@ struct narx *bed_connect(const struct bed *bed)
     return narx;
 }
 
+static void keep_to_cores(size_t count)
+{
+    cpu_set_t cores;
+    sched_getaffinity(0, sizeof cores, &cores);
+    for (int core = CPU_SETSIZE - 1; count && CPU_COUNT(&cores) > (int)count; core--)
+        CPU_CLR(core, &cores);
+    sched_setaffinity(0, sizeof cores, &cores);
+}
+
 static void launch(struct bed *bed)
 {
     if (!(bed->pid = bed_fork())) {
+        keep_to_cores(bed->cores);
         setenv("XDG_RUNTIME_DIR", bed->folder, 1);
         if (chdir(bed->folder) == 0 && freopen("log", "w", stderr))
             execl(program, program, "--socket", bed->socket, "--state", "state", "--listen",
@@ -155,8 +165,13 @@ static void launch(struct bed *bed)
 
 void bed_start(struct bed *bed)
 {
+    bed_start_on(bed, 0);
+}
+
+void bed_start_on(struct bed *bed, size_t cores)
+{
     // /var/tmp is on a disk, where /tmp may be in memory.
-    *bed = (struct bed){.folder = "/var/tmp/narxd-bench-XXXXXX"};
+    *bed = (struct bed){.cores = cores, .folder = "/var/tmp/narxd-bench-XXXXXX"};
     bed_require(mkdtemp(bed->folder), "cannot make a folder");
     memcpy(folder_in_use, bed->folder, sizeof folder_in_use);
     snprintf(bed->socket, sizeof bed->socket, "%s/narxd.sock", bed->folder);
@@ -224,6 +239,21 @@ size_t bed_receive_replies(int socket, struct wire_input *input)
     return count;
 }
 
+// The last bytes are kept, since a start can be cut in two.
+size_t bed_tally_replies(int socket, struct bed_tally *tally)
+{
+    static char bytes[1 << 16];
+    size_t count = 0, kept = tally->start_size - 1;
+    memcpy(bytes, tally->tail, kept);
+    ssize_t size = recv(socket, bytes + kept, sizeof bytes - kept, 0);
+    bed_require(size > 0, "a server hung up");
+    const char *end = bytes + kept + size;
+    for (const char *at = bytes; (at = memchr(at, *tally->start, end - kept - at)); at++)
+        count += memcmp(at, tally->start, tally->start_size) == 0;
+    memcpy(tally->tail, end - kept, kept);
+    return count;
+}
+
 int bed_dial_daemon(const struct bed *bed)
 {
     int socket = bed_dial(&bed->tcp);
@@ -254,20 +284,20 @@ void bed_write_push(struct writer *writer, const char *session, size_t row, bool
 
 void bed_populate(const struct bed *bed, size_t count)
 {
-    struct narx_session *first = bed_open(bed->narx, "s0", BED_DEFAULT);
+    struct narx_session *first = bed_open(bed->narx, "s0000", BED_DEFAULT);
     bed_feed(first, BED_SETTLED, 1000);
     bed_require(narx_finish(first), narx_error(bed->narx));
     struct writer out = {0};
     struct wire_input input = {0};
     writer_map(&out, NULL);
-    writer_text(&out, "session", "s0");
+    writer_text(&out, "session", "s0000");
     writer_end(&out);
     const msgpack_object *data = value_get(narx_request(bed->narx, "export", &out), "data");
     bed_require(data, narx_error(bed->narx));
     int socket = bed_dial_daemon(bed);
     for (size_t i = 1; i < count; i++) {
         char name[24];
-        snprintf(name, sizeof name, "s%zu", i);
+        snprintf(name, sizeof name, "s%04zu", i);
         // A reply waits for the disk, so only a few are asked for.
         bool waits = i % 100 == 0 || i + 1 == count;
         writer_clear(&out);

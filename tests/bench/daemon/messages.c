@@ -18,13 +18,10 @@ static char scratch[1 << 16];
 struct target {
     pid_t pid;
     int socket;
-    const char *start; // of each reply
-    size_t start_size, next;
-    char tail[8];
+    struct bed_tally tally;
+    size_t next;
     struct writer requests;
 };
-
-#define STARTING(literal) .start = (literal), .start_size = sizeof(literal) - 1
 
 static void free_target(struct target *target)
 {
@@ -42,24 +39,14 @@ static void send_requests(struct target *target, size_t count)
     }
 }
 
-// Counts where replies start, which costs the client as little for one server as for another. The
-// last bytes are kept, since a start can be cut in two.
 static size_t receive_replies(struct target *target)
 {
-    size_t count = 0, kept = target->start_size - 1;
-    memcpy(scratch, target->tail, kept);
-    ssize_t size = recv(target->socket, scratch + kept, sizeof scratch - kept, 0);
-    bed_require(size > 0, "a server hung up");
-    const char *end = scratch + kept + size;
-    for (const char *at = scratch; (at = memchr(at, *target->start, end - kept - at)); at++)
-        count += memcmp(at, target->start, target->start_size) == 0;
-    memcpy(target->tail, end - kept, kept);
-    return count;
+    return bed_tally_replies(target->socket, &target->tally);
 }
 
 static struct target aim_at_daemon(const struct bed *bed, const char *session, bool wants_results)
 {
-    struct target target = {bed->pid, bed_dial_daemon(bed), STARTING("\x94\x01\xce\0\0\0\x01\xc0")};
+    struct target target = {bed->pid, bed_dial_daemon(bed), BED_PUSH_TALLY};
     for (size_t i = 0; i < BED_ROWS; i++)
         bed_write_push(&target.requests, session, i, wants_results);
     return target;
@@ -116,7 +103,7 @@ static struct rate time_redis(void)
     char port[8];
     close(listen_on_loopback(&address));
     snprintf(port, sizeof port, "%u", address_port(&address));
-    struct target redis = {bed_fork(), STARTING(":1\r\n")};
+    struct target redis = {bed_fork(), .tally = BED_TALLY(":1\r\n")};
     if (!redis.pid) {
         execlp("redis-server", "redis-server", "--bind", "127.0.0.1", "--port", port, "--save", "",
                "--logfile", "/dev/null", NULL);
@@ -180,7 +167,7 @@ static struct target start_echo(void)
 {
     struct address address;
     int listener = listen_on_loopback(&address);
-    struct target target = {.socket = bed_dial(&address), STARTING("\xa4push\x91")};
+    struct target target = {.socket = bed_dial(&address), .tally = BED_TALLY("\xa4push\x91")};
     if (!(target.pid = bed_fork())) {
         uv_tcp_t tcp;
         uv_tcp_init(uv_default_loop(), &tcp);
@@ -237,29 +224,48 @@ static void make_load(const struct bed *bed, pid_t pids[2])
     }
 }
 
+// New sessions, one after another, which spend nearly all their time in searches.
+static pid_t start_searching(const struct bed *bed)
+{
+    pid_t pid = bed_fork();
+    for (struct narx *narx = pid ? NULL : bed_connect(bed); narx;) {
+        bed_feed(bed_open(narx, "young", BED_DEFAULT), 10000, 100);
+        bed_require(narx_call(narx, "delete", "session: young"), narx_error(narx));
+    }
+    return pid;
+}
+
+// The two take turns, so that both meet the same load.
+static void time_both(struct target *echo, struct target *daemon, double times_us[2][TRIPS])
+{
+    for (size_t done = 0; done < TRIPS; done += TRIPS_AT_ONCE) {
+        usleep(20000);
+        time_trips(echo, times_us[0] + done, TRIPS_AT_ONCE);
+        time_trips(daemon, times_us[1] + done, TRIPS_AT_ONCE);
+    }
+    bed_require(waitpid(-1, NULL, WNOHANG) == 0, "the load stopped early");
+}
+
 static void time_round_trips(void)
 {
-    static double echo_us[TRIPS], idle_us[TRIPS], loaded_us[TRIPS];
+    static double idle_us[2][TRIPS], loaded_us[2][TRIPS];
     struct bed bed;
     bed_start(&bed);
     bed_feed(bed_open(bed.narx, "s", BED_DEFAULT), BED_ROWS, 1024);
     bed_require(narx_call(bed.narx, "release", "session: s"), "cannot release");
     struct target peer = start_echo(), daemon = aim_at_daemon(&bed, "s", true);
-    for (size_t done = 0; done < TRIPS; done += TRIPS_AT_ONCE) {
-        time_trips(&peer, echo_us + done, TRIPS_AT_ONCE);
-        time_trips(&daemon, idle_us + done, TRIPS_AT_ONCE);
-    }
-    pid_t load[2];
-    make_load(&bed, load);
-    for (size_t done = 0; done < TRIPS; done += TRIPS_AT_ONCE) {
-        usleep(20000);
-        time_trips(&daemon, loaded_us + done, TRIPS_AT_ONCE);
-    }
     printf("%-32s %12s %12s %10s\n", "Round trip, one sample", "p50 us", "p99 us", "ratios");
-    print_trips("libuv echo server", echo_us, NULL, NULL);
-    print_trips("narxd", idle_us, echo_us, "of the echo");
-    print_trips("narxd under load", loaded_us, idle_us, "of idle");
-    bed_require(waitpid(-1, NULL, WNOHANG) == 0, "the load stopped early");
+    time_both(&peer, &daemon, idle_us);
+    print_trips("libuv echo server", idle_us[0], NULL, NULL);
+    print_trips("narxd", idle_us[1], idle_us[0], "of the echo");
+    pid_t load[2] = {start_searching(&bed)};
+    time_both(&peer, &daemon, loaded_us);
+    bed_end(load[0], SIGKILL);
+    print_trips("narxd beside searches", loaded_us[1], loaded_us[0], "of the echo beside them");
+    print_trips("", loaded_us[1], idle_us[0], "of the idle echo");
+    make_load(&bed, load);
+    time_both(&peer, &daemon, loaded_us);
+    print_trips("narxd under load", loaded_us[1], idle_us[1], "of idle");
     bed_end(load[0], SIGKILL);
     bed_end(load[1], SIGKILL);
     bed_end(peer.pid, SIGKILL);

@@ -56,7 +56,7 @@ static void feed_all(const struct bed *bed, size_t row)
     struct wire_input input = {0};
     for (size_t i = 0; i < SESSIONS; i++) {
         char name[8];
-        snprintf(name, sizeof name, "s%zu", i);
+        snprintf(name, sizeof name, "s%04zu", i);
         for (size_t is_sync = 0; is_sync < 2; is_sync++) {
             wire_begin_request(&out, 0, is_sync ? "sync" : "push");
             writer_map(&out, NULL);

@@ -69,8 +69,9 @@ static void wait_for(pid_t pid)
     bed_require(waitpid(pid, &status, 0) == pid && status == 0, "a client failed");
 }
 
-static void time_batches(const char *label, const char *settings, size_t subscribers, size_t rows,
-                         size_t batch)
+// Returns the CPU time of a sample.
+static double time_batches(const char *label, const char *settings, size_t subscribers, size_t rows,
+                           size_t batch)
 {
     struct bed bed;
     bed_start(&bed);
@@ -89,46 +90,58 @@ static void time_batches(const char *label, const char *settings, size_t subscri
     else
         printf("   %.1f million results/s delivered\n",
                (double)(rows * subscribers) / seconds / 1e6);
+    return cpu * 1e9 / (double)rows;
 }
 
-// Each sample is a message of its own, and each session gets `burst` of them in turn.
-static void time_turns(const struct bed *bed, const char *label, size_t row, size_t burst)
+struct pace {
+    double per_s, cpu_ns;
+};
+
+// Each sample is a message of its own, and each session gets `burst` of them in turn. The messages
+// are made beforehand, so that sending them costs little.
+static struct pace time_turns(const struct bed *bed, size_t row, size_t burst)
 {
-    int socket = bed_dial_daemon(bed);
+    enum { ALL = MANY * RIG_HZ };
     struct writer pushes = {0};
-    struct wire_input input = {0};
-    size_t sent = 0, answered = 0;
-    double start = bed_now_s(), cpu = bed_cpu_s(bed->pid);
-    for (size_t turn = 0; sent < (size_t)MANY * RIG_HZ; turn++) {
+    for (size_t turn = 0; turn < ALL / burst; turn++) {
         char name[8];
-        snprintf(name, sizeof name, "s%zu", turn % MANY);
-        for (size_t i = 0; i < burst; i++, sent++)
+        snprintf(name, sizeof name, "s%04zu", turn % MANY);
+        for (size_t i = 0; i < burst; i++)
             bed_write_push(&pushes, name, row + turn / MANY * burst + i, false);
-        if (sent % MANY)
-            continue;
-        bed_send(socket, pushes.buffer.data, pushes.buffer.size);
-        writer_clear(&pushes);
-        while (answered + MANY < sent)
-            answered += bed_receive_replies(socket, &input);
     }
-    while (answered < sent)
-        answered += bed_receive_replies(socket, &input);
-    double rate = (double)sent / (bed_now_s() - start);
-    printf("  %-30s %12.0f %12.0f   %.2fx what %d Hz each needs\n", label, rate,
-           (bed_cpu_s(bed->pid) - cpu) * 1e9 / (double)sent, rate / (MANY * RIG_HZ), RIG_HZ);
+    int socket = bed_dial_daemon(bed);
+    struct bed_tally tally = BED_PUSH_TALLY;
+    size_t round_bytes = pushes.buffer.size / RIG_HZ;
+    double start = bed_now_s(), cpu = bed_cpu_s(bed->pid);
+    for (size_t sent = 0, answered = 0; answered < ALL;) {
+        if (sent < ALL && sent <= answered + MANY) {
+            bed_send(socket, pushes.buffer.data + sent / MANY * round_bytes, round_bytes);
+            sent += MANY;
+        } else {
+            usleep(500);
+            answered += bed_tally_replies(socket, &tally);
+        }
+    }
+    struct pace pace = {ALL / (bed_now_s() - start), (bed_cpu_s(bed->pid) - cpu) * 1e9 / ALL};
     close(socket);
     writer_free(&pushes);
-    wire_input_free(&input);
+    return pace;
 }
 
-static void time_many_sessions(void)
+static double time_many_sessions(size_t cores, double busy_ns, double one_core_per_s)
 {
     struct bed bed;
-    bed_start(&bed);
+    bed_start_on(&bed, cores);
     bed_populate(&bed, MANY);
-    time_turns(&bed, "1,000 sessions, 1 at a time", BED_SETTLED, 1);
-    time_turns(&bed, "1,000 sessions, 10 at a time", BED_SETTLED + RIG_HZ, 10);
+    struct pace singly = time_turns(&bed, BED_SETTLED, 1);
+    struct pace in_tens = time_turns(&bed, BED_SETTLED + RIG_HZ, 10);
     bed_stop(&bed);
+    printf("  1,000 sessions in turn, %zu %-4s %12.0f %12.0f   %.1fx a busy session's CPU", cores,
+           cores > 1 ? "cores" : "core", singly.per_s, singly.cpu_ns, singly.cpu_ns / busy_ns);
+    if (one_core_per_s)
+        printf(", %.2fx one core", singly.per_s / one_core_per_s);
+    printf("\n  %-30s %12.0f %12.0f\n", "  10 samples at a time", in_tens.per_s, in_tens.cpu_ns);
+    return singly.per_s;
 }
 
 static double time_costly(size_t count, double base)
@@ -164,8 +177,8 @@ void bench_throughput(void)
     printf("%-32s %12s %12s %10s\n", "Throughput, store on", "samples/s", "CPU ns each",
            "core alone");
     time_batches("textbook 5-5-1, 1 subscriber", BED_TEXTBOOK, 1, BATCHED, BATCH);
-    time_batches("default, 1 subscriber", BED_DEFAULT, 1, BATCHED, BATCH);
+    double busy_ns = time_batches("default, 1 subscriber", BED_DEFAULT, 1, BATCHED, BATCH);
     time_batches("default, 1,000 subscribers", BED_DEFAULT, MANY, 20000, 100);
-    time_many_sessions();
+    time_many_sessions(2, busy_ns, time_many_sessions(1, busy_ns, 0));
     time_costly(2, time_costly(1, 0));
 }
