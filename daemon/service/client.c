@@ -49,9 +49,8 @@ void client_close(struct client *client)
     feed_unsubscribe_all(client);
     query_cancel_all(client);
     client->closed = true;
-    for (size_t i = 0; client->claims && i < service->session_count; i++)
-        if (service->sessions[i]->writer == client)
-            hosted_set_writer(service->sessions[i], NULL);
+    while (!LIST_EMPTY(&client->claims))
+        hosted_set_writer(LIST_FIRST(&client->claims), NULL);
     if (client->is_due)
         TAILQ_REMOVE(&service->due, client, due_link);
     LIST_REMOVE(client, link);
@@ -149,7 +148,7 @@ bool client_is_waiting(const struct client *client)
 
 bool client_is_engaged(const struct client *client)
 {
-    return client->claims || !LIST_EMPTY(&client->subscriptions);
+    return !LIST_EMPTY(&client->claims) || !LIST_EMPTY(&client->subscriptions);
 }
 
 void client_request(struct client *client, uint64_t tag, const char *method,

@@ -163,9 +163,9 @@ void hosted_remove(struct hosted *hosted)
 void hosted_set_writer(struct hosted *hosted, struct client *client)
 {
     if (hosted->writer)
-        hosted->writer->claims--;
+        LIST_REMOVE(hosted, claim_link);
     if (client)
-        client->claims++;
+        LIST_INSERT_HEAD(&client->claims, hosted, claim_link);
     hosted->writer = client;
     hosted->owed.size = 0;
 }

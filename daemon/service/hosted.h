@@ -46,6 +46,7 @@ struct hosted {
     uint64_t rests_until_ns; // before the next query
 
     struct client *writer;
+    LIST_ENTRY(hosted) claim_link;
     bool writer_wants_results;
     msgpack_sbuffer owed;       // results of the writer's samples that somebody else let through
     struct producer *producers; // the latest first

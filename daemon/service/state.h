@@ -21,7 +21,7 @@ struct client {
     enum access access;
     bool by_token, closed, has_pushed, has_missed;
     char producer[WIRE_PRODUCER_SIZE];
-    size_t claims; // sessions that it writes
+    LIST_HEAD(, hosted) claims; // the sessions that it writes
     LIST_HEAD(, subscription) subscriptions;
     size_t tasks, task_bytes; // under way; a closed client is freed after the last
     uint64_t turn;

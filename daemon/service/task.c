@@ -74,6 +74,12 @@ void task_enqueue(struct task *task, task_step *turn)
     advance(task->hosted);
 }
 
+void task_enqueue_first(struct task *task, task_step *turn)
+{
+    task->next = turn;
+    STAILQ_INSERT_HEAD(&task->hosted->waiting, task, link);
+}
+
 void task_let_go(struct task *task)
 {
     if (task->hosted && task->hosted->holder == task) {

@@ -57,6 +57,8 @@ void *task_for_session(struct hosted *hosted, size_t size);
 
 // `turn` runs once the session's earlier tasks have let go. This one then holds it.
 void task_enqueue(struct task *task, task_step *turn);
+// The same ahead of those that wait, for a session that is held.
+void task_enqueue_first(struct task *task, task_step *turn);
 void task_let_go(struct task *task);
 
 // Of work that a client waits for.

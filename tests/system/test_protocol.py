@@ -1,5 +1,6 @@
 """Requests, as docs/protocol.md describes them, from a stock MessagePack library."""
 
+import os
 import random
 import re
 import socket
@@ -202,3 +203,25 @@ def test_a_private_daemon_keeps_nothing_and_ends_with_its_parent(daemon, tmp_pat
     assert client.refusal("checkpoint", session="s", name="x").code == "storage"
     client.close()
     assert process.wait(PATIENCE_S) == 0 and not list(tmp_path.iterdir())
+
+
+@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="needs two cores")
+def test_small_pushes_that_spread_over_the_cores_give_the_same_results(client):
+    settings, rows = {**SISO, "preset": "textbook", "model": {"hidden": [12]}}, plant_rows(60)
+    names = [f"s{i:02}" for i in range(50)]
+    for name in ["alone", *names]:
+        client.call("open", session=name, settings=settings)
+    expected = client.call("push", session="alone", samples=pack(rows), results=True)["results"]
+    turn = [("push", {"session": name, "results": True}) for name in names]
+    requests = [(method, {**more, "samples": pack([row])} if method == "push" else more)
+                for row in rows for method, more in [*turn, ("list", {"session": "s4*"})]]
+    first = client.last_id + 1
+    client.socket.sendall(b"".join(msgpack.packb([0, number, method, [more]])
+                                   for number, (method, more) in enumerate(requests, first)))
+    client.last_id += len(requests)
+    replies = [client.reply(first + i) for i in range(len(requests))]
+    for i in range(len(names)):
+        assert b"".join(reply["results"] for reply in replies[i::len(turn) + 1]) == expected
+    for listed in replies[len(turn)::len(turn) + 1]:
+        assert [each["session"] for each in listed["sessions"] if "samples" in each] == names[40:]
+    assert client.counter("spread_pushes") > 0

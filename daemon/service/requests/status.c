@@ -130,11 +130,12 @@ static size_t first_after(const struct service *service, const char *name)
     return low;
 }
 
-static void write_listed(struct hosted *hosted, struct writer *reply)
+static void write_listed(struct hosted *hosted, struct task *task)
 {
+    struct writer *reply = &task->reply;
     writer_map(reply, NULL);
     write_own(hosted, reply);
-    if (hosted->holder) {
+    if (hosted->holder && hosted->holder != task) {
         reply_merge(reply, &hosted->brief);
     } else {
         session_write_status(hosted->core, SESSION_BRIEF, reply);
@@ -152,6 +153,19 @@ static void grow_reply(struct task *task)
     buffer->size = size;
 }
 
+static void list_part(struct task *task);
+
+static void list_awaited(struct task *task)
+{
+    struct hosted *hosted = task->hosted;
+    write_listed(hosted, task);
+    memcpy(((struct listing *)task)->last, hosted->name, sizeof hosted->name);
+    task_let_go(task);
+    task->hosted = NULL;
+    hosted_release(hosted);
+    task_work(task, grow_reply, TASK_COSTLY, list_part);
+}
+
 // Thousands of sessions take many milliseconds, so the loop gets its turn between parts.
 static void list_part(struct task *task)
 {
@@ -160,8 +174,15 @@ static void list_part(struct task *task)
     uint64_t end_ns = uv_hrtime() + PART_NS;
     for (size_t i = first_after(service, listing->last); i < service->session_count;) {
         struct hosted *hosted = service->sessions[i++];
-        if (hosted_matches(hosted, listing->pattern.session))
-            write_listed(hosted, &task->reply);
+        bool is_wanted = hosted_matches(hosted, listing->pattern.session);
+        // A bundle leaves no status behind, but is soon back.
+        if (is_wanted && hosted->holder && hosted->holder->is_bundled) {
+            task->hosted = hosted_retain(hosted);
+            task_enqueue_first(task, list_awaited);
+            return;
+        }
+        if (is_wanted)
+            write_listed(hosted, task);
         if (i < service->session_count && uv_hrtime() >= end_ns) {
             memcpy(listing->last, hosted->name, sizeof listing->last);
             task_work(task, grow_reply, TASK_COSTLY, list_part);
