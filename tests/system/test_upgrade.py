@@ -10,7 +10,7 @@ import pytest
 from faults import inject
 from harness import PATIENCE_S, plant_rows, wait_until
 from stores import append_samples
-from test_formats import CHANNELS, LEARNT, MORE, SESSIONS, STORED, rows_for
+from test_stored_formats import CHANNELS, LEARNT, MORE, SESSIONS, STORED, rows_for
 
 OLD = LEARNT + MORE
 TAIL = plant_rows(4500, seed=2)
