@@ -5,6 +5,7 @@
 
 // Of the shares, at each end.
 static const double TRIMMED = 0.2;
+#define KEPT (1 - TRIMMED - TRIMMED)
 
 void blend_add(struct blend *blend, double share, double value, size_t source)
 {
@@ -26,7 +27,7 @@ struct blended blend_finish(struct blend *blend)
         double above = below + entry->share / total;
         double kept = MAX(0, MIN(above, 1 - TRIMMED) - MAX(below, TRIMMED));
         below = above;
-        entry->share = kept / (1 - 2 * TRIMMED);
+        entry->share = kept / KEPT;
         if (kept == 0)
             continue;
         // Sums are taken about the lowest, so that an offset costs no digits.
@@ -36,7 +37,7 @@ struct blended blend_finish(struct blend *blend)
         squares += entry->share * high * high;
     }
     // The winsorized variance: what was trimmed counts as if it lay at the nearer end.
-    double within = (1 - 2 * TRIMMED) * MAX(0, squares - sum * sum);
+    double within = KEPT * MAX(0, squares - sum * sum);
     return (struct blended){low + sum,
                             within + TRIMMED * (sum * sum + (high - sum) * (high - sum))};
 }
