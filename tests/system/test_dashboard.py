@@ -339,18 +339,19 @@ def test_a_frozen_model_says_that_its_plant_changed_until_that_is_accepted(brows
     (alarm,) = client.call("status", session="shifted")["alarms"]
     show()
     assert alarm["text"] in browser.wait_for("tbody tr:first-child", "Alarm")
+    # Show is pressed as soon as it appears, before any result has come.
+    browser.run("""new MutationObserver((_, observer) => {
+        const show = document.querySelector(".trouble.alarm button");
+        if (show) {
+            observer.disconnect();
+            show.click();
+        }
+    }).observe(document.body, {childList: true, subtree: true})""")
     browser.click("td a", "shifted")
     browser.wait_for(".trouble.alarm", alarm["text"])
     browser.wait_for(".correlations figure")
     assert "lags" not in "".join(browser.texts(".advice"))
-
-    # On a busy machine a press that comes as the page loads can be lost.
-    def show_onset():
-        if f"Sample {alarm['since']:,} " in "".join(browser.texts(".moment")):
-            return True
-        browser.click(".trouble button", "Show")
-
-    wait_until(show_onset, "the alarm's onset")
+    browser.wait_for(".moment", f"Sample {alarm['since']:,} ")
     browser.wait_for(".lane .grave")
     browser.click(".trouble button", "Accept")
     browser.click("dialog button", "Accept")

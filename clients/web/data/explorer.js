@@ -136,7 +136,12 @@ export class Explorer {
      * @param {number} seq
      */
     focus(seq) {
-        this.centre(seq, Math.min(FOCUS_WIDTH, this.range[1] - this.range[0]));
+        // Until the results have come, there are none to keep the range within.
+        if (this.isStarting) {
+            this.holdExactly([Math.max(0, seq - FOCUS_WIDTH / 2), seq + FOCUS_WIDTH / 2]);
+        } else {
+            this.centre(seq, Math.min(FOCUS_WIDTH, this.range[1] - this.range[0]));
+        }
         this.cursor = Math.max(this.range[0], Math.min(this.range[1], seq));
     }
 
