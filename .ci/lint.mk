@@ -18,6 +18,10 @@ format:
 TIDY_STAMPS := $(patsubst %.c,$(BUILD)/obj/tidy/%.ok,$(call sources,proto daemon clients tests))
 lint-c: $(TIDY_STAMPS)
 
+# The build has compiled these already, and knows their headers.
+BUILT_SOURCES := $(filter-out $(KERNEL_SOURCE),$(call sources,proto daemon clients))
+$(BUILT_SOURCES:%.c=$(BUILD)/obj/tidy/%.ok): $(BUILD)/obj/tidy/%.ok: $(BUILD)/obj/%.o
+
 $(BUILD)/obj/tidy/$(KERNEL_SOURCE:.c=.ok): TARGET_FLAGS := -DKERNEL_SET=baseline
 
 # The analyser's budget for one function is far under its default of 225000, to keep the run short.
@@ -25,7 +29,7 @@ ANALYZER_NODES ?= 6000
 $(TIDY_STAMPS): $(BUILD)/obj/tidy/%.ok: %.c .clang-tidy | all
 	@echo "TIDY  $<"
 	@mkdir -p $(@D)
-	@$(COMPILE) -Werror -fsyntax-only -MT $@ -MF $(@:.ok=.d) $<
+	@$(if $(filter %.o,$^),,$(COMPILE) -Werror -fsyntax-only -MT $@ -MF $(@:.ok=.d) $<)
 	@clang-tidy --quiet $< -- $(LANGUAGE) $(WARNINGS) $(TARGET_FLAGS) -fno-caret-diagnostics \
 		-Xclang -analyzer-config -Xclang max-nodes=$(ANALYZER_NODES)
 	@touch $@

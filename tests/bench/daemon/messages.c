@@ -228,11 +228,12 @@ static void make_load(const struct bed *bed, pid_t pids[2])
 static pid_t start_searching(const struct bed *bed)
 {
     pid_t pid = bed_fork();
-    for (struct narx *narx = pid ? NULL : bed_connect(bed); narx;) {
+    if (pid)
+        return pid;
+    for (struct narx *narx = bed_connect(bed);;) {
         bed_feed(bed_open(narx, "young", BED_DEFAULT), 10000, 100);
         bed_require(narx_call(narx, "delete", "session: young"), narx_error(narx));
     }
-    return pid;
 }
 
 // The two take turns, so that both meet the same load.
