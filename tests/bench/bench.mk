@@ -5,7 +5,7 @@ bench: packages-bench
 	@$(MAKE) all
 	@for benchmark in $(BENCHMARKS); do $(MAKE) -s $$benchmark || exit 1; echo; done
 
-STEP_SOURCES := $(addprefix tests/bench/,step.c step_peers.c) tests/scenario/rig.c
+STEP_SOURCES := $(addprefix tests/bench/,step.c step_peers.c) $(addprefix tests/scenario/,rig.c process.c)
 $(BUILD)/bench-step: $(call objects,$(STEP_SOURCES)) $(CORE) $(PROTO)
 	$(call say,LINK)
 	@$(LINK) $^ $(CORE_LIBS) $(PROTO_LIBS) -lfann -o $@

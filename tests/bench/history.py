@@ -10,11 +10,11 @@ import time
 import msgpack
 import numpy as np
 
-from harness import SISO, Client, Daemon, plant_rows, wait_until
+from harness import SISO, Client, Daemon, motor_rows, wait_until
 
 LONG, READERS = 10_000_000, 200
 TEXTBOOK = {**SISO, "preset": "textbook"}
-ROWS = np.array(plant_rows(50_000))
+ROWS = np.array(motor_rows(50_000))
 
 
 def seconds_for(call):

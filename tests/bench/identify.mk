@@ -2,4 +2,4 @@
 
 BENCHMARKS += bench-identify
 bench-identify: $(BUILD)/narxctl $(BUILD)/narxd $(BUILD)/bench-step
-	@$(PYTHON) tests/bench/identify.py $(BUILD)
+	@PYTHONPATH=tests/system $(PYTHON) -B tests/bench/identify.py $(BUILD)

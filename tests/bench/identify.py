@@ -7,6 +7,8 @@ import tempfile
 import time
 from pathlib import Path
 
+from harness import motor_rows
+
 BUILD = Path(sys.argv[1]).resolve()
 ROWS, REPEATS = 1_000_000, 5
 NETWORKS = [(5, 5), (10, 10), (9, 13)]
@@ -44,18 +46,30 @@ def identify(path, *options, repeats=REPEATS):
     return map(min, zip(*times))
 
 
+def openblas_s(regressors, nodes):
+    return ROWS * 1e-9 * float(subprocess.check_output(
+        [BUILD / "bench-step", "openblas", str(regressors), str(nodes)]))
+
+
 def compare_networks(path):
     print(f"identify, {ROWS:,} rows   parameters   wall s    CPU s  OpenBLAS s    ratio")
     for regressors, nodes in NETWORKS:
-        peer_s = ROWS * 1e-9 * float(subprocess.check_output(
-            [BUILD / "bench-step", "openblas", str(regressors), str(nodes)]))
+        peer_s = openblas_s(regressors, nodes)
         model = ["--lags", f"2,{regressors - 2},1", "--set", "preset=textbook",
                  "--set", f"model.hidden=[{nodes}]"]
         for label, options in (("", []), (", --out", ["--out", path.parent / "out.csv"])):
             wall, cpu = identify(path, *model, *options, repeats=REPEATS if nodes < 10 else 2)
             print(f"{f'textbook {regressors}-{nodes}-1{label}':26}{nodes * (regressors + 2):9}"
                   f"{wall:9.3f}{cpu:9.3f}{peer_s:12.3f}{peer_s / wall:8.2f}x")
-    print("{:35}{:9.3f}{:9.3f}".format("default settings", *identify(path, repeats=2)))
+
+
+def compare_defaults(path):
+    peer_s = openblas_s(5, 5)
+    for seed in (1, 2, 3):
+        path.write_text("u,y\n" + "".join(f"{u:.6g},{y}\n" for u, y in motor_rows(ROWS, seed)))
+        wall, cpu = identify(path, repeats=2)
+        print(f"{f'default settings, motor {seed}':35}{wall:9.3f}{cpu:9.3f}{peer_s:12.3f}"
+              f"{peer_s / wall:8.2f}x")
 
 
 def compare_forms(path):
@@ -73,4 +87,5 @@ with tempfile.TemporaryDirectory() as folder:
     subprocess.check_call([BUILD / "narxctl", "simulate", "S1", "--noise", "0.02",
                            "--samples", str(ROWS), "--out", record])
     compare_networks(record)
+    compare_defaults(Path(folder, "motor.csv"))
     compare_forms(record)

@@ -9,7 +9,7 @@
 
 #include "daemon/core/learn/estimator.h"
 #include "tests/bench/step_peers.h"
-#include "tests/scenario/rig.h"
+#include "tests/scenario/process.h"
 
 enum { REPEATS = 5, LEAD = 32, COMPARED_ROWS = 200 };
 
@@ -140,12 +140,13 @@ static bool compare_steps(enum learner_method method, double peak)
 static void time_session(const char *label, const char *settings, size_t samples, double loop_ns)
 {
     struct run run = run_start(settings, samples);
-    struct rig rig = rig_start(PLANT_CUBIC, 1);
+    struct process rigs[] = {process_start(process_named("friction"), 1),
+                             process_start(process_named("control valve"), 1)};
     size_t width = layout_sample_width(&run.layout);
     double *data = calloc(samples * width, sizeof *data), best = INFINITY;
     for (size_t i = 0; i < samples * width; i += 2) {
         double pair[2];
-        rig_step(&rig, rig_white(&rig), pair);
+        process_step(&rigs[i % width / 2], pair);
         data[i / width * width + i % width / 2] = pair[0];
         data[i / width * width + (i % width + width) / 2] = pair[1];
     }
@@ -173,13 +174,13 @@ static void compare_sessions(void)
         size_t samples;
     } sessions[] = {
         {"textbook 5-5-1", FIVE ", preset: textbook}", 1000000},
-        {"default, five regressors", FIVE "}", 1000000},
-        {"  its first 10,000 samples", FIVE "}", 10000},
-        {"default, lags: auto", "{inputs: [u], outputs: [y]}", 1000000},
+        {"default", "{inputs: [u], outputs: [y]}", 1000000},
+        {"  its first 10,000 samples", "{inputs: [u], outputs: [y]}", 10000},
+        {"five regressors", FIVE "}", 1000000},
         {"parallel-rpe", FIVE ", learner: {method: parallel-rpe}}", 300000},
         {"backprop", FIVE ", learner: {method: backprop}}", 300000},
         {"two layers, 7 and 3", FIVE ", model: {hidden: [7, 3]}}", 300000},
-        {"two inputs and outputs", "{inputs: [u, v], outputs: [y, z], lags: [1, 1, 1]}", 300000},
+        {"two inputs and outputs", "{inputs: [u, v], outputs: [y, z]}", 300000},
         {"linear", FIVE ", model: {family: linear}}", 300000},
         {"polynomial", FIVE ", model: {family: polynomial}}", 300000},
         {"rbf", FIVE ", model: {family: rbf}}", 300000},

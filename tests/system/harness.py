@@ -43,6 +43,22 @@ def plant_rows(count, seed=1):
     return rows
 
 
+def motor_rows(count, seed=1):
+    """Rows of [u, y] from a stepped motor with friction, through a noisy and coarse sensor.
+
+    The last leads on to the first, so they can be sent again and again."""
+    current = speed = 0.0
+    for start in (max(0, count - 1000), 0):
+        rng, rows, levels = random.Random(seed), [], []
+        while len(levels) < count:
+            levels += [rng.uniform(-1, 1)] * rng.randint(30, 150)
+        for u in levels[start:count]:
+            rows.append([u, round(speed + rng.gauss(0, 0.01), 2)])
+            current += (u - current) / 4.5
+            speed += (current - speed - 0.06 * math.tanh(speed / 0.07)) / 50
+    return rows
+
+
 def pack(rows):
     numbers = [math.nan if number is None else number for row in rows for number in row]
     return struct.pack(f"<{len(numbers)}d", *numbers)
