@@ -221,7 +221,37 @@ static double error_of_a_sharp_curve_behind_a_quiet_sensor(void)
     return run_rmse(&run, 200) / rig.sensor_noise;
 }
 
+// The order is that of the outputs' lags, and an input may need fewer.
+static double parameters_of_three_lags_and_three_inputs(void)
+{
+    run = run_start("{inputs: [u, v, w], outputs: [y]}", 1000);
+    rig = rig_start(PLANT_LINEAR, seed);
+    double x[3] = {0};
+    for (size_t t = 0; t < 1000; t++) {
+        x[2] += 0.5 * (x[1] - x[2]);
+        x[1] += 0.3 * (x[0] - x[1]);
+        double sample[] = {0, 0, 0, x[2] + 0.01 * rig_white(&rig)};
+        x[0] *= 0.8;
+        for (size_t i = 0; i < 3; i++)
+            x[0] += 0.2 * (sample[i] = rig_white(&rig));
+        run_push(&run, sample, 1);
+    }
+    return run_figure(&run, "parameters");
+}
+
+// Each search would add the same ones again.
+static double linear_models_kept(void)
+{
+    pitfall_start_white(SISO "}", PLANT_LINEAR, 1200);
+    double count = 0;
+    for (size_t i = 0; i < run.session->ensemble.count; i++)
+        count += run.session->ensemble.candidates[i]->kind == CANDIDATE_LINEAR;
+    return count;
+}
+
 static const struct pitfall pitfalls[] = {
+    PITFALL(parameters_of_three_lags_and_three_inputs, 1, 10),
+    PITFALL(linear_models_kept, 1, 8),
     PITFALL(error_of_a_sharp_curve_behind_a_quiet_sensor, 5, 1.05),
     PITFALL(forecast_when_other_models_run_away, 1, 0.05),
     PITFALL(misses_of_early_forecasts, 1, 0.15),

@@ -5,7 +5,7 @@
 
 #include "daemon/core/base/regression.h"
 
-enum { ITERATIONS = 3, ROWS_PER_DELAY = 5, SETTLING_ROWS = 1000 };
+enum { ITERATIONS = 5, DELAY_ITERATIONS = 3, ROWS_PER_DELAY = 5, SETTLING_ROWS = 1000 };
 
 // A periodic or useless input fits many delays alike, so each doubling must add this share to
 // what the input explains, and so many rows' worth of error.
@@ -246,7 +246,8 @@ static void iterate(struct work *work, const struct linear_request *request)
             whiten_channels(work, request->observer);
         else
             filter_channels(work);
-        for (size_t i = 0; request->delay_limits && i < least.inputs; i++)
+        for (size_t i = 0; request->delay_limits && round < DELAY_ITERATIONS && i < least.inputs;
+             i++)
             if (!request->delay_limits->fixed[i].first && least.of[i].count)
                 seek_delay(work, i, least.of[i].first);
         solve(work);

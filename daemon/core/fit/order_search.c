@@ -185,6 +185,33 @@ static void climb_ladder(struct order_search *search)
     }
 }
 
+// Merges an end of an input's lags into its neighbour.
+static struct linear_model trimmed(struct linear_model linear, size_t input, bool front)
+{
+    struct lag_range *range = &linear.lags.of[input];
+    double *end = linear.coefficients + lags_regressors(&linear.lags),
+           *dropped = linear.coefficients;
+    for (size_t i = 0; i < input; i++)
+        dropped += linear.lags.of[i].count;
+    dropped += front ? 0 : range->count - 1;
+    dropped[front ? 1 : -1] += *dropped;
+    memmove(dropped, dropped + 1, (size_t)(end - dropped - 1) * sizeof *dropped);
+    *range = (struct lag_range){range->first + front, range->count - 1};
+    return linear;
+}
+
+static bool trim(struct order_search *search, struct state_model *model, size_t input, bool front)
+{
+    const struct lag_limits *limits = &search->task->limits;
+    if (!isfinite(model->criterion) || model->predictor->lags.of[input].count < 2 ||
+        limits->fixed[input].count || (front && limits->fixed[input].first) || !has_time(search))
+        return false;
+    struct linear_model linear = trimmed(state_model_linear(model), input, front);
+    struct state_model other = likelihood_from_linear(&search->likelihood, &linear, model);
+    likelihood_fit_weights(&search->likelihood, &other, 2);
+    return state_model_keep_better(model, &other);
+}
+
 static bool shift_delay(struct order_search *search, struct state_model *model, size_t input,
                         long step)
 {
@@ -221,5 +248,10 @@ void order_search_run(struct order_search *search)
     for (size_t rung = 0; rung < ORDER_RUNGS; rung++)
         search->rungs[rung] = (struct state_model){.criterion = INFINITY};
     climb_ladder(search);
-    order_refine_delays(search, &search->rungs[search->best]);
+    struct state_model *best = &search->rungs[search->best];
+    order_refine_delays(search, best);
+    for (size_t input = 0; input < search->series->inputs; input++)
+        for (int front = 0; front < 2; front++)
+            while (trim(search, best, input, front))
+                continue;
 }

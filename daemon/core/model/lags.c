@@ -159,7 +159,7 @@ void lag_limits_impose(const struct lag_limits *limits, struct lags *lags)
 
 bool lags_equal(const struct lags *a, const struct lags *b)
 {
-    return memcmp(a->of, b->of, lags_channels(a) * sizeof *a->of) == 0;
+    return a->filters == b->filters && memcmp(a->of, b->of, lags_channels(a) * sizeof *a->of) == 0;
 }
 
 bool channel_find(const msgpack_object *key, const char *const *names, size_t count,

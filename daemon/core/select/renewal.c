@@ -135,6 +135,22 @@ static void begin_search(struct ensemble *ensemble)
         search->end + (ensemble_is_ready(ensemble) ? MIN(LONGEST_WAIT, 4 + rows.count / 8) : 0);
 }
 
+// Linear models of one form learn the same from the same rows, so the newer takes the older's place
+// and its record. Side by side, they would outvote the rest.
+static void succeed_twin(struct ensemble *ensemble, struct candidate *newer)
+{
+    for (size_t i = 0; i < ensemble->count; i++) {
+        struct candidate *older = ensemble->candidates[i];
+        if (older->kind == CANDIDATE_LINEAR &&
+            ensemble_has_say(ensemble, older, newer->predictor->first_output) &&
+            lags_equal(&older->predictor->lags, &newer->predictor->lags) &&
+            older->estimator->settings.mobility == newer->estimator->settings.mobility) {
+            memcpy(newer->losses, older->losses, LOSSES * sizeof(double));
+            older->retired_at = ensemble->history->total;
+        }
+    }
+}
+
 // The rows since the search began are the newcomer's first test.
 static void admit(struct ensemble *ensemble, struct candidate *candidate, uint64_t end)
 {
@@ -149,6 +165,9 @@ static void admit(struct ensemble *ensemble, struct candidate *candidate, uint64
         ensemble->rate_share /= 2;
     else if (candidate->kind == CANDIDATE_LAGGED)
         ensemble->lagged = predictor->lags;
+    else if (candidate->kind == CANDIDATE_LINEAR && !candidate->estimator->broken &&
+             !ensemble->schedule.earlier_age)
+        succeed_twin(ensemble, candidate);
     if (candidate->estimator->broken)
         candidate_free(candidate);
     else
