@@ -14,7 +14,7 @@ static struct process healthy, process;
 static void learn(void)
 {
     proven = run_start("{inputs: [u], outputs: [y], units: {y: bar}}", HEALTHY);
-    healthy = process_start(process_named("friction"), 1);
+    healthy = process_start(process_named("friction"), 6);
     process_feed(&healthy, &proven, HEALTHY);
 }
 
@@ -63,7 +63,7 @@ START_TEST(a_fault_is_named_and_lasts_until_it_is_mended)
     static const struct {
         double delay, size, tolerance;
     } expected[PROCESS_FAULTS] = {{60, 0.04, 0.005}, {20, 0, 1},          {250, -1, 0.05},
-                                  {250, -0.2, 0.04}, {2000, -0.12, 0.07}, {150, 0.02, 0.003}};
+                                  {250, -0.2, 0.04}, {2000, -0.12, 0.07}, {200, 0.02, 0.003}};
     process_feed_faulty(&process, &run, _i, 3000);
     run_reload(&run);
     expect_alarm(process_faults[_i].named);

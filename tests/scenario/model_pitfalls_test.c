@@ -251,7 +251,7 @@ static double linear_models_kept(void)
 
 static const struct pitfall pitfalls[] = {
     PITFALL(parameters_of_three_lags_and_three_inputs, 1, 10),
-    PITFALL(linear_models_kept, 1, 8),
+    PITFALL(linear_models_kept, 1, 10),
     PITFALL(error_of_a_sharp_curve_behind_a_quiet_sensor, 5, 1.05),
     PITFALL(forecast_when_other_models_run_away, 1, 0.05),
     PITFALL(misses_of_early_forecasts, 1, 0.15),

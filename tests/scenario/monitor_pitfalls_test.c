@@ -134,19 +134,36 @@ static double miss_of_a_bias_while_the_input_keeps_leaving_its_range(void)
     return !alarms();
 }
 
-// The chart of the gain is the keenest, and by itself is no evidence of anything else.
-static double alarms_on_a_curved_plant_behind_a_quiet_sensor(void)
+// The filter has taken the bias in, so its end looks like a new fault.
+static double rows_to_end_an_alarm_after_a_bias(void)
 {
-    pitfall_start_stepped("furnace", 0);
-    process.kind.noise /= 8;
-    process.kind.curve = -0.25;
-    for (; process.now < 17000; run.sink.count = 0)
-        process_feed(&process, &run, 1000);
-    return alarms();
+    pitfall_start_stepped("drifting sensor", 0);
+    process.kind =
+        (struct process_kind){"loaded", .slow = 10, .noise = 0.01, .load = 0.012, .hold = 40};
+    process_feed(&process, &run, 1400);
+    run_verb(&run, "freeze", "{}");
+    process.bias = 0.07;
+    process_feed(&process, &run, 1500);
+    process.bias = 0;
+    process_feed(&process, &run, 1500);
+    int found = run_event(&run, "alarm_ended", 2900);
+    return found < 0 ? 1500 : (double)run.events[found].seq - 2900;
+}
+
+// A rig at rest shows no gain, which is no sign that the fault has ended.
+static double ends_of_a_gain_alarm_at_rest(void)
+{
+    pitfall_start_stepped("friction", 2000);
+    run_verb(&run, "freeze", "{}");
+    process.gain_change = -0.2;
+    process_feed(&process, &run, 2000);
+    pitfall_rest(0, 3000);
+    return pitfall_events("alarm_ended", 0);
 }
 
 static const struct pitfall pitfalls[] = {
-    PITFALL(alarms_on_a_curved_plant_behind_a_quiet_sensor, 442, 0.5),
+    PITFALL(ends_of_a_gain_alarm_at_rest, 3, 0.5),
+    PITFALL(rows_to_end_an_alarm_after_a_bias, 13, 500),
     PITFALL(alarms_over_a_gain_that_barely_changes, 1, 0.5),
     PITFALL(alarms_over_a_bias_within_the_noise, 1, 0.5),
     PITFALL(alarms_over_one_burst_of_noise, 1, 0.5),

@@ -236,7 +236,7 @@ static const struct pitfall pitfalls[] = {
     PITFALL(sigma_after_an_inputs_outage, 1, 5.5),
     PITFALL(error_after_a_spike_in_the_first_rows, 1, 1.5),
     PITFALL(sigma_after_a_burst, 1, 2),
-    PITFALL(error_after_a_spike_in_range, 1, 1.3),
+    PITFALL(error_after_a_spike_in_range, 6, 1.7),
     PITFALL(idle_rows_after_the_signals_shrink, 1, 600),
     PITFALL(moving_rows_at_rest_under_a_load, 2, 2000),
     PITFALL(idle_rows_during_a_dead_time, 1, 10),

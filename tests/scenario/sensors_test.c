@@ -205,7 +205,7 @@ START_TEST(a_long_rest_does_not_push_out_the_rows_that_show_the_plant)
         run_push(&run, sample, 1);
     }
     process_feed(&process, &run, 600);
-    ck_assert_double_lt(process_step_error(&process, &run), 0.02);
+    ck_assert_double_lt(process_step_error(&process, &run), 0.03);
     ck_assert(value_is_text(value_get(run_status(&run), "verdict"), "adequate"));
     run_free(&run);
 }

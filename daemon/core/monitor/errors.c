@@ -79,7 +79,7 @@ static bool matters(const struct monitor *monitor, const struct output_monitor *
     uint64_t must_last = slight && alarm->fault != FAULT_BIAS ? 4 * SHORTEST_CALM
                          : alarm->fault == FAULT_NOISE        ? SHORTEST_CALM
                                                               : 0;
-    return watched->plain && watched->last_excursion - watched->first_excursion >= must_last &&
+    return watched->last_excursion - watched->first_excursion >= must_last &&
            effect >= reference->noise * (alarm->fault == FAULT_NOISE ? M_SQRT2 : LEAST_DEVIATIONS);
 }
 
@@ -89,14 +89,17 @@ static uint64_t calm_rows(const struct monitor *monitor, const struct output_mon
     return monitor->history->total - 1 - watched->last_excursion;
 }
 
+// The rows since the last excursion may be healthy ones again.
 static void examine(struct monitor *monitor, size_t output)
 {
     struct output_monitor *watched = &monitor->watched[output];
-    uint64_t total = monitor->history->total;
+    uint64_t total = monitor->history->total, calm = calm_rows(monitor, watched);
     bool first = watched->last_diagnosis == watched->first_excursion;
+    size_t left_out = first ? 0 : MIN(calm, history_count(monitor->history));
     struct record rows =
-        history_latest(monitor->history, MIN(MOST_ROWS, total - watched->healthy_from));
-    size_t faulty = total - watched->onset;
+        history_latest(monitor->history, MIN(MOST_ROWS + left_out, total - watched->healthy_from));
+    rows.count -= MIN(left_out, rows.count);
+    size_t faulty = total - left_out - watched->onset;
     enum outcome outcome =
         diagnose(&watched->diagnosis, watched->reference, &rows, !watched->plain, &faulty);
     if (outcome == OUTCOME_ENDED)
@@ -213,7 +216,8 @@ void monitor_follow(struct monitor *monitor, size_t output, double memory)
     covered &= reference_covers_output(reference, predicted);
     watched->uncovered += !covered;
     unsigned beyond = covered && !isnan(error)
-                          ? charts_note(&reference->charts, error, reference->track.signature)
+                          ? charts_note(&reference->charts, error * reference->track.trust,
+                                        reference->track.signature)
                           : 0;
     if (beyond)
         note_excursion(watched, history->total - 1, beyond);

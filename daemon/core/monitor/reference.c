@@ -8,6 +8,7 @@
 
 // As a share of the output's range. A rig with no noise must not raise an alarm over less.
 static const double LEAST_NOISE = 3e-4;
+static const double EDGE = 0.1, TRUST_AT_EDGE = 0.5;
 // A fault that is just beginning must not count as healthy.
 enum { UNPROVEN_ROWS = 128 };
 
@@ -63,6 +64,7 @@ static void restart(struct reference_track *track, const struct predictor *predi
 {
     state_restart(&track->state, predictor);
     memset(track->by_gain, 0, sizeof track->by_gain);
+    track->trust = 1;
 }
 
 void reference_restart(struct reference *reference)
@@ -91,6 +93,18 @@ static void follow_gain(struct reference_track *track, const struct observer *ob
         by_gain[i] = (i ? by_gain[i - 1] : next) - gain[i] * seen;
 }
 
+// A model has seen least of the ends of its range, and what it gets wrong there stays in its state.
+static void follow_trust(struct reference_track *track, const struct reference *reference)
+{
+    size_t place = reference->predictor->lags.inputs;
+    double edge = EDGE * (reference->high[place] - reference->low[place]);
+    if (track->predicted < reference->low[place] + edge ||
+        track->predicted > reference->high[place] - edge)
+        track->trust = TRUST_AT_EDGE;
+    else
+        track->trust += (1 - track->trust) / (2 * reference->charts.response_time);
+}
+
 double reference_follow(const struct reference *reference, struct reference_track *track,
                         const double *row, size_t earlier, size_t stride, bool covered)
 {
@@ -109,6 +123,7 @@ double reference_follow(const struct reference *reference, struct reference_trac
     } else if (state->measured_run < predictor->lags.of[predictor->lags.inputs + own].count) {
         unit = NAN;
     }
+    follow_trust(track, reference);
     state_advance(state, predictor, all, predictor_outputs(predictor, row), true);
     double error = (measured - all[own]) / unit;
     // A fresh start upsets a model of high order, so one that is still right out there carries on.
@@ -221,6 +236,7 @@ struct reference *reference_archive(struct reference *reference, size_t output,
     archive_require(archive, "first_output", predictor_has_output(predictor, output));
     state_archive(&reference->track.state, predictor, archive);
     ARCHIVE_ARRAY(archive, &reference->track, by_gain, predictor->observer.order + 1);
+    ARCHIVE(archive, &reference->track, trust);
     ARCHIVE_ARRAY(archive, reference, low, predictor->lags.inputs + 1);
     ARCHIVE_ARRAY(archive, reference, high, predictor->lags.inputs + 1);
     ARCHIVE(archive, reference, unit);

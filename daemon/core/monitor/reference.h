@@ -10,6 +10,7 @@
 struct reference_track {
     struct state state;
     double by_gain[OBSERVER_ORDER_LIMIT + 1]; // how the state would move with the plant's gain
+    double trust; // the weight of the errors, which is less after a visit to the edge of the range
     // Of the last row: the prediction, and how its error would move with that gain.
     double predicted, signature;
 };
