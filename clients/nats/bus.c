@@ -9,6 +9,7 @@
 #include "clients/bridge/report.h"
 
 enum { HEADER_BYTES = 2048, RECONNECT_WAIT_MS = 200, PROBES = 4096, PROBE_MS = 5000 };
+enum { UNSUBSCRIBE_MS = 250 };
 
 const char *bus_cause(natsStatus status)
 {
@@ -43,6 +44,17 @@ bool bus_is_connected(const struct bus *bus)
 size_t bus_room(const struct bus *bus)
 {
     return (size_t)MAX(natsConnection_GetMaxPayload(bus->connection) - HEADER_BYTES, 0);
+}
+
+// libnats 3.4 crashes if a subscription is freed while its reading thread delivers to it. Once that
+// thread has read a pong, or has had nothing to read for a while, it is done.
+void bus_unsubscribe(const struct bus *bus, natsSubscription *subscription)
+{
+    if (!subscription)
+        return;
+    natsSubscription_Unsubscribe(subscription);
+    natsConnection_FlushTimeout(bus->connection, UNSUBSCRIBE_MS);
+    natsSubscription_Destroy(subscription);
 }
 
 static void on_connected(natsConnection *connection, void *context)
@@ -145,7 +157,7 @@ static natsStatus count_shards(struct bus *bus)
         bus->shard_count = MAX(bus->shard_count, shard + 1);
         natsMsg_Destroy(echo);
     }
-    natsSubscription_Destroy(echoes);
+    bus_unsubscribe(bus, echoes);
     return status;
 }
 

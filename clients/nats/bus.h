@@ -27,6 +27,9 @@ bool bus_is_connected(const struct bus *bus);
 // The most that a message can hold beside its headers.
 size_t bus_room(const struct bus *bus);
 
+// Destroys it. NULL is ignored.
+void bus_unsubscribe(const struct bus *bus, natsSubscription *subscription);
+
 // Why this thread's last call of the library failed.
 const char *bus_cause(natsStatus status);
 

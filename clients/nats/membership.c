@@ -228,7 +228,7 @@ bool membership_run(struct bus *bus, struct roster *roster, const char *arithmet
         take_step(&it);
     it.self.is_gone = true;
     send_heartbeat(&it);
-    natsSubscription_Destroy(it.heartbeats);
+    bus_unsubscribe(bus, it.heartbeats);
     writer_free(&it.message);
     *error = it.failure;
     return !error->code;

@@ -16,7 +16,7 @@ enum { SUSPECT_GAP_MS = 3000 };
 
 static void drop_consumer(struct reader *reader)
 {
-    natsSubscription_Destroy(reader->inbox);
+    bus_unsubscribe(reader->stream->bus, reader->inbox);
     reader->inbox = NULL;
     reader->awaited = reader->delivered = 0;
 }

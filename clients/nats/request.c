@@ -117,7 +117,7 @@ static const msgpack_object *send_command(struct request *request, const char *s
         reply = await_reply(request, live, shard, id);
     const msgpack_object *result = reply ? read_reply(request, reply) : NULL;
     natsMsg_Destroy(reply);
-    natsSubscription_Destroy(live);
+    bus_unsubscribe(bus, live);
     writer_free(&command);
     return result;
 }

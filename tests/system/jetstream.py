@@ -185,6 +185,8 @@ class Cluster:
         for link in self.links:
             link.close()
         try:
+            for member in self.members:
+                assert not member.process or member.process.poll() in (None, 0, 78, -signal.SIGKILL)
             running = [member for member in self.members if member.is_running and not failure]
             for member in running:
                 member.process.terminate()

@@ -28,6 +28,7 @@ def wait_for_recovery(cluster, plants, via):
 def strike(cluster, plants, member, server, fault, hold_s):
     """Kills or pauses a member, a server or both. Returns the time to recovery."""
     nodes, start = [node for node in (member, server) if node], time.monotonic()
+    assert all(node.is_running for node in cluster.members + cluster.servers)
     for node in nodes:
         {"kill": node.kill, "pause": node.pause}[fault]()
     if hold_s is None:
