@@ -10,6 +10,8 @@ const struct command_option source_options[] = {
      .choices = table_decimal_names},
     {"dates", "ORDER", "day-first or month-first, where 01/02/2024 could mean either",
      .choices = table_dates_names},
+    {"order", "ORDER", "oldest-first or newest-first, where the rows could run either way",
+     .choices = table_direction_names},
     {"time-unit", "UNIT",
      "of a time in numbers: s, ms, us, ns, min, h or d (default: the header's, or s)",
      .choices = timescale_names},

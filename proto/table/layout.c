@@ -3,6 +3,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "proto/table/direction.h"
 #include "proto/table/formats.h"
 #include "proto/table/header.h"
 #include "proto/table/names.h"
@@ -219,6 +220,7 @@ static bool find_wide(const struct window *window, struct layout *layout, struct
 {
     layout->header = layout->units = NO_LINE;
     layout->long_form = false;
+    layout->direction = window->options->direction;
     if (!shape_find(window, &layout->shape))
         return error_no_memory(error);
     size_t rows = 0, fullest = find_pairs(window, &layout->shape, &rows);
@@ -264,6 +266,7 @@ static size_t find_roles(const struct window *window, struct layout *layout)
     struct window nameless = *window;
     nameless.options = &(struct table_options){.value_column = window->options->value_column};
     layout->long_form = true;
+    layout->direction = TABLE_DIRECTION_AUTO;
     layout->pairs = false;
     if (!shape_find(&nameless, &layout->shape) || layout->shape.rows == 0 ||
         layout->shape.width > TABLE_COLUMN_LIMIT)
@@ -307,7 +310,7 @@ static bool find(const struct window *window, struct layout *layout, struct erro
                          window->options->tag_column);
     if (!time)
         return wide &&
-               (window->options->count == 0 || times_check_single_series(window, layout, error));
+               (window->options->count == 0 || (times_check_single_series(window, layout, error) && direction_choose(window, layout, error)));
     *layout = other;
     layout->count = 1;
     *layout->columns = (struct table_column){.position = layout->roles.value};

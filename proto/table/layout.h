@@ -22,6 +22,7 @@ struct layout {
     bool long_form;       // then the one column in use holds the values of all tags
     size_t header, units; // positions in the window, or NO_LINE
     struct tag_roles roles;
+    enum table_direction direction;
     // The `count` columns in use, and then any time that is not among them, in memory that the
     // caller provides.
     size_t count;

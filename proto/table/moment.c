@@ -174,11 +174,34 @@ bool moment_read(struct moment_reader *reader, struct span text, double *seconds
     return true;
 }
 
-void moment_set_date(struct moment_reader *reader, struct span text)
+static bool read_numbered_date(struct moment_reader *reader, const char *text)
+{
+    enum { DAY_OF_1970 = 25569, DAY_OF_2100 = 73051 }; // as spreadsheets count
+    const char *rest = text;
+    double day = 0, fraction = 0;
+    size_t digits = read_part(&rest, '\0', &day);
+    if (*rest == '.' || *rest == ',')
+        read_part(&rest, *rest, &fraction);
+    struct tm date = {0};
+    if (*rest || fraction > 0)
+        return false;
+    if (day >= DAY_OF_1970 && day < DAY_OF_2100)
+        reader->date_s = (day - DAY_OF_1970) * DAY_S;
+    else if (digits == strlen("20240131") && strptime(text, "%Y%m%d", &date))
+        reader->date_s = (double)timegm(&date);
+    else
+        return false;
+    *reader->date = '\0';
+    return true;
+}
+
+bool moment_set_date(struct moment_reader *reader, struct span text)
 {
     char copy[MOMENT_TEXT_SIZE];
-    if (terminate(text, copy) && read_date(reader, copy))
-        reader->clock_s = 0;
+    bool set = text.length && terminate(text, copy) &&
+               (read_date(reader, copy) || read_numbered_date(reader, copy));
+    reader->clock_s = set ? 0 : reader->clock_s;
+    return set;
 }
 
 bool moment_find_zone(struct span text, double *zone_s)

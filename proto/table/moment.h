@@ -20,8 +20,9 @@ struct moment_reader {
 
 // Seconds since 1970, or for a bare time of day since the first row's midnight.
 bool moment_read(struct moment_reader *reader, struct span text, double *seconds);
-// Takes the date for the bare times that follow.
-void moment_set_date(struct moment_reader *reader, struct span text);
+// Takes the date for the bare times that follow. It may also be a number: 20240131, or a
+// spreadsheet's 45322. False if it is no date.
+bool moment_set_date(struct moment_reader *reader, struct span text);
 
 // Finds "UTC", or an offset such as "GMT+02:00" or "UTC-5", in a heading. One that follows a
 // digit is passed over, as it belongs to some other time.

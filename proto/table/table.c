@@ -10,6 +10,7 @@
 
 const char *const table_decimal_names[] = {"auto", "point", "comma", NULL};
 const char *const table_dates_names[] = {"auto", "day-first", "month-first", NULL};
+const char *const table_direction_names[] = {"auto", "oldest-first", "newest-first", NULL};
 
 enum {
     FIRST_LOOK_LINES = 256, // then at each doubling
@@ -92,7 +93,7 @@ struct table_outline table_outline(const struct table *table)
     const struct layout *layout = &table->layout;
     return (struct table_outline){table->series ? series_column_count(table->series)
                                                 : layout->count,
-                                  *layout_time(layout), layout->long_form};
+                                  *layout_time(layout), layout->long_form, layout->direction};
 }
 
 static bool take_data(struct table *table, const struct line *line, struct error *error)

@@ -22,10 +22,12 @@ enum table_order {
 
 enum table_decimal { TABLE_DECIMAL_AUTO, TABLE_DECIMAL_POINT, TABLE_DECIMAL_COMMA };
 enum table_dates { TABLE_DATES_AUTO, TABLE_DAY_FIRST, TABLE_MONTH_FIRST };
+enum table_direction { TABLE_DIRECTION_AUTO, TABLE_OLDEST_FIRST, TABLE_NEWEST_FIRST };
 enum table_stamp { TABLE_UNSTAMPED, TABLE_COUNTER, TABLE_TIME };
 // The values as users write them. Each list ends in NULL.
 extern const char *const table_decimal_names[];
 extern const char *const table_dates_names[];
+extern const char *const table_direction_names[];
 
 // Zero gives each default. The strings must outlive the reader.
 struct table_options {
@@ -43,6 +45,7 @@ struct table_options {
     bool find_time;            // also if it is not wanted
     const char *tag_column;    // in long form, the only one that tells the series apart
     const char *value_column;  // and the one that holds their values
+    enum table_direction direction; // of a wide table's rows
 };
 
 struct table_column {
@@ -60,6 +63,7 @@ struct table_outline {
     size_t count;             // of the columns given to `begin`
     struct table_column time; // the stamp if that is a time; at position 0 if there is none
     bool long_form;           // each line holds a time, a tag and a value
+    enum table_direction direction; // as given, or as a record number shows; else see the time
 };
 
 // One value of a table in long form.

@@ -4,14 +4,13 @@
 #include <strings.h>
 #include <sys/param.h>
 
+#include "proto/table/course.h"
+#include "proto/table/direction.h"
 #include "proto/table/formats.h"
-#include "proto/table/header.h"
 #include "proto/table/names.h"
 
-// Steps in the main direction for each one against it, in a column that goes one way.
-enum { ONE_WAY_MAJORITY = 4 };
-// The time is sought in this many first columns, and in the last.
-enum { TIME_REACH = 32 };
+// From 2001 to 2049.
+static const double FIRST_UNIX_S = 1e9, LAST_UNIX_S = 2.5e9;
 
 double times_unit_s(const char *unit)
 {
@@ -32,6 +31,16 @@ double times_unit_s(const char *unit)
             if (strcasecmp(unit, *word) == 0)
                 return units[i].seconds;
     return 0;
+}
+
+const char *times_unix_unit(double stamp)
+{
+    static const char *const units[] = {"s", "ms", "us", "ns", NULL};
+    const char *const *unit = units;
+    while (*unit && !(stamp * times_unit_s(*unit) >= FIRST_UNIX_S &&
+                      stamp * times_unit_s(*unit) < LAST_UNIX_S))
+        unit++;
+    return *unit;
 }
 
 // As in "time_ms", "Time in s" and "millis". `stem` gets what stands before the unit.
@@ -71,67 +80,10 @@ bool times_is_name(struct span name)
            (name_is_among(stem, (const char *[]){"t", NULL}) && *name.text == 't');
 }
 
-// What the first cells of one column show, if they are read one way.
-struct course {
-    size_t read, dated, clocked; // cells: all, with a date, and with a time other than midnight
-    size_t rises, falls;
-    struct line first;
-};
-
-static bool row_cell(const struct window *window, const struct layout *layout, size_t line,
-                     size_t position, struct span *cell)
+static bool is_date_name(const char *name)
 {
-    size_t at = position - 1,
-           count = layout_split_row(layout, window->lines[line].text, window->cells);
-    *cell = at < count ? window->cells[at] : span_of("");
-    return cell->length;
-}
-
-// With no `reader` the cells are taken as numbers.
-static struct course follow(const struct window *window, const struct layout *layout,
-                            size_t position, struct moment_reader *reader)
-{
-    struct course course = {0};
-    double last = NAN;
-    for (size_t i = layout->shape.first; i < layout->shape.body_end; i++) {
-        struct span cell;
-        if (!row_cell(window, layout, i, position, &cell))
-            continue;
-        double value =
-            reader ? NAN : cell_read(cell, memchr(cell.text, ',', cell.length) ? ',' : '.').value;
-        if (reader ? !moment_read(reader, cell, &value) : isnan(value))
-            continue;
-        if (course.read++ == 0)
-            course.first = (struct line){cell, window->lines[i].number};
-        course.dated += reader && reader->dated;
-        course.clocked += reader && reader->clock_s > 0;
-        course.rises += value > last;
-        course.falls += value < last;
-        last = value;
-    }
-    return course;
-}
-
-static bool goes_one_way(struct course course)
-{
-    return course.rises > ONE_WAY_MAJORITY * course.falls ||
-           course.falls > ONE_WAY_MAJORITY * course.rises;
-}
-
-static struct table_column describe(const struct window *window, const struct layout *layout,
-                                    size_t position)
-{
-    struct table_column column = {.position = position};
-    header_describe(window, layout, &column, 1);
-    return column;
-}
-
-static bool is_wanted(const struct window *window, const struct layout *layout, size_t position)
-{
-    for (size_t i = 0; !layout->long_form && i < window->options->count; i++)
-        if (layout->columns[i].position == position)
-            return true;
-    return false;
+    return strcasestr(name, "date") ||
+           name_is_among(span_of(name), (const char *[]){"datum", "day", "month", "fecha", NULL});
 }
 
 // Whether 09.01.00 is a time of day. Read as dates, such times would leap by months or years.
@@ -139,19 +91,18 @@ static bool is_dotted_clock(const struct window *window, const struct layout *la
                             size_t position)
 {
     struct course clock =
-        follow(window, layout, position, &(struct moment_reader){.dotted_clock = true});
-    struct course date = follow(window, layout, position, &(struct moment_reader){0});
+        course_follow(window, layout, position, &(struct moment_reader){.dotted_clock = true});
+    struct course date = course_follow(window, layout, position, &(struct moment_reader){0});
     if (clock.read < date.read || date.dated < date.read)
         return clock.read >= date.read;
-    struct table_column column = describe(window, layout, position);
-    if (name_is_among(span_of(column.name),
-                      (const char *[]){"date", "datum", "day", "month", NULL}))
+    struct table_column column = course_column(window, layout, position);
+    if (is_date_name(column.name))
         return false;
     struct span last = clock.first.text;
     size_t days = 0, others = 0;
     for (size_t i = layout->shape.first; i < layout->shape.body_end; i++) {
         struct span cell;
-        if (!row_cell(window, layout, i, position, &cell) || span_equals(cell, last))
+        if (!course_cell(window, layout, i, position, &cell) || span_equals(cell, last))
             continue;
         bool same_day = cell.length > 2 && last.length > 2 && memcmp(cell.text, last.text, 2) == 0;
         others += same_day;
@@ -162,13 +113,28 @@ static bool is_dotted_clock(const struct window *window, const struct layout *la
 }
 
 // How surely a column is the time. Of two that are rated alike, a name or a unit of time decides.
-enum rating { NO_TIME = 0, STILL = 2, DATES_ALONE = 4, NUMBERS = 6, CLOCK = 8 };
+enum rating { NO_TIME = 0, STILL = 2, EVEN = 4, DATES_ALONE = 5, UNIX = 7, NUMBERS = 8, CLOCK = 10 };
 
 static int rate_course(const struct layout *layout, struct course course, enum rating moving)
 {
     if (course.rises + course.falls == 0)
         return STILL;
-    return layout->long_form || goes_one_way(course) ? (int)moving : NO_TIME;
+    enum table_direction direction = course_direction(course);
+    bool fits = direction && (!layout->direction || direction == layout->direction);
+    return layout->long_form || fits ? (int)moving : NO_TIME;
+}
+
+// Of numbers whose heading says nothing. Steps of 1 count the rows, and a meter may rise unevenly.
+static int rate_unnamed(const struct layout *layout, const struct table_column *column,
+                        struct course course)
+{
+    bool even = course_is_even(course), falls = course_direction(course) == TABLE_NEWEST_FIRST;
+    if (direction_is_counter_name(column->name) || layout->long_form)
+        return NO_TIME;
+    if (times_unix_unit(course.low) && (even || falls))
+        return rate_course(layout, course, UNIX);
+    bool counts = course.high - course.low + 1 == (double)course.read;
+    return even && !counts && (!falls || layout->direction) ? rate_course(layout, course, EVEN) : NO_TIME;
 }
 
 static int rate_time(const struct window *window, const struct layout *layout, size_t position)
@@ -176,11 +142,11 @@ static int rate_time(const struct window *window, const struct layout *layout, s
     enum cell_kind kind = layout->shape.kinds[position - 1];
     if (kind != CELL_TIME && kind != CELL_NUMBER)
         return NO_TIME;
-    struct table_column column = describe(window, layout, position);
+    struct table_column column = course_column(window, layout, position);
     bool named = times_is_name(span_of(column.name));
     if (kind == CELL_TIME) {
         struct moment_reader reader = {.dotted_clock = is_dotted_clock(window, layout, position)};
-        struct course course = follow(window, layout, position, &reader);
+        struct course course = course_follow(window, layout, position, &reader);
         int rating = rate_course(layout, course, course.clocked ? CLOCK : DATES_ALONE);
         return rating ? rating + named : NO_TIME;
     }
@@ -188,9 +154,12 @@ static int rate_time(const struct window *window, const struct layout *layout, s
     // A lone t, or a first column such as "Dwell time", may be a channel instead.
     bool sure = named && strcmp(column.name, "t") != 0;
     bool hinted = named || (position == 1 && (unit_s > 0 || strcasestr(column.name, "time")));
-    if (!hinted || (*column.unit && unit_s == 0) || (!sure && is_wanted(window, layout, position)))
+    if ((*column.unit && unit_s == 0) || (!sure && course_is_wanted(window, layout, position)))
         return NO_TIME;
-    int rating = rate_course(layout, follow(window, layout, position, NULL), NUMBERS);
+    struct course course = course_follow(window, layout, position, NULL);
+    if (!hinted)
+        return rate_unnamed(layout, &column, course);
+    int rating = rate_course(layout, course, NUMBERS);
     return rating > (sure ? NO_TIME : STILL) ? rating + (unit_s > 0) : NO_TIME;
 }
 
@@ -198,22 +167,36 @@ size_t times_find(const struct window *window, const struct layout *layout)
 {
     size_t best = 0;
     int best_rating = 0;
-    for (size_t position = 1; position <= layout->shape.width; position++) {
-        bool near = position <= TIME_REACH || position == layout->shape.width;
-        int rating = near ? rate_time(window, layout, position) : 0;
+    for (size_t position = 0; (position = course_next_position(layout, position));) {
+        int rating = rate_time(window, layout, position);
         best = rating > best_rating ? position : best;
         best_rating = rating > best_rating ? rating : best_rating;
     }
     return best;
 }
 
-enum part { PART_BOTH, PART_DATE, PART_CLOCK };
+enum part { PART_NONE, PART_BOTH, PART_DATE, PART_CLOCK };
+
+// A reading of 46094 could be anything, so the heading must say that it is a date.
+static bool holds_numbered_dates(const struct window *window, const struct layout *layout,
+                                 size_t position)
+{
+    struct table_column column = course_column(window, layout, position);
+    return is_date_name(column.name) &&
+           moment_set_date(&(struct moment_reader){0},
+                           course_follow(window, layout, position, NULL).first.text);
+}
 
 static enum part part_held(const struct window *window, const struct layout *layout,
                            size_t position)
 {
+    enum cell_kind kind = layout->shape.kinds[position - 1];
+    if (kind == CELL_NUMBER && holds_numbered_dates(window, layout, position))
+        return PART_DATE;
     struct moment_reader reader = {.dotted_clock = is_dotted_clock(window, layout, position)};
-    struct course course = follow(window, layout, position, &reader);
+    struct course course = course_follow(window, layout, position, &reader);
+    if (kind != CELL_TIME && 2 * course.read <= layout->shape.rows)
+        return PART_NONE;
     return 2 * course.dated < course.read ? PART_CLOCK : course.clocked ? PART_BOTH : PART_DATE;
 }
 
@@ -224,10 +207,17 @@ static size_t find_other_half(const struct window *window, const struct layout *
     size_t after = position + 1, before = position - 1;
     const size_t sides[] = {own == PART_DATE ? after : before, own == PART_DATE ? before : after};
     for (size_t i = 0; i < 2 && own != PART_BOTH && !layout->pairs; i++)
-        if (sides[i] && layout->shape.kinds[sides[i] - 1] == CELL_TIME &&
+        if (sides[i] &&
             part_held(window, layout, sides[i]) == (own == PART_DATE ? PART_CLOCK : PART_DATE))
             return sides[i];
     return 0;
+}
+
+bool times_has_numbered_dates(const struct window *window, const struct layout *layout,
+                              size_t position)
+{
+    return position && holds_numbered_dates(window, layout, position) &&
+           find_other_half(window, layout, position, PART_DATE);
 }
 
 // The column's own heading comes before the others', and before a line such as "Time zone: UTC+2".
@@ -248,9 +238,9 @@ static double find_zone_s(const struct window *window, const struct layout *layo
 static struct line choose_order(const struct window *window, const struct layout *layout,
                                 size_t position, enum table_dates *order)
 {
-    struct course day = follow(window, layout, position, &(struct moment_reader){TABLE_DAY_FIRST});
+    struct course day = course_follow(window, layout, position, &(struct moment_reader){TABLE_DAY_FIRST});
     struct course month =
-        follow(window, layout, position, &(struct moment_reader){TABLE_MONTH_FIRST});
+        course_follow(window, layout, position, &(struct moment_reader){TABLE_MONTH_FIRST});
     *order = month.read > day.read ? TABLE_MONTH_FIRST : TABLE_DAY_FIRST;
     struct span text = day.first.text;
     size_t lead = 0;
@@ -297,8 +287,8 @@ static bool cycles(const struct window *window, const struct layout *layout, siz
     struct span first = {0}, last = {0}, last_time = {0}, cell, time;
     size_t changes = 0, returns = 0, others = 0;
     for (size_t i = layout->shape.first; i < layout->shape.body_end; i++) {
-        if (!row_cell(window, layout, i, layout_time(layout)->position, &time) ||
-            !row_cell(window, layout, i, position, &cell))
+        if (!course_cell(window, layout, i, layout_time(layout)->position, &time) ||
+            !course_cell(window, layout, i, position, &cell))
             continue;
         if (!first.text)
             first = cell;
@@ -315,13 +305,13 @@ static bool cycles(const struct window *window, const struct layout *layout, siz
 bool times_check_single_series(const struct window *window, const struct layout *layout,
                                struct error *error)
 {
-    size_t reach = layout_time(layout)->position ? MIN(layout->shape.width, TIME_REACH) : 0;
+    size_t reach = layout_time(layout)->position ? MIN(layout->shape.width, COURSE_REACH) : 0;
     for (size_t position = 1; position <= reach; position++)
         if (layout->shape.kinds[position - 1] == CELL_TEXT && cycles(window, layout, position))
             return error_set(
                 error, ERROR_INVALID,
                 "rows of several series take turns, as column %zu (\"%s\") shows; keep "
                 "those of one, or save it with a time, a tag and a value in each row",
-                position, describe(window, layout, position).name);
+                position, course_column(window, layout, position).name);
     return true;
 }

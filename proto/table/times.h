@@ -7,11 +7,17 @@
 double times_unit_s(const char *unit);
 // The same for a column's unit, or for the end of a name such as "time_ms".
 double times_column_unit_s(const struct table_column *column);
+// The unit in which a number would be a Unix time of these years, or NULL.
+const char *times_unix_unit(double stamp);
 bool times_is_name(struct span name);
 
 // The position of the column that plainly holds the time, or 0. In a wide table its values must
 // also go one way.
 size_t times_find(const struct window *window, const struct layout *layout);
+
+// Whether a column of numbers holds the dates for the times of day beside it.
+bool times_has_numbered_dates(const struct window *window, const struct layout *layout,
+                              size_t position);
 
 // Completes a column that holds dates or times. Fails if they could be read in two ways.
 bool times_choose(const struct window *window, struct layout *layout, size_t index,

@@ -169,6 +169,7 @@ static bool read_input(struct reading *reading, struct input *input, enum table_
         .find_time = true,
         .tag_column = argument_text(arguments, "tag-column"),
         .value_column = argument_text(arguments, "value-column"),
+        .direction = (enum table_direction)argument_choice(arguments, "order"),
     };
     // Long form is put in order at its end, which a device never reaches.
     reading->table =

@@ -140,8 +140,10 @@ static bool pass_block(struct timeline *timeline, bool whole, struct error *erro
 static bool release(struct timeline *timeline, bool whole, struct error *error)
 {
     const struct spool *spool = &timeline->spool;
+    enum table_direction direction = timeline->outline.direction;
     if (!timeline->begun && !timeline->newest_first &&
-        spacing_is_newest_first(spool->block, spool->held, spool->width)) {
+        (direction ? direction == TABLE_NEWEST_FIRST
+                   : spacing_is_newest_first(spool->block, spool->held, spool->width))) {
         timeline->newest_first = true;
         print_note("%s: the newest row comes first, so it is read from its end", timeline->name);
     }

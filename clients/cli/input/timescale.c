@@ -6,10 +6,6 @@
 
 const char *const timescale_names[] = {"s", "ms", "us", "ns", "min", "h", "d", NULL};
 
-enum { UNIX_UNITS = 4 }; // the first of those
-
-// From 2001 to 2049.
-static const double FIRST_UNIX_S = 1e9, LAST_UNIX_S = 2.5e9;
 // Few rigs are sampled more slowly, and many count in ms or us.
 static const double LONGEST_PLAUSIBLE_STEP_S = 100;
 
@@ -18,12 +14,8 @@ struct timescale timescale_find(const struct table_column *column, const char *g
     double unit_s = given && !column->time ? times_unit_s(given) : times_column_unit_s(column);
     if (unit_s > 0)
         return (struct timescale){unit_s, true};
-    for (size_t i = 0; i < UNIX_UNITS; i++) {
-        unit_s = times_unit_s(timescale_names[i]);
-        if (stamp * unit_s >= FIRST_UNIX_S && stamp * unit_s < LAST_UNIX_S)
-            return (struct timescale){unit_s, true, timescale_names[i]};
-    }
-    return (struct timescale){1};
+    const char *unit = times_unix_unit(stamp);
+    return unit ? (struct timescale){times_unit_s(unit), true, unit} : (struct timescale){1};
 }
 
 double timescale_seconds(const struct timescale *scale, double stamp)
