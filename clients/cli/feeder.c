@@ -258,12 +258,14 @@ static bool read_files(struct feeder *feeder, struct error *error)
             memcpy((void *)feeder->names, (const void *)feed->spec->names, sizeof feeder->names);
         source.count = feed->spec->count;
         source.stamp = feed->spec->stamp;
+        source.inputs = feed->spec->inputs;
     } else {
         if (!open_session(feeder, error) ||
             (feeder->layout.stamped && !ask_stamp(feeder, &source.stamp, error)))
             return false;
         source.names = narx_layout(feeder->session)->fields;
         source.count = feeder->width;
+        source.inputs = feeder->layout.inputs;
         source.order = TABLE_IN_ORDER;
     }
     for (const char *const *path = feed->paths; *path && !pace_interrupted(); path++) {

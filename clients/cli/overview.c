@@ -5,7 +5,6 @@
 #include <string.h>
 #include <sys/param.h>
 #include <sys/stat.h>
-#include <time.h>
 
 #include "clients/cli/input/input.h"
 #include "clients/cli/input/reader.h"
@@ -133,18 +132,6 @@ static void print_columns(FILE *file, const struct survey *survey)
     fputc('\n', file);
 }
 
-static struct phrase phrase_moment(const struct survey *survey, double time)
-{
-    const struct table_column *column = &survey->outline.time;
-    struct phrase phrase =
-        phrase_format("%.10g%s", seconds(survey, time), survey->scale.known ? " s" : "");
-    struct tm parts;
-    if ((column->time || survey->scale.unix_unit) && fabs(seconds(survey, time)) < 1e12 &&
-        gmtime_r(&(time_t){(time_t)seconds(survey, time)}, &parts))
-        strftime(phrase.text, sizeof phrase.text, column->time_of_day ? "%T" : "%F %T", &parts);
-    return phrase;
-}
-
 static void print_time(FILE *file, const struct survey *survey)
 {
     const struct table_column *time = &survey->outline.time;
@@ -154,8 +141,8 @@ static void print_time(FILE *file, const struct survey *survey)
         return;
     }
     fprintf(file, "  Time    column %zu, from %s to %s%s\n", time->position,
-            phrase_moment(survey, timing->extent.low).text,
-            phrase_moment(survey, timing->extent.high).text,
+            timescale_phrase(&survey->scale, time, timing->extent.low).text,
+            timescale_phrase(&survey->scale, time, timing->extent.high).text,
             timing->newest_first ? ", newest first" : "");
     if (timing->spacing.step > 0)
         fprintf(file, "  Period  %s%s, with %s%s\n",

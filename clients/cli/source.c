@@ -93,7 +93,7 @@ bool source_read(const struct source *source, const struct arguments *arguments,
                                {take_columns, take_row, take_gap, NULL, &passage, take_entry},
                                take_pause,
                                take_progress},
-                              {source->count, source->dense},
+                              {source->count, source->dense, source->inputs},
                               {reader_name(source->path), argument_text(arguments, "time-unit"),
                                source->stamp, source->period_s, source->handler}};
     struct timeline *timeline = &passage.timeline;

@@ -14,6 +14,8 @@ struct source {
     enum table_order order;
     enum table_stamp stamp;
     bool dense; // in long form, tags hold their values and no step is left out
+    size_t
+        inputs; // the names after any stamp that are inputs, which hold their values in long form
     // Gets the period before `begin`, if a time that is not the stamp gives it. May be NULL.
     double *period_s;
     struct table_handler handler; // without `notice` and `entry`

@@ -7,9 +7,9 @@
 bool direction_is_counter_name(const char *name)
 {
     static const char *const words[] = {
-        "no",       "nr",       "num",          "number",       "index",  "idx",   "id",
-        "row",      "record",   "recordno",     "recordnumber", "recno",  "scan",  "seq",
-        "sequence", "sample",   "samplenumber", "sampleno",     "entryid", "lfdnr", NULL};
+        "no",       "nr",     "num",          "number",       "index",   "idx",   "id",
+        "row",      "record", "recordno",     "recordnumber", "recno",   "scan",  "seq",
+        "sequence", "sample", "samplenumber", "sampleno",     "entryid", "lfdnr", NULL};
     return strcmp(name, "#") == 0 || name_is_among(span_of(name), words);
 }
 

@@ -105,8 +105,9 @@ static bool choose(const struct window *window, struct layout *layout, size_t in
     *format = (struct column_format){named ? options->names[index] : column->name,
                                      .optional = index == layout->count &&
                                                  !(layout->long_form && options->count)};
-    column->time = own->times > own->numbers ||
-(index == layout->time && times_has_numbered_dates(window, layout, column->position));
+    column->time =
+        own->times > own->numbers ||
+        (index == layout->time && times_has_numbered_dates(window, layout, column->position));
     // In long form, the first tags may hold text and later ones numbers.
     bool text = own->texts && !own->numbers && !own->times && !layout->long_form;
     if (text && named)

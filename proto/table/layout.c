@@ -310,7 +310,8 @@ static bool find(const struct window *window, struct layout *layout, struct erro
                          window->options->tag_column);
     if (!time)
         return wide &&
-               (window->options->count == 0 || (times_check_single_series(window, layout, error) && direction_choose(window, layout, error)));
+               (window->options->count == 0 || (times_check_single_series(window, layout, error) &&
+                                                direction_choose(window, layout, error)));
     *layout = other;
     layout->count = 1;
     *layout->columns = (struct table_column){.position = layout->roles.value};

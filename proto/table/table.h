@@ -60,9 +60,9 @@ struct table_column {
 };
 
 struct table_outline {
-    size_t count;             // of the columns given to `begin`
-    struct table_column time; // the stamp if that is a time; at position 0 if there is none
-    bool long_form;           // each line holds a time, a tag and a value
+    size_t count;                   // of the columns given to `begin`
+    struct table_column time;       // the stamp if that is a time; at position 0 if there is none
+    bool long_form;                 // each line holds a time, a tag and a value
     enum table_direction direction; // as given, or as a record number shows; else see the time
 };
 

@@ -113,7 +113,15 @@ static bool is_dotted_clock(const struct window *window, const struct layout *la
 }
 
 // How surely a column is the time. Of two that are rated alike, a name or a unit of time decides.
-enum rating { NO_TIME = 0, STILL = 2, EVEN = 4, DATES_ALONE = 5, UNIX = 7, NUMBERS = 8, CLOCK = 10 };
+enum rating {
+    NO_TIME = 0,
+    STILL = 2,
+    EVEN = 4,
+    DATES_ALONE = 5,
+    UNIX = 7,
+    NUMBERS = 8,
+    CLOCK = 10
+};
 
 static int rate_course(const struct layout *layout, struct course course, enum rating moving)
 {
@@ -134,7 +142,8 @@ static int rate_unnamed(const struct layout *layout, const struct table_column *
     if (times_unix_unit(course.low) && (even || falls))
         return rate_course(layout, course, UNIX);
     bool counts = course.high - course.low + 1 == (double)course.read;
-    return even && !counts && (!falls || layout->direction) ? rate_course(layout, course, EVEN) : NO_TIME;
+    return even && !counts && (!falls || layout->direction) ? rate_course(layout, course, EVEN)
+                                                            : NO_TIME;
 }
 
 static int rate_time(const struct window *window, const struct layout *layout, size_t position)
@@ -238,7 +247,8 @@ static double find_zone_s(const struct window *window, const struct layout *layo
 static struct line choose_order(const struct window *window, const struct layout *layout,
                                 size_t position, enum table_dates *order)
 {
-    struct course day = course_follow(window, layout, position, &(struct moment_reader){TABLE_DAY_FIRST});
+    struct course day =
+        course_follow(window, layout, position, &(struct moment_reader){TABLE_DAY_FIRST});
     struct course month =
         course_follow(window, layout, position, &(struct moment_reader){TABLE_MONTH_FIRST});
     *order = month.read > day.read ? TABLE_MONTH_FIRST : TABLE_DAY_FIRST;

@@ -122,14 +122,108 @@ def test_a_given_period_stands_and_jumps_are_pointed_out(ctl):
 
 
 @pytest.mark.parametrize("options", [[], ["--time", "time"]], ids=["unnamed", "named"])
-def test_tags_at_different_rates_are_rows_with_empty_cells(ctl, options):
+def test_a_slow_input_holds_its_value_and_an_output_is_missing(ctl, options):
     rows = [[stamp, u if t % 5 == 0 else None, None if 40 <= t < 52 else y]
             for t, (stamp, u, y) in enumerate(DATED)]
     blocks = sorted(tagged(rows), key=lambda entry: entry[1])
+    rows = [[stamp, DATED[t - t % 5][1], y] for t, (stamp, _, y) in enumerate(rows)]
     # Where no tag has a value, a stamp shows that time has passed, or else an empty row.
-    wide = [row for row in rows if not options or row[1:] != [None, None]]
+    wide = [row for t, row in enumerate(rows) if not options or t % 5 == 0 or row[2] is not None]
     assert identify(ctl, blocks, "time,tag,value", *options)[1] == identify(
         ctl, wide, "time,u,y", *options)[1]
+
+
+def step_test(count):
+    """Rows of a plant with a gain of 0.8, whose input is steady for long and uneven times."""
+    rng, u, y = random.Random(1), 50, 40
+    for t in range(count):
+        u = rng.randrange(10, 90) if rng.random() < 0.03 else u
+        yield [t, u, round(y + rng.gauss(0, 0.05), 3)]
+        y += (0.8 * u - y) / 10
+
+
+def on_change(entries, deadband=0):
+    last = {}
+    for stamp, tag, value in entries:
+        if tag not in last or abs(value - last[tag]) > deadband * (tag == "y"):
+            last[tag] = value
+            yield [stamp, tag, value]
+
+
+def test_an_input_logged_on_change_holds_from_before_the_first_output(ctl):
+    rows = list(step_test(400))
+    entries = [entry for entry in on_change(tagged(rows)) if entry[1] == "u"]
+    entries[0][0] = -5000
+    entries += [[t, "y", y] for t, _, y in rows] + [[900, "u", 1]]
+    assert identify(ctl, entries, "t,tag,value", "--time", "t")[1] == identify(
+        ctl, rows, "t,u,y", "--time", "t")[1]
+
+
+def test_an_input_is_missing_where_it_is_bad_or_has_dropped_out(ctl):
+    rows = [[t, None if 40 <= t < 70 or t == 90 else u, y] for t, u, y in stamped(int)]
+    entries = [[*entry, "Good"] for entry in tagged(rows)] + [[90, "u", 0, "Bad"]]
+    assert identify(ctl, entries, "t,tag,value,quality")[1] == identify(ctl, rows, "t,u,y")[1]
+
+
+def test_an_output_with_a_deadband_keeps_its_times(ctl):
+    entries = list(on_change(tagged(step_test(600)), deadband=1.5))
+    out = identify(ctl, entries, "t,tag,value", "--time", "t")[1]
+    assert [float(t) for t in out["t"]] == list(range(len(out["t"])))
+    assert [[int(t), "y", float(y)] for t, y in zip(out["t"], out["y"]) if y] == [
+        entry for entry in entries if entry[1] == "y"]
+
+
+def test_an_uneven_time_that_is_not_named_gives_no_period(ctl):
+    status, _, notes = identify(ctl, stamped(lambda t: t + 4 * max(t - 80, 0)), "time (s),u,y")
+    assert not status.get("period") and "too uneven" in notes
+
+
+AUTUMN = stamped(lambda t: date(120 * t - 3600 * (t >= 60)))
+
+
+@pytest.mark.parametrize("rows, header", [
+    (tagged(AUTUMN), "time,tag,value"), (tagged(AUTUMN)[::-1], "time,tag,value"),
+    (sorted(tagged(AUTUMN)), "time,tag,value"), (sorted(AUTUMN), "time,u,y"),
+    (tagged(stamped(lambda t: t % 60 + t / 1000)), "time,tag,value")])
+def test_times_that_come_twice_are_not_sorted_into_one(ctl, rows, header):
+    done = ctl("identify", ctl.write("in.csv", rows, header), *CHEAP, status=1)
+    assert "the same times come twice" in done.stderr
+
+
+@pytest.mark.parametrize("rows, header", [
+    (AUTUMN, "time,u,y"),
+    (tagged(DATED[:70] + DATED[40:]), "time,tag,value"),
+    (tagged(DATED[:30] + DATED[50:80] + DATED[30:50] + DATED[80:]), "time,tag,value"),
+    (sorted(tagged(stamped(lambda t: date(53940 + t, "%T"))), key=lambda entry: entry[1]),
+     "time,tag,value"),
+    (stamped(lambda t: START + 2 * t)[::-1], "created,u,y"),
+    (stamped(int)[::-1], "No.,u,y"),
+    ([[t, 500 - 2 * t, *row] for t, row in enumerate(ROWS)], "Record,remaining,u,y")],
+    ids=["autumn", "overlap", "backfill", "blocks past midnight", "Unix", "number", "countdown"])
+def test_the_order_of_rows_is_found(ctl, plain, rows, header):
+    assert identify(ctl, rows, header)[1]["y_pred"] == plain
+
+
+@pytest.mark.parametrize("header", ["k,u,y", "Time left (s),u,y"])
+def test_a_column_that_may_count_down_is_not_guessed_at(ctl, plain, header):
+    rows = stamped(lambda t: 500 - 2 * t)
+    done = ctl("identify", ctl.write("in.csv", rows, header), *CHEAP, status=1)
+    assert "--order to newest-first" in done.stderr
+    assert identify(ctl, rows, header, "--order", "oldest-first")[1]["y_pred"] == plain
+    rows = stamped(lambda t: 2 * t)[::-1]
+    assert identify(ctl, rows, header, "--order", "newest-first")[1]["y_pred"] == plain
+
+
+@pytest.mark.parametrize("day, name", [(45426, "Time"), (45426, "Date"), (20240514, "Time")])
+def test_dates_in_numbers_join_their_times(ctl, day, name):
+    rows = [[day + 2 * (t >= 60), date(t, "%T"), *row] for t, row in enumerate(ROWS)]
+    times = identify(ctl, rows, "Date,Time,u,y", "--time", name)[1][name]
+    assert [float(times[0]), float(times[-1])] == [START, START + 2 * 86400 + 119]
+
+
+def test_a_column_that_rises_evenly_is_offered_as_the_time(ctl):
+    [seen] = ctl.json("columns", ctl.write("in.csv", stamped(lambda t: 2 * t), "a,u,y"))["tables"]
+    assert seen["time"]["name"] == "a" and "--inputs u --outputs y" in seen["command"]
 
 
 @pytest.mark.parametrize("order", ["newest first", "shuffled"])

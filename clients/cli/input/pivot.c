@@ -3,20 +3,19 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "clients/cli/input/track.h"
 #include "clients/cli/pace.h"
 #include "clients/cli/print.h"
+#include "proto/table/moment.h"
 
-enum { TIME, VALUE, ENTRY_WIDTH };
 // A session runs on through this many missing rows, and takes more as a gap.
 enum { MOST_EMPTY_ROWS = 24, MOST_DENSE_ROWS = 1000000 };
-
-// One tag's entries.
-struct track {
-    struct spool spool;
-    struct spacing spacing;
-    uint64_t count, rises, falls, placed, crowded_out;
-    double last_time;
-};
+// An output that is logged on change may be silent for this many rows before that is a gap.
+enum { MOST_SILENT_ROWS = 1000 };
+// Fewer values than this cannot show whether their tag is logged by the clock.
+enum { FEWEST_TELLING_VALUES = 32 };
+// A tag that is logged by the clock has dropped out after this many of its steps.
+static const double DROPOUT_STEPS = 1.5;
 
 bool pivot_take(struct pivot *pivot, const struct table_entry *entry, struct error *error)
 {
@@ -25,74 +24,39 @@ bool pivot_take(struct pivot *pivot, const struct table_entry *entry, struct err
     struct track *track = &pivot->tracks[entry->column];
     if (entry->first) {
         spool_clear(&track->spool);
-        *track = (struct track){{ENTRY_WIDTH}, .last_time = NAN};
+        *track = (struct track){0};
     }
-    if (isnan(entry->time))
-        return true;
-    double *row = spool_add(&track->spool, error);
-    if (!row)
-        return false;
-    track->count++;
-    track->rises += entry->time > track->last_time;
-    track->falls += entry->time < track->last_time;
-    row[TIME] = track->last_time = entry->time;
-    row[VALUE] = entry->value;
-    return true;
-}
-
-static void space_block(struct track *track)
-{
-    spacing_take(&track->spacing, track->spool.block, track->spool.held, ENTRY_WIDTH);
-}
-
-static bool rewind_track(struct track *track, struct error *error)
-{
-    if (!spool_rewind(&track->spool, track->falls > track->rises, error) ||
-        (track->rises && track->falls && !spool_sort(&track->spool, error)))
-        return false;
-    space_block(track);
-    return true;
-}
-
-static double next_time(const struct track *track)
-{
-    return spool_row(&track->spool) ? spool_row(&track->spool)[TIME] : INFINITY;
-}
-
-// Takes the next entry if it is nearest to this row, and any more that are not past it.
-static bool take_value(struct track *track, double row_time, double reach, double *value,
-                       struct error *error)
-{
-    for (double taken = NAN; next_time(track) <= row_time + (isnan(taken) ? reach : 0);) {
-        const double *entry = spool_row(&track->spool);
-        track->crowded_out += !isnan(taken) && entry[VALUE] != *value;
-        track->placed += isnan(taken);
-        taken = entry[TIME];
-        *value = entry[VALUE];
-        if (!spool_advance(&track->spool, error))
-            return false;
-        if (track->spool.taken == 0)
-            space_block(track);
-    }
-    return true;
+    pivot->interleaved |= !entry->first && entry->column != pivot->last_column;
+    pivot->last_column = entry->column;
+    return isnan(entry->time) || track_add(track, entry->time, entry->value, error);
 }
 
 struct sweep {
-    struct track *first, *end, *leader;
+    struct track *first, *outputs, *end, *leader;
     struct timeline *timeline;
     bool dense;
+    bool gridded;         // the leader's times are uneven, so the rows have their own
     double *row, *values; // the stamp if any, the tags' values, and the time
     double last_time;
     uint64_t empty_rows;
 };
 
-// INFINITY at the end.
+// INFINITY at the end. Inputs alone make no rows before the leader's first value or after its last.
+static double next_entry_time(const struct sweep *sweep)
+{
+    double earliest = track_next_time(sweep->leader);
+    bool within = sweep->dense || (!isnan(sweep->last_time) && earliest < INFINITY);
+    for (const struct track *track = within ? sweep->first : sweep->outputs; track < sweep->end;
+         track++)
+        earliest = fmin(earliest, track_next_time(track));
+    return earliest;
+}
+
 static double next_row_time(const struct sweep *sweep)
 {
-    double led = next_time(sweep->leader), step = sweep->leader->spacing.step, earliest = led;
-    for (const struct track *track = sweep->first; track < sweep->end; track++)
-        earliest = fmin(earliest, next_time(track));
-    if (earliest == led || step == 0)
+    double led = track_next_time(sweep->leader), step = sweep->leader->spacing.step;
+    double earliest = next_entry_time(sweep);
+    if ((earliest == led && !sweep->gridded) || earliest == INFINITY || step == 0)
         return earliest;
     double anchor = isnan(sweep->last_time) ? led : sweep->last_time;
     double time = fmax(anchor + step * round((earliest - anchor) / step), sweep->last_time + step);
@@ -100,7 +64,20 @@ static double next_row_time(const struct sweep *sweep)
     time = fabs(time - earliest) < step / 100 || !isfinite(time) || time + step / 2 < earliest
                ? earliest
                : time;
-    return time > led - step / 2 ? led : time;
+    return time > led - step / 2 && !sweep->gridded ? led : time;
+}
+
+// Starts a row with what each tag has if it gets no new value.
+static void hold_values(struct sweep *sweep, double time)
+{
+    double row_step = sweep->leader->spacing.step;
+    for (const struct track *track = sweep->first; track < sweep->end; track++) {
+        bool clocked = track->regular && (track->count >= FEWEST_TELLING_VALUES ||
+                                          track->spacing.step < DROPOUT_STEPS * row_step);
+        bool overdue = time - track->value_time + row_step >= DROPOUT_STEPS * track->spacing.step;
+        bool holds = sweep->dense || (track < sweep->outputs && !(clocked && overdue));
+        sweep->values[track - sweep->first] = holds ? track->value : NAN;
+    }
 }
 
 static bool give_row(struct sweep *sweep, double time, struct error *error)
@@ -111,21 +88,41 @@ static bool give_row(struct sweep *sweep, double time, struct error *error)
     return timeline_row(sweep->timeline, sweep->row, error);
 }
 
-// With no stamp to show it, time that passed with no entry must be told in another way.
+// Time that passed with no entry needs rows, to show it if no stamp does or to hold the inputs.
 static bool bridge(struct sweep *sweep, double time, struct error *error)
 {
     double step = sweep->leader->spacing.step, empty = round((time - sweep->last_time) / step) - 1;
-    if (sweep->timeline->stamp || step == 0 || !(empty > 0))
+    bool stamped = sweep->timeline->stamp;
+    if ((stamped && !sweep->gridded) || step == 0 || !(empty > 0))
         return true;
-    if (!sweep->dense && empty > MOST_EMPTY_ROWS) {
-        timeline_gap(sweep->timeline);
+    if (!sweep->dense && empty > (sweep->gridded ? MOST_SILENT_ROWS : MOST_EMPTY_ROWS)) {
+        if (!stamped)
+            timeline_gap(sweep->timeline);
         return true;
     }
     if (sweep->dense && (double)sweep->empty_rows + empty > MOST_DENSE_ROWS)
         return error_set(error, ERROR_LIMIT, "its times span more than %d steps", MOST_DENSE_ROWS);
     sweep->empty_rows += (uint64_t)empty;
-    for (size_t i = 1; i <= (size_t)empty; i++)
+    for (size_t i = 1; i <= (size_t)empty; i++) {
+        hold_values(sweep, sweep->last_time + (double)i * step);
         if (!give_row(sweep, sweep->last_time + (double)i * step, error))
+            return false;
+    }
+    return true;
+}
+
+static bool take_values(struct sweep *sweep, double time, struct error *error)
+{
+    struct track *leader = sweep->gridded ? NULL : sweep->leader;
+    double reach = sweep->leader->spacing.step / 2;
+    hold_values(sweep, time);
+    if (leader && !track_take(leader, time, 0, &sweep->values[leader - sweep->first], error))
+        return false;
+    reach = leader ? fmin(reach, (track_next_time(leader) - time) / 2) : reach;
+    for (struct track *track = sweep->first; track < sweep->end; track++)
+        if ((track != leader &&
+             !track_take(track, time, reach, &sweep->values[track - sweep->first], error)) ||
+            !timeline_check_hour(sweep->timeline, &track->spacing, error))
             return false;
     return true;
 }
@@ -133,21 +130,10 @@ static bool bridge(struct sweep *sweep, double time, struct error *error)
 static bool give_rows(struct sweep *sweep, struct error *error)
 {
     for (double time; (time = next_row_time(sweep)) < INFINITY && !pace_interrupted();
-         sweep->last_time = time) {
-        for (struct track *track = sweep->first; track < sweep->end && !sweep->dense; track++)
-            sweep->values[track - sweep->first] = NAN;
-        if (!bridge(sweep, time, error) ||
-            !take_value(sweep->leader, time, 0, &sweep->values[sweep->leader - sweep->first],
-                        error))
+         sweep->last_time = time)
+        if (!bridge(sweep, time, error) || !take_values(sweep, time, error) ||
+            !give_row(sweep, time, error))
             return false;
-        double reach = fmin(sweep->leader->spacing.step, next_time(sweep->leader) - time) / 2;
-        for (struct track *track = sweep->first; track < sweep->end; track++)
-            if (track != sweep->leader &&
-                !take_value(track, time, reach, &sweep->values[track - sweep->first], error))
-                return false;
-        if (!give_row(sweep, time, error))
-            return false;
-    }
     return true;
 }
 
@@ -155,6 +141,10 @@ static void explain(const struct pivot *pivot, const struct sweep *sweep)
 {
     const struct timeline *timeline = sweep->timeline;
     const char *leader = timeline->columns[sweep->leader - pivot->tracks].name;
+    if (sweep->gridded)
+        print_note("%s: the times of %s are uneven, so each value went to the nearest of evenly "
+                   "spaced rows",
+                   timeline->name, leader);
     for (const struct track *track = sweep->first; track < sweep->end; track++) {
         const char *name = timeline->columns[track - pivot->tracks].name;
         if (track->rises && track->falls)
@@ -178,15 +168,26 @@ bool pivot_finish(struct pivot *pivot, struct timeline *timeline, struct error *
     double row[2 * CHANNEL_LIMIT + 2];
     for (size_t i = 0; i <= pivot->count; i++)
         row[i] = NAN;
-    struct sweep sweep = {pivot->tracks + stamps, pivot->tracks + pivot->count,
-                          pivot->tracks + stamps, timeline,
-                          pivot->dense,           row,
-                          row + stamps,           NAN};
+    struct sweep sweep = {.first = pivot->tracks + stamps,
+                          .outputs = pivot->tracks + stamps + pivot->inputs,
+                          .end = pivot->tracks + pivot->count,
+                          .leader = pivot->tracks + stamps,
+                          .timeline = timeline,
+                          .dense = pivot->dense,
+                          .row = row,
+                          .values = row + stamps,
+                          .last_time = NAN};
     for (struct track *track = sweep.first; track < sweep.end; track++) {
-        if (!rewind_track(track, error))
+        if (!track_rewind(track, error))
             return false;
+        if (track_overlaps(track))
+            return timeline_refuse_overlap(timeline, track->turn, error);
+        // The table counted a day more for each block of bare times that started over.
+        if (timeline->outline.time.time_of_day && !pivot->interleaved)
+            track->offset = DAY_S * round((sweep.first->first_time - track->first_time) / DAY_S);
         sweep.leader = track->count >= sweep.leader->count ? track : sweep.leader;
     }
+    sweep.gridded = !sweep.leader->regular && sweep.leader->count >= FEWEST_TELLING_VALUES;
     if (!give_rows(&sweep, error))
         return false;
     explain(pivot, &sweep);

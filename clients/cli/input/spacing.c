@@ -5,6 +5,8 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "proto/table/moment.h"
+
 // As in a session, a change of stamp is a gap if it is this many times what its rows account for.
 static const double GAP = 1.5;
 // The share of a step by which times that have left their stamps are led back.
@@ -14,6 +16,7 @@ enum {
     MOST_PASSES = 16,
     MOST_WEIGHT = 16384,
     FEWEST_UNEQUAL_STEPS = 32,
+    ROWS_FOR_EACH_GAP = 10,
     ROWS_FOR_EACH_SLIP = 200,
     FEWEST_LIVE_ROWS = 256
 };
@@ -100,14 +103,19 @@ static struct measure measure_block(const struct block *block)
     return measure;
 }
 
+static bool rows_differ(const struct block *block, size_t first, size_t count)
+{
+    return memcmp(row_at(block, first), row_at(block, first + 1),
+                  (count - 1) * block->width * sizeof(double)) != 0;
+}
+
 // A few rows that come twice, or a few pairs with one stamp, are slips and no sign of rounding.
 static bool shows_rounding(const struct block *block, const struct measure *measure)
 {
     size_t repeats = 0, pairs = 0;
     for (size_t at = 0, size; at < block->count; at += size) {
         size = count_group(block, at);
-        bool differ = memcmp(row_at(block, at), row_at(block, at + 1),
-                             (size - 1) * block->width * sizeof(double)) != 0;
+        bool differ = rows_differ(block, at, size);
         if (differ && size > 2)
             return true;
         pairs += differ;
@@ -161,6 +169,18 @@ static void spread(struct spacing *spacing, const struct block *block, size_t fi
         spacing->last_time = *row_at(block, first + i) = start + (double)(i + 1) * step;
 }
 
+// Sorted by local time, the hour that the clocks repeat in autumn has two rows for each stamp.
+static void end_group(struct spacing *spacing)
+{
+    if (spacing->repeats == 2) {
+        spacing->doubled_from = spacing->doubled++ ? spacing->doubled_from : spacing->last_stamp;
+        return;
+    }
+    if (spacing->unlike > 1 && spacing->last_stamp - spacing->doubled_from == HOUR_S)
+        spacing->doubled_hour = spacing->doubled_from;
+    spacing->doubled = spacing->unlike = 0;
+}
+
 void spacing_take(struct spacing *spacing, double *rows, size_t count, size_t width)
 {
     const struct block block = {rows, count, width};
@@ -181,8 +201,10 @@ void spacing_take(struct spacing *spacing, double *rows, size_t count, size_t wi
             spacing->setbacks += change < 0;
             if (gap || !(change > 0))
                 spacing->last_time = gap ? fmax(stamp - step, spacing->last_time) : stamp - step;
+            end_group(spacing);
             spacing->repeats = 0;
         }
+        spacing->unlike += size == 2 && rows_differ(&block, at, size);
         spacing->last_stamp = stamp;
         if (spacing->rounded)
             spread(spacing, &block, at, size);
@@ -190,4 +212,9 @@ void spacing_take(struct spacing *spacing, double *rows, size_t count, size_t wi
             spacing->last_time = stamp;
         spacing->repeats += size;
     }
+}
+
+bool spacing_is_irregular(const struct spacing *spacing, size_t rows)
+{
+    return ROWS_FOR_EACH_GAP * spacing->gaps > rows;
 }

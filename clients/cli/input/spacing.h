@@ -17,9 +17,16 @@ struct spacing {
     bool live;    // the next rows may be too few to tell how fast the rig runs
     bool rounded; // so coarsely that rows would seem repeated or lost
 
+    double doubled_hour; // the start of an hour, and no more, whose stamps each came twice; or 0
+
+    // The stamps in a row that came twice, those of them with other values, and the first.
+    size_t doubled, unlike;
+    double doubled_from;
     size_t repeats; // the rows so far with the last stamp
     double last_stamp, last_time;
 };
 
 // Takes the next rows, oldest first. If their stamps are rounded, it puts the times in their place.
 void spacing_take(struct spacing *spacing, double *rows, size_t count, size_t width);
+// Whether gaps are too common among that many rows to be losses from a record kept by the clock.
+bool spacing_is_irregular(const struct spacing *spacing, size_t rows);

@@ -104,13 +104,19 @@ static bool deal(struct spool *whole, struct spool halves[2], struct error *erro
 }
 
 // Merges a run of each half at a time.
-static bool merge(struct spool halves[2], struct spool *whole, bool *sorted, struct error *error)
+static bool merge(struct spool halves[2], struct spool *whole, bool *sorted, int64_t *crossings,
+                  struct error *error)
 {
     *sorted = true;
+    size_t last_side = 0;
     for (double last = -INFINITY; spool_row(&halves[0]) || spool_row(&halves[1]);) {
         const double *one = spool_row(&halves[0]), *other = spool_row(&halves[1]);
         size_t side =
             !one || (other && ((*one < last) == (*other < last) ? *other < *one : *one < last));
+        // Where two exports overlap, each copy brings a crossing there and one back.
+        bool copy = one && other && memcmp(one, other, row_bytes(whole)) == 0;
+        *crossings += (side != last_side) - 2 * copy;
+        last_side = side;
         *sorted &= *spool_row(&halves[side]) >= last;
         last = *spool_row(&halves[side]);
         if (!move_row(&halves[side], whole, error))
@@ -120,12 +126,12 @@ static bool merge(struct spool halves[2], struct spool *whole, bool *sorted, str
 }
 
 // A natural merge sort, which takes few passes over rows that are nearly in order.
-bool spool_sort(struct spool *spool, struct error *error)
+bool spool_sort(struct spool *spool, int64_t *crossings, struct error *error)
 {
     bool well = true;
     for (bool sorted = false; well && !sorted;) {
         struct spool halves[2] = {{spool->width}, {spool->width}};
-        well = deal(spool, halves, error) && merge(halves, spool, &sorted, error);
+        well = deal(spool, halves, error) && merge(halves, spool, &sorted, crossings, error);
         spool_clear(&halves[0]);
         spool_clear(&halves[1]);
     }

@@ -28,7 +28,8 @@ bool spool_load(struct spool *spool, struct error *error);
 void spool_clear(struct spool *spool);
 
 // Puts the rows of a rewound spool in the order of their first values, and rewinds it again.
-bool spool_sort(struct spool *spool, struct error *error);
+// `crossings` grows each time that rows of one rising run give way to another's, unless as copies.
+bool spool_sort(struct spool *spool, int64_t *crossings, struct error *error);
 
 // The next row to read, or NULL at the end of a block.
 static inline double *spool_row(const struct spool *spool)

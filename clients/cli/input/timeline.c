@@ -58,6 +58,24 @@ static void convert_times(struct timeline *timeline)
     }
 }
 
+bool timeline_refuse_overlap(const struct timeline *timeline, double stamp, struct error *error)
+{
+    const struct table_column *time = &timeline->outline.time;
+    struct timescale scale = timescale_find(time, timeline->unit, stamp);
+    return error_set(error, ERROR_INVALID,
+                     "%s: near %s, the same times come twice with other values, as when clocks go "
+                     "back in autumn or a logger restarts; export the times in UTC or with their "
+                     "zone, or split the file there",
+                     timeline->name, timescale_phrase(&scale, time, stamp).text);
+}
+
+bool timeline_check_hour(const struct timeline *timeline, const struct spacing *spacing,
+                         struct error *error)
+{
+    return !timeline->outline.time.time || spacing->doubled_hour == 0 ||
+           timeline_refuse_overlap(timeline, spacing->doubled_hour, error);
+}
+
 static void explain_time(const struct timeline *timeline, double first, bool whole)
 {
     const struct timescale *scale = &timeline->scale;
@@ -76,6 +94,9 @@ static void explain_time(const struct timeline *timeline, double first, bool who
         print_note("%s: %s looks like the time, but has no unit; give --time-unit to take the "
                    "period from it",
                    name, time.text);
+    } else if (spacing_is_irregular(&timeline->spacing, timeline->spool.held) &&
+               !timeline->outline.long_form) {
+        print_note("%s: %s is too uneven to give a period; name it with --time", name, time.text);
     } else if (step > 0 && step <= LONGEST_PERIOD_S &&
                (whole || timeline->spool.held >= FEWEST_LIVE_ROWS)) {
         *timeline->period_s = step;
@@ -120,6 +141,8 @@ static bool pass_block(struct timeline *timeline, bool whole, struct error *erro
         timeline->spacing.live = !whole;
         spacing_take(&timeline->spacing, spool->block, spool->held, spool->width);
     }
+    if ((timeline->refused = !timeline_check_hour(timeline, &timeline->spacing, error)))
+        return false;
     if (first && has_time(timeline))
         explain_time(timeline, first_time(spool), whole);
     else if (first && timeline->unit)

@@ -31,6 +31,12 @@ bool timeline_begin(struct timeline *timeline, struct table_outline outline,
 bool timeline_row(struct timeline *timeline, const double *values, struct error *error);
 void timeline_gap(struct timeline *timeline);
 
+// Fails, since rows near that stamp cannot be put in order.
+bool timeline_refuse_overlap(const struct timeline *timeline, double stamp, struct error *error);
+// Fails if the spacing shows that a repeated hour of local time was sorted into one.
+bool timeline_check_hour(const struct timeline *timeline, const struct spacing *spacing,
+                         struct error *error);
+
 // Passes on all that need not wait for the end.
 bool timeline_release(struct timeline *timeline, struct error *error);
 bool timeline_finish(struct timeline *timeline, struct error *error);

@@ -1,6 +1,7 @@
 #include "clients/cli/input/timescale.h"
 
 #include <math.h>
+#include <time.h>
 
 #include "proto/table/times.h"
 
@@ -33,4 +34,16 @@ const char *timescale_doubt(const struct timescale *scale, double stamp, double 
     if (like_date && step > 0 && step <= 1)
         return "days";
     return step >= LONGEST_PLAUSIBLE_STEP_S ? "a smaller unit" : NULL;
+}
+
+struct phrase timescale_phrase(const struct timescale *scale, const struct table_column *column,
+                               double stamp)
+{
+    double seconds = timescale_seconds(scale, stamp);
+    struct phrase phrase = phrase_format("%.10g%s", seconds, scale->known ? " s" : "");
+    struct tm parts;
+    if ((column->time || scale->unix_unit) && fabs(seconds) < 1e12 &&
+        gmtime_r(&(time_t){(time_t)seconds}, &parts))
+        strftime(phrase.text, sizeof phrase.text, column->time_of_day ? "%T" : "%F %T", &parts);
+    return phrase;
 }

@@ -1,6 +1,7 @@
 // What one unit of a column of times is in seconds.
 #pragma once
 
+#include "clients/cli/print.h"
 #include "proto/table/table.h"
 
 extern const char *const timescale_names[]; // for --time-unit
@@ -16,3 +17,6 @@ struct timescale timescale_find(const struct table_column *column, const char *g
 double timescale_seconds(const struct timescale *scale, double stamp);
 // The unit that is likelier than the assumed seconds, in words, or NULL.
 const char *timescale_doubt(const struct timescale *scale, double stamp, double step);
+// A stamp as a date and time if it is one, and else in seconds.
+struct phrase timescale_phrase(const struct timescale *scale, const struct table_column *column,
+                               double stamp);
