@@ -1,5 +1,7 @@
 #include "proto/table/direction.h"
 
+#include <sys/param.h>
+
 #include "proto/table/course.h"
 #include "proto/table/names.h"
 #include "proto/table/times.h"
@@ -13,14 +15,30 @@ bool direction_is_counter_name(const char *name)
     return strcmp(name, "#") == 0 || name_is_among(span_of(name), words);
 }
 
-static bool refuse(const struct window *window, const struct table_column *column,
-                   struct error *error)
+static bool is_elapsed_name(const char *name)
+{
+    return times_is_name(span_of(name)) ||
+           (strcasestr(name, "time") && !strcasestr(name, "remain") && !strcasestr(name, "left"));
+}
+
+// Of a column that was not taken as the time, since it goes both ways.
+static bool is_unordered_time(const struct window *window, const struct layout *layout,
+                              size_t position)
+{
+    if (layout->shape.kinds[position - 1] != CELL_TIME)
+        return false;
+    struct table_column column = course_column(window, layout, position);
+    struct course course = course_follow(window, layout, position, &(struct moment_reader){0});
+    return times_is_name(span_of(column.name)) && course.dated &&
+           MIN(course.rises, course.falls) > ONE_WAY_MAJORITY;
+}
+
+static bool refuse(const struct window *window, struct table_column column, const char *problem,
+                   const char *choice, struct error *error)
 {
     const char *prefix = window->options->option_prefix;
-    return error_set(error, ERROR_INVALID,
-                     "column %zu (\"%s\") falls steadily; set %sorder to newest-first if it is a "
-                     "time or a record number, or to oldest-first if it counts down",
-                     column->position, column->name, prefix ? prefix : "");
+    return error_set(error, ERROR_INVALID, "column %zu (\"%s\") %s%sorder to %s", column.position,
+                     column.name, problem, prefix ? prefix : "", choice);
 }
 
 bool direction_choose(const struct window *window, struct layout *layout, struct error *error)
@@ -34,13 +52,17 @@ bool direction_choose(const struct window *window, struct layout *layout, struct
         struct moment_reader moments = layout->formats[layout->time].moments;
         struct course course =
             course_follow(window, layout, time->position, time->time ? &moments : NULL);
-        bool sure = time->time || times_is_name(span_of(time->name)) || times_unix_unit(course.low);
+        bool sure = time->time || is_elapsed_name(time->name) || times_unix_unit(course.low);
         if (course_direction(course) == TABLE_NEWEST_FIRST && !sure)
             falling = *time;
         else if (course_direction(course) && sure)
             return true;
     }
     for (size_t position = 0; (position = course_next_position(layout, position));) {
+        if (!time->position && is_unordered_time(window, layout, position))
+            return refuse(window, course_column(window, layout, position),
+                          "is out of order; sort the rows by it, or set ",
+                          "oldest-first if they are in order", error);
         if (layout->shape.kinds[position - 1] != CELL_NUMBER ||
             course_is_wanted(window, layout, position))
             continue;
@@ -53,5 +75,8 @@ bool direction_choose(const struct window *window, struct layout *layout, struct
         if (!falling.position && course_is_even(course) && course.falls > course.rises)
             falling = column;
     }
-    return !falling.position || refuse(window, &falling, error);
+    return !falling.position || refuse(window, falling, "falls steadily; set ",
+                                       "newest-first if it is a time or a record number, or to "
+                                       "oldest-first if it counts down",
+                                       error);
 }

@@ -2,8 +2,8 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <strings.h>
 
+#include "proto/number.h"
 #include "proto/table/names.h"
 #include "proto/table/split.h"
 
@@ -61,6 +61,30 @@ static bool take_other(struct rows *rows, const struct line *line, size_t count)
     return true;
 }
 
+static bool has_word(struct span text, const char *const *words)
+{
+    char copy[NAME_QUOTE_SIZE];
+    name_clean(text, copy, sizeof copy);
+    while (*words && !strcasestr(copy, *words))
+        words++;
+    return *words;
+}
+
+// In other systems 0 is good, so a low code is classic OPC's only once its good one has come.
+static bool is_bad(struct rows *rows, struct span quality)
+{
+    enum { OPC_UNCERTAIN = 64, OPC_GOOD = 192 };
+    static const double OPC_UA_BAD = 0x80000000;
+    static const char *const words[] = {"bad", "fail", "invalid", "timeout", "not connected", NULL};
+    double code = 0;
+    if (quality.length == 0 || span_equals(quality, span_of("Good")))
+        return false;
+    if (!number_parse(quality.text, quality.length, '.', &code))
+        return has_word(quality, words);
+    rows->opc_codes |= code == OPC_GOOD;
+    return code >= OPC_UA_BAD || (rows->opc_codes && code < OPC_UNCERTAIN);
+}
+
 bool entries_take(struct rows *rows, struct series_set *series, const struct line *line,
                   struct error *error)
 {
@@ -81,9 +105,8 @@ bool entries_take(struct rows *rows, struct series_set *series, const struct lin
         return false;
     if (entry.column == SERIES_UNWANTED)
         return true;
-    struct span quality = cell_at(rows, count, roles->quality);
-    bool bad =
-        quality.length >= strlen("bad") && strncasecmp(quality.text, "bad", strlen("bad")) == 0;
+    bool bad = is_bad(rows, cell_at(rows, count, roles->quality)) ||
+               span_equals(cell_at(rows, count, roles->validity), span_of("0"));
     entry.time = rows_convert(rows, TIMES, count, line->number);
     entry.value = bad ? NAN : rows_convert(rows, VALUES, count, line->number);
     return rows->handler->entry(rows->handler->context, &entry, error);

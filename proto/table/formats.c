@@ -107,7 +107,7 @@ static bool choose(const struct window *window, struct layout *layout, size_t in
                                                  !(layout->long_form && options->count)};
     column->time =
         own->times > own->numbers ||
-        (index == layout->time && times_has_numbered_dates(window, layout, column->position));
+        (index == layout->time && times_is_numbered_half(window, layout, column->position));
     // In long form, the first tags may hold text and later ones numbers.
     bool text = own->texts && !own->numbers && !own->times && !layout->long_form;
     if (text && named)

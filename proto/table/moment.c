@@ -1,10 +1,13 @@
 #include "proto/table/moment.h"
 
 #include <ctype.h>
+#include <math.h>
 #include <string.h>
 #include <strings.h>
 #include <sys/param.h>
 #include <time.h>
+
+#include "proto/number.h"
 
 static const struct {
     const char *format;
@@ -128,6 +131,18 @@ static bool names_greenwich(const char *at)
 
 static const char *read_zone(const char *at, double *zone_s)
 {
+    static const struct {
+        const char *name;
+        int hours;
+    } zones[] = {{"WET", 0},  {"WEST", 1}, {"BST", 1},  {"CET", 1},  {"CEST", 2}, {"MEZ", 1},
+                 {"MESZ", 2}, {"EET", 2},  {"EEST", 3}, {"EST", -5}, {"EDT", -4}, {"CST", -6},
+                 {"CDT", -5}, {"MST", -7}, {"MDT", -6}, {"PST", -8}, {"PDT", -7}};
+    for (size_t i = 0; isupper((unsigned char)*at) && at[1] && i < sizeof zones / sizeof *zones;
+         i++)
+        if (strcmp(at, zones[i].name) == 0) {
+            *zone_s = zones[i].hours * HOUR_S;
+            return at + strlen(at);
+        }
     if (*at == 'Z' || names_greenwich(at)) {
         *zone_s = 0;
         at += *at == 'Z' ? 1 : strlen("UTC");
@@ -152,11 +167,41 @@ static const char *read_clock_after_date(const char *at, double *seconds)
     return rest ? rest : read_clock(at, '.', seconds);
 }
 
+// Gives 20240131T130509, and C's "Wed Jan 31 13:05:09 2024", as 2024-01-31 13:05:09.
+static void respell(char text[MOMENT_TEXT_SIZE])
+{
+    struct tm parts = {0};
+    const char *rest = NULL;
+    if (isupper((unsigned char)*text))
+        rest = strptime(text, "%a %b %d %T %Y", &parts);
+    else if (strspn(text, "0123456789") == strlen("20240131"))
+        rest = strptime(text, "%Y%m%dT%H%M%S", &parts);
+    char usual[MOMENT_TEXT_SIZE];
+    size_t length = rest ? strftime(usual, sizeof usual, "%F %T", &parts) : 0;
+    if (length && length + strlen(rest) < sizeof usual) {
+        memcpy(usual + length, rest, strlen(rest) + 1);
+        memcpy(text, usual, length + strlen(rest) + 1);
+    }
+}
+
+static bool read_day_fraction(const struct moment_reader *reader, struct span text, double *seconds)
+{
+    double share = 0;
+    char mark = memchr(text.text, ',', text.length) ? ',' : '.';
+    if (!number_parse(text.text, text.length, mark, &share))
+        return false;
+    *seconds = reader->date_s + round(share * DAY_S * 1000) / 1000 - reader->zone_s;
+    return true;
+}
+
 bool moment_read(struct moment_reader *reader, struct span text, double *seconds)
 {
     char copy[MOMENT_TEXT_SIZE];
+    if (reader->day_fractions)
+        return read_day_fraction(reader, text, seconds);
     if (!terminate(text, copy))
         return false;
+    respell(copy);
     double clock_s = 0, zone_s = reader->zone_s;
     const char *rest = read_clock(copy, ':', &clock_s);
     const char *after_date = rest || reader->dotted_clock ? NULL : read_date(reader, copy);
@@ -166,6 +211,10 @@ bool moment_read(struct moment_reader *reader, struct span text, double *seconds
         rest = read_dotted_clock(copy, &clock_s);
     if (!rest || (*rest && *read_zone(rest, &zone_s)))
         return false;
+    // What was read as hours and minutes.
+    if (reader->minutes_first && !after_date && strchr(copy, ':') == strrchr(copy, ':') &&
+        !strpbrk(copy, ".,"))
+        clock_s /= 60;
     reader->dated = after_date;
     if (!reader->dated && clock_s < reader->clock_s - HALF_DAY_S)
         reader->date_s += DAY_S;

@@ -6,11 +6,13 @@
 
 enum { MOMENT_TEXT_SIZE = 64, HOUR_S = 3600, HALF_DAY_S = 12 * HOUR_S, DAY_S = 24 * HOUR_S };
 
-// Reads one column. Zeroed but for its first three members, it is ready.
+// Reads one column. Zeroed but for its first five members, it is ready.
 struct moment_reader {
     enum table_dates dates; // for 01/02/2024; with TABLE_DATES_AUTO, whichever is a valid date
     bool dotted_clock;      // 09.01.00 is a time of day, although it could be a date
     double zone_s;          // ahead of UTC, for a time that gives no zone itself
+    bool minutes_first;     // 01:30 is 90 s
+    bool day_fractions;     // each time is a share of its day, as in a spreadsheet
 
     char date[MOMENT_TEXT_SIZE]; // the last one read, which the next row usually repeats
     double date_s;               // its midnight; for bare times, the days that have passed

@@ -11,12 +11,13 @@ static const char *const tag_words[] = {
     "field",    "tag",    "tagname",   "tagpath", "varname",     "variable",  "signal", "channel",
     "sensor",   "point",  "pointname", "item",    "metric",      "parameter", "tagid",  "sensorid",
     "entityid", "series", "tags",      "name",    "measurement", NULL};
-static const char *const quality_words[] = {"quality", "dataquality", "status", "statuscode", NULL};
+static const char *const quality_words[] = {"quality",    "dataquality", "status",
+                                            "statuscode", "opcquality",  NULL};
 static const char *const unit_words[] = {"unit", "units", "uom", "engunits", "einheit", NULL};
 // InfluxDB's own columns, and those that may change within one series.
-static const char *const idle_words[] = {"result",  "table",    "start",       "stop",
-                                         "comment", "note",     "description", "marker",
-                                         "vvalue",  "validity", "annotation",  NULL};
+static const char *const idle_words[] = {"result",  "table",      "start",       "stop",
+                                         "comment", "note",       "description", "marker",
+                                         "vvalue",  "annotation", NULL};
 
 static bool is_chosen(const char *chosen, struct span name, size_t position)
 {
@@ -69,6 +70,8 @@ bool roles_find(const struct table_options *options, const struct span *names, s
             add_part(roles, position, 0, &best_rank);
         else if (name_is_among(name, quality_words))
             roles->quality = position;
+        else if (name_is_among(name, (const char *[]){"validity", NULL}))
+            roles->validity = position;
         else if (name_is_among(name, unit_words))
             roles->unit = position;
         else if (!other && !options->tag_column && (kind == CELL_TEXT || rank != SIZE_MAX))

@@ -7,7 +7,7 @@ enum { TAG_PART_LIMIT = 16 };
 
 // Positions from 1, or 0 for none.
 struct tag_roles {
-    size_t value, quality, unit;
+    size_t value, quality, validity, unit;
     // The columns that tell the series apart, with the likeliest tag first.
     size_t parts[TAG_PART_LIMIT], part_count;
     bool declared; // the header's words leave no doubt that it is long form

@@ -138,6 +138,26 @@ static bool take_pairs(struct rows *rows, const struct line *line, struct error 
     return take_cells(rows, line, rows->layout->count, error);
 }
 
+// A logger that was set up anew may go on in the same file, with its columns in other places.
+static bool check_new_header(const struct rows *rows, const struct line *line, size_t count,
+                             struct error *error)
+{
+    const struct layout *layout = rows->layout;
+    const struct table_column *moved = NULL;
+    for (size_t i = 0, found[2]; i < layout->count; i++) {
+        const struct table_column *column = &layout->columns[i];
+        if (!*column->name || name_find(column->name, rows->cells, count, found) != 1)
+            return true;
+        bool stays =
+            found[0] + 1 == column->position || found[0] + 1 == layout->formats[i].date_position;
+        moved = stays ? moved : column;
+    }
+    return !moved ||
+           error_set(error, ERROR_INVALID,
+                     "line %llu: a new header moves \"%s\" to another column; split the file there",
+                     (unsigned long long)line->number, moved->name);
+}
+
 // A line that does not plainly start like a row, or has the wrong width.
 static bool take_unusual(struct rows *rows, const struct line *line, size_t count,
                          struct error *error)
@@ -157,6 +177,8 @@ static bool take_unusual(struct rows *rows, const struct line *line, size_t coun
         return true;
     }
     struct fit fit = shape_fit(shape, rows->cells, count);
+    if (!fit.values && count >= shape->width && !check_new_header(rows, line, count, error))
+        return false;
     bool valued = fit.values || (fit.dashes && !fit.words && !rows->restarted);
     if (fit.sized && valued && !fit.labelled && !(rows->restarted && fit.words))
         return take_cells(rows, line, count, error);

@@ -16,6 +16,7 @@ struct rows {
     // Lines since the last row. They count as samples, or as a gap, only if data follow them.
     uint64_t waiting, first_empty_line;
     bool started, interrupted, restarted;
+    bool opc_codes; // in long form, the qualities are classic OPC's
 };
 
 bool rows_take(struct rows *rows, const struct line *line, struct error *error);

@@ -3,6 +3,7 @@
 #include <search.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <strings.h>
 #include <sys/param.h>
 
 #include "proto/table/names.h"
@@ -179,6 +180,20 @@ static bool add_series(struct series_set *set, const char *key, struct span unit
     return true;
 }
 
+static bool check_unit(struct series *series, struct span unit, struct error *error)
+{
+    char now[CHANNEL_UNIT_SIZE], name[NAME_QUOTE_SIZE];
+    if (unit.length == 0 || span_equals(unit, span_of(series->unit)))
+        return true;
+    if (!*series->unit)
+        name_clean(unit, series->unit, sizeof series->unit);
+    struct span tag = span_between(series->key, strchrnul(series->key, part_end));
+    return strcasecmp(name_clean(unit, now, sizeof now), series->unit) == 0 ||
+           error_set(error, ERROR_INVALID,
+                     "the unit of \"%s\" changes from %s to %s; convert its values to one unit",
+                     name_clean(tag, name, sizeof name), series->unit, now);
+}
+
 bool series_find(struct series_set *set, const struct span *parts, size_t count, struct span unit,
                  struct table_entry *entry, struct error *error)
 {
@@ -196,8 +211,10 @@ bool series_find(struct series_set *set, const struct span *parts, size_t count,
     entry->first = !found;
     if (!found && !add_series(set, key, unit, error))
         return false;
-    entry->column = (found ? series_of(*found) : set->all[set->count - 1])->column;
-    return true;
+    struct series *series = found ? series_of(*found) : set->all[set->count - 1];
+    entry->column = series->column;
+    return !set->options->count || series->column == SERIES_UNWANTED ||
+           check_unit(series, unit, error);
 }
 
 size_t series_column_count(const struct series_set *set)

@@ -191,17 +191,29 @@ static bool holds_numbered_dates(const struct window *window, const struct layou
                                  size_t position)
 {
     struct table_column column = course_column(window, layout, position);
-    return is_date_name(column.name) &&
+    return layout->shape.kinds[position - 1] == CELL_NUMBER && is_date_name(column.name) &&
            moment_set_date(&(struct moment_reader){0},
                            course_follow(window, layout, position, NULL).first.text);
+}
+
+static bool holds_day_fractions(const struct window *window, const struct layout *layout,
+                                size_t position)
+{
+    struct table_column column = course_column(window, layout, position);
+    if (position == 1 || !times_is_name(span_of(column.name)) || times_column_unit_s(&column) > 0)
+        return false;
+    struct course course = course_follow(window, layout, position, NULL);
+    return course.low >= 0 && course.high < 1 && holds_numbered_dates(window, layout, position - 1);
 }
 
 static enum part part_held(const struct window *window, const struct layout *layout,
                            size_t position)
 {
     enum cell_kind kind = layout->shape.kinds[position - 1];
-    if (kind == CELL_NUMBER && holds_numbered_dates(window, layout, position))
+    if (holds_numbered_dates(window, layout, position))
         return PART_DATE;
+    if (kind == CELL_NUMBER && holds_day_fractions(window, layout, position))
+        return PART_CLOCK;
     struct moment_reader reader = {.dotted_clock = is_dotted_clock(window, layout, position)};
     struct course course = course_follow(window, layout, position, &reader);
     if (kind != CELL_TIME && 2 * course.read <= layout->shape.rows)
@@ -222,11 +234,13 @@ static size_t find_other_half(const struct window *window, const struct layout *
     return 0;
 }
 
-bool times_has_numbered_dates(const struct window *window, const struct layout *layout,
-                              size_t position)
+bool times_is_numbered_half(const struct window *window, const struct layout *layout,
+                            size_t position)
 {
-    return position && holds_numbered_dates(window, layout, position) &&
-           find_other_half(window, layout, position, PART_DATE);
+    if (!position || layout->shape.kinds[position - 1] != CELL_NUMBER)
+        return false;
+    enum part own = part_held(window, layout, position);
+    return own != PART_NONE && find_other_half(window, layout, position, own);
 }
 
 // The column's own heading comes before the others', and before a line such as "Time zone: UTC+2".
@@ -262,6 +276,11 @@ static struct line choose_order(const struct window *window, const struct layout
     return either ? day.first : (struct line){0};
 }
 
+static bool is_minutes_heading(const char *text)
+{
+    return strcasestr(text, "mm:ss") && !strcasestr(text, "h:mm");
+}
+
 bool times_choose(const struct window *window, struct layout *layout, size_t index,
                   struct error *error)
 {
@@ -283,8 +302,10 @@ bool times_choose(const struct window *window, struct layout *layout, size_t ind
     }
     column->time_of_day = dates == 0;
     column->unsure = unsure.number;
-    format->moments = (struct moment_reader){order, is_dotted_clock(window, layout, position),
-                                             find_zone_s(window, layout, column)};
+    format->moments = (struct moment_reader){
+        order, is_dotted_clock(window, layout, position), find_zone_s(window, layout, column),
+        is_minutes_heading(column->name) || is_minutes_heading(column->unit),
+        layout->shape.kinds[position - 1] == CELL_NUMBER};
     return !column->unsure || format->optional ||
            formats_refuse(unsure, format->label, "may start with the day or with the month; set ",
                           window->options->option_prefix, "dates to day-first or month-first",

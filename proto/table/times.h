@@ -15,9 +15,9 @@ bool times_is_name(struct span name);
 // also go one way.
 size_t times_find(const struct window *window, const struct layout *layout);
 
-// Whether a column of numbers holds the dates for the times of day beside it.
-bool times_has_numbered_dates(const struct window *window, const struct layout *layout,
-                              size_t position);
+// Whether a column of numbers holds dates or times of day, with the other half beside it.
+bool times_is_numbered_half(const struct window *window, const struct layout *layout,
+                            size_t position);
 
 // Completes a column that holds dates or times. Fails if they could be read in two ways.
 bool times_choose(const struct window *window, struct layout *layout, size_t index,

@@ -150,11 +150,12 @@ def on_change(entries, deadband=0):
             yield [stamp, tag, value]
 
 
-def test_an_input_logged_on_change_holds_from_before_the_first_output(ctl):
-    rows = list(step_test(400))
+@pytest.mark.parametrize("rows", [list(step_test(400)), stamped(int, [[1, y] for _, y in ROWS])],
+                         ids=["steps", "one value"])
+def test_an_input_logged_on_change_holds_from_before_the_first_output(ctl, rows):
     entries = [entry for entry in on_change(tagged(rows)) if entry[1] == "u"]
     entries[0][0] = -5000
-    entries += [[t, "y", y] for t, _, y in rows] + [[900, "u", 1]]
+    entries += [[t, "y", y] for t, _, y in rows] + [[900, "u", 1]] * (len(entries) > 1)
     assert identify(ctl, entries, "t,tag,value", "--time", "t")[1] == identify(
         ctl, rows, "t,u,y", "--time", "t")[1]
 
@@ -212,6 +213,11 @@ def test_a_column_that_may_count_down_is_not_guessed_at(ctl, plain, header):
     assert identify(ctl, rows, header, "--order", "oldest-first")[1]["y_pred"] == plain
     rows = stamped(lambda t: 2 * t)[::-1]
     assert identify(ctl, rows, header, "--order", "newest-first")[1]["y_pred"] == plain
+
+
+def test_dated_rows_in_no_order_are_refused(ctl):
+    ctl.write("in.csv", sorted(DATED, key=lambda row: row[2]), "time,u,y")
+    assert "is out of order" in ctl("identify", "in.csv", *CHEAP, status=1).stderr
 
 
 @pytest.mark.parametrize("day, name", [(45426, "Time"), (45426, "Date"), (20240514, "Time")])

@@ -72,8 +72,9 @@ static void hold_values(struct sweep *sweep, double time)
 {
     double row_step = sweep->leader->spacing.step;
     for (const struct track *track = sweep->first; track < sweep->end; track++) {
+        // A few changes may be evenly spaced by chance, but hardly one in each row.
         bool clocked = track->regular && (track->count >= FEWEST_TELLING_VALUES ||
-                                          track->spacing.step < DROPOUT_STEPS * row_step);
+                                          fabs(track->spacing.step - row_step) < row_step / 2);
         bool overdue = time - track->value_time + row_step >= DROPOUT_STEPS * track->spacing.step;
         bool holds = sweep->dense || (track < sweep->outputs && !(clocked && overdue));
         sweep->values[track - sweep->first] = holds ? track->value : NAN;

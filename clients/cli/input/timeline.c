@@ -88,17 +88,20 @@ static void explain_time(const struct timeline *timeline, double first, bool who
         print_note("%s: %s is taken as seconds, which gives a period of %s s; if it is in %s, give "
                    "--time-unit",
                    name, time.text, period.text, doubt);
-    if (timeline->stamp == TABLE_TIME || !timeline->period_s)
+    size_t rows = timeline->spool.held;
+    bool uneven = !timeline->outline.long_form && !timeline->outline.time.unsure &&
+                  rows >= FEWEST_LIVE_ROWS && spacing_is_irregular(&timeline->spacing, rows);
+    if (uneven)
+        print_note("%s: %s is too uneven for one period, so time constants will be off; in long "
+                   "form, the values would go to evenly spaced rows",
+                   name, time.text);
+    if (timeline->stamp == TABLE_TIME || !timeline->period_s || uneven)
         return;
     if (!scale->known) {
         print_note("%s: %s looks like the time, but has no unit; give --time-unit to take the "
                    "period from it",
                    name, time.text);
-    } else if (spacing_is_irregular(&timeline->spacing, timeline->spool.held) &&
-               !timeline->outline.long_form) {
-        print_note("%s: %s is too uneven to give a period; name it with --time", name, time.text);
-    } else if (step > 0 && step <= LONGEST_PERIOD_S &&
-               (whole || timeline->spool.held >= FEWEST_LIVE_ROWS)) {
+    } else if (step > 0 && step <= LONGEST_PERIOD_S && (whole || rows >= FEWEST_LIVE_ROWS)) {
         *timeline->period_s = step;
         print_note("%s: the period is %s s, from %s", name, period.text, time.text);
     } else {
@@ -141,7 +144,8 @@ static bool pass_block(struct timeline *timeline, bool whole, struct error *erro
         timeline->spacing.live = !whole;
         spacing_take(&timeline->spacing, spool->block, spool->held, spool->width);
     }
-    if ((timeline->refused = !timeline_check_hour(timeline, &timeline->spacing, error)))
+    timeline->refused = !timeline_check_hour(timeline, &timeline->spacing, error);
+    if (timeline->refused)
         return false;
     if (first && has_time(timeline))
         explain_time(timeline, first_time(spool), whole);
