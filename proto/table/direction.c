@@ -28,8 +28,12 @@ static bool is_unordered_time(const struct window *window, const struct layout *
     if (layout->shape.kinds[position - 1] != CELL_TIME)
         return false;
     struct table_column column = course_column(window, layout, position);
-    struct course course = course_follow(window, layout, position, &(struct moment_reader){0});
-    return times_is_name(span_of(column.name)) && course.dated &&
+    struct course day =
+        course_follow(window, layout, position, &(struct moment_reader){TABLE_DAY_FIRST});
+    struct course month =
+        course_follow(window, layout, position, &(struct moment_reader){TABLE_MONTH_FIRST});
+    struct course course = month.read > day.read ? month : day;
+    return times_is_name(span_of(column.name)) && course.dated && !course_direction(course) &&
            MIN(course.rises, course.falls) > ONE_WAY_MAJORITY;
 }
 

@@ -199,8 +199,10 @@ def test_times_that_come_twice_are_not_sorted_into_one(ctl, rows, header):
      "time,tag,value"),
     (stamped(lambda t: START + 2 * t)[::-1], "created,u,y"),
     (stamped(int)[::-1], "No.,u,y"),
+    (stamped(lambda t: date(7 * 86400 * t, "%m/%d/%Y")), "Date,u,y"),
     ([[t, 500 - 2 * t, *row] for t, row in enumerate(ROWS)], "Record,remaining,u,y")],
-    ids=["autumn", "overlap", "backfill", "blocks past midnight", "Unix", "number", "countdown"])
+    ids=["autumn", "overlap", "backfill", "blocks past midnight", "Unix", "number", "weekly",
+         "countdown"])
 def test_the_order_of_rows_is_found(ctl, plain, rows, header):
     assert identify(ctl, rows, header)[1]["y_pred"] == plain
 
