@@ -249,7 +249,20 @@ static double linear_models_kept(void)
     return count;
 }
 
+// An unstable model fits it well.
+static double trust_in_a_record_that_runs_backwards(void)
+{
+    static double rows[1000][2];
+    run = run_start(SISO "}", 1000);
+    process = process_start(&(struct process_kind){.slow = 10, .noise = 0.005, .hold = 50}, seed);
+    for (size_t t = 1000; t-- > 0;)
+        process_step(&process, rows[t]);
+    run_push(&run, *rows, 1000);
+    return pitfall_adequate();
+}
+
 static const struct pitfall pitfalls[] = {
+    PITFALL(trust_in_a_record_that_runs_backwards, 1, 0.5),
     PITFALL(parameters_of_three_lags_and_three_inputs, 1, 10),
     PITFALL(linear_models_kept, 1, 10),
     PITFALL(error_of_a_sharp_curve_behind_a_quiet_sensor, 5, 1.05),

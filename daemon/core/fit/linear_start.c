@@ -23,7 +23,7 @@ struct work {
 };
 
 // The Schur-Cohn test.
-static bool is_stable(const double *a, size_t order)
+bool linear_is_stable(const double *a, size_t order)
 {
     double now[OBSERVER_ORDER_LIMIT], lower[OBSERVER_ORDER_LIMIT];
     memcpy(now, a, order * sizeof *a);
@@ -40,7 +40,7 @@ static bool is_stable(const double *a, size_t order)
 
 void linear_stabilize(double *a, size_t order)
 {
-    for (int halvings = 12; halvings >= 0 && !is_stable(a, order); halvings--)
+    for (int halvings = 12; halvings >= 0 && !linear_is_stable(a, order); halvings--)
         for (size_t i = 0; i < order; i++)
             a[i] = halvings ? a[i] * pow(1 - ldexp(1, -halvings), (double)i + 1) : 0;
 }

@@ -44,6 +44,8 @@ static inline const double *linear_poles(const struct linear_model *model)
 // About how many rows the output takes to move by its own spread.
 size_t linear_time_scale(const struct series *series);
 
+// Whether y(t) = a[0] y(t-1) + a[1] y(t-2) ... dies away.
+bool linear_is_stable(const double *a, size_t order);
 // Draws the roots of 1 - a[0] z^-1 - ... in toward zero until they are inside the unit circle.
 void linear_stabilize(double *a, size_t order);
 // values = values / (1 - a[0] q^-1 - ...), reading `order` values before the start.

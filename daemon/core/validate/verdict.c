@@ -2,11 +2,14 @@
 
 #include <math.h>
 
+#include "daemon/core/fit/linear_start.h"
 #include "daemon/core/validate/advice.h"
 
 const char *const verdict_names[] = {"undecided", "adequate", "inadequate"};
 
 enum { FEWEST_RESIDUALS = 50, FEWEST_SPARSE_RESIDUALS = 5, FEWEST_FORECASTS = 4 };
+// A model that would grow so much within the window is plainly unstable.
+enum { DOUBLINGS = 4 };
 
 // A model shows skill if its error is under this share of a trivial guess's.
 static const double ONE_STEP_SKILL = 0.95;
@@ -124,6 +127,28 @@ static bool is_pinned_down(struct judgement *judgement, const struct evidence *e
     return driven && !(share > LARGEST_UNCERTAINTY);
 }
 
+// An unstable plant stays in range only under feedback. Without that, it is what a stable one looks
+// like backwards. Slow growth may be an integrator's.
+static bool is_causal(struct judgement *judgement, const struct evidence *evidence, size_t output)
+{
+    const struct standing *standing = &evidence->ensemble->standings[output];
+    const struct observer *observer = &standing->leader->predictor->observer;
+    size_t inputs = evidence->channels->inputs;
+    double a[OBSERVER_ORDER_LIMIT];
+    for (size_t i = 0; i < observer->order; i++)
+        a[i] = observer->coefficients[i] *
+               exp2(-(double)(i + 1) * DOUBLINGS / (double)evidence->window.count);
+    bool held = !standing->findings || linear_is_stable(a, observer->order);
+    for (size_t i = 0; !held && i < inputs; i++)
+        held = standing->findings[i].feedback;
+    if (!held)
+        advise(judgement,
+               "the model of %s is unstable, yet no feedback is seen to hold it: check that the "
+               "oldest sample comes first, and that every input is logged",
+               evidence->channels->names[inputs + output]);
+    return held;
+}
+
 static bool has_excuse(struct judgement *judgement, const struct evidence *evidence, size_t output)
 {
     size_t channel = evidence->channels->inputs + output;
@@ -174,7 +199,8 @@ static enum verdict decide(struct judgement *judgement, const struct evidence *e
         return VERDICT_UNDECIDED;
     }
     bool pinned = is_pinned_down(judgement, evidence, output);
-    if (!shows_skill(judgement, evidence, name) || !pinned)
+    if (!shows_skill(judgement, evidence, name) || !pinned ||
+        !is_causal(judgement, evidence, output))
         return VERDICT_UNDECIDED;
     if (judgement->leader_lags) {
         advise(judgement,
