@@ -9,7 +9,7 @@
 #include "daemon/service/request.h"
 #include "proto/now.h"
 
-enum { TICK_MS = 20, SECOND_MS = 1000 };
+enum { TICK_MS = 20, SECOND_MS = 1000, VISITS_AT_ONCE = 200 };
 // A rig is late once it has been quiet for this many of its usual gaps.
 enum { SILENT_GAPS = 5, REORDER_GAPS = 3 };
 
@@ -105,11 +105,22 @@ static void check_arrivals(struct hosted *hosted, uint64_t now_ms)
         clock->rate = 0;
 }
 
+// Thousands of sessions are visited in parts, so that no reply waits long.
 static void on_second(uv_timer_t *timer)
 {
     struct service *service = timer->data;
-    for (size_t i = 0; i < service->session_count; i++)
-        check_arrivals(service->sessions[i], uv_now(service->loop));
+    struct round *round = &service->round;
+    size_t end = MIN(round->visited + VISITS_AT_ONCE, service->session_count);
+    for (; round->visited < end; round->visited++) {
+        struct hosted *hosted = service->sessions[round->visited];
+        check_arrivals(hosted, uv_now(service->loop));
+        round->snapshots += round->snapshots < SCHEDULE_AT_ONCE && schedule_if_old(hosted);
+    }
+    if (end < service->session_count) {
+        uv_timer_start(timer, on_second, 1, SECOND_MS);
+        return;
+    }
+    *round = (struct round){0};
     schedule_each_second(service);
     upkeep_run(service);
 }

@@ -72,6 +72,9 @@ struct service {
     uv_timer_t feed_timer;
 
     uv_timer_t each_second, tick;
+    struct round {
+        size_t visited, snapshots;
+    } round;                // of the sessions, which `each_second` begins
     struct hosted *watched; // those that `tick` looks at
 
     struct journal journal;

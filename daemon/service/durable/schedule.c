@@ -56,17 +56,18 @@ void schedule_mend_holes(struct service *service, size_t most)
     }
 }
 
+bool schedule_if_old(struct hosted *hosted)
+{
+    bool is_due = hosted->journal.tail_bytes && journal_keeps(hosted) &&
+                  schedule_has_room(hosted->service) &&
+                  uv_now(hosted->service->loop) - hosted->journal.tail_since_ms > TAIL_MS;
+    if (is_due)
+        schedule_snapshot(hosted);
+    return is_due;
+}
+
 void schedule_each_second(struct service *service)
 {
-    size_t most = SCHEDULE_AT_ONCE;
-    for (size_t i = 0; most && i < service->session_count; i++) {
-        struct hosted *hosted = service->sessions[i];
-        if (hosted->journal.tail_bytes && journal_keeps(hosted) && schedule_has_room(service) &&
-            uv_now(service->loop) - hosted->journal.tail_since_ms > TAIL_MS) {
-            schedule_snapshot(hosted);
-            most--;
-        }
-    }
     if (service->journal.failure.code) {
         // A deletion that waits goes alone, since it may be what makes room.
         if (!service->journal.gathered)

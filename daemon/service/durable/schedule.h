@@ -10,6 +10,8 @@ enum { SCHEDULE_AT_ONCE = 16 };
 void schedule_snapshot(struct hosted *hosted);
 // Takes one if the entries since the last have grown too large or too slow to replay.
 void schedule_consider(struct hosted *hosted);
+// Takes one, and returns true, if the entries since the last are old.
+bool schedule_if_old(struct hosted *hosted);
 // Takes one of each of the first `most` sessions whose entries were lost.
 void schedule_mend_holes(struct service *service, size_t most);
 void schedule_each_second(struct service *service);
