@@ -20,7 +20,7 @@ def check(path):
 
 @pytest.mark.parametrize("path", sorted((ROOT / "conf").glob("*.yaml")), ids=lambda path: path.name)
 def test_the_examples_are_valid_also_with_every_line_enabled(path, tmp_path):
-    if "mqtt" in path.name:
+    if path.stem in ("mqtt", "nats"):
         pytest.skip("another program's settings")
     (tmp_path / "all.yaml").write_text(re.sub(r"(?m)^#(?=\w|  )", "", path.read_text()))
     assert (check(path).stderr, check(tmp_path / "all.yaml").stderr) == ("", "")
