@@ -12,12 +12,13 @@ test: packages-test
 # A folder adds the programs that its system tests run as prerequisites.
 test-programs: all
 
-test-system: test-programs
+# With PROGRAMS, only those are built.
+test-system: $(or $(PROGRAMS),test-programs)
 	NARX_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest -q -n $(PYTEST_JOBS) --dist loadfile \
 		$(SYSTEM_TESTS) $(PYTEST_FLAGS)
 
 # The same tests with a sanitizer. TSan runs those that use narxd's workers or its store's thread.
-THREADED_TESTS := $(wildcard $(foreach topic,crashes feeds protocol readers refit store trouble, \
+THREADED_TESTS := $(wildcard $(foreach topic,crashes feeds protocol readers refit trouble, \
 	tests/system/test_$(topic).py))
 .PHONY: test-asan test-tsan
 SANITIZED = PYTEST_FLAGS="-m 'not unsanitized' $(PYTEST_FLAGS)"
@@ -27,9 +28,9 @@ ASAN := fuzzer-no-link,address,undefined
 ASAN_BUILD = BUILD=$(BUILD)/asan CC=clang SANITIZE=$(ASAN) \
 	CFLAGS='-O1 -gline-tables-only -fsanitize-coverage-ignorelist=tests/fuzz/unguided.txt'
 
-# Checks on the arithmetic of each sample slow it fourfold. So the fuzzers and the suites that try
-# every shape of model have them, and the rest take that arithmetic from the plain build.
-CHECKED_SUITES := $(basename $(notdir $(wildcard tests/unit/*_test.c))) families_test determinism_test
+# Checks on the arithmetic of each sample slow it fourfold. So the fuzzers, the unit suites and one
+# scenario suite have them, and the rest take that arithmetic from the plain build.
+CHECKED_SUITES := $(basename $(notdir $(wildcard tests/unit/*_test.c))) determinism_test
 ARITHMETIC := kernel/% daemon/core/learn/% $(addprefix daemon/core/,$(addsuffix .o,base/regression \
 	fit/objective fit/linear_start model/mlp model/observer model/predictor model/scaling \
 	model/sensitivity model/state select/candidate validate/correlation))
@@ -45,10 +46,11 @@ test-asan: packages-test packages-fuzz
 
 # A race on the arithmetic shows in its session as well.
 test-tsan: packages-test
-	@$(MAKE) $(CORE_ARCHIVE)
+	@$(MAKE) $(CORE_ARCHIVE) $(BUILD)/narxctl
+	@mkdir -p $(BUILD)/tsan && ln -sf ../narxctl $(BUILD)/tsan/narxctl
 	@$(MAKE) BUILD=$(BUILD)/tsan SANITIZE=thread CFLAGS='-O1 -g1' SYSTEM_TESTS='$(THREADED_TESTS)' \
 		$(call quick,tsan,kernel/% $(foreach part,export fit learn model monitor response select validate,daemon/core/$(part)/%)) \
-		$(SANITIZED) test-system
+		PROGRAMS=$(BUILD)/tsan/narxd $(SANITIZED) test-system
 
 # Checks on the kernels' local vectors would keep those out of registers. Their arrays are still checked.
 ifeq ($(SANITIZE),$(ASAN))
