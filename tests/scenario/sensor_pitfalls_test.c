@@ -223,7 +223,25 @@ static double rows_given_up_after_a_false_change(void)
     return (double)run.session->ensemble.schedule.first_row;
 }
 
+// A model of them passes its tests, with the wrong time constant.
+static double trust_in_samples_at_random_times(void)
+{
+    run = run_start(SISO ", time: t}", 1000);
+    rig = rig_start(PLANT_LINEAR, seed);
+    double sample[3] = {0};
+    for (size_t t = 0; t < 1000; t++) {
+        double interval = 0.03 - log(random_uniform(&rig.random, 0, 1));
+        rig.y[0] += (sample[1] - rig.y[0]) * (1 - exp(-interval / 10));
+        sample[0] += interval;
+        sample[1] = t % 30 ? sample[1] : rig_white(&rig);
+        sample[2] = rig.y[0] + 0.005 * rig_white(&rig);
+        run_push(&run, sample, 1);
+    }
+    return pitfall_adequate();
+}
+
 static const struct pitfall pitfalls[] = {
+    PITFALL(trust_in_samples_at_random_times, 1, 0.5),
     PITFALL(spikes_seen_in_bursts, 1, 7),
     PITFALL(rows_given_up_after_a_false_change, 1, 100),
     PITFALL(changes_seen_in_bursts, 2, 0.5),

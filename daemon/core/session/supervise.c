@@ -18,7 +18,7 @@ static const double OUTGROWN = 2.5, DWARFED = 8;
 
 static const double PERIOD_TOLERANCE = 0.1; // as a logarithm
 
-enum { FIRST_CHECK = 250, STUCK_ROWS = 20, ROWS_BEFORE_GROWTH = 64 };
+enum { FIRST_CHECK = 250, STUCK_ROWS = 20, ROWS_BEFORE_GROWTH = 64, IRREGULAR_SHARE = 5 };
 // A long rest keeps only so many rows in the history, so that it does not push out the useful ones.
 enum { KEPT_REST = 2048, DROPPED_REST = 1024 };
 
@@ -205,6 +205,11 @@ struct evidence session_evidence(const struct session *session, struct sensor_he
         !session->warm_up &&
         session->excitation.still < session->excitation.idle_after + evidence.window.count / 2)
         evidence.excuse = NULL;
+    // Jitter alone averages out, and so do lost samples. Both together are times with no period.
+    if (MIN(session->counts.gaps, session->order.counts.uneven) >
+        session->samples / IRREGULAR_SHARE)
+        evidence.excuse = "the samples are too unevenly spaced for a model to hold: log at a fixed "
+                          "period, or save the record in long form";
     for (size_t c = 0; c < session->screen.inputs + session->screen.outputs; c++) {
         const struct channel_screen *channel = &session->screen.channels[c];
         health->stuck[c] = !isnan(screen_suspect(channel, STUCK_ROWS)) ||
