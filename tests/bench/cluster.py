@@ -13,7 +13,7 @@ from jetstream import Cluster, frame, time_until
 from rigs import port_addresses, send_tcp
 
 SETTINGS = {"inputs": ["u"], "outputs": ["y"]}
-SESSIONS = int(os.environ.get("SESSIONS", 300))
+SESSIONS = int(os.environ.get("SESSIONS", 150))
 
 
 def cpu_s(pids):
@@ -103,8 +103,12 @@ def stored_bytes(link, cluster, kind):
                for shard in range(cluster.shards))
 
 
+def count_moves(cluster):
+    return sum(member.log.count("handed over") for member in cluster.members)
+
+
 def sessions(cluster):
-    link, rows, warm, rounds = cluster.connect(60), plant_rows(1100), 1000, 60
+    link, rows, warm, rounds = cluster.connect(60), plant_rows(1400), 1300, 100
     names = [f"s{index}" for index in range(SESSIONS)]
     for name in names:
         cluster.call("open", session=name, settings=SETTINGS)
@@ -118,8 +122,10 @@ def sessions(cluster):
             publish(link, [(name, json.dumps(row)) for name in names])
             cluster.call("cluster")
     count = rounds * SESSIONS
+    moves = count_moves(cluster)
     print(f"1 a message, {SESSIONS} sessions in turn: a sample costs",
-          describe(spend(cluster, trickle, count)))
+          describe(spend(cluster, trickle, count)),
+          f"({count_moves(cluster) - moves} shards moved)")
     grown = [(stored_bytes(link, cluster, kind) - was) / count
              for kind, was in zip(("in", "out"), before)]
     print("A sample takes {:.0f} bytes in its stream, and its result {:.0f}".format(*grown))
