@@ -1,5 +1,6 @@
 """Real nats-servers and members on loopback, and a client written from the NATS protocol."""
 
+import collections
 import contextlib
 import json
 import os
@@ -97,19 +98,21 @@ class Nats:
     def api(self, subject, **parameters):
         return self.request(f"$JS.API.{subject}", json.dumps(parameters) if parameters else "")
 
-    def read_stream(self, stream, after=0):
-        """The (sequence number, subject, payload) of every message that it holds."""
+    def read_stream(self, stream, after=0, server=None):
+        """The (sequence number, subject, payload) of every message, from any replica or one."""
         messages, state = [], self.api(f"STREAM.INFO.{stream}")["state"]
 
         def reached():
             return messages[-1][0] if messages else max(after, state["first_seq"] - 1)
 
         def attempt():
-            name = self.api(f"CONSUMER.CREATE.{stream}", stream_name=stream, config={
+            made = self.api(f"CONSUMER.CREATE.{stream}", stream_name=stream, config={
                 "ack_policy": "none", "deliver_policy": "by_start_sequence", "mem_storage": True,
-                "opt_start_seq": reached() + 1, "num_replicas": 1})["name"]
+                "opt_start_seq": reached() + 1, "num_replicas": 1})
+            if server and made["cluster"]["leader"] != server:
+                return False
             while (count := min(state["last_seq"] - reached(), 2000)) > 0:
-                self.ask(f"$JS.API.CONSUMER.MSG.NEXT.{stream}.{name}", str(count))
+                self.ask(f"$JS.API.CONSUMER.MSG.NEXT.{stream}.{made['name']}", str(count))
                 for _ in range(count):
                     subject, _, payload, facts = self.receive()
                     if not facts or int(facts.split(".")[-4]) != reached() + 1:
@@ -251,12 +254,23 @@ class Cluster:
             group.get("leader") and all(peer["current"] for peer in group.get("replicas", []))
             for group in groups)
 
+    def read_committed(self, link, stream):
+        """With nats-server 2.9, a deposed leader's replica can hold a message that was not."""
+        if len(self.servers) == 1:
+            return link.read_stream(stream)
+        replicas = [link.read_stream(stream, server=f"server{index}") for index in range(3)]
+        copies = [collections.Counter(each) for each in zip(*replicas)]
+        assert all(len(each) < 3 for each in copies)
+        if strays := sum(len(each) > 1 for each in copies):
+            print(f"In {stream}, {strays} messages differ on one replica.")
+        return [each.most_common(1)[0][0] for each in copies]
+
     def outputs(self):
         """What the logs hold, as {(kind, name): [each line's map]}."""
         found = {}
         with contextlib.closing(Nats(self.ports, 5)) as link:
             for shard in range(self.shards):
-                for _, subject, payload in link.read_stream(f"narxd-{shard}-out"):
+                for _, subject, payload in self.read_committed(link, f"narxd-{shard}-out"):
                     if (key := tuple(subject.split(".")[3:]))[0] in ("results", "events", "alarms"):
                         found.setdefault(key, []).extend(map(json.loads, payload.splitlines()))
         return found

@@ -56,6 +56,7 @@ def test_a_few_faults_change_no_result(daemon):
         cluster.servers[0].kill()
         wait_for_recovery(cluster, plants, None)
         cluster.servers[0].launch()
+        wait_until(cluster.is_replicated)
         assert check_against(daemon, cluster, plants)[0] > 300
 
 
