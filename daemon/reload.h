@@ -4,7 +4,7 @@
 
 #include <uv.h>
 
-#include "proto/error.h"
+#include "proto/base/error.h"
 
 struct reload_listener {
     bool (*reload)(void *context); // whether everything was applied

@@ -3,8 +3,8 @@
 
 #include <limits.h>
 
-#include "proto/schema.h"
-#include "proto/token.h"
+#include "proto/rpc/token.h"
+#include "proto/value/schema.h"
 
 struct credentials {
     char username[TOKEN_SIZE];

@@ -3,7 +3,7 @@
 
 #include <stdatomic.h>
 
-#include "proto/error.h"
+#include "proto/base/error.h"
 
 struct program {
     const char *name, *summary, *config_help, *config_example;

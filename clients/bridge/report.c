@@ -4,7 +4,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "proto/now.h"
+#include "proto/base/now.h"
 
 bool report(struct throttle *throttle, const char *format, ...)
 {

@@ -1,7 +1,7 @@
 // A bridge's log, on standard error.
 #pragma once
 
-#include "proto/throttle.h"
+#include "proto/base/throttle.h"
 
 // With a throttle, a flood of lines is thinned. Returns whether this one was written.
 bool report(struct throttle *throttle, const char *format, ...)

@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #include "clients/c/link.h"
-#include "proto/now.h"
+#include "proto/base/now.h"
 
 enum { CONNECT_MS = 10000, RECONNECT_MS = 60000, FIRST_PAUSE_MS = 5, LONGEST_PAUSE_MS = 500 };
 

@@ -7,7 +7,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "proto/json.h"
+#include "proto/value/json.h"
 
 enum { QUEUED_NOTICE_BYTES = 256 << 20 };
 

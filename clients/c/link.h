@@ -7,9 +7,9 @@
 #include <sys/types.h>
 
 #include "clients/c/narx_value.h"
-#include "proto/address.h"
-#include "proto/token.h"
-#include "proto/wire.h"
+#include "proto/rpc/address.h"
+#include "proto/rpc/token.h"
+#include "proto/rpc/wire.h"
 
 // A push's id is its session's number with this bit set.
 #define LINK_PUSH_ID 0x80000000U

@@ -5,9 +5,9 @@
 #include <sys/types.h>
 
 #include "clients/c/narx.h"
-#include "proto/error.h"
-#include "proto/value.h"
-#include "proto/writer.h"
+#include "proto/base/error.h"
+#include "proto/value/value.h"
+#include "proto/value/writer.h"
 
 const struct error *narx_last_error(const struct narx *narx);
 

@@ -1,6 +1,6 @@
 // Requests of any kind.
 #include "clients/c/link.h"
-#include "proto/yaml.h"
+#include "proto/value/yaml.h"
 
 // Finds out before sending whether the connection is gone, while trying again is still safe.
 static bool is_connected(struct narx *narx)

@@ -6,8 +6,8 @@
 #include <sys/param.h>
 
 #include "clients/c/link.h"
-#include "proto/result.h"
-#include "proto/yaml.h"
+#include "proto/rpc/result.h"
+#include "proto/value/yaml.h"
 
 enum { PUSH_BYTES = 64 << 10, PUSHES_IN_FLIGHT = 64, KEPT_BYTES = 256 << 20 };
 

@@ -5,10 +5,8 @@
 #include <sys/param.h>
 
 #include "clients/c/link.h"
-#include "proto/now.h"
-
-static const char *const topics[] = {"predictions", "tests", "events", NULL};
-static const char *const kinds[] = {"layout", "predictions", "tests", "events", "missed", NULL};
+#include "proto/base/now.h"
+#include "proto/rpc/notice.h"
 
 struct subscription {
     struct subscription *next;
@@ -35,9 +33,9 @@ static bool subscribe(struct narx *narx, struct subscription *subscription)
     struct writer *request = link_begin(narx, "subscribe", subscription->pattern);
     writer_flag(request, "packed", true);
     writer_list(request, "topics");
-    for (size_t i = 0; topics[i]; i++)
+    for (size_t i = 0; topic_names[i]; i++)
         if (!feed->topics || feed->topics & 1U << i)
-            writer_text(request, NULL, topics[i]);
+            writer_text(request, NULL, topic_names[i]);
     writer_end(request);
     if (feed->every)
         writer_integer(request, "every", feed->every);
@@ -114,12 +112,12 @@ static bool present(struct narx *narx, const msgpack_object *notification,
 {
     const msgpack_object *map = parameters_of(notification);
     const msgpack_object *session = value_get(map, "session"), *rows = value_get(map, "rows");
-    int kind = value_choice(value_at(notification, 1), kinds);
+    int kind = value_choice(value_at(notification, 1), notice_names);
     if (kind < 0 || !value_is_type(session, MSGPACK_OBJECT_STR))
         return true;
     narx->notice = *map;
     snprintf(narx->notice_session, sizeof narx->notice_session, "%.*s", VALUE_TEXT(session));
-    *notice = (struct narx_notice){.kind = kinds[kind], .session = narx->notice_session};
+    *notice = (struct narx_notice){.kind = notice_names[kind], .session = narx->notice_session};
     double width = value_number(value_get(map, "width"));
     if (!rows || !(width >= 1))
         return true;

@@ -8,8 +8,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "proto/number.h"
-#include "proto/suggest.h"
+#include "proto/base/number.h"
+#include "proto/base/suggest.h"
 
 enum { OPTION_LIMIT = 64, OPERAND = 1, FIRST_OPTION = 256 };
 

@@ -2,7 +2,7 @@
 
 #include <limits.h>
 
-#include "proto/token.h"
+#include "proto/rpc/token.h"
 
 void client_free(struct client *client)
 {

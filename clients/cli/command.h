@@ -5,7 +5,7 @@
 
 #include <stddef.h>
 
-#include "proto/error.h"
+#include "proto/base/error.h"
 
 struct arguments;
 struct client;

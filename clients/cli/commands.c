@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "clients/cli/command.h"
-#include "proto/suggest.h"
+#include "proto/base/suggest.h"
 
 // clang-format off
 #define COMMANDS(GROUP, COMMAND) \

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "proto/number.h"
+#include "proto/base/number.h"
 
 enum { BUFFER_SIZE = 128 << 10, SLACK = 256 };
 

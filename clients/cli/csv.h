@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-#include "proto/error.h"
+#include "proto/base/error.h"
 
 // Zeroed, it is closed. A failed write shows at the next csv_flush or csv_close.
 struct csv {

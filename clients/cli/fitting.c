@@ -8,7 +8,7 @@
 #include "clients/cli/pace.h"
 #include "clients/cli/progress.h"
 #include "clients/cli/summary.h"
-#include "proto/wire.h"
+#include "proto/rpc/wire.h"
 
 enum { FIRST_PAUSE_US = 500, LONGEST_PAUSE_US = 50000 };
 

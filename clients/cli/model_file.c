@@ -7,8 +7,9 @@
 #include "clients/cli/print.h"
 #include "clients/cli/save.h"
 #include "clients/cli/subject.h"
-#include "proto/json.h"
-#include "proto/wire.h"
+#include "proto/base/utf8.h"
+#include "proto/rpc/wire.h"
+#include "proto/value/json.h"
 
 const char *const model_format_names[] = {"session", "json", "c",           "fmu",
                                           "mat",     "m",    "state-space", NULL};
@@ -37,7 +38,7 @@ bool model_file_fetch(struct client *client, const char *path, enum model_format
 {
     const char *name = basename(path);
     writer_text(&client->request, "format", model_format_names[format]);
-    if (wire_is_text(name, strlen(name)))
+    if (is_utf8(name, strlen(name)))
         writer_text(&client->request, "name", name);
     const msgpack_object *reply = client_call(client, "model", error);
     const msgpack_object *data = value_get(reply, "data"), *model = value_get(reply, "model");

@@ -1,7 +1,7 @@
 // The parts of a model document. One that lists none is its own only part.
 #pragma once
 
-#include "proto/value.h"
+#include "proto/value/value.h"
 
 size_t model_part_count(const msgpack_object *document);
 // The part that gives this output.

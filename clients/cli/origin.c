@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 
 #include "clients/cli/print.h"
-#include "proto/now.h"
+#include "proto/base/now.h"
 
 const char *origin_name(const char *path)
 {

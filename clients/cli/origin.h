@@ -4,7 +4,7 @@
 #pragma once
 
 #include "clients/cli/arguments.h"
-#include "proto/writer.h"
+#include "proto/value/writer.h"
 
 enum record_use { RECORD_LEARNT, RECORD_FITTED, RECORD_TESTED, RECORD_READ_AGAIN };
 

@@ -10,7 +10,7 @@
 #include "clients/cli/input/reader.h"
 #include "clients/cli/print.h"
 #include "clients/cli/starter.h"
-#include "proto/writer.h"
+#include "proto/value/writer.h"
 
 enum { NUMBER_WIDTH = 12 };
 

@@ -4,7 +4,7 @@
 #include <signal.h>
 #include <time.h>
 
-#include "proto/now.h"
+#include "proto/base/now.h"
 
 // After a longer stall, catching up would be a burst.
 static const double most_behind_s = 1;

@@ -3,9 +3,9 @@
 #include <math.h>
 #include <string.h>
 
-#include "proto/number.h"
-#include "proto/result.h"
-#include "proto/suggest.h"
+#include "proto/base/number.h"
+#include "proto/base/suggest.h"
+#include "proto/rpc/result.h"
 #include "proto/table/names.h"
 
 bool point_find_channel(const char *typed, const char *const *channels, size_t count,

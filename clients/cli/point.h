@@ -3,8 +3,8 @@
 
 #include "clients/cli/arguments.h"
 #include "clients/cli/print.h"
-#include "proto/table/span.h"
-#include "proto/writer.h"
+#include "proto/base/span.h"
+#include "proto/value/writer.h"
 
 // One NAME=VALUE of an option that may be repeated. Zeroed, it is before the first.
 struct point_entry {

@@ -8,8 +8,8 @@
 #include <unistd.h>
 
 #include "clients/cli/progress.h"
-#include "proto/json.h"
 #include "proto/table/names.h"
+#include "proto/value/json.h"
 
 enum { LINE_WIDTH = 80 };
 

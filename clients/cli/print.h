@@ -3,8 +3,8 @@
 
 #include <stdio.h>
 
-#include "proto/error.h"
-#include "proto/value.h"
+#include "proto/base/error.h"
+#include "proto/value/value.h"
 
 // A map's entries, or none for any other value.
 static inline msgpack_object_map entries_of(const msgpack_object *value)

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "clients/cli/pace.h"
-#include "proto/now.h"
+#include "proto/base/now.h"
 
 enum { BAR_WIDTH = 24, TEXT_WIDTH = 46 };
 static const double first_draw_s = 0.3, redraw_s = 0.1;

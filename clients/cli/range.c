@@ -3,8 +3,8 @@
 #include <math.h>
 #include <string.h>
 
-#include "proto/now.h"
-#include "proto/number.h"
+#include "proto/base/now.h"
+#include "proto/base/number.h"
 #include "proto/table/moment.h"
 
 static const size_t ENDLESS = (size_t)1e15;

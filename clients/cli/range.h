@@ -2,7 +2,7 @@
 #pragma once
 
 #include "clients/cli/arguments.h"
-#include "proto/writer.h"
+#include "proto/value/writer.h"
 
 extern const struct command_option range_options[];
 

@@ -8,8 +8,8 @@
 #include "clients/cli/pace.h"
 #include "clients/cli/print.h"
 #include "clients/cli/save.h"
-#include "proto/embed.h"
-#include "proto/json.h"
+#include "proto/base/embed.h"
+#include "proto/value/json.h"
 
 EMBED_TEXT(empty_report, "web/report.html");
 

@@ -4,7 +4,7 @@
 #include <sys/param.h>
 #include <zlib.h>
 
-#include "proto/value.h"
+#include "proto/value/value.h"
 
 size_t report_rows_limit(size_t width)
 {

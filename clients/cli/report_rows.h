@@ -5,8 +5,8 @@
 // base64. clients/web/data/record.js reads that, and writes it for a live session.
 #pragma once
 
-#include "proto/envelope.h"
-#include "proto/error.h"
+#include "proto/base/error.h"
+#include "proto/rpc/envelope.h"
 
 // These bound a report's size.
 enum { REPORT_MOST_ROWS = 200000, REPORT_MOST_VALUES = 6000000, REPORT_POINTS = 20000 };

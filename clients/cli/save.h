@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <sys/types.h>
 
-#include "proto/error.h"
+#include "proto/base/error.h"
 
 struct save {
     FILE *file;

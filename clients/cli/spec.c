@@ -7,7 +7,7 @@
 #include "clients/cli/print.h"
 #include "proto/table/names.h"
 #include "proto/table/split.h"
-#include "proto/yaml.h"
+#include "proto/value/yaml.h"
 
 enum { KEY_DEPTH = 8, ZONE_CHUNK = 4096 };
 

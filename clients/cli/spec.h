@@ -3,7 +3,7 @@
 
 #include "clients/cli/arguments.h"
 #include "proto/table/table.h"
-#include "proto/value.h"
+#include "proto/value/value.h"
 
 extern const struct command_option spec_options[];
 

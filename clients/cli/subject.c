@@ -4,9 +4,9 @@
 
 #include "clients/cli/model_file.h"
 #include "clients/cli/point.h"
-#include "proto/result.h"
-#include "proto/token.h"
-#include "proto/yaml.h"
+#include "proto/rpc/result.h"
+#include "proto/rpc/token.h"
+#include "proto/value/yaml.h"
 
 static bool attach(struct subject *subject, const msgpack_object *settings, struct error *error)
 {

@@ -3,7 +3,7 @@
 
 #include "clients/cli/client.h"
 #include "clients/cli/report.h"
-#include "proto/result.h"
+#include "proto/rpc/result.h"
 
 // Starts as zero, with `names` and `layout` set.
 struct trial {

@@ -11,7 +11,7 @@
 #include <sys/time.h>
 
 #include "clients/mqtt/subscriptions.h"
-#include "proto/now.h"
+#include "proto/base/now.h"
 
 enum { KEEPALIVE_S = 15, ANSWER_S = 4, TICK_MS = 50, BURST = 4096, FIRST_REFUSAL = 0x80 };
 enum { FIRST_PAUSE_MS = 100, LONGEST_PAUSE_MS = 5000, STABLE_MS = 5000 };

@@ -4,7 +4,7 @@
 #include <sys/param.h>
 
 #include "clients/bridge/report.h"
-#include "proto/now.h"
+#include "proto/base/now.h"
 
 enum { TIDY_MS = 1000 };
 

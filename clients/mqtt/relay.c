@@ -12,7 +12,7 @@
 #include "clients/mqtt/delivery.h"
 #include "clients/mqtt/sink.h"
 #include "clients/mqtt/source.h"
-#include "proto/now.h"
+#include "proto/base/now.h"
 
 enum { RETRY_MS = 100, FAREWELL_S = 2, PUSH_BYTES = 256 << 10 };
 

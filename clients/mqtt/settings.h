@@ -2,11 +2,11 @@
 #pragma once
 
 #include "clients/bridge/credentials.h"
-#include "proto/address.h"
-#include "proto/record/encoder.h"
-#include "proto/record/settings.h"
-#include "proto/wire.h"
-#include "proto/yaml.h"
+#include "proto/rig/encoder.h"
+#include "proto/rig/settings.h"
+#include "proto/rpc/address.h"
+#include "proto/rpc/wire.h"
+#include "proto/value/yaml.h"
 
 enum { TOPIC_SIZE = 512, ROUTE_LIMIT = 1024 };
 

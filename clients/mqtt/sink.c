@@ -1,6 +1,6 @@
 #include "clients/mqtt/sink.h"
 
-#include "proto/now.h"
+#include "proto/base/now.h"
 
 enum { NOTICES_A_TURN = 16 };
 

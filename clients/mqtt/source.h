@@ -4,7 +4,7 @@
 #include "clients/bridge/report.h"
 #include "clients/mqtt/queue.h"
 #include "clients/mqtt/settings.h"
-#include "proto/record/decoder.h"
+#include "proto/rig/decoder.h"
 
 // Zeroed but for `settings` and `queue`, it is ready to open.
 struct source {

@@ -9,8 +9,8 @@
 
 #include "clients/bridge/report.h"
 #include "clients/mqtt/statement.h"
-#include "proto/directory.h"
-#include "proto/now.h"
+#include "proto/base/directory.h"
+#include "proto/base/now.h"
 
 enum { FORMAT = 1, LOCK_WAIT_MS = 1000 };
 

@@ -7,8 +7,8 @@
 
 #include <stdint.h>
 
-#include "proto/error.h"
-#include "proto/token.h"
+#include "proto/base/error.h"
+#include "proto/rpc/token.h"
 
 struct spool;
 

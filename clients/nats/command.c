@@ -5,7 +5,8 @@
 
 #include "clients/bridge/report.h"
 #include "clients/nats/names.h"
-#include "proto/json.h"
+#include "proto/base/utf8.h"
+#include "proto/value/json.h"
 
 // Past the daemon's own limits it would hang up, and would again in every replay.
 enum { MOST_VALUES = 1 << 20, MOST_DEPTH = 16, REQUEST_SIZE = 32 };
@@ -45,7 +46,7 @@ static bool is_small(const msgpack_object *value, size_t depth, size_t *values)
 {
     bool small = depth <= MOST_DEPTH && ++*values <= MOST_VALUES;
     if (value->type == MSGPACK_OBJECT_STR)
-        return small && wire_is_text(value->via.str.ptr, value->via.str.size);
+        return small && is_utf8(value->via.str.ptr, value->via.str.size);
     for (size_t i = 0; small && i < value_count(value); i++)
         small = is_small(value_at(value, i), depth + 1, values);
     for (size_t i = 0; small && value->type == MSGPACK_OBJECT_MAP && i < value->via.map.size; i++)

@@ -9,8 +9,8 @@
 #include <unistd.h>
 
 #include "clients/nats/request.h"
-#include "proto/directory.h"
-#include "proto/wire.h"
+#include "proto/base/directory.h"
+#include "proto/rpc/wire.h"
 
 enum { CLIENT_LIMIT = 256, METHOD_SIZE = 32, PROBE_MS = 1000, PAUSE_MS = 100 };
 

@@ -8,7 +8,7 @@
 #include "clients/bridge/report.h"
 #include "clients/nats/log.h"
 #include "clients/nats/reader.h"
-#include "proto/now.h"
+#include "proto/base/now.h"
 
 enum { TURN_INPUTS = 8192, TURN_BYTES = 1 << 20, WAIT_MS = 100, TICK_AGAIN_MS = 1000 };
 enum { REPLAYS = 4 }; // each from another replica than the one before

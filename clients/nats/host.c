@@ -6,7 +6,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "proto/wire.h"
+#include "proto/rpc/wire.h"
 
 // The daemon must not give up on a late sample by its own clock, which no replay could repeat.
 static const char daemon_settings[] = "{reorder_wait_s: 1e9, limits: {idle_s: 1e9}}";

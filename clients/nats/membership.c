@@ -11,7 +11,7 @@
 #include "clients/bridge/report.h"
 #include "clients/nats/balance.h"
 #include "clients/nats/holder.h"
-#include "proto/now.h"
+#include "proto/base/now.h"
 
 // A newcomer listens for a few beats before it takes anything. One whose daemon has failed rests.
 enum { POLL_MS = 20, LISTENING_BEATS = 3, RESTING_BEATS = BEATS_A_LEASE, FAREWELL_MS = 30000 };

@@ -2,14 +2,15 @@
 
 #include <string.h>
 
-#include "proto/wire.h"
+#include "proto/base/utf8.h"
+#include "proto/rpc/wire.h"
 
 #define RESERVED ".*>/+#$?[\\\""
 
 bool name_check(const char *name, const char *what, struct error *error)
 {
     size_t length = strlen(name);
-    bool plain = length && length < WIRE_NAME_SIZE && wire_is_text(name, length);
+    bool plain = length && length < WIRE_NAME_SIZE && is_utf8(name, length);
     for (const char *at = name; plain && *at; at++)
         plain = (unsigned char)*at > ' ' && *at != 0x7f && !strchr(RESERVED, *at);
     return plain || error_set(error, ERROR_INVALID,

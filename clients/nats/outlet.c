@@ -5,7 +5,7 @@
 #include <sys/param.h>
 
 #include "clients/nats/bus.h"
-#include "proto/wire.h"
+#include "proto/rpc/wire.h"
 
 // The most that a row takes beside its columns, and a column beside its name.
 enum { ROW_BYTES = 512, COLUMN_BYTES = 40 };

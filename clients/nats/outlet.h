@@ -2,7 +2,7 @@
 #pragma once
 
 #include "clients/nats/host.h"
-#include "proto/record/encoder.h"
+#include "proto/rig/encoder.h"
 
 // Zeroed but for `host` and `session`, it is ready to open.
 struct outlet {

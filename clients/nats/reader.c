@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "proto/now.h"
+#include "proto/base/now.h"
 
 enum { PULL_MESSAGES = 4096, PULL_BYTES = 1 << 20, PULL_MS = 1000, GRACE_MS = 1000 };
 // The server may place a consumer on a dead peer, so most attempts are short.

@@ -9,7 +9,7 @@
 #include "clients/nats/command.h"
 #include "clients/nats/names.h"
 #include "clients/nats/stream.h"
-#include "proto/now.h"
+#include "proto/base/now.h"
 
 enum {
     PATIENCE_MS = 30000,

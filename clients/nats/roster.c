@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "clients/bridge/report.h"
-#include "proto/wire.h"
+#include "proto/rpc/wire.h"
 
 enum { HEARTBEAT_VALUES = 16 * SHARD_LIMIT };
 

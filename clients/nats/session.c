@@ -6,6 +6,7 @@
 #include <sys/param.h>
 
 #include "clients/bridge/report.h"
+#include "proto/base/utf8.h"
 
 enum { PUSH_RESULT_BYTES = 1 << 20, OPENING_BYTES = 64 << 10, DECODER_WAIT_MS = 100 };
 // The daemon's defaults: a rig is late after so long, or so many of its usual gaps.
@@ -210,7 +211,7 @@ static bool is_next(struct session *session, const char *serial)
     size_t length = strcspn(serial, " ");
     char *end = NULL;
     uint64_t number = strtoull(serial + length, &end, 10);
-    if (!length || length >= sizeof progress->producer || !wire_is_text(serial, length) ||
+    if (!length || length >= sizeof progress->producer || !is_utf8(serial, length) ||
         end == serial + length || *end || number > 1ULL << 53) {
         note_bad_record(session, "Narxd-Serial must be a word of up to 39 bytes and a number");
         session_interrupt(session);

@@ -5,9 +5,9 @@
 #include "clients/nats/host.h"
 #include "clients/nats/input.h"
 #include "clients/nats/outlet.h"
-#include "proto/record/decoder.h"
-#include "proto/throttle.h"
-#include "proto/wire.h"
+#include "proto/base/throttle.h"
+#include "proto/rig/decoder.h"
+#include "proto/rpc/wire.h"
 
 // What a snapshot keeps, beside the model and the decoder.
 struct session_progress {

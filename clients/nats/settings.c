@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "clients/nats/names.h"
-#include "proto/yaml.h"
+#include "proto/value/yaml.h"
 
 #define AT(member) FIELD_AT(struct member_settings, member)
 

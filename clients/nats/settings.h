@@ -2,7 +2,7 @@
 #pragma once
 
 #include "clients/bridge/credentials.h"
-#include "proto/address.h"
+#include "proto/rpc/address.h"
 
 enum { SERVER_LIMIT = 16, LABEL_SIZE = 65 };
 

@@ -8,7 +8,7 @@
 #include <stdatomic.h>
 
 #include "clients/nats/bus.h"
-#include "proto/throttle.h"
+#include "proto/base/throttle.h"
 
 enum stream_kind { STREAM_IN, STREAM_OUT, STREAM_SNAPSHOTS, STREAM_KINDS };
 

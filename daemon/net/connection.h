@@ -4,7 +4,7 @@
 #include <sys/queue.h>
 
 #include "daemon/service/client.h"
-#include "proto/wire.h"
+#include "proto/rpc/wire.h"
 
 // A zeroed one is empty.
 struct connections {

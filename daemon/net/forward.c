@@ -8,9 +8,9 @@
 #include "daemon/net/watch.h"
 #include "daemon/service/client.h"
 #include "daemon/service/counter.h"
-#include "proto/now.h"
-#include "proto/record/encoder.h"
-#include "proto/throttle.h"
+#include "proto/base/now.h"
+#include "proto/base/throttle.h"
+#include "proto/rig/encoder.h"
 
 enum { RETRY_MS = 500, BATCH = 64, PACKET_BYTES = 1400, TURN_BYTES = 256 << 10 };
 
@@ -274,9 +274,9 @@ static bool subscribe(struct forward *forward, struct error *error)
     writer_integer(&request, "every", (int64_t)settings->feed.every);
     writer_flag(&request, "packed", true);
     writer_list(&request, "topics");
-    for (size_t i = 0; feed_topic_names[i]; i++)
+    for (size_t i = 0; topic_names[i]; i++)
         if (settings->topics & 1U << i)
-            writer_text(&request, NULL, feed_topic_names[i]);
+            writer_text(&request, NULL, topic_names[i]);
     writer_end(&request);
     writer_end(&request);
     client_request(forward->client, CLIENT_NO_REPLY, "subscribe", &request);

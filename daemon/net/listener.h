@@ -1,8 +1,8 @@
 // Listening sockets: made here, or inherited from systemd. Each is non-blocking.
 #pragma once
 
-#include "proto/address.h"
-#include "proto/directory.h"
+#include "proto/base/directory.h"
+#include "proto/rpc/address.h"
 
 // `type` is SOCK_STREAM, which also listens, or SOCK_DGRAM. Afterwards `address` has the port that
 // was given, if it asked for 0. Returns -1 on failure.

@@ -6,7 +6,8 @@
 #pragma once
 
 #include "daemon/service/service.h"
-#include "proto/result.h"
+#include "proto/rpc/notice.h"
+#include "proto/rpc/result.h"
 
 struct client;
 
@@ -16,11 +17,6 @@ enum access {
     ACCESS_WRITE,
     ACCESS_LOCAL, // may also ask for the tokens
 };
-
-enum notice_kind { NOTICE_PREDICTIONS, NOTICE_TESTS, NOTICE_EVENTS, NOTICE_LAYOUT, NOTICE_MISSED };
-
-// The notifications' names, by kind.
-extern const char *const notice_names[];
 
 // Valid during the call.
 struct notice {

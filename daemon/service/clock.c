@@ -7,7 +7,7 @@
 #include "daemon/service/durable/upkeep.h"
 #include "daemon/service/feeds/feed.h"
 #include "daemon/service/request.h"
-#include "proto/now.h"
+#include "proto/base/now.h"
 
 enum { TICK_MS = 20, SECOND_MS = 1000, VISITS_AT_ONCE = 200 };
 // A rig is late once it has been quiet for this many of its usual gaps.

@@ -5,10 +5,10 @@
 #include <stdlib.h>
 
 #include "daemon/service/log.h"
-#include "proto/address.h"
-#include "proto/schema.h"
-#include "proto/token.h"
-#include "proto/yaml.h"
+#include "proto/rpc/address.h"
+#include "proto/rpc/token.h"
+#include "proto/value/schema.h"
+#include "proto/value/yaml.h"
 
 enum { MEBIBYTE = 1 << 20 };
 

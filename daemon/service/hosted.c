@@ -13,8 +13,8 @@
 #include "daemon/service/feeds/feed.h"
 #include "daemon/service/requests/refit.h"
 #include "daemon/service/searches.h"
-#include "proto/now.h"
-#include "proto/suggest.h"
+#include "proto/base/now.h"
+#include "proto/base/suggest.h"
 
 enum { OVERHEAD_BYTES = 16 << 10, MOST_SUGGESTED = 1000 };
 

@@ -8,7 +8,7 @@
 
 #include "daemon/core/session/session.h"
 #include "daemon/service/yield.h"
-#include "proto/wire.h"
+#include "proto/rpc/wire.h"
 
 struct service;
 struct client;

@@ -5,7 +5,7 @@
 
 #include "daemon/service/counter.h"
 #include "daemon/service/durable/aside.h"
-#include "proto/suggest.h"
+#include "proto/base/suggest.h"
 
 enum { CALL_NS = 300, KEPT_REPLY_BYTES = MEBIBYTE };
 

@@ -8,7 +8,7 @@
 #include "daemon/service/durable/journal.h"
 #include "daemon/service/hosted.h"
 #include "daemon/service/spread.h"
-#include "proto/wire.h"
+#include "proto/rpc/wire.h"
 
 // With this much under way, a client is congested.
 enum { CLIENT_TASK_BYTES = 4 * MEBIBYTE };

@@ -4,7 +4,7 @@
 
 #include "daemon/service/counter.h"
 #include "daemon/service/requests/status.h"
-#include "proto/now.h"
+#include "proto/base/now.h"
 
 COUNTER(worker_jobs, "Pieces of work that ran on a worker thread")
 

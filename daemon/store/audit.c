@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "daemon/store/reader.h"
-#include "proto/now.h"
+#include "proto/base/now.h"
 
 #define MARK_FILE "narxd.mark"
 

@@ -4,7 +4,7 @@
 #include <sqlite3.h>
 
 #include "daemon/store/record.h"
-#include "proto/error.h"
+#include "proto/base/error.h"
 
 #define DATABASE_FILE "narxd.db"
 #define DATABASE_CURE "restore a backup, or move the state directory away to start afresh"

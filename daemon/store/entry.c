@@ -1,6 +1,6 @@
 #include "daemon/store/entry.h"
 
-#include "proto/now.h"
+#include "proto/base/now.h"
 
 void entry_writer_free(struct entry_writer *writer)
 {

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "proto/result.h"
+#include "proto/rpc/result.h"
 
 enum { FIND_BUCKETS = 128 };
 

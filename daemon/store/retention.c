@@ -3,7 +3,7 @@
 #include <sys/param.h>
 
 #include "daemon/store/database.h"
-#include "proto/now.h"
+#include "proto/base/now.h"
 
 enum { STEP_ENTRIES = 4096, STEP_BYTES = 16 << 20, STEP_RUNS = 256, ENTRY_OVERHEAD = 80 };
 

@@ -13,7 +13,7 @@
 #include "daemon/store/entry.h"
 #include "daemon/store/format.h"
 #include "daemon/store/space.h"
-#include "proto/now.h"
+#include "proto/base/now.h"
 
 // Summaries may lengthen a commit by this much, or by as long as its records took.
 static const double SUMMARY_S = 0.02;

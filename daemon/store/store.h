@@ -4,7 +4,7 @@
 #include "daemon/store/audit.h"
 #include "daemon/store/record.h"
 #include "daemon/store/retention.h"
-#include "proto/error.h"
+#include "proto/base/error.h"
 
 struct store;
 

@@ -4,7 +4,7 @@
 
 #include <dlfcn.h>
 
-#include "proto/error.h"
+#include "proto/base/error.h"
 
 // NULL on failure. The library stays loaded.
 static inline void *library_load(const char *soname, struct error *error)

@@ -1,8 +1,8 @@
 // MATLAB's MAT-files of level 5 in memory.
 #pragma once
 
-#include "proto/error.h"
-#include "proto/writer.h"
+#include "proto/base/error.h"
+#include "proto/value/writer.h"
 
 enum mat_kind {
     MAT_KIND_SCALAR,

@@ -1,8 +1,8 @@
 // Zip archives in memory, by libzip.
 #pragma once
 
-#include "proto/error.h"
-#include "proto/writer.h"
+#include "proto/base/error.h"
+#include "proto/value/writer.h"
 
 struct zip_member {
     const char *path;

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "proto/number.h"
+#include "proto/base/number.h"
 #include "proto/table/moment.h"
 
 enum { LONGEST_CELL = 128 };

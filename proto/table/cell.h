@@ -1,7 +1,7 @@
 // What one cell holds: a number in any common spelling, a missing-value mark, a time, or text.
 #pragma once
 
-#include "proto/table/span.h"
+#include "proto/base/span.h"
 
 enum cell_kind {
     CELL_EMPTY,

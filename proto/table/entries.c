@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "proto/number.h"
+#include "proto/base/number.h"
 #include "proto/table/names.h"
 #include "proto/table/split.h"
 

@@ -4,8 +4,8 @@
 #include <msgpack.h>
 #include <stdint.h>
 
-#include "proto/error.h"
-#include "proto/table/span.h"
+#include "proto/base/error.h"
+#include "proto/base/span.h"
 
 struct line {
     struct span text; // with no line end or byte-order mark

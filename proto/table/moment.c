@@ -7,7 +7,7 @@
 #include <sys/param.h>
 #include <time.h>
 
-#include "proto/number.h"
+#include "proto/base/number.h"
 
 static const struct {
     const char *format;

@@ -1,7 +1,7 @@
 // Dates and times of day as seconds. A time with no zone is taken as UTC.
 #pragma once
 
-#include "proto/table/span.h"
+#include "proto/base/span.h"
 #include "proto/table/table.h"
 
 enum { MOMENT_TEXT_SIZE = 64, HOUR_S = 3600, HALF_DAY_S = 12 * HOUR_S, DAY_S = 24 * HOUR_S };

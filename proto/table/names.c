@@ -11,7 +11,7 @@
 #include <wchar.h>
 #include <wctype.h>
 
-#include "proto/result.h"
+#include "proto/rpc/result.h"
 
 enum { NO_BREAK_SPACE = 0xa0, NOT_UTF8 = 0xfffd };
 

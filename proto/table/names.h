@@ -1,8 +1,8 @@
 // Column names: matching what the user typed, finding the unit, and making them safe to print.
 #pragma once
 
-#include "proto/error.h"
-#include "proto/table/span.h"
+#include "proto/base/error.h"
+#include "proto/base/span.h"
 
 enum { NAME_QUOTE_SIZE = 64 };
 

@@ -4,7 +4,7 @@
 // any one part, or by several with points between them.
 #pragma once
 
-#include "proto/table/span.h"
+#include "proto/base/span.h"
 #include "proto/table/table.h"
 
 enum { SERIES_LIMIT = 16384 };

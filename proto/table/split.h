@@ -1,7 +1,7 @@
 // Cutting one line into cells, or into label:value pairs.
 #pragma once
 
-#include "proto/table/span.h"
+#include "proto/base/span.h"
 
 // Separators besides a single character.
 enum { SPLIT_BLANKS = ' ', SPLIT_WIDE_BLANKS = 1 /* a tab, or two blanks or more */ };

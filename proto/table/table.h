@@ -9,8 +9,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "proto/error.h"
-#include "proto/result.h"
+#include "proto/base/error.h"
+#include "proto/rpc/result.h"
 
 enum { TABLE_LINE_LIMIT = 256 * 1024, TABLE_COLUMN_LIMIT = 4096 };
 

@@ -1,6 +1,6 @@
 #include "tests/fuzz/fuzz.h"
 
-#include "proto/json.h"
+#include "proto/value/json.h"
 
 static void show(const msgpack_unpacked *value)
 {

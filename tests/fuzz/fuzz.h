@@ -6,8 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "proto/error.h"
-#include "proto/writer.h"
+#include "proto/base/error.h"
+#include "proto/value/writer.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

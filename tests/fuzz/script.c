@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "proto/random.h"
+#include "proto/base/random.h"
 #include "tests/fuzz/fuzz.h"
 
 enum { MOST_STEPS = 24, MOST_SAMPLES = 600 };

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "daemon/core/session/session.h"
-#include "proto/value.h"
+#include "proto/value/value.h"
 
 // Small, so that a run takes milliseconds.
 extern const struct session_limits SCRIPT_LIMITS;

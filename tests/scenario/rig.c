@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "proto/yaml.h"
+#include "proto/value/yaml.h"
 
 static const struct session_limits LIMITS = {.parameters = 4096, .bytes = 1U << 30};
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "daemon/core/session/session.h"
-#include "proto/random.h"
+#include "proto/base/random.h"
 
 enum plant {
     PLANT_CUBIC,     // S1 of the 1990 paper

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "proto/random.h"
+#include "proto/base/random.h"
 #include "tests/unit/suite.h"
 
 enum { VALUES = 6 };

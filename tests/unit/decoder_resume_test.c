@@ -2,9 +2,9 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "proto/random.h"
-#include "proto/record/decoder.h"
-#include "proto/yaml.h"
+#include "proto/base/random.h"
+#include "proto/rig/decoder.h"
+#include "proto/value/yaml.h"
 #include "tests/unit/suite.h"
 
 enum { SEEDS = 10, MESSAGES = 600 };

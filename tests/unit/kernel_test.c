@@ -4,7 +4,7 @@
 
 #include "daemon/core/base/arena.h"
 #include "daemon/core/kernel/kernel.h"
-#include "proto/random.h"
+#include "proto/base/random.h"
 #include "tests/unit/suite.h"
 
 enum { LARGEST = 41 };

@@ -1,11 +1,11 @@
-#include "proto/number.h"
+#include "proto/base/number.h"
 
 #include <float.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "proto/random.h"
+#include "proto/base/random.h"
 #include "tests/unit/suite.h"
 
 enum { TRIALS = 40000 };

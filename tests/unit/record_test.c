@@ -2,9 +2,9 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "proto/record/decoder.h"
-#include "proto/record/packing.h"
-#include "proto/yaml.h"
+#include "proto/rig/decoder.h"
+#include "proto/rig/packing.h"
+#include "proto/value/yaml.h"
 #include "tests/unit/suite.h"
 
 struct source {

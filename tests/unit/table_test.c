@@ -6,7 +6,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "proto/random.h"
+#include "proto/base/random.h"
 #include "tests/unit/suite.h"
 
 // All that a reader gave, as text: "[unit] " for each column that has one, rows such as "1,2 ",

@@ -1,10 +1,10 @@
 #include <string.h>
 
-#include "proto/json.h"
-#include "proto/push.h"
-#include "proto/random.h"
-#include "proto/wire.h"
-#include "proto/yaml.h"
+#include "proto/base/random.h"
+#include "proto/rpc/push.h"
+#include "proto/rpc/wire.h"
+#include "proto/value/json.h"
+#include "proto/value/yaml.h"
 #include "tests/unit/suite.h"
 
 static void write_random(struct writer *writer, const char *key, struct random *random, int depth)

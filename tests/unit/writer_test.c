@@ -1,7 +1,7 @@
 #include <math.h>
 
-#include "proto/value.h"
-#include "proto/writer.h"
+#include "proto/value/value.h"
+#include "proto/value/writer.h"
 #include "tests/unit/suite.h"
 
 START_TEST(nested_containers_read_back)

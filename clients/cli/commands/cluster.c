@@ -6,7 +6,7 @@
 #include "clients/cli/client.h"
 #include "clients/cli/print.h"
 #include "clients/cli/spec.h"
-#include "proto/json.h"
+#include "proto/value/json.h"
 
 enum { NAME_WIDTH = 24 };
 

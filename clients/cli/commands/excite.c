@@ -4,8 +4,8 @@
 #include "clients/cli/csv.h"
 #include "clients/cli/point.h"
 #include "clients/cli/subject.h"
-#include "proto/number.h"
-#include "proto/result.h"
+#include "proto/base/number.h"
+#include "proto/rpc/result.h"
 
 // With no session, the channels are those that --range names.
 static bool open_blank(struct subject *subject, struct client *client, struct error *error)

@@ -15,8 +15,8 @@
 #include "clients/cli/source.h"
 #include "clients/cli/summary.h"
 #include "clients/cli/trial.h"
-#include "proto/token.h"
-#include "proto/wire.h"
+#include "proto/rpc/token.h"
+#include "proto/rpc/wire.h"
 
 // Room for the history costs memory only as rows fill it.
 enum { LEAST_HISTORY = 1 << 16, MOST_HISTORY_VALUES = 1 << 26 };

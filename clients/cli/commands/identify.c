@@ -3,7 +3,7 @@
 #include "clients/cli/overview.h"
 #include "clients/cli/source.h"
 #include "clients/cli/summary.h"
-#include "proto/token.h"
+#include "proto/rpc/token.h"
 
 static bool show(struct client *client, const char *session, struct error *error)
 {

@@ -6,7 +6,7 @@
 #include "clients/cli/client.h"
 #include "clients/cli/csv.h"
 #include "clients/cli/print.h"
-#include "proto/json.h"
+#include "proto/value/json.h"
 
 struct journal {
     struct csv out;

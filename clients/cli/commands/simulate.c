@@ -6,8 +6,8 @@
 #include "clients/cli/pace.h"
 #include "clients/cli/print.h"
 #include "clients/cli/source.h"
-#include "proto/random.h"
-#include "proto/suggest.h"
+#include "proto/base/random.h"
+#include "proto/base/suggest.h"
 
 enum { DEFAULT_SAMPLES = 5000, SQUARE_HALF_PERIOD = 60, PRBS_HOLD = 2 };
 enum { OVEN_DEAD_TIME = 15, OVEN_HOLD = 200, INPUT_LAGS = OVEN_DEAD_TIME + 2 };

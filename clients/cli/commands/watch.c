@@ -8,9 +8,10 @@
 
 #include "clients/cli/pace.h"
 #include "clients/cli/summary.h"
-#include "proto/now.h"
-#include "proto/result.h"
-#include "proto/wire.h"
+#include "proto/base/now.h"
+#include "proto/rpc/notice.h"
+#include "proto/rpc/result.h"
+#include "proto/rpc/wire.h"
 
 enum { COLUMN_WIDTH = 11, HEADING_EVERY = 30, NAME_SIZE = 129 };
 // A terminal cannot be read faster, so there it shows only the newest result this often.
@@ -274,13 +275,13 @@ static bool follow(struct client *client, struct watch *watch, struct error *err
 
 static bool read_topics(const char *text, unsigned *topics, struct error *error)
 {
-    static const char *const names[] = {"predictions", "tests", "events"}; // as in enum narx_topic
     for (size_t length; text && *text; text += length + (text[length] == ',')) {
         length = strcspn(text, ",");
         size_t i = 0;
-        while (i < 3 && (strlen(names[i]) != length || strncasecmp(names[i], text, length) != 0))
+        while (i < TOPIC_COUNT &&
+               (strlen(topic_names[i]) != length || strncasecmp(topic_names[i], text, length) != 0))
             i++;
-        if (i == 3)
+        if (i == TOPIC_COUNT)
             return usage_error(
                 error, "--topics cannot hold \"%.*s\"; choose from predictions, tests, events",
                 (int)length, text);

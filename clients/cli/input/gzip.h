@@ -4,8 +4,8 @@
 #include <stdint.h>
 #include <zlib.h>
 
-#include "proto/error.h"
-#include "proto/table/span.h"
+#include "proto/base/error.h"
+#include "proto/base/span.h"
 
 // Zero it to start.
 struct gzip {

@@ -5,8 +5,8 @@
 // numbers that read back exactly, dates as in ISO 8601, and a waveform's timing as a column.
 #pragma once
 
-#include "proto/error.h"
-#include "proto/table/span.h"
+#include "proto/base/error.h"
+#include "proto/base/span.h"
 #include "proto/table/table.h"
 
 // Zero gives each default. The strings must outlive the input.

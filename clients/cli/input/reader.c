@@ -6,7 +6,7 @@
 #include "clients/cli/input/input.h"
 #include "clients/cli/pace.h"
 #include "clients/cli/print.h"
-#include "proto/now.h"
+#include "proto/base/now.h"
 
 enum {
     NOTICES_SHOWN = 8,

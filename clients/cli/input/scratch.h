@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "proto/error.h"
+#include "proto/base/error.h"
 
 // A file with no name, in $TMPDIR or /var/tmp. Returns NULL on failure.
 FILE *scratch_open(struct error *error);

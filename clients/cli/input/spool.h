@@ -4,7 +4,7 @@
 #include <stdint.h>
 #include <stdio.h>
 
-#include "proto/error.h"
+#include "proto/base/error.h"
 
 enum { SPOOL_BLOCK_ROWS = 16384 };
 

@@ -6,9 +6,9 @@
 
 #include <stdint.h>
 
-#include "proto/error.h"
-#include "proto/value.h"
-#include "proto/writer.h"
+#include "proto/base/error.h"
+#include "proto/value/value.h"
+#include "proto/value/writer.h"
 
 struct archive {
     struct writer *writer;     // when saving

@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "proto/number.h"
+#include "proto/base/number.h"
 
 void text_free(struct text *text)
 {

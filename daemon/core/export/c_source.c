@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "proto/embed.h"
+#include "proto/base/embed.h"
 
 #define EMBED(symbol, name) EMBED_TEXT(symbol, "daemon/core/export/templates/" name ".in")
 

@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "daemon/core/export/c_source.h"
+#include "proto/base/embed.h"
 #include "proto/container/zip.h"
-#include "proto/embed.h"
 
 EMBED_TEXT(unit_c, "daemon/core/export/templates/unit.in");
 

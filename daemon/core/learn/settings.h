@@ -1,7 +1,7 @@
 // The `learner` settings.
 #pragma once
 
-#include "proto/schema.h"
+#include "proto/value/schema.h"
 
 enum learner_method { LEARNER_RPE, LEARNER_PARALLEL_RPE, LEARNER_BACKPROP };
 

@@ -3,7 +3,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "proto/suggest.h"
+#include "proto/base/suggest.h"
 
 enum order { ORDER_NA, ORDER_NB, ORDER_NK, ORDER_NC, ORDER_COUNT };
 

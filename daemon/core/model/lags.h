@@ -7,8 +7,8 @@
 #include <stdint.h>
 
 #include "daemon/core/base/archive.h"
-#include "proto/result.h"
-#include "proto/schema.h"
+#include "proto/rpc/result.h"
+#include "proto/value/schema.h"
 
 enum { LAG_LIMIT = 1000, REGRESSOR_LIMIT = 512 };
 

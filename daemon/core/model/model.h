@@ -6,7 +6,7 @@
 #include "daemon/core/base/text.h"
 #include "daemon/core/kernel/kernel.h"
 #include "daemon/core/model/shape.h"
-#include "proto/random.h"
+#include "proto/base/random.h"
 
 // What a parameter does, which decides how far a learner lets it move.
 enum parameter_role {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "daemon/core/kernel/kernel.h"
-#include "proto/schema.h"
+#include "proto/value/schema.h"
 
 enum { SHAPE_LAYER_LIMIT = 16, SHAPE_NODE_LIMIT = 4096 };
 

@@ -4,7 +4,7 @@
 #include <math.h>
 
 #include "daemon/core/model/lags.h"
-#include "proto/schema.h"
+#include "proto/value/schema.h"
 
 struct alarm_settings {
     bool automatic;

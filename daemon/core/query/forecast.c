@@ -6,7 +6,7 @@
 #include <sys/param.h>
 
 #include "daemon/core/query/queries.h"
-#include "proto/wire.h"
+#include "proto/rpc/wire.h"
 
 enum { STEP_LIMIT = 100000, PLAN_LIMIT = 4096 };
 // Of all plans together: their steps, the cells of their rows for each output, and their slopes.

@@ -3,7 +3,7 @@
 #include <complex.h>
 #include <sys/param.h>
 
-#include "proto/random.h"
+#include "proto/base/random.h"
 
 enum { LEVELS = 7, LINES = 24, FEWEST_BITS = 5 };
 

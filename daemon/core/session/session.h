@@ -7,8 +7,8 @@
 
 #include <stdint.h>
 
-#include "proto/result.h"
-#include "proto/schema.h"
+#include "proto/rpc/result.h"
+#include "proto/value/schema.h"
 
 struct session;
 

@@ -5,7 +5,7 @@
 #include "daemon/core/learn/settings.h"
 #include "daemon/core/model/shape.h"
 #include "daemon/core/monitor/settings.h"
-#include "proto/result.h"
+#include "proto/rpc/result.h"
 
 enum { LEAST_HISTORY = 2048 };
 

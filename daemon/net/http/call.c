@@ -7,8 +7,9 @@
 #include "daemon/net/http/guard.h"
 #include "daemon/net/http/parameters.h"
 #include "daemon/net/http/stream.h"
-#include "proto/json.h"
-#include "proto/wire.h"
+#include "proto/base/utf8.h"
+#include "proto/rpc/wire.h"
+#include "proto/value/json.h"
 
 static struct stream *stream_of(const struct http_peer *peer)
 {
@@ -149,7 +150,7 @@ static void render(struct exchange *exchange)
 static bool introduce(struct exchange *exchange, const char *producer)
 {
     struct http_peer *peer = exchange->peer, *other;
-    if (strlen(producer) >= sizeof peer->producer || !wire_is_text(producer, strlen(producer)))
+    if (strlen(producer) >= sizeof peer->producer || !is_utf8(producer, strlen(producer)))
         return error_set(&exchange->error, ERROR_INVALID,
                          "Narx-Producer must be up to %d bytes of UTF-8", WIRE_PRODUCER_SIZE - 1);
     if (!call_open_client(peer))
@@ -186,7 +187,7 @@ static void make_as_producer(struct exchange *exchange)
 void call_start(struct exchange *exchange)
 {
     exchange->render = render;
-    if (wire_is_text(exchange->method, strlen(exchange->method)))
+    if (is_utf8(exchange->method, strlen(exchange->method)))
         parameters_read(exchange, make_as_producer);
     else
         error_record(&exchange->error, ERROR_MALFORMED, NULL, "the path is not UTF-8");

@@ -4,8 +4,8 @@
 #include <sys/param.h>
 
 #include "daemon/net/http/stream.h"
-#include "proto/json.h"
-#include "proto/wire.h"
+#include "proto/rpc/wire.h"
+#include "proto/value/json.h"
 
 // Going through more would hold up other clients for longer than changing threads takes.
 enum { INLINE_BYTES = 8 << 10 };

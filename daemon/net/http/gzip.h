@@ -3,7 +3,7 @@
 
 #include <msgpack.h>
 
-#include "proto/error.h"
+#include "proto/base/error.h"
 
 // Replaces the body with what it holds. More than `most_bytes` of that is an ERROR_LIMIT, and
 // damage an ERROR_INVALID.

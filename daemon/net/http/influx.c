@@ -7,6 +7,7 @@
 #include "daemon/net/http/gzip.h"
 #include "daemon/net/port/writes.h"
 #include "daemon/service/counter.h"
+#include "proto/base/utf8.h"
 
 // Lines shrink about tenfold, so this is how much work each byte of gzip stands for.
 enum { GZIP_RATIO = 16 };
@@ -99,7 +100,7 @@ static bool read_session(struct exchange *exchange, char session[WIRE_NAME_SIZE]
     size_t length = name ? strlen(name) : 0;
     if (policy && (!policy[1] || strcmp(policy, "/autogen") == 0))
         length = (size_t)(policy - name);
-    if (!length || length >= WIRE_NAME_SIZE || !wire_is_text(name, length))
+    if (!length || length >= WIRE_NAME_SIZE || !is_utf8(name, length))
         return error_set(&exchange->error, ERROR_INVALID,
                          "the database or bucket must be the name of a session, as in db=oven");
     snprintf(session, WIRE_NAME_SIZE, "%.*s", (int)length, name);

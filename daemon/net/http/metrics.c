@@ -7,7 +7,7 @@
 #include "daemon/net/http/call.h"
 #include "daemon/net/http/parameters.h"
 #include "daemon/service/counter.h"
-#include "proto/number.h"
+#include "proto/base/number.h"
 
 // What must be read on the loop's thread.
 struct scrape {

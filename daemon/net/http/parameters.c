@@ -2,8 +2,9 @@
 
 #include <string.h>
 
-#include "proto/json.h"
-#include "proto/wire.h"
+#include "proto/base/utf8.h"
+#include "proto/rpc/wire.h"
+#include "proto/value/json.h"
 
 enum { MOST_PARAMETERS = 64, SPARE_PARAMETERS = 3, ZONE_BYTES = 16 << 10 };
 
@@ -60,7 +61,7 @@ static enum MHD_Result add_argument(void *context, enum MHD_ValueKind kind, cons
     struct exchange *exchange = context;
     msgpack_object value = {MSGPACK_OBJECT_BOOLEAN, .via.boolean = true};
     bool is_name = strcmp(key, "session") == 0 || strcmp(key, "name") == 0;
-    if (!wire_is_text(key, key_length) || (text && !wire_is_text(text, length))) {
+    if (!is_utf8(key, key_length) || (text && !is_utf8(text, length))) {
         error_record(&exchange->error, ERROR_MALFORMED, NULL, "the query is not UTF-8");
         return MHD_NO;
     }

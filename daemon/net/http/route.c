@@ -8,7 +8,7 @@
 #include "daemon/net/http/metrics.h"
 #include "daemon/net/http/stream.h"
 #include "daemon/service/counter.h"
-#include "proto/embed.h"
+#include "proto/base/embed.h"
 
 // A client that is still sending when we close never sees the reason, so a refused body of up to
 // this many times the limit is read and dropped.

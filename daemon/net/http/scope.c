@@ -1,7 +1,7 @@
 #include "daemon/net/http/scope.h"
 
 #include "daemon/net/http/parameters.h"
-#include "proto/now.h"
+#include "proto/base/now.h"
 
 enum { ERRORS_INTERVAL_MS = 500, SWEEP_INTERVAL_MS = 250 };
 

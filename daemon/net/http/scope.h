@@ -3,7 +3,7 @@
 #pragma once
 
 #include "daemon/net/http/exchange.h"
-#include "proto/envelope.h"
+#include "proto/rpc/envelope.h"
 
 // A zeroed one is off.
 struct scope {

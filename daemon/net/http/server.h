@@ -6,8 +6,8 @@
 
 #include "daemon/net/http/identity.h"
 #include "daemon/service/client.h"
-#include "proto/throttle.h"
-#include "proto/wire.h"
+#include "proto/base/throttle.h"
+#include "proto/rpc/wire.h"
 
 struct http_server {
     struct service *service;

@@ -1,6 +1,6 @@
 // The `web` section of the configuration.
 #pragma once
 
-#include "proto/schema.h"
+#include "proto/value/schema.h"
 
 extern const struct field web_fields[];

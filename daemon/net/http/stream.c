@@ -7,7 +7,7 @@
 #include "daemon/net/http/call.h"
 #include "daemon/net/http/parameters.h"
 #include "daemon/net/http/scope.h"
-#include "proto/json.h"
+#include "proto/value/json.h"
 
 enum { HEARTBEAT_MS = 5000, BLOCK_BYTES = 32 << 10, KEPT_BYTES = MEBIBYTE };
 

@@ -5,8 +5,8 @@
 #include "daemon/net/port/settings.h"
 #include "daemon/net/watch.h"
 #include "daemon/service/client.h"
-#include "proto/record/decoder.h"
-#include "proto/throttle.h"
+#include "proto/base/throttle.h"
+#include "proto/rig/decoder.h"
 
 enum { PORT_READ_BYTES = 64 << 10 };
 

@@ -1,7 +1,7 @@
 // A packed port's replies: the session's results, dealt out among the packets that the rig sent.
 #pragma once
 
-#include "proto/record/packing.h"
+#include "proto/rig/packing.h"
 
 struct port;
 

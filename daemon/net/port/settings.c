@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "daemon/core/session/session.h"
-#include "proto/record/decoder.h"
+#include "proto/rig/decoder.h"
 
 enum { SIX_BITS = 128, FOUR_BITS = 32, FOUR_AT = 12 };
 

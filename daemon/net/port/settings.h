@@ -2,8 +2,8 @@
 #pragma once
 
 #include "daemon/net/roster.h"
-#include "proto/record/packing.h"
-#include "proto/wire.h"
+#include "proto/rig/packing.h"
+#include "proto/rpc/wire.h"
 
 enum { PORT_ALLOW_LIMIT = 64 };
 

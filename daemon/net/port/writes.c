@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "daemon/net/port/port.h"
-#include "proto/record/influx.h"
+#include "proto/rig/influx.h"
 
 // About a turn of the loop's worth.
 enum { SLICE_BYTES = 32 << 10 };

@@ -4,7 +4,7 @@
 #include <sys/queue.h>
 
 #include "daemon/service/service.h"
-#include "proto/table/span.h"
+#include "proto/base/span.h"
 
 // The caller fills in the first four, zeroes the rest, and keeps it until `done` or writes_cancel.
 struct write_request {

@@ -4,7 +4,7 @@
 #include "daemon/service/durable/recovery.h"
 #include "daemon/service/durable/replay.h"
 #include "daemon/service/requests/status.h"
-#include "proto/now.h"
+#include "proto/base/now.h"
 
 // While a reader is open, the database's log can only grow.
 static const double SLICE_S = 0.2;

@@ -10,6 +10,7 @@
 #include "daemon/service/feeds/feed.h"
 #include "daemon/service/requests/query.h"
 #include "daemon/service/requests/status.h"
+#include "proto/base/utf8.h"
 
 COUNTER(refused_checkpoints, "Checkpoints refused by limits.checkpoints")
 
@@ -155,7 +156,7 @@ static enum visit write_checkpoint(void *context, const struct store_record *rec
     struct task *task = context;
     struct writer *reply = &task->reply;
     // A listing reads no data, and so has no checksum to go by.
-    if (!wire_is_text(record->label, strlen(record->label))) {
+    if (!is_utf8(record->label, strlen(record->label))) {
         error_record(&task->error, ERROR_STORAGE, NULL, "a checkpoint's stored name is damaged");
         return VISIT_FAILED;
     }

@@ -4,7 +4,7 @@
 
 #include "daemon/service/durable/commit.h"
 #include "daemon/store/results.h"
-#include "proto/now.h"
+#include "proto/base/now.h"
 
 enum { ENTRY_BYTES = 80 };
 

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "daemon/service/counter.h"
-#include "proto/now.h"
+#include "proto/base/now.h"
 
 static const double DAY_S = 86400, JUMP_S = 60;
 

@@ -13,8 +13,6 @@ enum { NOTICE_BYTES = 256, ROWS_BYTES = 32 << 10, STREAM_PUSHES = 8, STREAM_WAIT
 COUNTER(missed_predictions, "Results that a subscriber was too far behind to be sent")
 COUNTER(missed_events, "Events that a subscriber was too far behind to be sent")
 
-const char *const notice_names[] = {"predictions", "tests", "events", "layout", "missed", NULL};
-
 void notice_write(const struct notice *notice, const char *key, struct writer *writer)
 {
     writer_map(writer, key);

@@ -5,7 +5,6 @@
 #include "daemon/service/counter.h"
 #include "daemon/service/feeds/resume.h"
 
-enum { ALL_TOPICS = 1 << NOTICE_PREDICTIONS | 1 << NOTICE_TESTS | 1 << NOTICE_EVENTS };
 enum { TAP_BYTES = 512 }; // with its layout
 
 GAUGE(subscriptions, "Subscriptions that are open")
@@ -24,8 +23,8 @@ static bool read_topics(const msgpack_object *value, void *member, const char *p
     unsigned topics = 0;
     bool valid = value_count(value) > 0;
     for (size_t i = 0; valid && i < value_count(value); i++) {
-        int kind = value_choice(value_at(value, i), notice_names);
-        valid = kind >= 0 && ALL_TOPICS & 1 << kind;
+        int kind = value_choice(value_at(value, i), topic_names);
+        valid = kind >= 0;
         topics |= valid ? 1U << kind : 0;
     }
     *(unsigned *)member = topics;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "daemon/service/task.h"
-#include "proto/push.h"
+#include "proto/rpc/push.h"
 
 // `width`, unless 0, is how many numbers the caller takes a sample to have. Returns the session if
 // the client is now its writer.

@@ -5,8 +5,8 @@
 #include <sys/types.h>
 
 #include "clients/c/narx_value.h"
-#include "proto/address.h"
-#include "proto/wire.h"
+#include "proto/rpc/address.h"
+#include "proto/rpc/wire.h"
 
 #define BED_CHANNELS "inputs: [u], outputs: [y], lags: {na: 2, nb: 3, nk: 1}"
 #define BED_DEFAULT "{inputs: [u], outputs: [y]}"

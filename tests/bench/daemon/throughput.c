@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "daemon/core/session/session.h"
-#include "proto/yaml.h"
+#include "proto/value/yaml.h"
 #include "tests/bench/daemon/bed.h"
 
 enum { BATCH = 1024, BATCHED = 1 << 21, MANY = 1000, RIG_HZ = 500, COSTLY_SAMPLES = 1 << 15 };

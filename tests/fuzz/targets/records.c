@@ -2,8 +2,8 @@
 // rest is what a rig sends: as a stream cut in two ways, which must agree, and as datagrams.
 #include <sys/param.h>
 
-#include "proto/record/decoder.h"
-#include "proto/yaml.h"
+#include "proto/rig/decoder.h"
+#include "proto/value/yaml.h"
 #include "tests/fuzz/fuzz.h"
 
 struct source {

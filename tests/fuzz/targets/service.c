@@ -11,7 +11,7 @@
 #include "daemon/configure.h"
 #include "daemon/net/connections.h"
 #include "daemon/net/module.h"
-#include "proto/wire.h"
+#include "proto/rpc/wire.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/fuzz/http.h"
 #include "tests/fuzz/rig.h"

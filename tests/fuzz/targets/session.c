@@ -1,6 +1,6 @@
 // Settings, model documents and verbs, as YAML: {settings, before, after}, the last two scripts.
 // A copy loaded from a snapshot taken between them must go on exactly as the original does.
-#include "proto/yaml.h"
+#include "proto/value/yaml.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/fuzz/script.h"
 

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <sys/param.h>
 
-#include "proto/yaml.h"
+#include "proto/value/yaml.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/fuzz/script.h"
 

@@ -1,9 +1,9 @@
 // The three ways to a value: MessagePack framing, YAML and JSON. Each input goes through all.
 #include <sys/param.h>
 
-#include "proto/json.h"
-#include "proto/wire.h"
-#include "proto/yaml.h"
+#include "proto/rpc/wire.h"
+#include "proto/value/json.h"
+#include "proto/value/yaml.h"
 #include "tests/fuzz/fuzz.h"
 
 static const struct wire_limits LIMITS = {.bytes = 2048, .values = 512};

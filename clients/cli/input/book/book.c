@@ -13,7 +13,7 @@
 #include <unistd.h>
 
 #include "clients/cli/input/scratch.h"
-#include "proto/suggest.h"
+#include "proto/base/suggest.h"
 #include "proto/table/names.h"
 
 // For a fragile format's process. The time only ends a library's endless loop.

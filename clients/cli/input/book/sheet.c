@@ -7,7 +7,7 @@
 
 #include "clients/cli/input/gzip.h"
 #include "clients/cli/input/scratch.h"
-#include "proto/number.h"
+#include "proto/base/number.h"
 #include "proto/table/names.h"
 
 static const double year_1_s = -62135596800, year_10000_s = 253402300800;

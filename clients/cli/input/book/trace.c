@@ -5,7 +5,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "proto/number.h"
+#include "proto/base/number.h"
 #include "proto/table/names.h"
 #include "proto/table/times.h"
 

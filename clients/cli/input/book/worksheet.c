@@ -4,7 +4,7 @@
 #include <sys/param.h>
 
 #include "clients/cli/input/book/workbook.h"
-#include "proto/number.h"
+#include "proto/base/number.h"
 
 enum { DAY_S = 86400, SERIAL_1970 = 25569, SERIAL_1970_FROM_1904 = 24107 };
 // Smaller serial numbers, in a style with a clock, are times with no date.

@@ -1,0 +1,112 @@
+// How a rig lays out its records, as a port or the MQTT bridge is told in its configuration.
+#pragma once
+
+#include "proto/table/table.h"
+#include "proto/value/schema.h"
+
+enum record_format { RECORD_TEXT, RECORD_PACKED, RECORD_JSON, RECORD_INFLUX };
+enum record_byte_order { RECORD_LITTLE, RECORD_BIG };
+enum record_prefix { PREFIX_NONE, PREFIX_BYTES, PREFIX_RECORDS, PREFIX_VALUES };
+enum record_precision { PRECISION_NS, PRECISION_US, PRECISION_MS, PRECISION_S };
+enum record_type {
+    TYPE_F64,
+    TYPE_F32,
+    TYPE_U8,
+    TYPE_U16,
+    TYPE_U32,
+    TYPE_U64,
+    TYPE_I8,
+    TYPE_I16,
+    TYPE_I32,
+    TYPE_I64
+};
+
+// As users write them. Each list ends in NULL.
+extern const char *const record_format_names[], *const record_byte_order_names[];
+extern const char *const record_prefix_names[], *const record_precision_names[];
+extern const char *const record_type_names[];
+
+struct record_settings {
+    enum record_format format;
+    const msgpack_object *fields, *names;
+
+    enum record_byte_order byte_order;
+    const msgpack_object *align;
+    enum record_prefix prefix;
+    size_t prefix_size;
+
+    enum table_decimal decimal;
+    enum table_dates dates;
+    const msgpack_object *missing;
+    bool cut_start;
+
+    char measurement[CHANNEL_NAME_SIZE];
+    const msgpack_object *tags;
+    enum record_precision precision;
+    double wait_s;
+};
+
+// Entries for the table of a struct whose member `record` is a struct record_settings.
+// clang-format off
+#define RECORD_FIELDS(owner)                                                                       \
+    {"format", FIELD_CHOICE, FIELD_AT(owner, record.format), .choices = record_format_names,       \
+     .required = true, .help = "One of text, packed, json and influx"},                            \
+    {"fields", FIELD_VALUE, FIELD_AT(owner, record.fields), .initial_text = "the session's",       \
+     .help = "What a record holds, in order; for packed, each with its type"},                     \
+    {"names", FIELD_VALUE, FIELD_AT(owner, record.names),                                          \
+     .help = "A map from a field to the name that the rig gives it"},                              \
+    {"byte_order", FIELD_CHOICE, FIELD_AT(owner, record.byte_order),                               \
+     .choices = record_byte_order_names, .help = "Of packed numbers"},                             \
+    {"align", FIELD_VALUE, FIELD_AT(owner, record.align), .initial_text = "1",                     \
+     .help = "Each packed field starts at a multiple of 1, 2, 4 or 8 bytes; natural is as in C"},  \
+    {"prefix", FIELD_CHOICE, FIELD_AT(owner, record.prefix), .choices = record_prefix_names,       \
+     .help = "What the number before each packet counts"},                                         \
+    {"prefix_size", FIELD_INTEGER, FIELD_AT(owner, record.prefix_size), .min = 1, .max = 8,        \
+     .initial = 4, .unit = "bytes", .help = "Of that number"},                                     \
+    {"decimal", FIELD_CHOICE, FIELD_AT(owner, record.decimal), .choices = table_decimal_names,     \
+     .help = "The decimal mark of text"},                                                          \
+    {"dates", FIELD_CHOICE, FIELD_AT(owner, record.dates), .choices = table_dates_names,           \
+     .help = "How to read 01/02/2024 in text"},                                                    \
+    {"missing", FIELD_VALUE, FIELD_AT(owner, record.missing),                                      \
+     .help = "A number that the rig sends for a missing value, such as -9999"},                    \
+    {"cut_start", FIELD_FLAG, FIELD_AT(owner, record.cut_start),                                   \
+     .help = "Text may begin in the middle of a line, as from a serial gateway"},                  \
+    {"measurement", FIELD_TEXT, FIELD_AT(owner, record.measurement),                               \
+     .help = "Takes only influx lines of this measurement"},                                       \
+    {"tags", FIELD_VALUE, FIELD_AT(owner, record.tags),                                            \
+     .help = "Takes only influx lines with each tag in this map"},                                 \
+    {"precision", FIELD_CHOICE, FIELD_AT(owner, record.precision),                                 \
+     .choices = record_precision_names, .help = "The unit of influx timestamps"},                  \
+    {"wait_s", FIELD_NUMBER, FIELD_AT(owner, record.wait_s), .min = 0.1, .max = 3600,              \
+     .initial = 15, .unit = "s", .help = "How long an influx sample waits for its other fields"}
+// clang-format on
+
+// Refuses keys of `map`, which filled `settings`, that belong to another format.
+bool record_settings_check(const struct record_settings *settings, const msgpack_object *map,
+                           struct error *error);
+
+#define RECORD_UNUSED SIZE_MAX
+
+struct record_field {
+    char name[CHANNEL_NAME_SIZE + 8];
+    size_t length; // of the name
+    size_t column; // in a row, or RECORD_UNUSED
+    enum record_type type;
+    size_t offset; // in a packed record
+    bool exact;    // the rig has sent the name in this letter case
+};
+
+struct record_fields {
+    struct record_field *at; // for the owner to free, also after a failure
+    size_t count;
+};
+
+// Reads a list of names, each alone or as `name: type`, or a map from name to type. Each gets its
+// column among `columns`, a list of names.
+bool record_fields_read(const msgpack_object *list, const msgpack_object *columns,
+                        struct record_fields *fields, struct error *error);
+
+// The fields of a record for a session with these `columns`, every one of which they must cover.
+bool record_fields_for_samples(const struct record_settings *settings,
+                               const msgpack_object *columns, struct record_fields *fields,
+                               struct error *error);
