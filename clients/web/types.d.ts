@@ -1,4 +1,4 @@
-// What the daemon sends: see docs/status.md and docs/http.md. An unknown is null.
+// What the daemon sends: see status.md and http.md in docs/reference. An unknown is null.
 
 type Value = number | null;
 type Row = ArrayLike<Value>;

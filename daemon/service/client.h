@@ -1,8 +1,8 @@
 // A client of the service: a connection, a sample port, a forwarder or the daemon itself.
 //
-// It makes the requests of docs/protocol.md, and is given their replies and its feeds. `reply`,
-// `notice` and `room` must not call the service: they queue output. `attend` may call anything.
-// None is called after client_close.
+// It makes the requests of docs/reference/protocol.md, and is given their replies and its feeds.
+// `reply`, `notice` and `room` must not call the service: they queue output. `attend` may call
+// anything. None is called after client_close.
 #pragma once
 
 #include "daemon/service/service.h"

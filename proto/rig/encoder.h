@@ -1,7 +1,7 @@
 // Turning one session's feed into flat messages for viewers and databases.
 //
 // Each message has `session`, a numeric `timestamp` and only finite numbers: an unknown is left
-// out. docs/ports.md shows the forms.
+// out. docs/reference/ports.md shows the forms.
 #pragma once
 
 #include "proto/rpc/notice.h"

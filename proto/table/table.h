@@ -3,7 +3,7 @@
 // Push bytes in, and rows of the wanted columns come out through the handler. The reader works out
 // the separator, header, units and decimal mark from the first lines, which it holds until then.
 // Its memory is bounded, and every line that is not blank gives a row, a notice, or both.
-// docs/files.md states the rules.
+// docs/reference/files.md states the rules.
 #pragma once
 
 #include <stddef.h>

@@ -19,7 +19,7 @@ TIME = np.arange(300) / 2
 RECORD = {"time": TIME, "heater": HEATER, "temp": TEMP}
 START = datetime.datetime(2024, 5, 14, 23, 59)
 DATES = [START + datetime.timedelta(seconds=each) for each in TIME]
-MANUAL = re.findall("```python\n(.*?)```", (ROOT / "docs/formats.md").read_text(), re.S)
+MANUAL = re.findall("```python\n(.*?)```", (ROOT / "docs/reference/formats.md").read_text(), re.S)
 
 
 @pytest.fixture

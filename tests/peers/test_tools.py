@@ -190,7 +190,7 @@ def test_influxdb_passes_its_writes_on_and_stores_the_predictions(run, tmp_path,
 
 
 def test_prometheus_scrapes_and_loads_the_alert_rules(run, tmp_path, oven):
-    config = yaml.safe_load(blocks((ROOT / "docs/http.md").read_text(), "yaml")[0])
+    config = yaml.safe_load(blocks((ROOT / "docs/reference/http.md").read_text(), "yaml")[0])
     config["scrape_configs"][0].update(
         static_configs=[{"targets": [oven.address]}], scrape_interval="1s",
         authorization={"credentials_file": str(oven.daemon.state / "read-token")})

@@ -1,4 +1,4 @@
-"""A real narxd for a test, and a client for it written from docs/protocol.md alone."""
+"""A real narxd for a test, and a client for it written from docs/reference/protocol.md alone."""
 
 import collections
 import json

@@ -27,7 +27,7 @@ def test_the_examples_are_valid_also_with_every_line_enabled(path, tmp_path):
 
 
 def test_every_setting_is_documented(client):
-    page = (ROOT / "docs/configuration.md").read_text()
+    page = (ROOT / "docs/reference/configuration.md").read_text()
     for setting in client.call("describe")["configuration"]:
         name = setting["name"]
         listed = name if name.startswith(("limits.", "journal.")) else name.split(".")[0]

@@ -7,7 +7,7 @@ import yaml
 from harness import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
-SETTINGS = (ROOT / "docs/settings.md").read_text()
+SETTINGS = (ROOT / "docs/reference/settings.md").read_text()
 
 
 def anchors(page):
@@ -24,7 +24,7 @@ def test_links_lead_somewhere(page):
 
 
 def test_every_session_setting_is_documented(client):
-    fitting = (ROOT / "docs/fitting.md").read_text()
+    fitting = (ROOT / "docs/reference/fitting.md").read_text()
     for setting in client.call("describe")["settings"]:
         group, _, name = setting["name"].partition(".")
         page, listed = (fitting, name) if group == "fit" else (SETTINGS, setting["name"])
@@ -43,7 +43,7 @@ def test_the_textbook_preset_is_as_documented(client):
 
 
 def test_every_part_of_a_status_is_documented(client):
-    page = (ROOT / "docs/status.md").read_text()
+    page = (ROOT / "docs/reference/status.md").read_text()
     client.call("open", session="rig", settings={"inputs": ["u"], "outputs": ["y"]})
     status = client.call("status", session="rig")
     for key in [*status["counts"], *status["outputs"]["y"]]:

@@ -129,7 +129,7 @@ def test_narxctl_compares_plans(tmp_path, daemon, client):
 
 def run_example(index):
     """The names that an example in the manual leaves behind."""
-    page, names = (ROOT / "docs/prediction.md").read_text(), {}
+    page, names = (ROOT / "docs/guide/prediction.md").read_text(), {}
     code = re.findall("```python\n(.*?)```", page, re.S)[index]
     with mock.patch.dict(os.environ, PATH=str(BUILD)):
         exec(code, names)

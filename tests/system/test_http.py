@@ -314,7 +314,8 @@ def test_the_examples_on_the_pages_run(daemon, web, tmp_path):
     ctl = Narxctl(tmp_path, daemon)
     ctl.env.update(NARXD=f"http://{web.address}", TOKEN=web.token, no_proxy="*")
     web.call("open", session="engine", settings=SISO)
-    pages = "".join((ROOT / f"docs/{name}.md").read_text() for name in ("http", "dashboard"))
+    pages = "".join((ROOT / f"docs/{name}.md").read_text()
+                    for name in ("reference/http", "guide/dashboard"))
     ctl.shell("".join(re.findall(r"^```sh\n(.*?)^```", pages, re.M | re.S)))
     assert web.call("status", session="spare")["samples"] == 2
     for setting in web.call("describe")["configuration"]:

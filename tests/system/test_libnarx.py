@@ -54,7 +54,7 @@ def open_session(library, narx):
 
 
 def test_the_example_on_the_page_runs(daemon, client, tmp_path):
-    source = re.search(r"```c\n(.*?)```", (ROOT / "docs/libnarx.md").read_text(), re.S)[1]
+    source = re.search(r"```c\n(.*?)```", (ROOT / "docs/reference/libnarx.md").read_text(), re.S)[1]
     subprocess.run(["cc", "-Wall", "-Werror", "-xc", "-", f"-I{ROOT}/clients/c", f"-L{BUILD}",
                     "-lnarx", f"-Wl,-rpath,{BUILD}", "-o", tmp_path / "rig"],
                    input=source, text=True, check=True)

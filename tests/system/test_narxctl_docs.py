@@ -21,8 +21,8 @@ def commands(ctl):
 
 
 @pytest.mark.unsanitized
-@pytest.mark.parametrize("page", ["quickstart", "narxctl", "files", "fitting", "model", "response",
-                                  "monitoring"])
+@pytest.mark.parametrize("page", ["guide/quickstart", "guide/monitoring", "reference/narxctl",
+                                  "reference/files", "reference/fitting", "reference/model"])
 def test_a_pages_examples_run_in_order(ctl, page):
     blocks = re.findall(r"^```sh\n(.*?)^```", (ROOT / f"docs/{page}.md").read_text(), re.M | re.S)
     assert blocks
@@ -42,7 +42,7 @@ def test_each_commands_example_runs(ctl):
 
 
 def test_manual_man_page_and_completion_cover_every_command(ctl):
-    manual = (ROOT / "docs/narxctl.md").read_text()
+    manual = (ROOT / "docs/reference/narxctl.md").read_text()
     man = ctl("help", "--man").stdout.replace("\\-", "-").replace("\\&", "")
     (ctl.folder / "completion").write_text(ctl("help", "--bash").stdout)
 

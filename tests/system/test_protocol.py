@@ -1,4 +1,4 @@
-"""Requests, as docs/protocol.md describes them, from a stock MessagePack library."""
+"""Requests, as docs/reference/protocol.md describes them, from a stock MessagePack library."""
 
 import os
 import random
@@ -12,7 +12,7 @@ import pytest
 
 from harness import BUILD, PATIENCE_S, ROOT, SISO, Client, pack, plant_rows, unpack, wait_until
 
-PAGE = (ROOT / "docs/protocol.md").read_text()
+PAGE = (ROOT / "docs/reference/protocol.md").read_text()
 COSTLY = {**SISO, "model": {"hidden": [40]}}
 
 
@@ -23,7 +23,7 @@ def test_the_example_on_the_page_runs(daemon):
 
 
 def test_every_request_and_parameter_is_documented(client):
-    pages = "".join(page.read_text() for page in (ROOT / "docs").glob("*.md"))
+    pages = "".join(page.read_text() for page in (ROOT / "docs").rglob("*.md"))
     for request in client.call("describe")["requests"]:
         rows = [row for row in pages.splitlines() if re.match(rf"\|[^|]*`{request['name']}`", row)]
         assert rows, request["name"]

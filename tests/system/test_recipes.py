@@ -28,7 +28,7 @@ def blocks(text, language):
 
 
 def section(title):
-    return (ROOT / "docs/recipes.md").read_text().split(f"\n## {title}")[1].split("\n## ")[0]
+    return (ROOT / "docs/guide/recipes.md").read_text().split(f"\n## {title}")[1].split("\n## ")[0]
 
 
 def recipe(title, peer_port=None):
@@ -162,7 +162,7 @@ def test_mqtt(daemon, client, tmp_path):
             assert {"n": 7, "power": 0.7}.items() <= json.loads(collect(1)[0][1]).items()
 
 
-@pytest.mark.parametrize("page", ["recipes", "python"])
+@pytest.mark.parametrize("page", ["guide/recipes", "reference/python"])
 def test_python(daemon, page):
     code = "".join(blocks((ROOT / f"docs/{page}.md").read_text(), "python"))
     settings = {"PYTHONPATH": str(PYTHON_PACKAGE), "PATH": str(BUILD),
@@ -173,6 +173,7 @@ def test_python(daemon, page):
 
 def test_the_example_files_are_valid(tmp_path):
     for program, page, example in [("narxd", "ports", "rigs"), ("narxd-mqtt", "mqtt", "mqtt")]:
-        (tmp_path / page).write_text(blocks((ROOT / f"docs/{page}.md").read_text(), "yaml")[0])
+        text = (ROOT / f"docs/reference/{page}.md").read_text()
+        (tmp_path / page).write_text(blocks(text, "yaml")[0])
         for path in (tmp_path / page, ROOT / f"conf/{example}.yaml"):
             subprocess.run([BUILD / program, "--config", path, "--check"], check=True)

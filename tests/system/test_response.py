@@ -216,7 +216,7 @@ def test_every_client_gets_the_same_answer_or_refusal(new_daemon, rng, tmp_path)
         reply = session.response({"u": 0.25})
         assert reply == ctl.json("response", session.name, "--at", "u=0.25")
         assert reply == Web(daemon).call("response", session=session.name, at={"u": 0.25})
-        page, output = (ROOT / "docs/response.md").read_text(), reply["outputs"]["y"]
+        page, output = (ROOT / "docs/reference/response.md").read_text(), reply["outputs"]["y"]
         assert [key for key in [*output, *output["inputs"]["u"]]
                 if f"`{key.removesuffix('_sigma')}`" not in page] == []
         assert "no uncertainties" in ctl("response", session.name, "--model").stdout
@@ -244,7 +244,7 @@ def test_identify_and_fit_print_the_one_line_form(tmp_path, command):
 
 @pytest.mark.unsanitized
 def test_the_manuals_controller_holds_the_oven(daemon, tmp_path):
-    blocks = re.findall(r"(?ms)^```sh\n(.*?)^```", (ROOT / "docs/response.md").read_text())
+    blocks = re.findall(r"(?ms)^```sh\n(.*?)^```", (ROOT / "docs/guide/tuning.md").read_text())
     printed = Narxctl(tmp_path, daemon).shell("".join(blocks))
     kp, ti, td = map(float, re.search(r"Kp (\S+) .* Ti (\S+) s, Td (\S+) s", printed).groups())
     u, y, inner, total = [0] * 15, [0, 0], 0, 0

@@ -1,4 +1,4 @@
-"""An HTTP client for narxd, written from docs/http.md alone."""
+"""An HTTP client for narxd, written from docs/reference/http.md alone."""
 
 import http.client
 import json

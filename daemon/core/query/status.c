@@ -1,4 +1,4 @@
-// A session's status, as docs/status.md describes it.
+// A session's status, as docs/reference/status.md describes it.
 #include <math.h>
 #include <sys/param.h>
 

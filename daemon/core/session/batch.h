@@ -19,7 +19,7 @@ struct batch_request {
     void *context;
 };
 
-// Fits the copied rows, and adds a report (docs/fitting.md) to the open map.
+// Fits the copied rows, and adds a report (docs/reference/fitting.md) to the open map.
 bool batch_fit(struct batch *batch, const struct batch_request *request, struct writer *report,
                struct error *error);
 // Adds the fitted model's document to the open map, as `model`.

@@ -17,7 +17,7 @@ struct session_limits {
     size_t bytes;
 };
 
-// An alarm, for programs. docs/monitoring.md says what each fault's size is.
+// An alarm, for programs. docs/guide/monitoring.md says what each fault's size is.
 struct session_alarm {
     const char *fault; // NULL if the event is not of an alarm
     const char *channel;
@@ -135,6 +135,6 @@ enum session_detail {
     SESSION_FULL,
 };
 
-// Adds the status to the open map (docs/status.md).
+// Adds the status to the open map (docs/reference/status.md).
 void session_write_status(struct session *session, enum session_detail detail,
                           struct writer *writer);
