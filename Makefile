@@ -14,19 +14,23 @@ libs = $(shell pkg-config --libs $(1))
 sources = $(sort $(shell find $(1) -name '*.c'))
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 
-WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla \
-	-Wno-missing-field-initializers $(if $(WERROR),-Werror)
+WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wvla -Wno-missing-field-initializers $(if $(WERROR),-Werror)
+DIALECT := -std=gnu17 -Wstrict-prototypes -Wmissing-prototypes
 SANITIZER_FLAGS := $(if $(SANITIZE),-DSANITIZED -fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
-LANGUAGE = -std=gnu17 -D_GNU_SOURCE -DNARX_VERSION='"$(VERSION)"' -I. -I$(BUILD) $(INCLUDES) $(CPPFLAGS)
+LANGUAGE = $(DIALECT) -D_GNU_SOURCE -DNARX_VERSION='"$(VERSION)"' -I. -I$(BUILD) $(INCLUDES) $(CPPFLAGS)
 COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) -fPIC -fvisibility=hidden -ffp-contract=off -fno-math-errno \
 	$(CFLAGS) $(SANITIZER_FLAGS) $(TARGET_FLAGS) -MMD -MP
 LINK = $(CC) $(CFLAGS) $(SANITIZER_FLAGS) $(LDFLAGS) -pthread -Wl,--as-needed
 say = @printf '%-5s %s\n' $(1) $@
 
+define compile
+$(call say,CC)
+@mkdir -p $(@D)
+@$(COMPILE) -c $< -o $@
+endef
+
 $(BUILD)/obj/%.o: %.c
-	$(call say,CC)
-	@mkdir -p $(@D)
-	@$(COMPILE) -c $< -o $@
+	$(compile)
 
 $(BUILD)/obj/%.a:
 	@$(RM) $@

@@ -9,14 +9,15 @@ lint: packages-lint
 # Versions of clang-format disagree on a few lines, so only Debian 12's can fail the check.
 FORMAT_STRICTLY = $(if $(findstring version 14.,$(shell clang-format --version)),--Werror)
 lint-format:
-	@clang-format --dry-run $(FORMAT_STRICTLY) --ferror-limit=1 $(call project_files,'*.[ch]') || \
+	@clang-format --dry-run $(FORMAT_STRICTLY) --ferror-limit=1 $(call project_files,'*.[ch]' '*.cc') || \
 		{ echo "Run 'make format'."; exit 1; }
 
 format:
-	@clang-format -i $(call project_files,'*.[ch]')
+	@clang-format -i $(call project_files,'*.[ch]' '*.cc')
 
 TIDY_STAMPS := $(patsubst %.c,$(BUILD)/obj/tidy/%.ok,$(call sources,proto daemon clients tests))
-lint-c: $(TIDY_STAMPS)
+CXX_STAMP := $(BUILD)/obj/tidy/$(CXX_SOURCE).ok
+lint-c: $(TIDY_STAMPS) $(CXX_STAMP)
 
 # The build has compiled these already, and knows their headers.
 BUILT_SOURCES := $(filter-out $(KERNEL_SOURCE),$(call sources,proto daemon clients))
@@ -26,13 +27,21 @@ $(BUILD)/obj/tidy/$(KERNEL_SOURCE:.c=.ok): TARGET_FLAGS := -DKERNEL_SET=baseline
 
 # The analyser's budget for one function is far under its default of 225000, to keep the run short.
 ANALYZER_NODES ?= 6000
+define tidy
+@echo "TIDY  $<"
+@mkdir -p $(@D)
+@$(if $(filter %.o,$^),,$(COMPILE) -Werror -fsyntax-only -MT $@ -MF $(@:.ok=.d) $<)
+@clang-tidy --quiet $< -- $(LANGUAGE) $(WARNINGS) $(TARGET_FLAGS) -fno-caret-diagnostics \
+	-Xclang -analyzer-config -Xclang max-nodes=$(ANALYZER_NODES)
+@touch $@
+endef
+
 $(TIDY_STAMPS): $(BUILD)/obj/tidy/%.ok: %.c .clang-tidy | all
-	@echo "TIDY  $<"
-	@mkdir -p $(@D)
-	@$(if $(filter %.o,$^),,$(COMPILE) -Werror -fsyntax-only -MT $@ -MF $(@:.ok=.d) $<)
-	@clang-tidy --quiet $< -- $(LANGUAGE) $(WARNINGS) $(TARGET_FLAGS) -fno-caret-diagnostics \
-		-Xclang -analyzer-config -Xclang max-nodes=$(ANALYZER_NODES)
-	@touch $@
+	$(tidy)
+
+$(CXX_STAMP): private DIALECT := $(CXX_DIALECT)
+$(CXX_STAMP): $(CXX_SOURCE) $(CXX_OBJECT) .clang-tidy
+	$(tidy)
 
 lint-structure: $(CORE_ARCHIVE)
 	@.ci/check-structure $(CORE_ARCHIVE)

@@ -13,5 +13,5 @@ packages-present:
 		exit 1; } >&2
 
 ifndef OWN_LIBRARIES
-$(call objects,$(call sources,proto daemon clients)) $(KERNEL_OBJECTS): | packages-present
+$(call objects,$(call sources,proto daemon clients)) $(KERNEL_OBJECTS) $(CXX_OBJECT): | packages-present
 endif

@@ -1,25 +1,13 @@
+// The project's one C++ file, for <charconv>: C has no conversion that is both fast and shortest.
+extern "C" {
 #include "proto/base/number.h"
+}
 
-#include <errno.h>
+#include <charconv>
 #include <locale.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-
-// libstdc++'s <charconv>, called by its stable ABI names: the C library has nothing that is both
-// fast and shortest.
-struct converted {
-    char *end;
-    int error;
-};
-
-enum chars_format { CHARS_SCIENTIFIC = 1, CHARS_FIXED = 2, CHARS_GENERAL = 3 };
-
-struct converted to_chars(char *first, char *last, double number,
-                          enum chars_format format) __asm__("_ZSt8to_charsPcS_dSt12chars_format");
-struct converted
-from_chars(const char *first, const char *last, double *number,
-           enum chars_format format) __asm__("_ZSt10from_charsPKcS0_RdSt12chars_format");
 
 enum { LONGEST_NUMBER = 400 };
 
@@ -40,10 +28,10 @@ static double round_beyond_range(const char *text, size_t length)
 const char *number_scan(const char *text, const char *end, double *number)
 {
     *number = NAN;
-    struct converted read = from_chars(text, end, number, CHARS_GENERAL);
-    if (read.error == ERANGE)
-        *number = round_beyond_range(text, (size_t)(read.end - text));
-    return isfinite(*number) ? read.end : NULL;
+    std::from_chars_result read = std::from_chars(text, end, *number);
+    if (read.ec == std::errc::result_out_of_range)
+        *number = round_beyond_range(text, (size_t)(read.ptr - text));
+    return isfinite(*number) ? read.ptr : NULL;
 }
 
 bool number_parse(const char *text, size_t length, char mark, double *number)
@@ -69,6 +57,6 @@ bool number_parse(const char *text, size_t length, char mark, double *number)
 char *number_format(char *text, double number)
 {
     bool plain = number == 0 || (fabs(number) >= 1e-5 && fabs(number) < 1e15);
-    return to_chars(text, text + NUMBER_TEXT_SIZE, number, plain ? CHARS_FIXED : CHARS_SCIENTIFIC)
-        .end;
+    std::chars_format format = plain ? std::chars_format::fixed : std::chars_format::scientific;
+    return std::to_chars(text, text + NUMBER_TEXT_SIZE, number, format).ptr;
 }
