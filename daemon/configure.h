@@ -1,7 +1,7 @@
 // The command line, the configuration file and the defaults, made into one `struct config`.
 #pragma once
 
-#include "daemon/service/config.h"
+#include "daemon/service/base/config.h"
 
 // NULL for an option that was not given.
 struct options {

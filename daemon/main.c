@@ -9,8 +9,8 @@
 #include <unistd.h>
 
 #include "daemon/configure.h"
-#include "daemon/net/listener.h"
-#include "daemon/net/module.h"
+#include "daemon/net/base/listener.h"
+#include "daemon/net/base/module.h"
 #include "daemon/net/port/settings.h"
 #include "daemon/reload.h"
 

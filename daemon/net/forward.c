@@ -3,11 +3,11 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "daemon/net/module.h"
-#include "daemon/net/roster.h"
-#include "daemon/net/watch.h"
+#include "daemon/net/base/config_list.h"
+#include "daemon/net/base/module.h"
+#include "daemon/net/base/polled_fd.h"
+#include "daemon/service/base/counter.h"
 #include "daemon/service/client.h"
-#include "daemon/service/counter.h"
 #include "proto/base/now.h"
 #include "proto/base/throttle.h"
 #include "proto/rig/encoder.h"

@@ -4,9 +4,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "daemon/service/counter.h"
+#include "daemon/service/base/counter.h"
 #include "daemon/service/feeds/feed.h"
-#include "daemon/service/requests/query.h"
+#include "daemon/service/workers/query.h"
 
 enum { TURN_NS = 200000, MOST_TASKS = 256 };
 

@@ -4,15 +4,15 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "daemon/service/access.h"
-#include "daemon/service/clock.h"
-#include "daemon/service/counter.h"
-#include "daemon/service/durable/aside.h"
-#include "daemon/service/durable/recovery.h"
-#include "daemon/service/durable/upkeep.h"
+#include "daemon/service/base/counter.h"
 #include "daemon/service/feeds/feed.h"
+#include "daemon/service/recovery/load.h"
+#include "daemon/service/requests/access.h"
 #include "daemon/service/requests/lifecycle.h"
-#include "daemon/service/requests/query.h"
+#include "daemon/service/serving/health.h"
+#include "daemon/service/state/arrivals.h"
+#include "daemon/service/state/unavailable.h"
+#include "daemon/service/workers/query.h"
 
 enum { STOP_GRACE_MS = 2000, STOP_TICK_MS = 5 };
 

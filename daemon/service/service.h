@@ -4,7 +4,7 @@
 
 #include <uv.h>
 
-#include "daemon/service/config.h"
+#include "daemon/service/base/config.h"
 
 struct service;
 

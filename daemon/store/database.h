@@ -3,7 +3,7 @@
 
 #include <sqlite3.h>
 
-#include "daemon/store/record.h"
+#include "daemon/store/entry.h"
 #include "proto/base/error.h"
 
 #define DATABASE_FILE "narxd.db"

@@ -1,26 +1,57 @@
-// Writing records into the database, inside the caller's transaction.
+// One entry on its way to the database or back from it.
 #pragma once
 
-#include "daemon/store/results.h"
-#include "daemon/store/retention.h"
+#include <stdbool.h>
+#include <stdint.h>
 
-// A zeroed one is ready, once it has a database and a sweeper.
-struct entry_writer {
-    struct database *database;
-    struct sweeper *sweeper;
-    msgpack_sbuffer packed;
-    struct extremes extremes;
-    msgpack_sbuffer summaries; // records that wait to be worked out
+#include "daemon/store/buffer.h"
+
+// The journal stores these numbers, so they never change. SQL spells some of them out.
+enum record_kind {
+    RECORD_SAMPLES = 1,  // rows of little-endian doubles; `label` is their producer
+    RECORD_COMMAND = 2,  // a map of parameters; `label` is the verb
+    RECORD_SNAPSHOT = 3, // the session as the entries before it left it; `label` is its name
+    RECORD_ROLLBACK = 4, // a snapshot that replaces the session
+    RECORD_HOLE = 5,     // a snapshot that follows lost entries
+    RECORD_EVENT = 9,    // a map
+    RECORD_RELEASE = 10, // the writer has finished, so the quiet that follows is no silence
+    // Recovery skips these two, so no single flipped bit may turn another kind into them.
+    RECORD_RESULTS = 48, // consecutive results within one block (results.h)
+    RECORD_SUMMARY = 49, // the extremes of a block, which the store works out itself
+    // The rest are not kept in the journal.
+    RECORD_CHECKPOINT = 6, // a snapshot named `label`, or no data to remove it
+    RECORD_DELETE = 7,
 };
 
-void entry_writer_free(struct entry_writer *writer);
+// SQLite holds no larger value.
+enum { RECORD_LABEL_SIZE = 129, RECORD_MOST_BYTES = 999000000 };
 
-// A summary is only queued: thousands of sessions can complete a block in one commit.
-bool entry_write(struct entry_writer *writer, const struct store_record *record);
-// Writes queued summaries, oldest first, until the steady clock reaches `until_s`.
-bool entry_summarise(struct entry_writer *writer, double until_s);
+struct store_record {
+    struct store_record *next;
+    void *owner;
+    int64_t id; // rises across all sessions
+    int64_t session;
+    enum record_kind kind;
+    bool starts_tail; // the first since its session's latest snapshot
+    // Of the session's next result, before the entry takes effect. For results, a summary or an
+    // event, the first result concerned.
+    uint64_t seq;
+    // For samples, how many their producer has sent, these included. For results, how many there
+    // are. For a summary its level, and for an event its index.
+    uint64_t offset;
+    size_t width; // of a result, when results or a summary are written
+    double time;  // Unix seconds
+    char label[RECORD_LABEL_SIZE];
+    msgpack_sbuffer data; // results are written as rows, and read back as packed columns
+};
 
-static inline bool entry_has_summaries(const struct entry_writer *writer)
+static inline bool record_is_snapshot(enum record_kind kind)
 {
-    return writer->summaries.size > 0;
+    return kind >= RECORD_SNAPSHOT && kind <= RECORD_HOLE;
+}
+
+// Whether recovery reads it on top of the latest snapshot.
+static inline bool record_is_in_tail(enum record_kind kind)
+{
+    return kind <= RECORD_COMMAND || kind == RECORD_EVENT || kind == RECORD_RELEASE;
 }

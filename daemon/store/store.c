@@ -10,7 +10,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "daemon/store/entry.h"
+#include "daemon/store/entry_writer.h"
 #include "daemon/store/format.h"
 #include "daemon/store/space.h"
 #include "proto/base/now.h"

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "daemon/store/audit.h"
-#include "daemon/store/record.h"
+#include "daemon/store/entry.h"
 #include "daemon/store/retention.h"
 #include "proto/base/error.h"
 

@@ -1,6 +1,6 @@
 .PHONY: bench-daemon
 
-$(BUILD)/bench-daemon: $(call objects,$(call sources,tests/bench/daemon) daemon/net/listener.c \
+$(BUILD)/bench-daemon: $(call objects,$(call sources,tests/bench/daemon) daemon/net/base/listener.c \
 		tests/scenario/rig.c tests/scenario/process.c) \
 		$(LIBNARX) $(CORE) $(PROTO)
 	$(call say,LINK)

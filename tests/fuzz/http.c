@@ -3,9 +3,9 @@
 #include <netinet/in.h>
 #include <unistd.h>
 
+#include "daemon/net/base/module.h"
 #include "daemon/net/http/server.h"
-#include "daemon/net/module.h"
-#include "daemon/service/state.h"
+#include "daemon/service/state/service_state.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/fuzz/rig.h"
 

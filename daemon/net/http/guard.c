@@ -4,8 +4,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "daemon/net/http/call.h"
-#include "daemon/service/counter.h"
+#include "daemon/net/http/api.h"
+#include "daemon/service/base/counter.h"
 
 COUNTER(refused_http_hosts, "HTTP requests refused for their Host header")
 COUNTER(refused_http_origins, "HTTP requests refused for their Origin header")

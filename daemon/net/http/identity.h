@@ -3,7 +3,7 @@
 
 #include <gnutls/x509.h>
 
-#include "daemon/service/config.h"
+#include "daemon/service/base/config.h"
 
 // Zeroed, it stands for plain HTTP.
 struct identity {

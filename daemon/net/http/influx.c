@@ -6,7 +6,7 @@
 #include "daemon/net/http/guard.h"
 #include "daemon/net/http/gzip.h"
 #include "daemon/net/port/writes.h"
-#include "daemon/service/counter.h"
+#include "daemon/service/base/counter.h"
 #include "proto/base/utf8.h"
 
 // Lines shrink about tenfold, so this is how much work each byte of gzip stands for.

@@ -4,9 +4,9 @@
 #include <math.h>
 #include <string.h>
 
-#include "daemon/net/http/call.h"
+#include "daemon/net/http/api.h"
 #include "daemon/net/http/parameters.h"
-#include "daemon/service/counter.h"
+#include "daemon/service/base/counter.h"
 #include "proto/base/number.h"
 
 // What must be read on the loop's thread.

@@ -2,12 +2,12 @@
 
 #include <string.h>
 
-#include "daemon/net/http/call.h"
+#include "daemon/net/http/api.h"
 #include "daemon/net/http/guard.h"
 #include "daemon/net/http/influx.h"
 #include "daemon/net/http/metrics.h"
 #include "daemon/net/http/stream.h"
-#include "daemon/service/counter.h"
+#include "daemon/service/base/counter.h"
 #include "proto/base/embed.h"
 
 // A client that is still sending when we close never sees the reason, so a refused body of up to

@@ -7,12 +7,12 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "daemon/net/base/listener.h"
+#include "daemon/net/base/module.h"
 #include "daemon/net/http/route.h"
 #include "daemon/net/http/stream.h"
-#include "daemon/net/listener.h"
-#include "daemon/net/module.h"
 #include "daemon/net/port/writes.h"
-#include "daemon/service/counter.h"
+#include "daemon/service/base/counter.h"
 
 enum { TICK_MS = 20, HANG_UP_TICKS = 12 };
 enum { SURPLUS_PEERS = 16, CONNECTION_BYTES = 64 << 10, HANDLE_COUNT = 3 };

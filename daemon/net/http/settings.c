@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "daemon/service/config.h"
+#include "daemon/service/base/config.h"
 
 #define AT(member) FIELD_AT(struct web_config, member), .live = true
 

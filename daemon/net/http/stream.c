@@ -4,7 +4,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "daemon/net/http/call.h"
+#include "daemon/net/http/api.h"
 #include "daemon/net/http/parameters.h"
 #include "daemon/net/http/scope.h"
 #include "proto/value/json.h"

@@ -1,5 +1,5 @@
 // The `ports` of the configuration.
-#include "daemon/net/module.h"
+#include "daemon/net/base/module.h"
 
 #include <string.h>
 

@@ -4,8 +4,8 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "daemon/net/listener.h"
-#include "daemon/service/counter.h"
+#include "daemon/net/base/listener.h"
+#include "daemon/service/base/counter.h"
 
 // A sender keeps the port until it has been quiet for PAUSES of its usual pauses.
 enum { LEAST_HOLD_MS = 1000, MOST_HOLD_MS = 60000, PAUSES = 3 };

@@ -1,9 +1,9 @@
 // A sample port. port.c is its session's side; tcp.c, udp.c and writes.c are its transports.
 #pragma once
 
+#include "daemon/net/base/polled_fd.h"
 #include "daemon/net/port/replies.h"
 #include "daemon/net/port/settings.h"
-#include "daemon/net/watch.h"
 #include "daemon/service/client.h"
 #include "proto/base/throttle.h"
 #include "proto/rig/decoder.h"

@@ -2,7 +2,7 @@
 #include <sys/param.h>
 
 #include "daemon/net/port/port.h"
-#include "daemon/service/counter.h"
+#include "daemon/service/base/counter.h"
 #include "daemon/store/buffer.h"
 
 COUNTER(port_lost_replies, "Replies that a port could not send")

@@ -1,7 +1,7 @@
 // One entry of `ports`: where it listens, who may send, and what it replies.
 #pragma once
 
-#include "daemon/net/roster.h"
+#include "daemon/net/base/config_list.h"
 #include "proto/rig/packing.h"
 #include "proto/rpc/wire.h"
 

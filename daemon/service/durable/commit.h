@@ -1,7 +1,7 @@
 // The inside of the journal, for this folder alone.
 #pragma once
 
-#include "daemon/service/state.h"
+#include "daemon/service/state/service_state.h"
 
 // Adds the record to the next commit.
 void journal_gather(struct journal *journal, struct store_record *record);

@@ -5,11 +5,11 @@
 #include <string.h>
 #include <systemd/sd-daemon.h>
 
-#include "daemon/service/counter.h"
+#include "daemon/service/base/counter.h"
 #include "daemon/service/durable/commit.h"
 #include "daemon/service/durable/schedule.h"
-#include "daemon/service/durable/upgrade.h"
-#include "daemon/service/requests/query.h"
+#include "daemon/service/recovery/upgrade.h"
+#include "daemon/service/workers/query.h"
 
 enum { COMMIT_MS = 30, COMMIT_BYTES = 2 * MEBIBYTE };
 

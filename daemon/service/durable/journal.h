@@ -9,7 +9,7 @@
 #include <sys/queue.h>
 #include <uv.h>
 
-#include "daemon/service/hosted.h"
+#include "daemon/service/state/hosted.h"
 #include "daemon/store/store.h"
 
 struct journal {

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "daemon/service/clock.h"
+#include "daemon/service/state/arrivals.h"
 
 enum { VERSION = 1, MOST_VALUES = 1 << 22 };
 

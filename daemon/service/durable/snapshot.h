@@ -1,7 +1,7 @@
 // A hosted session as one MessagePack map: what the store, checkpoints and exported files hold.
 #pragma once
 
-#include "daemon/service/task.h"
+#include "daemon/service/workers/task.h"
 
 // Producers' offsets, and what is known of the rig, mean something only to this daemon.
 enum snapshot_scope { SNAPSHOT_ALONE, SNAPSHOT_HOSTED };

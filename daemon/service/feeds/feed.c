@@ -4,9 +4,9 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "daemon/service/clock.h"
-#include "daemon/service/counter.h"
+#include "daemon/service/base/counter.h"
 #include "daemon/service/requests/status.h"
+#include "daemon/service/state/arrivals.h"
 
 enum { NOTICE_BYTES = 256, ROWS_BYTES = 32 << 10, STREAM_PUSHES = 8, STREAM_WAIT_MS = 1 };
 

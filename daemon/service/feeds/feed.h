@@ -1,7 +1,7 @@
 // Delivering results, tests and events to subscribers. What one cannot take is counted, never kept.
 #pragma once
 
-#include "daemon/service/state.h"
+#include "daemon/service/state/service_state.h"
 
 struct subscription {
     struct client *client;

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "daemon/service/task.h"
+#include "daemon/service/workers/task.h"
 #include "daemon/store/results.h"
 
 enum { MOST_EVENTS = 4096 };

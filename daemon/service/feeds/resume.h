@@ -2,6 +2,6 @@
 #pragma once
 
 #include "daemon/service/feeds/feed.h"
-#include "daemon/service/request.h"
+#include "daemon/service/state/request.h"
 
 void resume_start(const struct call *call, struct tap *tap, struct feed_position from);

@@ -3,7 +3,7 @@
 
 #include "daemon/service/durable/schedule.h"
 #include "daemon/service/requests/push.h"
-#include "daemon/service/requests/query.h"
+#include "daemon/service/workers/query.h"
 
 // A verb that names no amount of work costs about as much as touching the session.
 static const double BYTE_NS = 0.5;

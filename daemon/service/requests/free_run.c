@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "daemon/core/session/batch.h"
-#include "daemon/service/requests/query.h"
+#include "daemon/service/workers/query.h"
 
 struct free_run_parameters {
     struct named named;

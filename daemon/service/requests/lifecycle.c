@@ -3,11 +3,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "daemon/service/counter.h"
-#include "daemon/service/durable/aside.h"
+#include "daemon/service/base/counter.h"
 #include "daemon/service/durable/schedule.h"
 #include "daemon/service/feeds/feed.h"
 #include "daemon/service/requests/status.h"
+#include "daemon/service/state/unavailable.h"
 
 enum { OPEN_NS = 100000 };
 

@@ -1,7 +1,7 @@
 // Opening and deleting sessions, by request or from the configuration.
 #pragma once
 
-#include "daemon/service/task.h"
+#include "daemon/service/workers/task.h"
 
 // Checks the name and the limits, then lists and journals a new session and tells subscribers. It
 // takes the caller's reference. The task, which has no session yet, is answered as `open` is.

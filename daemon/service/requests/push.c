@@ -4,10 +4,10 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "daemon/service/clock.h"
-#include "daemon/service/counter.h"
+#include "daemon/service/base/counter.h"
 #include "daemon/service/durable/schedule.h"
-#include "daemon/service/requests/query.h"
+#include "daemon/service/state/arrivals.h"
+#include "daemon/service/workers/query.h"
 
 // A worker hands back its results this often, which keeps feeds, the journal and other sessions
 // moving.

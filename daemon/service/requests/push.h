@@ -1,7 +1,7 @@
 // Samples on their way in: one writer a session, each sample once, on the loop or on a worker.
 #pragma once
 
-#include "daemon/service/task.h"
+#include "daemon/service/workers/task.h"
 #include "proto/rpc/push.h"
 
 // `width`, unless 0, is how many numbers the caller takes a sample to have. Returns the session if

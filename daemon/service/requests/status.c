@@ -2,10 +2,10 @@
 
 #include <string.h>
 
-#include "daemon/service/clock.h"
-#include "daemon/service/counter.h"
-#include "daemon/service/durable/aside.h"
-#include "daemon/service/requests/query.h"
+#include "daemon/service/base/counter.h"
+#include "daemon/service/state/arrivals.h"
+#include "daemon/service/state/unavailable.h"
+#include "daemon/service/workers/query.h"
 #include "daemon/store/buffer.h"
 
 enum { BRIEF_AGE_MS = 250, BRIEF_NS = 5000, LISTED_BYTES = 1024 };

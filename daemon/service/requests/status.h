@@ -1,7 +1,7 @@
 // What a session looks like from outside: the core's status with the daemon's own figures.
 #pragma once
 
-#include "daemon/service/task.h"
+#include "daemon/service/workers/task.h"
 
 // Writes the status into the task's reply, then runs `next`. The task holds the session.
 void status_write(struct task *task, enum session_detail detail, task_step *next);

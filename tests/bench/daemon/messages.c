@@ -7,7 +7,7 @@
 #include <unistd.h>
 #include <uv.h>
 
-#include "daemon/net/listener.h"
+#include "daemon/net/base/listener.h"
 #include "tests/bench/daemon/bed.h"
 
 enum { IN_FLIGHT = 64, MESSAGES = 1 << 18, ROUNDS = 3, TRIPS = 30000, TRIPS_AT_ONCE = 1000 };

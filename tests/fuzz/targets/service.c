@@ -9,8 +9,8 @@
 #include <unistd.h>
 
 #include "daemon/configure.h"
-#include "daemon/net/connections.h"
-#include "daemon/net/module.h"
+#include "daemon/net/base/module.h"
+#include "daemon/net/rpc/admission.h"
 #include "proto/rpc/wire.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/fuzz/http.h"

@@ -1,0 +1,125 @@
+#include "daemon/net/base/config_list.h"
+
+#include <stdio.h>
+#include <string.h>
+
+struct entry {
+    struct entry *next;
+    const struct roster_kind *kind;
+    struct writer bytes;
+    msgpack_unpacked map;
+    void *member;
+};
+
+bool roster_check(const struct roster_kind *kind, const msgpack_object *list, struct error *error)
+{
+    if (list && list->type != MSGPACK_OBJECT_ARRAY)
+        return error_at(error, list, "%s must be a list: start each entry with \"- \"", kind->key);
+    for (size_t i = 0; i < value_count(list); i++)
+        for (size_t earlier = 0; earlier < i; earlier++)
+            if (msgpack_object_equal(*value_at(list, earlier), *value_at(list, i)))
+                return error_at(error, value_at(list, i), "%s has this entry twice", kind->key);
+    return true;
+}
+
+static void close_entry(struct entry *entry)
+{
+    if (entry->member)
+        entry->kind->close(entry->member);
+    msgpack_unpacked_destroy(&entry->map);
+    writer_free(&entry->bytes);
+    free(entry);
+}
+
+static bool is_listed(const struct entry *entry, const msgpack_object *list)
+{
+    for (size_t i = 0; i < value_count(list); i++)
+        if (msgpack_object_equal(entry->map.data, *value_at(list, i)))
+            return true;
+    return false;
+}
+
+static bool ensure(const struct roster_kind *kind, struct service *service,
+                   const msgpack_object *map, struct entry **link, struct error *error)
+{
+    for (; *link; link = &(*link)->next)
+        if (msgpack_object_equal((*link)->map.data, *map))
+            return true;
+    struct entry *entry = calloc(1, sizeof *entry);
+    if (!entry)
+        return error_no_memory(error);
+    entry->kind = kind;
+    writer_value(&entry->bytes, NULL, map);
+    error_record(error, ERROR_MEMORY, NULL, "out of memory");
+    if (writer_decode(&entry->bytes, &entry->map))
+        entry->member = kind->open(service, &entry->map.data, error);
+    if (entry->member) {
+        *link = entry;
+        return true;
+    }
+    close_entry(entry);
+    error->where = map;
+    return error_within(error, "%s", kind->key);
+}
+
+bool roster_update(const struct roster_kind *kind, struct service *service,
+                   const msgpack_object *list, void **roster, struct error *error)
+{
+    struct entry *first = *roster;
+    for (struct entry **link = &first, *entry; (entry = *link);) {
+        if (is_listed(entry, list)) {
+            link = &entry->next;
+        } else {
+            *link = entry->next;
+            close_entry(entry);
+        }
+    }
+    bool opened = true;
+    for (size_t i = 0; i < value_count(list); i++) {
+        struct error failure;
+        if (ensure(kind, service, value_at(list, i), &first, &failure))
+            continue;
+        if (opened)
+            *error = failure;
+        else
+            log_error("%s", failure.text);
+        opened = false;
+    }
+    *roster = first;
+    return opened;
+}
+
+void roster_close(void *roster)
+{
+    for (struct entry *entry = roster, *next; entry; entry = next) {
+        next = entry->next;
+        close_entry(entry);
+    }
+}
+
+enum { SCHEME_LENGTH = sizeof "tcp://" - 1 };
+
+bool url_read(const msgpack_object *value, void *url, const char *path, struct error *error)
+{
+    char text[ADDRESS_TEXT_SIZE];
+    if (!schema_read_value(&(struct field){.type = FIELD_TEXT, .size = sizeof text}, value, text,
+                           path, error))
+        return false;
+    bool tcp = strncasecmp(text, "tcp://", SCHEME_LENGTH) == 0;
+    if (!tcp && strncasecmp(text, "udp://", SCHEME_LENGTH) != 0)
+        return error_at(error, value, "%s must start with tcp:// or udp://, as in %s", path,
+                        "\"udp://127.0.0.1:9001\"");
+    ((struct url *)url)->type = tcp ? SOCK_STREAM : SOCK_DGRAM;
+    if (address_from_host(text + SCHEME_LENGTH, &((struct url *)url)->address, error))
+        return true;
+    error->where = value;
+    return error_within(error, "%s", path);
+}
+
+const char *url_format(const struct url *url, char text[ADDRESS_TEXT_SIZE])
+{
+    char address[ADDRESS_TEXT_SIZE];
+    snprintf(text, ADDRESS_TEXT_SIZE, "%s://%.300s", url->type == SOCK_STREAM ? "tcp" : "udp",
+             address_format(&url->address, address));
+    return text;
+}

@@ -1,0 +1,214 @@
+#include "daemon/service/recovery/load.h"
+
+#include <pthread.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "daemon/service/durable/schedule.h"
+#include "daemon/service/durable/snapshot.h"
+#include "daemon/service/state/arrivals.h"
+#include "daemon/service/state/unavailable.h"
+
+enum { MOST_THREADS = 16 };
+
+struct stored {
+    int64_t id, snapshot;
+    uint64_t unread; // the sum of the ids after its snapshot, as found without the index
+    bool must_replay, was_renamed;
+    struct hosted *hosted; // its `trouble` says why it could not be loaded
+    const struct session_limits *limits;
+};
+
+struct recovery {
+    const char *directory;
+    struct session_limits limits;
+    struct stored *sessions; // in order of id, and later of the cost of replaying
+    size_t count;
+    msgpack_sbuffer list;
+    struct error *error;
+    atomic_size_t next;
+    atomic_bool failed;
+};
+
+static enum visit note_session(void *context, const struct store_record *record)
+{
+    struct recovery *recovery = context;
+    struct hosted *hosted = hosted_new(record->label);
+    struct stored *sessions =
+        buffer_resize(&recovery->list, (recovery->count + 1) * sizeof *sessions);
+    if (sessions)
+        recovery->sessions = sessions;
+    if (!hosted || !sessions) {
+        hosted_release(hosted);
+        error_record(recovery->error, ERROR_MEMORY, NULL, "out of memory");
+        return VISIT_FAILED;
+    }
+    hosted->journal.id = record->session;
+    sessions[recovery->count++] =
+        (struct stored){record->session, .hosted = hosted, .limits = &recovery->limits};
+    return VISIT_NEXT;
+}
+
+static int compare_ids(const void *one, const void *other)
+{
+    int64_t a = *(const int64_t *)one, b = *(const int64_t *)other;
+    return (a > b) - (a < b);
+}
+
+static enum visit count_entry(void *context, const struct store_record *record)
+{
+    struct recovery *recovery = context;
+    struct stored *stored = bsearch(&record->session, recovery->sessions, recovery->count,
+                                    sizeof *recovery->sessions, compare_ids);
+    if (stored)
+        stored->unread += record->offset;
+    return VISIT_NEXT;
+}
+
+static bool load_snapshot(struct stored *stored, const struct store_record *record)
+{
+    struct hosted *hosted = stored->hosted;
+    // Only this copy of the name has a checksum.
+    stored->was_renamed = strcmp(hosted->name, record->label) != 0;
+    snprintf(hosted->name, sizeof hosted->name, "%s", record->label);
+    stored->snapshot = record->id;
+    hosted->journal.snapshot_bytes = record->data.size;
+    return snapshot_restore(hosted, record->data.data, record->data.size, stored->limits,
+                            &hosted->trouble);
+}
+
+static void load_event(struct hosted *hosted, const struct store_record *record)
+{
+    struct event *event = event_decode(&record->data);
+    if (!event || event_list_has(&hosted->events, event)) {
+        free(event);
+        return;
+    }
+    hosted->clock.is_silent |= strcmp(event->kind, "silent") == 0;
+    event_list_add(&hosted->events, event, RECENT_EVENTS);
+}
+
+// Takes from an entry all that needs no replay.
+static bool load_entry(struct stored *stored, const struct store_record *record)
+{
+    struct hosted *hosted = stored->hosted;
+    stored->unread -= (uint64_t)record->id;
+    stored->must_replay |= record->kind <= RECORD_COMMAND;
+    hosted->journal.last_record = record->id;
+    hosted->journal.tail_bytes += record->data.size + 1;
+    if (record->kind == RECORD_EVENT)
+        load_event(hosted, record);
+    if (record->kind == RECORD_RELEASE)
+        hosted->clock.is_expected = false;
+    if (record->kind != RECORD_SAMPLES)
+        return true;
+    size_t count =
+        record->data.size / (layout_sample_width(&hosted->facts.layout) * sizeof(double));
+    hosted->journal.tail_ns += (double)count * hosted->facts.sample_ns;
+    hosted->clock.is_expected = true;
+    hosted->clock.is_silent = hosted->has_stale_lags = false;
+    hosted->clock.stored_arrival_s = record->time;
+    return hosted_restore_producer(hosted, record->label, record->offset, &hosted->trouble);
+}
+
+static enum visit load_record(void *context, const struct store_record *record)
+{
+    struct stored *stored = context;
+    if (!stored->snapshot && !record_is_snapshot(record->kind))
+        return VISIT_STOP;
+    return (stored->snapshot ? load_entry : load_snapshot)(stored, record) ? VISIT_NEXT
+                                                                           : VISIT_FAILED;
+}
+
+static void load(struct stored *stored, struct database *reader)
+{
+    struct error *ignored = reader->error;
+    struct hosted *hosted = stored->hosted;
+    reader->error = &hosted->trouble;
+    if (reader_latest(reader, stored->id, load_record, stored) &&
+        (!stored->snapshot || stored->unread))
+        database_entry_damaged(reader, "entries are missing");
+    // Damage among the results is for their readers to hear of.
+    reader->error = ignored;
+    if (stored->must_replay || hosted->trouble.code)
+        reader_next_seq(reader, stored->id, &hosted->facts.seq);
+}
+
+static void *load_some(void *context)
+{
+    struct recovery *recovery = context;
+    struct error error;
+    struct database reader;
+    if (!database_open(&reader, recovery->directory, DATABASE_READ, &error) &&
+        !atomic_exchange(&recovery->failed, true))
+        *recovery->error = error;
+    for (size_t i; !recovery->failed && (i = recovery->next++) < recovery->count;)
+        load(&recovery->sessions[i], &reader);
+    database_close(&reader);
+    return NULL;
+}
+
+static void load_all(struct recovery *recovery)
+{
+    pthread_t threads[MOST_THREADS];
+    size_t helpers = 0, most = MIN(MIN(uv_available_parallelism(), MOST_THREADS), recovery->count);
+    while (helpers + 1 < most && pthread_create(&threads[helpers], NULL, load_some, recovery) == 0)
+        helpers++;
+    load_some(recovery);
+    while (helpers)
+        pthread_join(threads[--helpers], NULL);
+}
+
+static bool admit(struct service *service, const struct stored *stored, struct error *error)
+{
+    struct hosted *hosted = stored->hosted;
+    uint64_t seq = hosted->facts.seq;
+    if (hosted->trouble.code)
+        return aside_add(service, hosted, error);
+    if (!hosted_add(service, hosted, error))
+        return false;
+    hosted_retain(hosted)->facts.seq = seq;
+    const struct event *last = hosted->events.last;
+    hosted->journal.tail_since_ms = uv_now(service->loop);
+    hosted->journal.was_stopped = store_was_stopped(service->journal.store);
+    hosted->journal.stopped_at =
+        last && last->seq == seq ? event_after(last) : (struct feed_position){seq};
+    clock_restore(hosted);
+    if (stored->must_replay && !catch_up_add(hosted, stored->snapshot, error))
+        return false;
+    if (stored->was_renamed) {
+        log_error("the stored name of %s was damaged, and is put right", hosted->name);
+        schedule_snapshot(hosted);
+    }
+    return true;
+}
+
+static int compare_costs(const void *one, const void *other)
+{
+    double a = ((const struct stored *)one)->hosted->journal.tail_ns;
+    double b = ((const struct stored *)other)->hosted->journal.tail_ns;
+    return (a > b) - (a < b);
+}
+
+bool recovery_load(struct service *service, struct error *error)
+{
+    struct recovery recovery = {service->journal.directory, service_session_limits(service->config),
+                                .error = error};
+    struct database reader;
+    recovery.failed = !database_open(&reader, recovery.directory, DATABASE_READ, error) ||
+                      !reader_sessions(&reader, note_session, &recovery) ||
+                      !reader_tails(&reader, count_entry, &recovery);
+    database_close(&reader);
+    if (!recovery.failed && recovery.count) {
+        load_all(&recovery);
+        qsort(recovery.sessions, recovery.count, sizeof *recovery.sessions, compare_costs);
+    }
+    uv_update_time(service->loop);
+    for (size_t i = 0; i < recovery.count; i++) {
+        recovery.failed = recovery.failed || !admit(service, &recovery.sessions[i], error);
+        hosted_release(recovery.sessions[i].hosted);
+    }
+    msgpack_sbuffer_destroy(&recovery.list);
+    catch_up_start(service);
+    return !recovery.failed;
+}

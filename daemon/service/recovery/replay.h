@@ -1,0 +1,22 @@
+// Putting a session's journalled samples and commands through its core again, on any thread.
+#pragma once
+
+#include "daemon/service/state/effects.h"
+#include "daemon/store/entry.h"
+
+// Fill in the first three members.
+struct replay {
+    struct session *core;
+    struct error *error;
+    // Called for a few results at a time, which are in `yield`. False ends the replay.
+    bool (*take_results)(struct replay *replay, const struct store_record *source);
+    struct yield yield;
+    msgpack_sbuffer samples;
+};
+
+// Passes over records of any other kind.
+bool replay_record(struct replay *replay, const struct store_record *record);
+// Runs a verb that leaves no trace but in the core. `parameters` may be NULL.
+bool replay_verb(struct session *core, const char *name, const msgpack_object *parameters,
+                 struct error *error);
+void replay_free(struct replay *replay);

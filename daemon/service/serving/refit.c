@@ -1,0 +1,440 @@
+#include "daemon/service/serving/refit.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "daemon/core/session/batch.h"
+#include "daemon/service/base/counter.h"
+#include "daemon/service/workers/task.h"
+
+// Predictions wait while the history is copied, so a refit takes no more than this of it.
+enum { LIVE_ROWS = 100000, WORKING_BYTES = 32 * MEBIBYTE };
+
+// A refit must cut the error to this share of the present model's.
+static const double WINNING_RATIO = 0.99;
+
+COUNTER(fits, "Batch fits that have ended")
+COUNTER(refits_adopted, "Refits that replaced a session's model")
+
+// What a session remembers of its fits.
+struct refit {
+    struct job *job;        // under way, or NULL
+    uint64_t samples;       // at the last scheduled start
+    struct writer last;     // one map: how the latest fit ended
+    struct writer replaced; // one map: the model that the latest adoption replaced
+};
+
+struct job {
+    struct task task;
+    struct batch *batch;
+    bool is_live;
+    double ratio;                // see batch_compare
+    struct writer report, model; // one map each
+    // Shared with the fit's thread.
+    atomic_bool cancelled;
+    _Atomic(const char *) stage;
+    _Atomic double progress;
+
+    size_t rows; // to copy
+    bool has_slot, was_adopted;
+    uint64_t started_ms;
+    uv_thread_t thread;
+    uv_async_t finished;
+    struct writer replaced;
+    struct job *next; // in the queue for a slot
+};
+
+void refit_free(struct refit *refit)
+{
+    if (!refit)
+        return;
+    writer_free(&refit->last);
+    writer_free(&refit->replaced);
+    free(refit);
+}
+
+static void move_writer(struct writer *target, struct writer *source)
+{
+    writer_free(target);
+    *target = *source;
+    *source = (struct writer){0};
+}
+
+static void record_outcome(struct job *job)
+{
+    struct task *task = &job->task;
+    struct writer *last = &task->hosted->refit->last;
+    writer_clear(last);
+    writer_map(last, NULL);
+    writer_number(last, "seconds", (double)(uv_now(task->service->loop) - job->started_ms) / 1e3);
+    writer_flag(last, "adopted", job->was_adopted);
+    if (task->error.code) {
+        wire_write_error(last, "error", &task->error);
+    } else {
+        writer_number(last, "ratio", job->ratio);
+        reply_merge(last, &job->report);
+        reply_merge(last, &job->model);
+    }
+    writer_end(last);
+}
+
+static void announce(const struct job *job)
+{
+    struct hosted *hosted = job->task.hosted;
+    double ratio = job->ratio;
+    if (job->task.error.code)
+        hosted_announce(hosted, "refit", "no refit: %s", job->task.error.text);
+    else if (isnan(ratio))
+        hosted_announce(hosted, "refit", "kept the model: too few recent samples to judge a refit");
+    else
+        hosted_announce(hosted, "refit",
+                        "%s: on unseen samples the refit's error was %.3g times the model's",
+                        job->was_adopted ? "adopted a refit" : "kept the model", ratio);
+}
+
+static void start_waiting(struct service *service);
+
+static void end(struct task *task)
+{
+    struct job *job = (struct job *)task;
+    struct service *service = task->service;
+    fits_counter.value++;
+    record_outcome(job);
+    if (job->is_live && !task->hosted->deleted)
+        announce(job);
+    task->hosted->refit->job = NULL;
+    service->fits.running -= job->has_slot;
+    batch_free(job->batch);
+    writer_free(&job->report);
+    writer_free(&job->model);
+    writer_free(&job->replaced);
+    task_finish(task);
+    start_waiting(service);
+}
+
+// Ends the job if it has failed or is no longer wanted.
+static bool goes_on(struct job *job)
+{
+    struct task *task = &job->task;
+    if (!task->error.code && (job->cancelled || task->service->stopping))
+        error_record(&task->error, ERROR_CANCELLED, NULL, "the fit was cancelled");
+    if (!task->error.code)
+        return true;
+    end(task);
+    return false;
+}
+
+static void copy_history(struct task *task)
+{
+    struct job *job = (struct job *)task;
+    batch_copy(&job->batch, task->hosted->core, job->rows, &task->error);
+}
+
+static size_t copy_bytes(const struct job *job)
+{
+    const struct session_facts *facts = &job->task.hosted->facts;
+    size_t row_bytes = (facts->layout.inputs + 2 * facts->layout.outputs + 1) * sizeof(double);
+    return MIN(MIN(job->rows, facts->seq) * row_bytes, facts->bytes);
+}
+
+static void swap_models(struct task *task)
+{
+    struct job *job = (struct job *)task;
+    struct session *core = task->hosted->core;
+    msgpack_unpacked tree = {0};
+    const msgpack_object *parameters = writer_decode(&job->model, &tree);
+    writer_map(&job->replaced, NULL);
+    job->was_adopted = (parameters || error_no_memory(&task->error)) &&
+                       yield_command(&task->yield, core, command_named("model"), NULL,
+                                     &job->replaced, &task->error) &&
+                       yield_command(&task->yield, core, command_named("adopt"), parameters,
+                                     &task->reply, &task->error);
+    writer_end(&job->replaced);
+    msgpack_unpacked_destroy(&tree);
+}
+
+static void end_adoption(struct task *task)
+{
+    struct job *job = (struct job *)task;
+    if (job->was_adopted) {
+        struct writer entry = {0};
+        writer_encoded(&entry, NULL, job->model.buffer.data, job->model.buffer.size);
+        command_record(task, command_named("adopt"), &entry);
+        writer_free(&entry);
+        move_writer(&task->hosted->refit->replaced, &job->replaced);
+        refits_adopted_counter.value++;
+    }
+    end(task);
+}
+
+static bool check_unfrozen(const struct hosted *hosted, struct error *error)
+{
+    return hosted->facts.state != RESULT_FROZEN ||
+           error_set(error, ERROR_NOT_READY, "the model is frozen; resume it first");
+}
+
+static void adopt(struct task *task)
+{
+    if (check_unfrozen(task->hosted, &task->error))
+        yield_prepare(&task->yield, &task->hosted->facts, 0, &task->error);
+    if (goes_on((struct job *)task))
+        task_work(task, swap_models, TASK_COSTLY, end_adoption);
+}
+
+static void decide(struct task *task)
+{
+    struct job *job = (struct job *)task;
+    if (!task->error.code && job->ratio < WINNING_RATIO)
+        task_enqueue(task, adopt);
+    else
+        end(task);
+}
+
+static void compare(struct task *task)
+{
+    struct job *job = (struct job *)task;
+    batch_compare(job->batch, &job->ratio, &task->error);
+}
+
+static void start_comparing(struct task *task)
+{
+    task_let_go(task);
+    if (goes_on((struct job *)task))
+        task_work(task, compare, TASK_COSTLY, decide);
+}
+
+// The newest rows, not those set aside at the start: the plant may have changed since.
+static void copy_newest(struct task *task)
+{
+    struct job *job = (struct job *)task;
+    job->rows = batch_unseen_rows(job->batch);
+    task_work(task, copy_history, (double)copy_bytes(job) / 2, start_comparing);
+}
+
+static void after_fit(uv_handle_t *handle)
+{
+    struct job *job = handle->data;
+    if (!goes_on(job))
+        return;
+    if (job->is_live)
+        task_enqueue(&job->task, copy_newest);
+    else
+        end(&job->task);
+}
+
+static void join(uv_async_t *finished)
+{
+    uv_thread_join(&((struct job *)finished->data)->thread);
+    uv_close((uv_handle_t *)finished, after_fit);
+}
+
+static bool note_progress(void *context, const char *stage, double share_done)
+{
+    struct job *job = context;
+    job->stage = stage;
+    job->progress = share_done;
+    return !job->cancelled && !job->task.service->stopping;
+}
+
+static void run_fit(void *context)
+{
+    struct job *job = context;
+    priority_set(job->task.priority);
+    writer_map(&job->report, NULL);
+    writer_map(&job->model, NULL);
+    if (batch_fit(job->batch, &(struct batch_request){job->is_live, note_progress, job},
+                  &job->report, &job->task.error)) {
+        batch_write_model(job->batch, &job->model);
+        writer_end(&job->report);
+        writer_end(&job->model);
+    }
+    uv_async_send(&job->finished);
+}
+
+static void start_thread(struct task *task)
+{
+    struct job *job = (struct job *)task;
+    task_let_go(task);
+    if (!goes_on(job))
+        return;
+    uv_async_init(task->service->loop, &job->finished, join);
+    job->finished.data = job;
+    job->task.priority = job->is_live ? PRIORITY_SPARE_TIME : task_priority(job->task.service);
+    if (uv_thread_create(&job->thread, run_fit, job) != 0) {
+        error_record(&task->error, ERROR_IO, NULL, "cannot start a thread for the fit");
+        uv_close((uv_handle_t *)&job->finished, after_fit);
+    }
+}
+
+static void take_turn(struct task *task)
+{
+    struct job *job = (struct job *)task;
+    // That counts all of a model's parts, and a fit trains one at a time.
+    size_t parameters =
+        MIN(task->hosted->facts.parameters, task->service->config->limits.parameters);
+    size_t bytes = copy_bytes(job) + WORKING_BYTES + 3 * parameters * parameters * sizeof(double);
+    if (service_has_memory(task->service, bytes, &task->error))
+        service_charge(task->service, &task->charged, bytes);
+    if (goes_on(job))
+        task_work(task, copy_history, (double)copy_bytes(job) / 2, start_thread);
+}
+
+// Refits leave a core to the predictions.
+static void start_waiting(struct service *service)
+{
+    struct fit_queue *fits = &service->fits;
+    size_t slots = MAX(1, uv_available_parallelism() - 1);
+    if (fits->is_starting)
+        return;
+    fits->is_starting = true;
+    while (fits->first && fits->running < slots) {
+        struct job *job = fits->first;
+        fits->first = job->next;
+        fits->running++;
+        job->has_slot = true;
+        job->stage = "preparing";
+        job->started_ms = uv_now(service->loop);
+        task_enqueue(&job->task, take_turn);
+    }
+    fits->is_starting = false;
+}
+
+// The link that points to a job in the queue, or for NULL the one at its end.
+static struct job **find_link(struct service *service, const struct job *job)
+{
+    struct job **link = &service->fits.first;
+    while (*link != job)
+        link = &(*link)->next;
+    return link;
+}
+
+static bool start(struct hosted *hosted, bool is_live, struct error *error)
+{
+    if (!hosted->refit && !(hosted->refit = calloc(1, sizeof *hosted->refit)))
+        return error_no_memory(error);
+    if (hosted->refit->job)
+        return error_set(error, ERROR_BUSY, "%s is being fitted; wait, or cancel that fit",
+                         hosted->name);
+    if (is_live && !check_unfrozen(hosted, error))
+        return false;
+    struct job *job = hosted->refit->job = task_for_session(hosted, sizeof *job);
+    if (!job)
+        return error_no_memory(error);
+    hosted->refit->samples = hosted->facts.samples;
+    job->rows = is_live ? LIVE_ROWS : SIZE_MAX;
+    job->started_ms = uv_now(hosted->service->loop);
+    job->task.abort = end;
+    job->is_live = is_live;
+    job->ratio = NAN;
+    job->stage = "waiting";
+    *find_link(hosted->service, NULL) = job;
+    start_waiting(hosted->service);
+    return true;
+}
+
+void refit_consider(struct hosted *hosted)
+{
+    struct refit *refit = hosted->refit;
+    uint64_t samples = hosted->facts.samples;
+    struct error ignored;
+    if (refit && refit->samples > samples)
+        refit->samples = samples;
+    if (samples - (refit ? refit->samples : 0) >= hosted->facts.refit_every &&
+        !(refit && refit->job) && hosted->facts.state != RESULT_FROZEN && !hosted->deleted)
+        start(hosted, true, &ignored);
+}
+
+void refit_cancel(struct hosted *hosted)
+{
+    struct job *job = hosted->refit ? hosted->refit->job : NULL;
+    if (!job)
+        return;
+    job->cancelled = true;
+    if (!job->has_slot) {
+        *find_link(hosted->service, job) = job->next;
+        goes_on(job);
+    }
+}
+
+struct fit_parameters {
+    struct named named;
+    bool adopt;
+};
+
+static const struct field fit_request_fields[] = {
+    SESSION_FIELD,
+    {"adopt", FIELD_FLAG, FIELD_AT(struct fit_parameters, adopt), .initial = true,
+     .help = "replace the session's model if the fit wins on unseen samples"},
+    {0},
+};
+
+static bool request_fit(struct call *call)
+{
+    struct fit_parameters parameters = {0};
+    struct hosted *hosted = call_read_session(call, &parameters);
+    return hosted && start(hosted, parameters.adopt, call->error);
+}
+
+static bool request_status(struct call *call)
+{
+    struct named named;
+    const struct hosted *hosted = call_read_session(call, &named);
+    if (!hosted)
+        return false;
+    const struct refit *refit = hosted->refit;
+    writer_flag(call->reply, "running", refit && refit->job);
+    if (refit && refit->job) {
+        writer_text(call->reply, "stage", refit->job->stage);
+        writer_number(call->reply, "progress", refit->job->progress);
+    } else if (refit && refit->last.buffer.size) {
+        writer_encoded(call->reply, "last", refit->last.buffer.data, refit->last.buffer.size);
+        call->reply->failed |= refit->last.failed;
+    }
+    return true;
+}
+
+static bool request_cancel(struct call *call)
+{
+    struct named named;
+    struct hosted *hosted = call_read_session(call, &named);
+    if (!hosted)
+        return false;
+    writer_flag(call->reply, "cancelled", hosted->refit && hosted->refit->job);
+    refit_cancel(hosted);
+    return true;
+}
+
+static bool request_undo(struct call *call)
+{
+    struct named named;
+    struct hosted *hosted = call_read_session(call, &named);
+    if (!hosted)
+        return false;
+    if (!hosted->refit || !hosted->refit->replaced.buffer.size)
+        return error_set(call->error, ERROR_NOT_FOUND,
+                         "%s has no refit to undo since narxd started; use a checkpoint",
+                         hosted->name);
+    msgpack_unpacked tree = {0};
+    const msgpack_object *reply = writer_decode(&hosted->refit->replaced, &tree);
+    // The document comes first in that reply, and `adopt` would refuse the equations after it.
+    bool started = reply ? command_start(call, hosted, command_named("adopt"),
+                                         &(msgpack_object){MSGPACK_OBJECT_MAP,
+                                                           .via.map = {1, reply->via.map.ptr}})
+                         : error_no_memory(call->error);
+    msgpack_unpacked_destroy(&tree);
+    if (started)
+        writer_free(&hosted->refit->replaced);
+    return started;
+}
+
+const struct request refit_requests[] = {
+    {"fit", "Start a batch fit of the session's history", fit_request_fields, ACCESS_WRITE,
+     request_fit},
+    {"fit_status", "Tell how a fit is going, or how the last one ended", named_fields, ACCESS_READ,
+     request_status},
+    {"fit_cancel", "Stop the session's fit", named_fields, ACCESS_WRITE, request_cancel},
+    {"fit_undo", "Put back the model that the last refit replaced", named_fields, ACCESS_WRITE,
+     request_undo},
+    {0},
+};

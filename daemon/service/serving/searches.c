@@ -1,0 +1,70 @@
+#include "daemon/service/serving/searches.h"
+
+#include <sys/param.h>
+
+#include "daemon/service/base/counter.h"
+#include "daemon/service/workers/task.h"
+
+COUNTER(searches_lent, "Searches for a better model that ran beside their session")
+
+struct loan {
+    struct task task;
+    struct search *search;
+};
+
+static void free_search(struct task *task)
+{
+    session_search_free(((struct loan *)task)->search);
+    task->hosted->is_searching = false;
+    task->service->searches--;
+}
+
+static void give_back(struct task *task)
+{
+    struct loan *loan = (struct loan *)task;
+    if (task->hosted->core)
+        session_return_search(task->hosted->core, &loan->search);
+    task_finish(task);
+}
+
+static void wait_for_turn(struct task *task)
+{
+    task_enqueue(task, give_back);
+}
+
+static void run(struct task *task)
+{
+    if (!task->service->stopping)
+        session_search_run(((struct loan *)task)->search);
+}
+
+static void borrow(struct task *task)
+{
+    struct loan *loan = (struct loan *)task;
+    loan->search = task->hosted->core ? session_lend_search(task->hosted->core) : NULL;
+    task->hosted->facts.has_search = false;
+    task_let_go(task);
+    searches_lent_counter.value += loan->search != NULL;
+    if (loan->search)
+        task_work(task, run, TASK_COSTLY, wait_for_turn);
+    else
+        task_finish(task);
+}
+
+// One core is left to the samples. A session that finds no room asks again after its next push.
+void searches_consider(struct hosted *hosted)
+{
+    static size_t most;
+    struct service *service = hosted->service;
+    most = most ? most : MAX(2, uv_available_parallelism()) - 1;
+    if (hosted->is_searching || service->searches >= most || service->stopping ||
+        service->config->is_private)
+        return;
+    struct loan *loan = task_for_session(hosted, sizeof *loan);
+    if (!loan)
+        return;
+    hosted->is_searching = true;
+    service->searches++;
+    loan->task.cleanup = free_search;
+    task_enqueue(&loan->task, borrow);
+}

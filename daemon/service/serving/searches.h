@@ -1,0 +1,10 @@
+// Running sessions' searches for better models on spare cores, so that no sample waits for one.
+//
+// This only saves time. A search that is not back when it is due runs inside that push, with the
+// same result.
+#pragma once
+
+#include "daemon/service/state/hosted.h"
+
+// After a change to the session: lends out its search, if it has one to lend.
+void searches_consider(struct hosted *hosted);

@@ -1,0 +1,122 @@
+// A named session in the service, and the list of them.
+//
+// `core` belongs to whichever task holds the session (task.h), or to the loop if none does. All the
+// rest belongs to the loop.
+#pragma once
+
+#include <sys/queue.h>
+
+#include "daemon/core/session/session.h"
+#include "daemon/service/state/effects.h"
+#include "proto/rpc/wire.h"
+
+struct service;
+struct client;
+struct task;
+struct database;
+
+typedef void task_step(struct task *task);
+typedef bool task_reading(struct task *task, struct database *reader);
+
+enum { RECENT_EVENTS = 64, RECENT_PRODUCERS = 32 };
+
+// How many of its samples have come how far.
+struct producer {
+    uint64_t accepted, applied, submitted, durable;
+    char id[WIRE_PRODUCER_SIZE]; // empty for all clients that gave none
+};
+
+struct hosted {
+    char name[WIRE_NAME_SIZE];
+    struct session *core;
+    struct session_facts facts; // as of the last task's end; `names` is not to be used
+    struct service *service;
+    size_t references, charged;
+    bool deleted;
+    bool is_searching;    // a search of its own is on a worker
+    bool has_stale_lags;  // they are a checkpoint's, so the next samples start a separate run
+    uint64_t version;     // rises with every change
+    struct error trouble; // has a code if it could not be recovered
+    LIST_ENTRY(hosted) aside_link;
+
+    struct task *holder;
+    STAILQ_HEAD(, task) waiting;
+    bool is_advancing;
+    size_t queries;          // that hold it or are in `waiting`
+    uint64_t rests_until_ns; // before the next query
+
+    struct client *writer;
+    LIST_ENTRY(hosted) claim_link;
+    bool writer_wants_results;
+    msgpack_sbuffer owed;       // results of the writer's samples that somebody else let through
+    struct producer *producers; // the latest first
+    size_t producer_count;
+
+    LIST_HEAD(, tap) taps;
+    size_t test_taps;
+    bool is_testing;
+
+    struct hosted_journal {
+        int64_t id, last_record;
+        struct store_record *samples, *results; // the last of each, while more can be added
+        size_t snapshot_bytes, tail_bytes;
+        double tail_ns; // the cost of replaying it
+        uint64_t tail_since_ms;
+        bool has_hole, is_snapshotting, is_replaying;
+        bool was_stopped; // it comes from a clean stop or a backup, made at `stopped_at`
+        struct feed_position stopped_at;
+    } journal;
+
+    struct hosted_clock {
+        uint64_t received, arrival_ms, gap_ms;
+        // If the last sample came before narxd started: when, and how long before `arrival_ms`.
+        double stored_arrival_s, earlier_s;
+        uint64_t rated, rated_ms;
+        double rate;
+        bool is_expected, is_silent, is_watched;
+        uint64_t held_seq, held_since_ms;
+        struct hosted *next_watched;
+    } clock;
+
+    struct refit *refit; // NULL until its first batch fit
+
+    struct event_list events;
+    // Each holds one map.
+    struct writer settings; // as opened
+    struct writer layout;
+    struct writer undone; // what rollbacks took off its counts; empty before the first
+    struct writer brief;  // a recent brief status, for when `core` is away
+    uint64_t brief_ms;
+};
+
+// Has one reference, no core and no service.
+struct hosted *hosted_new(const char *name);
+struct hosted *hosted_retain(struct hosted *hosted);
+void hosted_release(struct hosted *hosted);
+
+// A name that is too long cannot get here.
+bool hosted_check_name(const char *name, const char *what, struct error *error);
+bool hosted_matches(const struct hosted *hosted, const char *pattern);
+
+// `error` may be NULL. One that is set aside is not found, and `error` says why.
+struct hosted *hosted_find(const struct service *service, const char *name, struct error *error);
+// Lists a session that has its core, and takes the caller's reference if it succeeds.
+bool hosted_add(struct service *service, struct hosted *hosted, struct error *error);
+// Drops the list's reference.
+void hosted_remove(struct hosted *hosted);
+
+void hosted_set_writer(struct hosted *hosted, struct client *client);
+// NULL if it is not remembered.
+struct producer *hosted_producer(const struct hosted *hosted, const char *id);
+// Makes it the latest, adding it if need be. NULL if memory ran out.
+struct producer *hosted_add_producer(struct hosted *hosted, const char *id);
+// The same for one whose samples up to `offset` were read from the store.
+bool hosted_restore_producer(struct hosted *hosted, const char *id, uint64_t offset,
+                             struct error *error);
+
+// Takes on what a call on the core left: its facts, and its results and events, which are
+// stored and fed.
+void hosted_absorb(struct hosted *hosted, struct yield *yield);
+// An event of the daemon's own.
+void hosted_announce(struct hosted *hosted, const char *kind, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));

@@ -1,0 +1,70 @@
+#include "daemon/service/state/unavailable.h"
+
+#include <string.h>
+
+#include "daemon/service/base/counter.h"
+#include "daemon/service/durable/commit.h"
+
+GAUGE(unavailable_sessions, "Stored sessions that are damaged or past a limit, and not served")
+
+bool aside_add(struct service *service, const struct hosted *failed, struct error *error)
+{
+    struct hosted *hosted = hosted_new(failed->name);
+    if (!hosted)
+        return error_no_memory(error);
+    hosted->service = service;
+    hosted->journal.id = failed->journal.id;
+    hosted->facts.seq = failed->facts.seq;
+    bool needs_room = failed->trouble.code == ERROR_LIMIT || failed->trouble.code == ERROR_MEMORY;
+    error_record(&hosted->trouble, needs_room ? failed->trouble.code : ERROR_STORAGE, NULL,
+                 "the session %s is kept but not served: %s; %s, roll it back to a checkpoint, or "
+                 "delete it",
+                 hosted->name, failed->trouble.text,
+                 needs_room ? "restart narxd with room for it" : "restore a backup");
+    log_error("%s", hosted->trouble.text);
+    LIST_INSERT_HEAD(&service->aside, hosted, aside_link);
+    unavailable_sessions_counter.value++;
+    return true;
+}
+
+void aside_replace(struct hosted *failed)
+{
+    struct error error;
+    journal_set_hole(failed, false); // no snapshot will mend it
+    if (aside_add(failed->service, failed, &error))
+        hosted_remove(failed);
+    else
+        log_error("cannot recover %s: %s", failed->name, failed->trouble.text);
+}
+
+struct hosted *aside_find(const struct service *service, const char *name)
+{
+    struct hosted *hosted = LIST_FIRST(&service->aside);
+    while (hosted && strcmp(hosted->name, name) != 0)
+        hosted = LIST_NEXT(hosted, aside_link);
+    return hosted;
+}
+
+void aside_remove(struct hosted *hosted)
+{
+    LIST_REMOVE(hosted, aside_link);
+    unavailable_sessions_counter.value--;
+    hosted_release(hosted);
+}
+
+void aside_write(const struct service *service, const char *pattern, struct writer *writer)
+{
+    const struct hosted *hosted;
+    if (LIST_EMPTY(&service->aside))
+        return;
+    writer_list(writer, "unavailable");
+    LIST_FOREACH (hosted, &service->aside, aside_link) {
+        if (!hosted_matches(hosted, pattern))
+            continue;
+        writer_map(writer, NULL);
+        writer_text(writer, "session", hosted->name);
+        writer_text(writer, "reason", hosted->trouble.text);
+        writer_end(writer);
+    }
+    writer_end(writer);
+}
