@@ -32,7 +32,7 @@ ASAN_BUILD = BUILD=$(BUILD)/asan CC=clang SANITIZE=$(ASAN) \
 # scenario suite have them, and the rest take that arithmetic from the plain build.
 CHECKED_SUITES := $(basename $(notdir $(wildcard tests/unit/*_test.c))) determinism_test
 ARITHMETIC := kernel/% daemon/core/learn/% $(addprefix daemon/core/,$(addsuffix .o,base/regression \
-	fit/objective fit/linear_start model/mlp model/observer model/predictor model/scaling \
+	optimize/objective structure/linear_start model/mlp model/observer model/predictor model/scaling \
 	model/sensitivity model/state select/candidate validate/correlation))
 quick = PLAIN=$(BUILD) UNCHECKED='$(addprefix $(BUILD)/$(1)/obj/,$(2))'
 
@@ -49,7 +49,7 @@ test-tsan: packages-test
 	@$(MAKE) $(CORE_ARCHIVE) $(BUILD)/narxctl
 	@mkdir -p $(BUILD)/tsan && ln -sf ../narxctl $(BUILD)/tsan/narxctl
 	@$(MAKE) BUILD=$(BUILD)/tsan SANITIZE=thread CFLAGS='-O1 -g1' SYSTEM_TESTS='$(THREADED_TESTS)' \
-		$(call quick,tsan,kernel/% $(foreach part,export fit learn model monitor response select validate,daemon/core/$(part)/%)) \
+		$(call quick,tsan,kernel/% $(foreach part,export fit learn model monitor optimize response select structure validate,daemon/core/$(part)/%)) \
 		PROGRAMS=$(BUILD)/tsan/narxd $(SANITIZED) test-system
 
 # Checks on the kernels' local vectors would keep those out of registers. Their arrays are still checked.

@@ -2,7 +2,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "daemon/core/session/batch.h"
+#include "daemon/core/session/offline.h"
 #include "tests/scenario/rig.h"
 #include "tests/unit/suite.h"
 

@@ -1,7 +1,7 @@
 // Odd channels, true steps, bounded covariance and recovery.
 #include <stdio.h>
 
-#include "daemon/core/session/parts.h"
+#include "daemon/core/online/parts.h"
 #include "tests/scenario/rig.h"
 #include "tests/unit/suite.h"
 

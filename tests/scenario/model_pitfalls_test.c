@@ -1,6 +1,6 @@
 // Each figure here passes its bound without one of the rules for the search, the judge and the
 // verdict.
-#include "daemon/core/session/parts.h"
+#include "daemon/core/online/parts.h"
 #include "tests/scenario/pitfall.h"
 
 // The model is dropped, and the rate halved.

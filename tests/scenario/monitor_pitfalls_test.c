@@ -1,7 +1,7 @@
 // Each figure here passes its bound without one of the monitor's rules.
 #include <math.h>
 
-#include "daemon/core/session/parts.h"
+#include "daemon/core/online/parts.h"
 #include "tests/scenario/pitfall.h"
 
 static void start(double noise, size_t rows)

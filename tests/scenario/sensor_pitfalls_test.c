@@ -1,6 +1,6 @@
 // Each figure here passes its bound without one of the rules for faulty values, idle rigs and
 // changes.
-#include "daemon/core/session/parts.h"
+#include "daemon/core/online/parts.h"
 #include "tests/scenario/pitfall.h"
 
 // One repeated value far out stays a fault, however long it lasts.

@@ -1,5 +1,5 @@
 // The batch objective's derivatives against central differences, and its treatment of holes.
-#include "daemon/core/fit/excerpt.h"
+#include "daemon/core/optimize/objective.h"
 #include "tests/unit/suite.h"
 
 enum { ROWS = 60, INPUTS = 2, OUTPUTS = 2, STRIDE = INPUTS + 2 * OUTPUTS };

@@ -5,7 +5,7 @@
 #include <sys/param.h>
 
 #include "daemon/core/base/sort.h"
-#include "daemon/core/fit/excerpt.h"
+#include "daemon/core/fit/subsample.h"
 
 enum { INVENTED_PER_MEASURED = 15, MOST_INVENTED = 6000 };
 // Runs are short, so that there are many starts from measured rows to learn from.

@@ -3,8 +3,8 @@
 #include <sys/param.h>
 
 #include "daemon/core/fit/committee.h"
-#include "daemon/core/fit/excerpt.h"
 #include "daemon/core/fit/recipe_search.h"
+#include "daemon/core/fit/subsample.h"
 
 // Shares of the work. The search gets more on a short record, where it does most of the training.
 static const double SEARCH_SHARE = 0.45, SHORT_SEARCH_SHARE = 0.6, STEP_SHARE = 0.18;

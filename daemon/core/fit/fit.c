@@ -1,8 +1,8 @@
 #include "daemon/core/fit/fit.h"
 
 #include "daemon/core/fit/contest.h"
-#include "daemon/core/fit/excerpt.h"
 #include "daemon/core/fit/finalist.h"
+#include "daemon/core/model/columns.h"
 
 // Takes over a member, whose outputs start at `first_output`.
 static void take_part(struct fit_result *result, const struct member *member, size_t first_output)

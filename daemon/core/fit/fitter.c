@@ -2,7 +2,7 @@
 
 #include <sys/param.h>
 
-#include "daemon/core/fit/excerpt.h"
+#include "daemon/core/fit/subsample.h"
 
 // About 20 s of one core.
 static const double BUDGET = 20e9 * WORK_PER_NS;

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "daemon/core/fit/excerpt.h"
+#include "daemon/core/model/columns.h"
 
 // Both are shares of a channel's standard deviation.
 static const double NOISE = 0.1, SUSPICIOUS = 0.1;

@@ -6,7 +6,7 @@
 // Nor may it run away when the inputs swing further.
 #pragma once
 
-#include "daemon/core/fit/objective.h"
+#include "daemon/core/optimize/objective.h"
 
 struct fragility_probe {
     struct record records[3]; // noise subtracted, none, and added

@@ -2,7 +2,9 @@
 
 #include <sys/param.h>
 
-#include "daemon/core/fit/excerpt.h"
+#include "daemon/core/model/columns.h"
+#include "daemon/core/model/state.h"
+#include "daemon/core/optimize/objective.h"
 
 enum { LEAST_ROWS_TO_COMPARE = 20, LAPS = 4 };
 

@@ -1,9 +1,9 @@
 // The `fit` settings: how a batch fit searches, and how often a live session is refitted.
 #pragma once
 
+#include "daemon/core/optimize/optimizer.h"
 #include "proto/value/schema.h"
 
-enum fit_method { FIT_LM, FIT_SCG, FIT_RPROP, FIT_BACKPROP, FIT_ANNEALING, FIT_ONLINE };
 enum fit_goal { GOAL_AUTO, GOAL_SIMULATION, GOAL_ONE_STEP };
 
 // Stands for `auto` in the members below that allow it.

@@ -3,11 +3,11 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "daemon/core/fit/excerpt.h"
 #include "daemon/core/fit/measure.h"
-#include "daemon/core/fit/state_search.h"
+#include "daemon/core/fit/subsample.h"
 #include "daemon/core/fit/training.h"
-#include "daemon/core/validate/experiment.h"
+#include "daemon/core/structure/experiment.h"
+#include "daemon/core/structure/state_search.h"
 
 // The searches get this share of the work, and take about this much for each row.
 static const double SEARCH_SHARE = 0.1, WORK_PER_ROW = 60000.0 * WORK_PER_NS;

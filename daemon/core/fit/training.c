@@ -3,7 +3,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "daemon/core/fit/optimizer.h"
+#include "daemon/core/optimize/optimizer.h"
 
 // Iterations between looks at the held-out rows, and looks in a row that may bring no gain.
 enum { ROUND = 5, PATIENCE = 6 };

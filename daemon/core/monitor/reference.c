@@ -3,8 +3,8 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "daemon/core/fit/excerpt.h"
 #include "daemon/core/intake/screen.h"
+#include "daemon/core/model/columns.h"
 
 // As a share of the output's range. A rig with no noise must not raise an alarm over less.
 static const double LEAST_NOISE = 3e-4;

@@ -1,10 +1,11 @@
 // The `excite` verb: the next test signal. It only writes one, and never drives a rig.
 #include <sys/param.h>
 
-#include "daemon/core/fit/linear_start.h"
+#include "daemon/core/online/sampling.h"
 #include "daemon/core/query/point.h"
 #include "daemon/core/query/queries.h"
 #include "daemon/core/response/test_signal.h"
+#include "daemon/core/structure/linear_start.h"
 
 enum { VALUE_LIMIT = 1000000, USUAL_SAMPLES = 4000, RESPONSES = 60, FEWEST_ROWS = 64 };
 

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "daemon/core/online/learning.h"
 #include "daemon/core/query/queries.h"
 #include "proto/rpc/wire.h"
 

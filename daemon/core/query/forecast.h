@@ -1,7 +1,7 @@
 // What the files of the `forecast` verb share.
 #pragma once
 
-#include "daemon/core/session/parts.h"
+#include "daemon/core/online/parts.h"
 
 // All that is the same for each plan of inputs. Check the arena for failure.
 struct forecast {

@@ -3,6 +3,8 @@
 #include <string.h>
 
 #include "daemon/core/model/dynamics.h"
+#include "daemon/core/online/learning.h"
+#include "daemon/core/online/sampling.h"
 #include "daemon/core/query/point.h"
 #include "daemon/core/query/queries.h"
 

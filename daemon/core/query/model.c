@@ -6,6 +6,8 @@
 #include "daemon/core/export/export.h"
 #include "daemon/core/model/document.h"
 #include "daemon/core/model/equation.h"
+#include "daemon/core/online/learning.h"
+#include "daemon/core/online/sampling.h"
 #include "daemon/core/query/queries.h"
 
 static bool export_document(const struct exported *exported, struct writer *reply,

@@ -1,7 +1,7 @@
 // The verbs that change nothing, each in the file of its name, and the rows that each studies.
 #pragma once
 
-#include "daemon/core/session/parts.h"
+#include "daemon/core/online/parts.h"
 
 #define QUERY_VERBS(X)                                                                             \
     X(forecast, 0, "Predicts ahead for given inputs")                                              \

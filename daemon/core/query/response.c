@@ -2,7 +2,10 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "daemon/core/fit/excerpt.h"
+#include "daemon/core/model/columns.h"
+#include "daemon/core/online/learning.h"
+#include "daemon/core/online/sampling.h"
+#include "daemon/core/online/supervise.h"
 #include "daemon/core/query/point.h"
 #include "daemon/core/query/queries.h"
 #include "daemon/core/response/curves.h"

@@ -1,8 +1,11 @@
-// A session's status, as docs/reference/status.md describes it.
+#include "daemon/core/query/status.h"
+
 #include <math.h>
 #include <sys/param.h>
 
-#include "daemon/core/session/parts.h"
+#include "daemon/core/online/alarms.h"
+#include "daemon/core/online/sampling.h"
+#include "daemon/core/online/supervise.h"
 
 enum { AHEAD_STARTS = 200, BASELINE_REGRESSORS = 128 };
 
@@ -276,8 +279,7 @@ static enum verdict overall_verdict(const struct session *session)
     return overall;
 }
 
-void session_write_status(struct session *session, enum session_detail detail,
-                          struct writer *writer)
+void status_query(struct session *session, bool full, struct writer *writer)
 {
     double period = session_result_period(session);
     writer_integer(writer, "samples", (int64_t)session->samples);
@@ -296,8 +298,8 @@ void session_write_status(struct session *session, enum session_detail detail,
         writer_end(writer);
     }
     writer_end(writer);
-    write_outputs(session, detail == SESSION_FULL, writer);
+    write_outputs(session, full, writer);
     writer_text(writer, "verdict", verdict_names[overall_verdict(session)]);
-    if (detail == SESSION_FULL)
+    if (full)
         spec_write(&session->spec, "settings", writer);
 }

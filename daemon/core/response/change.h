@@ -1,7 +1,7 @@
 // Finding where a plant changed within a record, since a fit across that place is of neither plant.
 #pragma once
 
-#include "daemon/core/fit/likelihood.h"
+#include "daemon/core/structure/likelihood.h"
 
 // For a model that was fitted to the whole record. Returns how many of the latest rows other
 // weights would suit far better, or 0.

@@ -2,9 +2,9 @@
 
 #include <sys/param.h>
 
-#include "daemon/core/fit/excerpt.h"
-#include "daemon/core/fit/state_search.h"
+#include "daemon/core/model/columns.h"
 #include "daemon/core/response/change.h"
+#include "daemon/core/structure/state_search.h"
 
 enum { FEWEST_ROWS = 60, SHORT_RECORD = 1024, ITERATIONS = 4 };
 

@@ -3,7 +3,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "daemon/core/fit/excerpt.h"
+#include "daemon/core/model/columns.h"
 #include "daemon/core/response/test_signal.h"
 
 enum { SHORTEST_RUN = 32, FOLDS = 3, TRIAL_ROWS = 8192 };

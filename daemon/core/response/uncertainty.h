@@ -9,7 +9,7 @@
 //   model; and last a rival model, if there is one.
 #pragma once
 
-#include "daemon/core/fit/objective.h"
+#include "daemon/core/optimize/objective.h"
 
 enum { DETOURS = 3 };
 

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "daemon/core/fit/excerpt.h"
-#include "daemon/core/fit/likelihood.h"
+#include "daemon/core/model/columns.h"
+#include "daemon/core/structure/likelihood.h"
 
 static const double ONE_STEP_FADE = 1.0 / 64;
 

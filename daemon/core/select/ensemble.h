@@ -9,9 +9,9 @@
 
 #include "daemon/core/model/history.h"
 #include "daemon/core/select/blend.h"
+#include "daemon/core/select/forecast_errors.h"
 #include "daemon/core/select/search.h"
-#include "daemon/core/validate/experience.h"
-#include "daemon/core/validate/response.h"
+#include "daemon/core/select/step_size.h"
 
 // What is known of one output.
 struct standing {

@@ -2,9 +2,9 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "daemon/core/fit/likelihood.h"
 #include "daemon/core/model/dynamics.h"
 #include "daemon/core/select/ensemble.h"
+#include "daemon/core/structure/likelihood.h"
 
 // How unsure a model that was fitted elsewhere is, as a share of a new one.
 static const double FITTED_DOUBT = 1e-4;

@@ -3,10 +3,10 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "daemon/core/fit/excerpt.h"
-#include "daemon/core/fit/state_search.h"
+#include "daemon/core/model/columns.h"
 #include "daemon/core/model/scaling.h"
-#include "daemon/core/select/structure.h"
+#include "daemon/core/structure/lag_search.h"
+#include "daemon/core/structure/state_search.h"
 
 enum { FEWEST_ROWS = 8, FEWEST_STATE_ROWS = 60, CANDIDATES_PER_OUTPUT = 10 };
 // The lagged model may have this many regressors, or more for having many channels.

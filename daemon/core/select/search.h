@@ -4,7 +4,7 @@
 #pragma once
 
 #include "daemon/core/select/candidate.h"
-#include "daemon/core/validate/experiment.h"
+#include "daemon/core/structure/experiment.h"
 
 // Larger sessions get only the lagged candidate, and no study of their inputs.
 enum { MOST_STUDIED_INPUTS = 12, MOST_STUDIED_OUTPUTS = 16, SEARCH_ROWS = 8192 };

@@ -1,10 +1,11 @@
-// Opening a snapshot of format 1, which held one model with no state of its own.
-//
-// That model becomes the only candidate, with its covariance. Its state is read from the history. A
-// challenger under way, and the running figures of rules that no longer exist, are left behind.
+// The snapshot's one model becomes the only candidate, with its covariance. Its state is read from
+// the history. A challenger under way, and the running figures of rules that no longer exist, are
+// left behind.
+#include "daemon/core/session/format_1.h"
+
 #include <sys/param.h>
 
-#include "daemon/core/session/parts.h"
+#include "daemon/core/online/learning.h"
 
 // Format 1 packed structs as doubles. These are their sizes, and the places of what is kept.
 enum { SCREEN_DOUBLES = 14, WATCH_DOUBLES = 8, OUTPUT_DOUBLES = 10, MOTION_DOUBLES = 3 };

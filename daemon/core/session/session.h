@@ -5,45 +5,10 @@
 // and holds no lock, so one thread owns it at a time.
 #pragma once
 
-#include <stdint.h>
-
+#include "daemon/core/online/sink.h"
 #include "proto/rpc/result.h"
-#include "proto/value/schema.h"
 
 struct session;
-
-struct session_limits {
-    size_t parameters;
-    size_t bytes;
-};
-
-// An alarm, for programs. docs/guide/monitoring.md says what each fault's size is.
-struct session_alarm {
-    const char *fault; // NULL if the event is not of an alarm
-    const char *channel;
-    uint64_t since;
-    double size;
-};
-
-// Adds its members to the open map.
-void session_alarm_write(const struct session_alarm *alarm, struct writer *writer);
-
-struct session_event {
-    uint64_t seq;       // the first result that it applies to
-    const char *kind;   // a stable name in static storage, such as "verdict" or "plant_changed"
-    const char *output; // the output concerned, or NULL
-    const char *text;   // a sentence for people, valid during the call
-    struct session_alarm alarm;
-};
-
-// Where a call leaves its results and events.
-struct session_sink {
-    // Room for as many result rows as there are samples in the call, plus `most_held`.
-    double *results;
-    size_t count; // rows so far; each result adds one
-    void (*event)(void *context, const struct session_event *event); // may be NULL
-    void *context;
-};
 
 // What the service needs to know without reading the settings. The layout and the names are fixed
 // for the session's life.
@@ -78,7 +43,6 @@ struct session_verb {
     size_t rows; // of the history that it studies, beyond the validation window
 };
 
-extern const struct field session_settings[];
 // Ends with an entry that has no name.
 extern const struct session_verb session_verbs[];
 

@@ -3,7 +3,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "daemon/core/session/parts.h"
+#include "daemon/core/online/sampling.h"
 
 static void *duplicate(struct arena *arena, const void *bytes, size_t size)
 {

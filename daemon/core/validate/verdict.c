@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "daemon/core/fit/linear_start.h"
+#include "daemon/core/structure/linear_start.h"
 #include "daemon/core/validate/advice.h"
 
 const char *const verdict_names[] = {"undecided", "adequate", "inadequate"};

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "daemon/core/validate/coverage.h"
+#include "daemon/core/base/coverage.h"
 
 static const double CALIBRATION_RATE = 0.05; // for each sample
 

@@ -1,7 +1,7 @@
 // The `free_run` request: a session's model on a record of the client's, away from the session.
 #include <stdlib.h>
 
-#include "daemon/core/session/batch.h"
+#include "daemon/core/session/offline.h"
 #include "daemon/service/workers/query.h"
 
 struct free_run_parameters {

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "daemon/core/session/batch.h"
+#include "daemon/core/session/offline.h"
 #include "daemon/service/base/counter.h"
 #include "daemon/service/workers/task.h"
 

@@ -1,0 +1,257 @@
+#include "daemon/core/structure/order_search.h"
+
+#include <string.h>
+#include <sys/param.h>
+
+// Output lags and input lags, from the simplest up.
+static const struct rung {
+    size_t na, nb;
+} ladder[ORDER_RUNGS] = {{1, 1}, {2, 1}, {2, 2}, {3, 3}, {4, 4}, {6, 6}, {8, 8}, {12, 12}};
+
+// The first few rungs seek the delays, and the rest inherit them. The costly ones get no patience.
+enum { DELAY_RUNGS = 3, CHEAP_RUNGS = 6, ROWS_PER_PARAMETER = 6, PATIENCE = 2 };
+
+static const struct model_shape LINEAR = {.family = FAMILY_LINEAR};
+
+static bool has_time(const struct order_search *search)
+{
+    return search->task->meter->spent < search->task->meter->budget;
+}
+
+static bool fits_a_start(const struct lags *lags)
+{
+    size_t regressors = lags_regressors(lags), order = lags->of[lags->inputs].count;
+    return order >= 1 && order <= OBSERVER_ORDER_LIMIT && regressors > order &&
+           regressors <= LINEAR_TERM_LIMIT && lags_span(lags) <= LAG_LIMIT;
+}
+
+bool order_allows(const struct order_search *search, const struct lags *lags,
+                  const struct model_shape *shape)
+{
+    size_t parameters = model_count_parameters(shape, lags_regressors(lags), 1);
+    return fits_a_start(lags) && parameters <= search->task->most_parameters &&
+           (double)(parameters * ROWS_PER_PARAMETER) <= search->likelihood.rows;
+}
+
+struct lags order_lags(const struct state_task *task, size_t rung)
+{
+    struct lags lags = lags_uniform(task->series->inputs, 1, ladder[rung].na, ladder[rung].nb, 1);
+    for (size_t i = 0; i < lags.inputs; i++)
+        if (task->immediate[i])
+            lags.of[i] = (struct lag_range){0, ladder[rung].nb + (rung > 0)};
+    lag_limits_impose(&task->limits, &lags);
+    return lags;
+}
+
+size_t order_span(const struct state_task *task)
+{
+    struct linear_model linear = {order_lags(task, 1)};
+    if (fits_a_start(&linear.lags))
+        linear_start(
+            &linear, task->series,
+            &(struct linear_request){LINEAR_WANDERING_LOAD, .delay_limits = &task->limits});
+    return lags_span(&linear.lags);
+}
+
+void order_train(struct order_search *search, struct state_model *model, size_t rounds,
+                 size_t iterations, double noise_step)
+{
+    for (bool noise_moves = true; rounds > 0; rounds--) {
+        double before = model->criterion;
+        bool going = likelihood_fit_weights(&search->likelihood, model, iterations);
+        double fitted = model->criterion, worthwhile = log(search->likelihood.rows);
+        if (noise_moves || before - fitted > 0.05 * search->likelihood.rows)
+            likelihood_fit_noise(&search->likelihood, model, noise_step);
+        noise_moves = model->criterion < fitted;
+        if (!(model->criterion < (going ? before : fitted) - worthwhile) || !has_time(search))
+            return;
+    }
+}
+
+// Keeps the start that the request gives if it is the rung's best so far.
+static bool offer(struct order_search *search, size_t rung, struct lags lags,
+                  const struct linear_request *request)
+{
+    struct linear_model linear = {lags};
+    if (!linear_start(&linear, search->series, request))
+        return false;
+    struct state_model model = likelihood_from_linear(
+        &search->likelihood, &linear, request->earlier ? &search->rungs[search->best] : NULL);
+    return state_model_keep_better(&search->rungs[rung], &model);
+}
+
+// A rung's lags, `less` before the delays of a lower one.
+static struct lags inherit(const struct state_task *task, size_t rung, const struct lags *lower,
+                           size_t less)
+{
+    struct lags lags = order_lags(task, rung);
+    for (size_t i = 0; i < lags.inputs; i++)
+        if (!task->limits.fixed[i].first && lower->of[i].first > less + 1)
+            lags.of[i].first = MIN(lower->of[i].first - less, LAG_LIMIT - lags.of[i].count);
+    return lags;
+}
+
+// The lower model with one more lag, which takes over `less` of each delay.
+static bool offer_added_lag(struct order_search *search, size_t rung,
+                            const struct linear_model *lower, size_t less)
+{
+    struct linear_model linear = {inherit(search->task, rung, &lower->lags, less)};
+    size_t inputs = linear.lags.inputs, order = lower->lags.of[inputs].count;
+    double pole = (double)less / ((double)less + 1), *own = linear.coefficients;
+    const double *earlier = lower->coefficients;
+    if (linear.lags.of[inputs].count <= order)
+        return false;
+    for (size_t i = 0; i < inputs; own += linear.lags.of[i++].count)
+        for (size_t k = 0; k < lower->lags.of[i].count; k++)
+            own[MIN(k, linear.lags.of[i].count - 1U)] += (1 - pole) * *earlier++;
+    for (size_t k = 0; k <= order; k++)
+        own[k] = (k < order ? earlier[k] : 0) + pole * (k ? -earlier[k - 1] : 1);
+    linear.constant = (1 - pole) * lower->constant;
+    struct state_model model =
+        likelihood_from_linear(&search->likelihood, &linear, &search->rungs[search->best]);
+    return state_model_keep_better(&search->rungs[rung], &model);
+}
+
+static void start_rung(struct order_search *search, size_t rung)
+{
+    const struct state_task *task = search->task;
+    struct linear_model lower;
+    struct linear_request request = {0};
+    struct lags least = order_lags(task, rung);
+    enum linear_noise winner = LINEAR_SENSOR_NOISE;
+    if (isfinite(search->rungs[search->best].criterion)) {
+        lower = state_model_linear(&search->rungs[search->best]);
+        request.earlier = &lower;
+    }
+    bool seeks = rung < DELAY_RUNGS || !request.earlier;
+    request.delay_limits = seeks ? &task->limits : NULL;
+    for (; request.noise < LINEAR_NOISE_COUNT; request.noise++)
+        if (offer(search, rung,
+                  seeks ? least : inherit(task, rung, &lower.lags, (ladder[rung].nb - 1) / 2),
+                  &request))
+            winner = request.noise;
+    if (!request.earlier)
+        return;
+    request = (struct linear_request){winner, &lower};
+    // A lower order takes a lag for part of the delay.
+    for (size_t less = 1, failures = 0; rung <= DELAY_RUNGS && failures <= PATIENCE; less *= 2) {
+        struct lags lags = inherit(task, rung, &lower.lags, less);
+        bool added = offer_added_lag(search, rung, &lower, less);
+        if (lags_equal(&lags, &least))
+            break;
+        failures += !(less > 1 && offer(search, rung, lags, &request)) && !added;
+    }
+    const struct predictor *best = search->rungs[rung].predictor;
+    if (best && !lags_equal(&best->lags, &least))
+        offer(search, rung, least, &request);
+}
+
+// The first starts can take a controller's or a disturbance's delay for the plant's. With the noise
+// known, the search for it is that of maximum likelihood.
+static void seek_delays_again(struct order_search *search, size_t rung)
+{
+    struct state_model *model = &search->rungs[rung];
+    struct linear_model linear = {order_lags(search->task, rung)};
+    if (!isfinite(model->criterion) ||
+        !linear_start(&linear, search->series,
+                      &(struct linear_request){.delay_limits = &search->task->limits,
+                                               .observer = &model->predictor->observer}) ||
+        lags_equal(&linear.lags, &model->predictor->lags))
+        return;
+    struct state_model other = likelihood_from_linear(&search->likelihood, &linear, model);
+    order_train(search, &other, 2, 3, 1);
+    state_model_keep_better(model, &other);
+}
+
+static void climb_ladder(struct order_search *search)
+{
+    struct lags last = {0};
+    for (size_t rung = 0, failures = 0;
+         rung < ORDER_RUNGS &&
+         (failures < (rung < CHEAP_RUNGS ? PATIENCE : 1) || rung <= DELAY_RUNGS);
+         rung++) {
+        struct lags lags = order_lags(search->task, rung);
+        if (!order_allows(search, &lags, &LINEAR) || (rung && lags_equal(&lags, &last)))
+            continue;
+        last = lags;
+        start_rung(search, rung);
+        struct state_model *model = &search->rungs[rung];
+        order_train(search, model, 2, 3, 1);
+        if (rung < DELAY_RUNGS)
+            seek_delays_again(search, rung);
+        bool better = model->criterion < search->rungs[search->best].criterion;
+        search->best = better ? rung : search->best;
+        failures = better || rung == 0 ? 0 : failures + 1;
+    }
+}
+
+// Merges an end of an input's lags into its neighbour.
+static struct linear_model trimmed(struct linear_model linear, size_t input, bool front)
+{
+    struct lag_range *range = &linear.lags.of[input];
+    double *end = linear.coefficients + lags_regressors(&linear.lags),
+           *dropped = linear.coefficients;
+    for (size_t i = 0; i < input; i++)
+        dropped += linear.lags.of[i].count;
+    dropped += front ? 0 : range->count - 1;
+    dropped[front ? 1 : -1] += *dropped;
+    memmove(dropped, dropped + 1, (size_t)(end - dropped - 1) * sizeof *dropped);
+    *range = (struct lag_range){range->first + front, range->count - 1};
+    return linear;
+}
+
+static bool trim(struct order_search *search, struct state_model *model, size_t input, bool front)
+{
+    const struct lag_limits *limits = &search->task->limits;
+    if (!isfinite(model->criterion) || model->predictor->lags.of[input].count < 2 ||
+        limits->fixed[input].count || (front && limits->fixed[input].first) || !has_time(search))
+        return false;
+    struct linear_model linear = trimmed(state_model_linear(model), input, front);
+    struct state_model other = likelihood_from_linear(&search->likelihood, &linear, model);
+    likelihood_fit_weights(&search->likelihood, &other, 2);
+    return state_model_keep_better(model, &other);
+}
+
+static bool shift_delay(struct order_search *search, struct state_model *model, size_t input,
+                        long step)
+{
+    if (!isfinite(model->criterion) || search->task->limits.fixed[input].first || !has_time(search))
+        return false;
+    struct lag_range range = model->predictor->lags.of[input];
+    long first = range.first + step;
+    if (first < !search->task->immediate[input] || first + range.count > LAG_LIMIT)
+        return false;
+    struct state_model other = state_model_copy(model);
+    if (other.predictor)
+        predictor_set_delay(other.predictor, input, (size_t)first);
+    likelihood_fit_weights(&search->likelihood, &other, 2);
+    return state_model_keep_better(model, &other);
+}
+
+void order_refine_delays(struct order_search *search, struct state_model *model)
+{
+    for (size_t input = 0; input < search->series->inputs; input++)
+        for (long direction = -1; direction <= 1; direction += 2) {
+            long moves = 0;
+            while (shift_delay(search, model, input, direction * (moves + 1)))
+                moves++;
+            // The longer steps may have passed the best, or stopped short of it.
+            if (moves > 0 && !shift_delay(search, model, input, direction) && moves > 1)
+                shift_delay(search, model, input, -direction);
+            if (moves > 0)
+                break;
+        }
+}
+
+void order_search_run(struct order_search *search)
+{
+    for (size_t rung = 0; rung < ORDER_RUNGS; rung++)
+        search->rungs[rung] = (struct state_model){.criterion = INFINITY};
+    climb_ladder(search);
+    struct state_model *best = &search->rungs[search->best];
+    order_refine_delays(search, best);
+    for (size_t input = 0; input < search->series->inputs; input++)
+        for (int front = 0; front < 2; front++)
+            while (trim(search, best, input, front))
+                continue;
+}
