@@ -5,7 +5,7 @@
 
 #include "proto/base/now.h"
 #include "proto/base/number.h"
-#include "proto/table/moment.h"
+#include "proto/table/datetime.h"
 
 static const size_t ENDLESS = (size_t)1e15;
 

@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <string.h>
+#include <strings.h>
 
 struct span {
     const char *text;
@@ -55,6 +56,16 @@ static inline bool span_has_digit(struct span span)
 {
     for (size_t i = 0; i < span.length; i++)
         if (is_digit(span.text[i]))
+            return true;
+    return false;
+}
+
+// Whether it is one of `words`, which end in NULL, in either letter case.
+static inline bool span_is_among(struct span span, const char *const *words)
+{
+    for (; span.length && *words; words++)
+        if ((**words | ' ') == (*span.text | ' ') && strlen(*words) == span.length &&
+            strncasecmp(*words, span.text, span.length) == 0)
             return true;
     return false;
 }

@@ -6,10 +6,11 @@
 #include <string.h>
 #include <zlib.h>
 
-enum { TYPE_INT8 = 1, TYPE_INT32 = 5, TYPE_UINT32 = 6, TYPE_DOUBLE = 9 };
-enum { TYPE_MATRIX = 14, TYPE_COMPRESSED = 15, TYPE_UTF16 = 17 };
-enum { CLASS_CELL = 1, CLASS_CHAR = 4, CLASS_DOUBLE = 6 };
-enum { TAG = 8 };
+// The format's data types and array classes, which it calls miINT8, mxCELL_CLASS and so on.
+enum { MI_INT8 = 1, MI_INT32 = 5, MI_UINT32 = 6, MI_DOUBLE = 9 };
+enum { MI_MATRIX = 14, MI_COMPRESSED = 15, MI_UTF16 = 17 };
+enum { MX_CELL = 1, MX_CHAR = 4, MX_DOUBLE = 6 };
+enum { TAG_SIZE = 8 };
 
 // In the machine's byte order, which the header records.
 struct mat {
@@ -24,9 +25,9 @@ static void put(struct mat *mat, const void *bytes, size_t size)
 
 static void put_element(struct mat *mat, uint32_t type, const void *bytes, size_t size)
 {
-    put(mat, (uint32_t[]){type, (uint32_t)size}, TAG);
+    put(mat, (uint32_t[]){type, (uint32_t)size}, TAG_SIZE);
     put(mat, bytes, size);
-    put(mat, (char[TAG]){0}, type == TYPE_COMPRESSED ? 0 : -size % TAG);
+    put(mat, (char[TAG_SIZE]){0}, type == MI_COMPRESSED ? 0 : -size % TAG_SIZE);
 }
 
 // Returns where it starts, for end_array.
@@ -34,17 +35,17 @@ static size_t begin_array(struct mat *mat, uint32_t class, size_t rows, size_t c
                           const char *name)
 {
     size_t start = mat->bytes.size;
-    put_element(mat, TYPE_MATRIX, NULL, 0);
-    put_element(mat, TYPE_UINT32, (uint32_t[]){class, 0}, 8);
-    put_element(mat, TYPE_INT32, (int32_t[]){(int32_t)rows, (int32_t)columns}, 8);
-    put_element(mat, TYPE_INT8, name, strlen(name));
+    put_element(mat, MI_MATRIX, NULL, 0);
+    put_element(mat, MI_UINT32, (uint32_t[]){class, 0}, 8);
+    put_element(mat, MI_INT32, (int32_t[]){(int32_t)rows, (int32_t)columns}, 8);
+    put_element(mat, MI_INT8, name, strlen(name));
     return start;
 }
 
 static void end_array(struct mat *mat, size_t start)
 {
     if (!mat->failed)
-        memcpy(mat->bytes.data + start + 4, &(uint32_t){mat->bytes.size - start - TAG}, 4);
+        memcpy(mat->bytes.data + start + 4, &(uint32_t){mat->bytes.size - start - TAG_SIZE}, 4);
 }
 
 // As UTF-16, which is what MATLAB holds and the only form in which Octave reads more than ASCII.
@@ -56,8 +57,8 @@ static void put_text(struct mat *mat, const char *name, const char *text)
     iconv_t converter = iconv_open("UCS-2//TRANSLIT", "UTF-8");
     bool opened = (intptr_t)converter != -1;
     mat->failed |= !wide || !opened || iconv(converter, &rest, &left, &end, &room) == (size_t)-1;
-    size_t start = begin_array(mat, CLASS_CHAR, *text != '\0', (size - room) / 2, name);
-    put_element(mat, TYPE_UTF16, wide, size - room);
+    size_t start = begin_array(mat, MX_CHAR, *text != '\0', (size - room) / 2, name);
+    put_element(mat, MI_UTF16, wide, size - room);
     end_array(mat, start);
     if (opened)
         iconv_close(converter);
@@ -71,7 +72,7 @@ static void compress_from(struct mat *mat, size_t start)
     mat->failed =
         !packed || compress(packed, &packed_size, (Bytef *)mat->bytes.data + start, size) != Z_OK;
     mat->bytes.size = start;
-    put_element(mat, TYPE_COMPRESSED, packed, packed_size);
+    put_element(mat, MI_COMPRESSED, packed, packed_size);
     free(packed);
 }
 
@@ -83,12 +84,12 @@ static void put_variable(struct mat *mat, const struct mat_variable *variable)
         return;
     }
     bool cells = variable->kind == MAT_KIND_TEXTS;
-    size_t start = begin_array(mat, cells ? CLASS_CELL : CLASS_DOUBLE, variable->rows,
-                               variable->columns, variable->name);
+    size_t start = begin_array(mat, cells ? MX_CELL : MX_DOUBLE, variable->rows, variable->columns,
+                               variable->name);
     for (size_t i = 0; cells && i < variable->rows; i++)
         put_text(mat, "", variable->texts[i]);
     if (!cells)
-        put_element(mat, TYPE_DOUBLE, variable->numbers,
+        put_element(mat, MI_DOUBLE, variable->numbers,
                     variable->rows * variable->columns * sizeof(double));
     end_array(mat, start);
     if (variable->kind == MAT_KIND_MATRIX)

@@ -4,19 +4,8 @@
 // column. Memory is bounded. The decoder reads no clock: the caller tells it the time.
 #pragma once
 
+#include "proto/rig/handler.h"
 #include "proto/rig/settings.h"
-
-struct decoder_handler {
-    void (*samples)(void *context, const double *rows, size_t count);
-    // `lost` is 0 if nobody knows how many. A session with a stamp sees its own gaps and gets none.
-    void (*gap)(void *context, uint64_t lost);
-    // A phrase that names the cause, valid during the call.
-    void (*bad)(void *context, const char *why);
-    void *context;
-    // Comes after each packet of the packed format, also a bad one, with how many samples it gave.
-    // They may not have been handed over yet. May be NULL.
-    void (*packet)(void *context, size_t count);
-};
 
 struct decoder;
 
@@ -31,8 +20,6 @@ void decoder_free(struct decoder *decoder);
 bool decoder_push(struct decoder *decoder, const char *bytes, size_t size);
 // Takes a datagram or a message, whose end also ends a record.
 void decoder_message(struct decoder *decoder, const char *bytes, size_t size);
-
-enum decoder_ending { DECODER_CLOSED, DECODER_BROKEN };
 
 // Ends a stream. After a closed one the series goes on; after a broken one there is a gap.
 void decoder_end(struct decoder *decoder, enum decoder_ending ending);

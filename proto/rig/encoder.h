@@ -4,10 +4,10 @@
 // out. docs/reference/ports.md shows the forms.
 #pragma once
 
+#include "proto/rig/flat.h"
 #include "proto/rpc/notice.h"
 #include "proto/value/schema.h"
 
-enum encoder_format { ENCODER_JSON, ENCODER_MSGPACK, ENCODER_INFLUX };
 extern const char *const encoder_format_names[];
 
 // Which feed to follow and how to write it.

@@ -1,4 +1,3 @@
-// The influx format: InfluxDB's line protocol, with the fields of one timestamp joined.
 #include "proto/rig/influx.h"
 
 #include <math.h>
@@ -14,28 +13,29 @@
 
 enum { KEY_SIZE = 256 };
 
-struct reading {
+struct field_value {
     size_t column;
     double value;
 };
 
 // The series that supplies a column.
 struct supplier {
-    uint64_t series, line, heard_ms;
+    uint64_t series;         // a hash of its measurement and tags
+    uint64_t line, heard_ms; // when it last did
 };
 
 struct influx {
     struct join join;
-    struct reading *readings; // of the present line
+    struct field_value *readings; // of the present line
     size_t count;
     struct supplier *suppliers;
     uint64_t lines, now_ms, timely_ms;
-    int64_t untimed; // stands in for the time of lines that have none
-    bool late;
-    msgpack_sbuffer unfinished; // lines that a string has not ended in
+    int64_t untimed;            // stands in for the time of lines that have none
+    bool late;                  // the last line was too old, as all have been since `timely_ms`
+    msgpack_sbuffer unfinished; // the lines so far of a string that holds line breaks
     uint64_t unfinished_ms;
     int64_t unit_ns; // of a write request's timestamps, or 0 for a stream
-    struct influx_tally tally;
+    struct influx_tally counts;
 };
 
 static struct span unescape(struct span name, char plain[KEY_SIZE])
@@ -103,11 +103,11 @@ static const char *take_fields(struct decoder *decoder, struct span *rest)
             !(line_skip(rest, '"') ? line_take_quoted(rest, &text)
                                    : (text = line_take_name(rest, ' ')).length))
             return "is not line protocol";
-        size_t index = decoder_find(decoder, unescape(key, plain), guess);
+        size_t index = parser_find_field(decoder, unescape(key, plain), guess);
         if (index == RECORD_UNUSED)
             continue;
         guess = index + 1;
-        struct reading reading = {decoder->fields.at[index].column};
+        struct field_value reading = {decoder->fields.at[index].column};
         if (influx->suppliers[reading.column].line == influx->lines)
             return "has one field twice";
         influx->suppliers[reading.column].line = influx->lines;
@@ -139,7 +139,7 @@ static bool has_waited(const struct decoder *decoder, uint64_t since_ms)
 }
 
 // Two rigs that name their fields alike must not make one series.
-static bool is_supplier(struct decoder *decoder, struct span key)
+static bool claim_columns(struct decoder *decoder, struct span key)
 {
     struct influx *influx = decoder->state;
     uint64_t series = 1;
@@ -186,7 +186,7 @@ static struct join_slot *timed_slot(struct decoder *decoder, int64_t time)
     struct influx *influx = decoder->state;
     struct join_slot *slot = join_slot(&influx->join, time);
     if (!slot && influx->late && has_waited(decoder, influx->timely_ms)) {
-        decoder_interrupt(decoder);
+        parser_interrupt(decoder);
         influx->join.started = false;
         slot = join_slot(&influx->join, time);
     }
@@ -210,7 +210,7 @@ static uint64_t mix(uint64_t bits)
     return random_bits(&(struct random){bits});
 }
 
-// It is stored, in a producer's name.
+// It becomes part of a producer's stored name, so it must never change.
 static uint64_t digest(const struct influx *influx, int64_t time)
 {
     uint64_t hash = mix((uint64_t)time);
@@ -232,7 +232,7 @@ static double to_seconds(const struct decoder *decoder, int64_t time)
                : (double)whole + (double)(time % per_second) / (double)per_second;
 }
 
-static const char *place(struct decoder *decoder, struct span timestamp)
+static const char *place_line(struct decoder *decoder, struct span timestamp)
 {
     struct influx *influx = decoder->state;
     int64_t time = 0;
@@ -241,10 +241,10 @@ static const char *place(struct decoder *decoder, struct span timestamp)
     if (influx->unit_ns && __builtin_mul_overflow(time, influx->unit_ns, &time))
         return "has a timestamp past the year 2262; check the precision";
     if (timestamp.length) {
-        influx->tally.latest = MAX(influx->tally.latest, time);
-        if (!influx->tally.first_digest)
-            influx->tally.first_digest = digest(influx, time);
-        influx->tally.stale += join_has_passed(&influx->join, time);
+        influx->counts.latest = MAX(influx->counts.latest, time);
+        if (!influx->counts.first_digest)
+            influx->counts.first_digest = digest(influx, time);
+        influx->counts.stale += join_has_passed(&influx->join, time);
         if (is_repeat(influx, time)) {
             influx->late = false;
             return NULL;
@@ -270,7 +270,7 @@ static void take_point(struct decoder *decoder, struct span line)
 {
     struct influx *influx = decoder->state;
     struct span rest = line;
-    influx->tally.lines += *line.text != '#';
+    influx->counts.lines += *line.text != '#';
     if (*line.text == '#' || !take_series(&decoder->settings, &rest))
         return;
     struct span series = span_between(line.text, rest.text);
@@ -281,22 +281,22 @@ static void take_point(struct decoder *decoder, struct span line)
     if (problem) {
         // The samples that wait came before this line, and so before its gap.
         join_drain(&influx->join, false);
-        decoder_bad_text(decoder, !influx->join.count, line, problem);
+        parser_bad_text(decoder, !influx->join.count, line, problem);
         return;
     }
-    influx->tally.used += influx->count > 0;
+    influx->counts.used += influx->count > 0;
     if (!influx->count && !influx->unit_ns && !influx->join.started && !influx->join.count)
         problem = "has none of the session's fields; see the setting names";
-    else if (influx->count && !is_supplier(decoder, series))
+    else if (influx->count && !claim_columns(decoder, series))
         problem = "is a second series with the same field; choose one with measurement or tags";
     else if (influx->count)
-        problem = place(decoder, span_trim(rest));
+        problem = place_line(decoder, span_trim(rest));
     if (problem)
-        decoder_bad_text(decoder, 0, line, problem);
+        parser_bad_text(decoder, 0, line, problem);
 }
 
 // The quote was a stray one, and must not cost the lines after it.
-static void take_unfinished_apart(struct decoder *decoder)
+static void take_unfinished_singly(struct decoder *decoder)
 {
     msgpack_sbuffer *lines = &((struct influx *)decoder->state)->unfinished;
     for (size_t start = 0, length; start < lines->size; start += length + 1) {
@@ -315,7 +315,7 @@ static void take_line(struct decoder *decoder, struct span line)
     msgpack_sbuffer *lines = &influx->unfinished;
     enum string_state state = line_string_state(line, lines->size);
     if (state == STRING_STRAY || lines->size + line.length > TABLE_LINE_LIMIT) {
-        take_unfinished_apart(decoder);
+        take_unfinished_singly(decoder);
         state = line_string_state(line, false);
     }
     if (!lines->size && state == STRING_NONE) {
@@ -325,7 +325,7 @@ static void take_line(struct decoder *decoder, struct span line)
     influx->unfinished_ms = lines->size ? influx->unfinished_ms : 0;
     if ((lines->size && msgpack_sbuffer_write(lines, "\n", 1)) ||
         msgpack_sbuffer_write(lines, line.text, line.length)) {
-        decoder_bad(decoder, 1, "out of memory");
+        parser_bad(decoder, 1, "out of memory");
     } else if (state == STRING_NONE) {
         take_point(decoder, (struct span){lines->data, lines->size});
         lines->size = 0;
@@ -334,8 +334,8 @@ static void take_line(struct decoder *decoder, struct span line)
 
 static void message(struct decoder *decoder, const char *bytes, size_t size)
 {
-    decoder_message_lines(decoder, bytes, size);
-    take_unfinished_apart(decoder);
+    parser_message_lines(decoder, bytes, size);
+    take_unfinished_singly(decoder);
 }
 
 static bool start(struct decoder *decoder, struct error *error)
@@ -366,7 +366,7 @@ static void stop(struct decoder *decoder)
 static void end(struct decoder *decoder, enum decoder_ending ending)
 {
     (void)ending;
-    take_unfinished_apart(decoder);
+    take_unfinished_singly(decoder);
     join_drain(&((struct influx *)decoder->state)->join, false);
 }
 
@@ -376,7 +376,7 @@ static bool flush(struct decoder *decoder, uint64_t now_ms)
     influx->unfinished_ms = influx->unfinished_ms ? influx->unfinished_ms : now_ms;
     if (now_ms == UINT64_MAX ||
         (double)(now_ms - influx->unfinished_ms) >= decoder->settings.wait_s * 1e3)
-        take_unfinished_apart(decoder);
+        take_unfinished_singly(decoder);
     if (now_ms == UINT64_MAX)
         return join_flush(&influx->join, now_ms);
     // What was heard before the first flush was heard now.
@@ -420,20 +420,20 @@ static void restore(struct decoder *decoder, const msgpack_object *saved)
     join_restore(&influx->join, saved);
 }
 
-const struct format influx_format = {
+const struct rig_parser influx_parser = {
     sizeof(struct influx), start, stop, take_line, NULL, message, end, flush, save, restore};
 
 bool influx_begin_write(struct decoder *decoder, int64_t unit_ns, struct error *error)
 {
     struct influx *influx = decoder->state;
     influx->unit_ns = unit_ns;
-    influx->tally = (struct influx_tally){.latest = INT64_MIN};
+    influx->counts = (struct influx_tally){.latest = INT64_MIN};
     return join_remember(&influx->join, error);
 }
 
 struct influx_tally influx_tally(const struct decoder *decoder)
 {
-    return ((const struct influx *)decoder->state)->tally;
+    return ((const struct influx *)decoder->state)->counts;
 }
 
 const char *influx_last_field(const struct decoder *decoder)

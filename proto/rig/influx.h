@@ -1,8 +1,17 @@
-// What a decoder of line protocol adds for InfluxDB's write requests. Unlike a stream, each has a
-// precision of its own, is answered, and may be sent again.
+// The influx format: InfluxDB's line protocol, with the fields of one timestamp joined.
+//
+// The functions are for InfluxDB's write requests. Unlike a stream, each has a precision of its
+// own, is answered, and may be sent again.
 #pragma once
 
-#include "proto/rig/decoder.h"
+#include <stddef.h>
+#include <stdint.h>
+
+#include "proto/base/error.h"
+
+struct decoder;
+
+extern const struct rig_parser influx_parser;
 
 struct influx_tally {
     size_t lines;          // that are not comments

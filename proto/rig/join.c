@@ -75,8 +75,8 @@ static void release(struct join *join, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
         const struct join_slot *slot = slot_at(join, i);
-        memcpy(decoder_row(join->decoder), slot->values, join->decoder->width * sizeof(double));
-        decoder_keep(join->decoder);
+        memcpy(parser_row(join->decoder), slot->values, join->decoder->width * sizeof(double));
+        parser_keep(join->decoder);
         join->past_count = join->started ? join->past_count : 0;
         if (join->past)
             memcpy(past_at(join, join->past_count++), slot, join->slot_size);

@@ -1,7 +1,7 @@
 // Gathering values that arrive apart, and in any order, into one sample for each timestamp.
 #pragma once
 
-#include "proto/rig/parts.h"
+#include "proto/rig/parser.h"
 
 struct join_slot {
     int64_t time;
@@ -24,9 +24,9 @@ struct join {
 bool join_init(struct join *join, struct decoder *decoder, struct error *error);
 void join_free(struct join *join);
 
-// Has it keep as many of the samples that it lets through as can wait.
+// From now on, keeps the latest `capacity` samples that it has let through.
 bool join_remember(struct join *join, struct error *error);
-// One of those, or NULL.
+// The kept sample of this time, or NULL.
 const struct join_slot *join_recall(const struct join *join, int64_t time);
 
 static inline bool join_has_passed(const struct join *join, int64_t time)

@@ -3,12 +3,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-const char *const record_format_names[] = {"text", "packed", "json", "influx", NULL};
-const char *const record_byte_order_names[] = {"little", "big", NULL};
-const char *const record_prefix_names[] = {"none", "bytes", "records", "values", NULL};
-const char *const record_precision_names[] = {"ns", "us", "ms", "s", NULL};
-const char *const record_type_names[] = {"f64", "f32", "u8",  "u16", "u32", "u64",
-                                         "i8",  "i16", "i32", "i64", NULL};
+const char *const rig_format_names[] = {"text", "packed", "json", "influx", NULL};
+const char *const rig_byte_order_names[] = {"little", "big", NULL};
+const char *const rig_prefix_names[] = {"none", "bytes", "records", "values", NULL};
+const char *const rig_precision_names[] = {"ns", "us", "ms", "s", NULL};
+const char *const rig_type_names[] = {"f64", "f32", "u8",  "u16", "u32", "u64",
+                                      "i8",  "i16", "i32", "i64", NULL};
 
 bool record_settings_check(const struct record_settings *settings, const msgpack_object *map,
                            struct error *error)
@@ -25,8 +25,7 @@ bool record_settings_check(const struct record_settings *settings, const msgpack
         const msgpack_object *value = value_get(map, owners[i].key);
         if (value && settings->format != owners[i].format)
             return error_at(error, value, "%s is for the format %s, not %s", owners[i].key,
-                            record_format_names[owners[i].format],
-                            record_format_names[settings->format]);
+                            rig_format_names[owners[i].format], rig_format_names[settings->format]);
     }
     return !settings->missing || value_is_number(settings->missing) ||
            error_at(error, settings->missing, "missing must be a number, such as -9999");
@@ -52,7 +51,7 @@ static size_t find_column(const msgpack_object *columns, const char *name)
 static bool read_field(const msgpack_object *list, size_t index, struct record_field *field,
                        struct error *error)
 {
-    static const struct field type = {.type = FIELD_CHOICE, .choices = record_type_names};
+    static const struct field type = {.type = FIELD_CHOICE, .choices = rig_type_names};
     const msgpack_object *item = value_at(list, index);
     if (item && (item->type != MSGPACK_OBJECT_MAP || item->via.map.size != 1))
         return read_name(item, field, error);

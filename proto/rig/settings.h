@@ -1,7 +1,7 @@
 // How a rig lays out its records, as a port or the MQTT bridge is told in its configuration.
 #pragma once
 
-#include "proto/table/table.h"
+#include "proto/table/types.h"
 #include "proto/value/schema.h"
 
 enum record_format { RECORD_TEXT, RECORD_PACKED, RECORD_JSON, RECORD_INFLUX };
@@ -22,9 +22,9 @@ enum record_type {
 };
 
 // As users write them. Each list ends in NULL.
-extern const char *const record_format_names[], *const record_byte_order_names[];
-extern const char *const record_prefix_names[], *const record_precision_names[];
-extern const char *const record_type_names[];
+extern const char *const rig_format_names[], *const rig_byte_order_names[];
+extern const char *const rig_prefix_names[], *const rig_precision_names[];
+extern const char *const rig_type_names[];
 
 struct record_settings {
     enum record_format format;
@@ -49,17 +49,17 @@ struct record_settings {
 // Entries for the table of a struct whose member `record` is a struct record_settings.
 // clang-format off
 #define RECORD_FIELDS(owner)                                                                       \
-    {"format", FIELD_CHOICE, FIELD_AT(owner, record.format), .choices = record_format_names,       \
+    {"format", FIELD_CHOICE, FIELD_AT(owner, record.format), .choices = rig_format_names,          \
      .required = true, .help = "One of text, packed, json and influx"},                            \
     {"fields", FIELD_VALUE, FIELD_AT(owner, record.fields), .initial_text = "the session's",       \
      .help = "What a record holds, in order; for packed, each with its type"},                     \
     {"names", FIELD_VALUE, FIELD_AT(owner, record.names),                                          \
      .help = "A map from a field to the name that the rig gives it"},                              \
     {"byte_order", FIELD_CHOICE, FIELD_AT(owner, record.byte_order),                               \
-     .choices = record_byte_order_names, .help = "Of packed numbers"},                             \
+     .choices = rig_byte_order_names, .help = "Of packed numbers"},                                \
     {"align", FIELD_VALUE, FIELD_AT(owner, record.align), .initial_text = "1",                     \
      .help = "Each packed field starts at a multiple of 1, 2, 4 or 8 bytes; natural is as in C"},  \
-    {"prefix", FIELD_CHOICE, FIELD_AT(owner, record.prefix), .choices = record_prefix_names,       \
+    {"prefix", FIELD_CHOICE, FIELD_AT(owner, record.prefix), .choices = rig_prefix_names,          \
      .help = "What the number before each packet counts"},                                         \
     {"prefix_size", FIELD_INTEGER, FIELD_AT(owner, record.prefix_size), .min = 1, .max = 8,        \
      .initial = 4, .unit = "bytes", .help = "Of that number"},                                     \
@@ -76,7 +76,7 @@ struct record_settings {
     {"tags", FIELD_VALUE, FIELD_AT(owner, record.tags),                                            \
      .help = "Takes only influx lines with each tag in this map"},                                 \
     {"precision", FIELD_CHOICE, FIELD_AT(owner, record.precision),                                 \
-     .choices = record_precision_names, .help = "The unit of influx timestamps"},                  \
+     .choices = rig_precision_names, .help = "The unit of influx timestamps"},                     \
     {"wait_s", FIELD_NUMBER, FIELD_AT(owner, record.wait_s), .min = 0.1, .max = 3600,              \
      .initial = 15, .unit = "s", .help = "How long an influx sample waits for its other fields"}
 // clang-format on

@@ -1,23 +1,24 @@
-// The text format: the reader of logged files, started afresh for each stream and after a refusal.
+#include "proto/rig/text.h"
+
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "proto/rig/parts.h"
+#include "proto/table/table.h"
 
 // The table holds text back, in case it is a preamble. After this much, the user is told.
-enum { PATIENCE_LINES = 4, PATIENCE_MS = 1000 };
-// Seeking a layout is slow, so text that has none is sampled: after a few refusals, once a rest.
-enum { PREAMBLE_BYTES = 32 << 10, FREE_REFUSALS = 4, REST_MS = 200 };
+enum { WARN_AFTER_LINES = 4, WARN_AFTER_MS = 1000 };
+// Seeking a layout is slow, so after a few refusals it is tried only once in BACKOFF_MS.
+enum { PREAMBLE_BYTES = 32 << 10, FREE_REFUSALS = 4, BACKOFF_MS = 200 };
 
-struct text {
+struct text_state {
     struct table_options options;
     const char **names;
     struct table *table;
-    bool flowing, mid_line, after_return;
-    uint64_t held; // lines given to a table that is not flowing yet
+    bool settled, mid_line, after_return;
+    uint64_t held; // lines given to a table that has not found its layout yet
     uint64_t held_bytes, warn_ms;
-    uint64_t refusals, rested_ms;
+    uint64_t refusals, retry_ms;
     struct error refusal;
     uint64_t blanks; // rows of NaN that the table will put in place of bad lines
 };
@@ -26,16 +27,16 @@ static bool begin(void *context, const struct table_column *columns, struct erro
 {
     (void)columns;
     (void)error;
-    struct text *text = ((struct decoder *)context)->state;
-    return text->flowing = true;
+    struct text_state *text = ((struct decoder *)context)->state;
+    return text->settled = true;
 }
 
 static bool take_row(void *context, const double *values, struct error *error)
 {
     (void)error;
     struct decoder *decoder = context;
-    struct text *text = decoder->state;
-    double *row = decoder_row(decoder);
+    struct text_state *text = decoder->state;
+    double *row = parser_row(decoder);
     bool blank = true;
     for (size_t i = 0; i < decoder->fields.count; i++) {
         blank = blank && isnan(values[i]);
@@ -47,7 +48,7 @@ static bool take_row(void *context, const double *values, struct error *error)
         return true;
     }
     text->blanks = 0;
-    decoder_keep(decoder);
+    parser_keep(decoder);
     return true;
 }
 
@@ -61,16 +62,16 @@ static bool take_gap(void *context, struct error *error)
 static void take_notice(void *context, const struct table_notice *notice)
 {
     struct decoder *decoder = context;
-    struct text *text = decoder->state;
+    struct text_state *text = decoder->state;
     text->blanks += notice->problem == TABLE_BAD_LINE;
-    decoder_bad(decoder, notice->problem == TABLE_BAD_LINE || notice->problem == TABLE_PREAMBLE,
-                "%s", notice->text);
+    parser_bad(decoder, notice->problem == TABLE_BAD_LINE || notice->problem == TABLE_PREAMBLE,
+               "%s", notice->text);
 }
 
 static bool start(struct decoder *decoder, struct error *error)
 {
     const struct record_settings *settings = &decoder->settings;
-    struct text *text = decoder->state;
+    struct text_state *text = decoder->state;
     text->names = calloc(decoder->fields.count, sizeof *text->names);
     if (!text->names)
         return error_no_memory(error);
@@ -82,17 +83,17 @@ static bool start(struct decoder *decoder, struct error *error)
     return true;
 }
 
-static void drop_table(struct text *text)
+static void drop_table(struct text_state *text)
 {
     table_free(text->table);
     text->table = NULL;
-    text->flowing = false;
+    text->settled = false;
     text->held = text->held_bytes = text->blanks = text->warn_ms = 0;
 }
 
 static void stop(struct decoder *decoder)
 {
-    struct text *text = decoder->state;
+    struct text_state *text = decoder->state;
     drop_table(text);
     free((void *)text->names);
 }
@@ -100,9 +101,9 @@ static void stop(struct decoder *decoder)
 // Each line that the table held is a bad record.
 static void give_up(struct decoder *decoder, const struct error *error)
 {
-    struct text *text = decoder->state;
+    struct text_state *text = decoder->state;
     for (uint64_t i = 0; i == 0 || i < text->held; i++)
-        decoder_bad(decoder, 1, "%s", error->text);
+        parser_bad(decoder, 1, "%s", error->text);
     drop_table(text);
     text->refusal = *error;
     text->refusals++;
@@ -114,7 +115,7 @@ static void give_up(struct decoder *decoder, const struct error *error)
 // Line by line, so that the layout does not depend on how the bytes arrive.
 static bool seek_layout(struct decoder *decoder, struct span piece, struct error *error)
 {
-    struct text *text = decoder->state;
+    struct text_state *text = decoder->state;
     const struct table_handler handler = {begin, take_row, take_gap, take_notice, decoder};
     if (!text->table && !(text->table = table_new(&text->options, &handler)))
         return error_no_memory(error);
@@ -123,7 +124,7 @@ static bool seek_layout(struct decoder *decoder, struct span piece, struct error
     if (!table_push(text->table, piece.text, piece.length, error) ||
         (!text->mid_line && !table_idle(text->table, error)))
         return false;
-    if (text->flowing || text->mid_line || text->held < PATIENCE_LINES ||
+    if (text->settled || text->mid_line || text->held < WARN_AFTER_LINES ||
         text->held_bytes < PREAMBLE_BYTES)
         return true;
     return error_set(error, ERROR_LIMIT, "%d bytes held no row of %zu numbers", PREAMBLE_BYTES,
@@ -141,20 +142,20 @@ static size_t line_length(const char *bytes, size_t size)
 
 static bool push(struct decoder *decoder, const char *bytes, size_t size)
 {
-    struct text *text = decoder->state;
+    struct text_state *text = decoder->state;
     struct error error;
     for (size_t piece = 0; size; bytes += piece, size -= piece) {
-        piece = text->flowing ? size : line_length(bytes, size);
-        bool second_half = !text->flowing && text->after_return && *bytes == '\n';
-        bool resting = text->refusals >= FREE_REFUSALS || (text->mid_line && !text->table);
+        piece = text->settled ? size : line_length(bytes, size);
+        bool second_half = !text->settled && text->after_return && *bytes == '\n';
+        bool backing_off = text->refusals >= FREE_REFUSALS || (text->mid_line && !text->table);
         text->after_return = bytes[piece - 1] == '\r';
         text->mid_line = bytes[piece - 1] != '\n' && !text->after_return;
         if (second_half)
             continue;
-        if (resting && !text->mid_line)
-            decoder_bad(decoder, 1, "%s", text->refusal.text);
-        else if (!resting &&
-                 !(text->flowing ? table_push(text->table, bytes, piece, &error)
+        if (backing_off && !text->mid_line)
+            parser_bad(decoder, 1, "%s", text->refusal.text);
+        else if (!backing_off &&
+                 !(text->settled ? table_push(text->table, bytes, piece, &error)
                                  : seek_layout(decoder, (struct span){bytes, piece}, &error)))
             give_up(decoder, &error);
     }
@@ -163,7 +164,7 @@ static bool push(struct decoder *decoder, const char *bytes, size_t size)
 
 static void message(struct decoder *decoder, const char *bytes, size_t size)
 {
-    const struct text *text = decoder->state;
+    const struct text_state *text = decoder->state;
     // Senders in C often include the string's terminator.
     size -= size && !bytes[size - 1];
     push(decoder, bytes, size);
@@ -173,35 +174,35 @@ static void message(struct decoder *decoder, const char *bytes, size_t size)
 
 static bool flush(struct decoder *decoder, uint64_t now_ms)
 {
-    struct text *text = decoder->state;
-    if (text->refusals >= FREE_REFUSALS && now_ms < text->rested_ms)
+    struct text_state *text = decoder->state;
+    if (text->refusals >= FREE_REFUSALS && now_ms < text->retry_ms)
         return true;
     text->refusals -= text->refusals >= FREE_REFUSALS;
-    text->rested_ms = now_ms == UINT64_MAX ? 0 : now_ms + REST_MS;
-    if (text->flowing || text->held < PATIENCE_LINES || text->warn_ms == UINT64_MAX)
+    text->retry_ms = now_ms == UINT64_MAX ? 0 : now_ms + BACKOFF_MS;
+    if (text->settled || text->held < WARN_AFTER_LINES || text->warn_ms == UINT64_MAX)
         return false;
-    text->warn_ms = text->warn_ms ? text->warn_ms : now_ms + PATIENCE_MS;
+    text->warn_ms = text->warn_ms ? text->warn_ms : now_ms + WARN_AFTER_MS;
     if (now_ms < text->warn_ms)
         return true;
     text->warn_ms = UINT64_MAX;
-    decoder_bad(decoder, 0, "no line so far is a row of %zu numbers", decoder->fields.count);
+    parser_bad(decoder, 0, "no line so far is a row of %zu numbers", decoder->fields.count);
     return false;
 }
 
 static void end(struct decoder *decoder, enum decoder_ending ending)
 {
-    struct text *text = decoder->state;
+    struct text_state *text = decoder->state;
     struct error error;
     bool cut = text->mid_line && ending == DECODER_BROKEN;
     if (text->table && !(cut ? table_idle : table_finish)(text->table, &error))
         give_up(decoder, &error);
     else if (cut)
-        decoder_bad(decoder, 1, "the last line was cut off");
+        parser_bad(decoder, 1, "the last line was cut off");
     text->mid_line = text->after_return = false;
     text->refusals = 0;
     text->options.order = TABLE_ALWAYS_ORDER;
     drop_table(text);
 }
 
-const struct format text_format = {
-    sizeof(struct text), start, stop, NULL, push, message, end, flush};
+const struct rig_parser text_parser = {
+    sizeof(struct text_state), start, stop, NULL, push, message, end, flush};

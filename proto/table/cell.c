@@ -3,21 +3,11 @@
 #include <ctype.h>
 #include <math.h>
 #include <string.h>
-#include <strings.h>
 
 #include "proto/base/number.h"
-#include "proto/table/moment.h"
+#include "proto/table/datetime.h"
 
 enum { LONGEST_CELL = 128 };
-
-static bool is_among(struct span text, const char *const *words)
-{
-    for (; *words; words++)
-        if ((**words | ' ') == (*text.text | ' ') && strlen(*words) == text.length &&
-            strncasecmp(*words, text.text, text.length) == 0)
-            return true;
-    return false;
-}
 
 static bool take(struct span *text, const char *start)
 {
@@ -42,7 +32,7 @@ static bool is_missing(struct span text)
         return true;
     if (!take(&text, "-"))
         take(&text, "+");
-    return text.length > 0 && text.length <= strlen("infinity") && is_among(text, marks);
+    return text.length > 0 && text.length <= strlen("infinity") && span_is_among(text, marks);
 }
 
 // The digits of a number and the marks among them, before any exponent.
@@ -164,8 +154,8 @@ struct cell cell_read(struct span text, char mark)
         return cell;
     if (is_missing(text))
         return (struct cell){CELL_MISSING, NAN};
-    if (is_among(text, off) || is_among(text, on))
-        return (struct cell){CELL_SWITCH, is_among(text, on)};
+    if (span_is_among(text, off) || span_is_among(text, on))
+        return (struct cell){CELL_SWITCH, span_is_among(text, on)};
     double seconds = 0;
     bool time = span_has_digit(text) && moment_read(&(struct moment_reader){0}, text, &seconds);
     return (struct cell){time ? CELL_TIME : CELL_TEXT, NAN};

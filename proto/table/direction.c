@@ -2,18 +2,9 @@
 
 #include <sys/param.h>
 
-#include "proto/table/course.h"
+#include "proto/table/column.h"
 #include "proto/table/names.h"
 #include "proto/table/times.h"
-
-bool direction_is_counter_name(const char *name)
-{
-    static const char *const words[] = {
-        "no",       "nr",     "num",          "number",       "index",   "idx",   "id",
-        "row",      "record", "recordno",     "recordnumber", "recno",   "scan",  "seq",
-        "sequence", "sample", "samplenumber", "sampleno",     "entryid", "lfdnr", NULL};
-    return strcmp(name, "#") == 0 || name_is_among(span_of(name), words);
-}
 
 static bool is_elapsed_name(const char *name)
 {
@@ -22,64 +13,65 @@ static bool is_elapsed_name(const char *name)
 }
 
 // Of a column that was not taken as the time, since it goes both ways.
-static bool is_unordered_time(const struct window *window, const struct layout *layout,
+static bool is_unordered_time(const struct preview *preview, const struct table_layout *layout,
                               size_t position)
 {
-    if (layout->shape.kinds[position - 1] != CELL_TIME)
+    if (layout->grid.kinds[position - 1] != CELL_TIME)
         return false;
-    struct table_column column = course_column(window, layout, position);
-    struct course day =
-        course_follow(window, layout, position, &(struct moment_reader){TABLE_DAY_FIRST});
-    struct course month =
-        course_follow(window, layout, position, &(struct moment_reader){TABLE_MONTH_FIRST});
-    struct course course = month.read > day.read ? month : day;
-    return times_is_name(span_of(column.name)) && course.dated && !course_direction(course) &&
-           MIN(course.rises, course.falls) > ONE_WAY_MAJORITY;
+    struct table_column column = column_heading(preview, layout, position);
+    struct column_stats day =
+        column_stats(preview, layout, position, &(struct moment_reader){TABLE_DAY_FIRST});
+    struct column_stats month =
+        column_stats(preview, layout, position, &(struct moment_reader){TABLE_MONTH_FIRST});
+    struct column_stats stats = month.read > day.read ? month : day;
+    return times_is_name(span_of(column.name)) && stats.dated && !column_direction(stats) &&
+           MIN(stats.rises, stats.falls) > ONE_WAY_MAJORITY;
 }
 
-static bool refuse(const struct window *window, struct table_column column, const char *problem,
+static bool refuse(const struct preview *preview, struct table_column column, const char *problem,
                    const char *choice, struct error *error)
 {
-    const char *prefix = window->options->option_prefix;
+    const char *prefix = preview->options->option_prefix;
     return error_set(error, ERROR_INVALID, "column %zu (\"%s\") %s%sorder to %s", column.position,
                      column.name, problem, prefix ? prefix : "", choice);
 }
 
-bool direction_choose(const struct window *window, struct layout *layout, struct error *error)
+bool direction_choose(const struct preview *preview, struct table_layout *layout,
+                      struct error *error)
 {
-    const struct table_options *options = window->options;
+    const struct table_options *options = preview->options;
     if (layout->direction || options->stamp || layout->pairs)
         return true;
     const struct table_column *time = layout_time(layout);
     struct table_column falling = {0};
     if (time->position) {
-        struct moment_reader moments = layout->formats[layout->time].moments;
-        struct course course =
-            course_follow(window, layout, time->position, time->time ? &moments : NULL);
-        bool sure = time->time || is_elapsed_name(time->name) || times_unix_unit(course.low);
-        if (course_direction(course) == TABLE_NEWEST_FIRST && !sure)
+        struct moment_reader datetimes = layout->formats[layout->time].datetimes;
+        struct column_stats stats =
+            column_stats(preview, layout, time->position, time->time ? &datetimes : NULL);
+        bool sure = time->time || is_elapsed_name(time->name) || times_unix_unit(stats.low);
+        if (column_direction(stats) == TABLE_NEWEST_FIRST && !sure)
             falling = *time;
-        else if (course_direction(course) && sure)
+        else if (column_direction(stats) && sure)
             return true;
     }
-    for (size_t position = 0; (position = course_next_position(layout, position));) {
-        if (!time->position && is_unordered_time(window, layout, position))
-            return refuse(window, course_column(window, layout, position),
+    for (size_t position = 0; (position = column_next_position(layout, position));) {
+        if (!time->position && is_unordered_time(preview, layout, position))
+            return refuse(preview, column_heading(preview, layout, position),
                           "is out of order; sort the rows by it, or set ",
                           "oldest-first if they are in order", error);
-        if (layout->shape.kinds[position - 1] != CELL_NUMBER ||
-            course_is_wanted(window, layout, position))
+        if (layout->grid.kinds[position - 1] != CELL_NUMBER ||
+            column_is_wanted(preview, layout, position))
             continue;
-        struct course course = course_follow(window, layout, position, NULL);
-        struct table_column column = course_column(window, layout, position);
-        if (direction_is_counter_name(column.name) && course_is_even(course)) {
-            layout->direction = course_direction(course);
+        struct column_stats stats = column_stats(preview, layout, position, NULL);
+        struct table_column column = column_heading(preview, layout, position);
+        if (name_is_counter(column.name) && column_is_even(stats)) {
+            layout->direction = column_direction(stats);
             return true;
         }
-        if (!falling.position && course_is_even(course) && course.falls > course.rises)
+        if (!falling.position && column_is_even(stats) && stats.falls > stats.rises)
             falling = column;
     }
-    return !falling.position || refuse(window, falling, "falls steadily; set ",
+    return !falling.position || refuse(preview, falling, "falls steadily; set ",
                                        "newest-first if it is a time or a record number, or to "
                                        "oldest-first if it counts down",
                                        error);

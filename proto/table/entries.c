@@ -17,7 +17,7 @@ static struct span cell_at(const struct rows *rows, size_t count, size_t positio
 // InfluxDB starts a new table, under a new header, where the series have other tags or types.
 static bool take_header(struct rows *rows, size_t count)
 {
-    struct layout *layout = rows->layout;
+    struct table_layout *layout = rows->layout;
     size_t found[2];
     struct tag_roles roles;
     if (!name_find(layout->columns[TIMES].name, rows->cells, count, found) ||
@@ -25,7 +25,7 @@ static bool take_header(struct rows *rows, size_t count)
         return false;
     rows->header = span_of("");
     layout->roles = roles;
-    layout->shape.most_width = count;
+    layout->grid.most_width = count;
     layout->columns[VALUES].position = roles.value;
     layout->columns[TIMES].position = found[0] + 1;
     return true;
@@ -40,20 +40,20 @@ static bool is_annotation(struct span cell)
 // Whether the line is no entry, and has been dealt with.
 static bool take_other(struct rows *rows, const struct line *line, size_t count)
 {
-    const struct layout *layout = rows->layout;
+    const struct table_layout *layout = rows->layout;
     size_t filled = split_filled(rows->cells, count);
     if (filled == 0 || is_annotation(*rows->cells) || span_equals(line->text, rows->header))
         return true;
     struct span time = cell_at(rows, count, layout->columns[TIMES].position);
-    if (split_comment_mark(*rows->cells) && shape_is_comment(line->text, layout->shape.separator) &&
+    if (split_comment_mark(*rows->cells) && grid_is_comment(line->text, layout->grid.separator) &&
         !span_has_digit(time)) {
         rows_report(rows, TABLE_NOT_DATA, line, "is a comment");
     } else if (!span_has_digit(time)) {
         if (!take_header(rows, count))
             rows_report(rows, TABLE_NOT_DATA, line, "is not data");
     } else if (line->too_long || count < layout->roles.value ||
-               (filled > layout->shape.most_width &&
-                !shape_fit(&layout->shape, rows->cells, count).sized)) {
+               (filled > layout->grid.most_width &&
+                !grid_match(&layout->grid, rows->cells, count).right_width)) {
         rows_report(rows, TABLE_BAD_LINE, line, "does not line up with the header");
     } else {
         return false;
@@ -85,11 +85,11 @@ static bool is_bad(struct rows *rows, struct span quality)
     return code >= OPC_UA_BAD || (rows->opc_codes && code < OPC_UNCERTAIN);
 }
 
-bool entries_take(struct rows *rows, struct series_set *series, const struct line *line,
+bool entries_take(struct rows *rows, struct tag_set *tags, const struct line *line,
                   struct error *error)
 {
     const struct tag_roles *roles = &rows->layout->roles;
-    size_t count = split_cells(line->text, rows->layout->shape.separator, rows->cells);
+    size_t count = split_cells(line->text, rows->layout->grid.separator, rows->cells);
     if (take_other(rows, line, count))
         return true;
     struct span parts[TAG_PART_LIMIT];
@@ -100,10 +100,10 @@ bool entries_take(struct rows *rows, struct series_set *series, const struct lin
         return true;
     }
     struct table_entry entry;
-    if (!series_find(series, parts, roles->part_count, cell_at(rows, count, roles->unit), &entry,
-                     error))
+    if (!tags_find(tags, parts, roles->part_count, cell_at(rows, count, roles->unit), &entry,
+                   error))
         return false;
-    if (entry.column == SERIES_UNWANTED)
+    if (entry.column == TAG_UNWANTED)
         return true;
     bool bad = is_bad(rows, cell_at(rows, count, roles->quality)) ||
                span_equals(cell_at(rows, count, roles->validity), span_of("0"));
@@ -112,14 +112,14 @@ bool entries_take(struct rows *rows, struct series_set *series, const struct lin
     return rows->handler->entry(rows->handler->context, &entry, error);
 }
 
-bool entries_finish(const struct rows *rows, const struct series_set *series, struct error *error)
+bool entries_finish(const struct rows *rows, const struct tag_set *tags, struct error *error)
 {
     const struct table_handler *handler = rows->handler;
-    struct table_column *columns = calloc(series_column_count(series) + 1, sizeof *columns);
+    struct table_column *columns = calloc(tags_column_count(tags) + 1, sizeof *columns);
     if (!columns)
         return error_no_memory(error);
     *columns = rows->layout->columns[TIMES];
-    bool done = series_describe(series, columns, error) &&
+    bool done = tags_describe(tags, columns, error) &&
                 (!handler->begin || handler->begin(handler->context, columns, error));
     free(columns);
     return done;

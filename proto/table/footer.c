@@ -20,15 +20,15 @@ struct span footer_label(const struct span *cells, size_t count)
     return cells->length && isalpha((unsigned char)*cells->text) ? *cells : span_of("");
 }
 
-static bool lacks_number(const struct shape *shape, const struct span *cells, size_t count)
+static bool lacks_number(const struct grid *grid, const struct span *cells, size_t count)
 {
     for (size_t i = 0; i < count; i++)
-        if (shape->kinds[i] == CELL_NUMBER && cells[i].length == 0)
+        if (grid->kinds[i] == CELL_NUMBER && cells[i].length == 0)
             return true;
     return false;
 }
 
-bool footer_matches(const struct layout *layout, const struct span *cells, size_t count,
+bool footer_matches(const struct table_layout *layout, const struct span *cells, size_t count,
                     struct span usual, bool follows_row)
 {
     struct span label = footer_label(cells, count);
@@ -41,5 +41,5 @@ bool footer_matches(const struct layout *layout, const struct span *cells, size_
         return false;
     return name_is_among(label, sure_words) ||
            (name_is_among(label, unsure_words) &&
-            (!follows_row || lacks_number(&layout->shape, cells, count)));
+            (!follows_row || lacks_number(&layout->grid, cells, count)));
 }

@@ -8,5 +8,5 @@
 struct span footer_label(const struct span *cells, size_t count);
 
 // `usual` is the first row's label, and `follows_row` says that the line above was a row.
-bool footer_matches(const struct layout *layout, const struct span *cells, size_t count,
+bool footer_matches(const struct table_layout *layout, const struct span *cells, size_t count,
                     struct span usual, bool follows_row);

@@ -3,7 +3,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "proto/table/table.h"
+#include "proto/table/types.h"
 
 static bool keep(struct lines *lines, struct span text, struct error *error)
 {

@@ -183,10 +183,8 @@ bool name_looks_like_unit(struct span text)
         "mm",    "nm", "kw",   "kg",   "%",      "-",       "m/s", "w",   NULL};
     if (text.length > 0 && (*text.text == '(' || *text.text == '['))
         return true;
-    for (size_t i = 0; units[i]; i++)
-        if (strlen(units[i]) == text.length && strncasecmp(units[i], text.text, text.length) == 0)
-            return true;
-    return text.length <= 3 && memchr(text.text, '\xb0', text.length); // a degree sign
+    bool has_degree_sign = text.length <= 3 && memchr(text.text, '\xb0', text.length);
+    return has_degree_sign || span_is_among(text, units);
 }
 
 bool name_is_among(struct span name, const char *const *words)
@@ -202,6 +200,15 @@ bool name_is_among(struct span name, const char *const *words)
     while (*words && (**words != *letters || strcmp(*words, letters) != 0))
         words++;
     return *words;
+}
+
+bool name_is_counter(const char *name)
+{
+    static const char *const words[] = {
+        "no",       "nr",     "num",          "number",       "index",   "idx",   "id",
+        "row",      "record", "recordno",     "recordnumber", "recno",   "scan",  "seq",
+        "sequence", "sample", "samplenumber", "sampleno",     "entryid", "lfdnr", NULL};
+    return strcmp(name, "#") == 0 || name_is_among(span_of(name), words);
 }
 
 size_t name_position(const char *typed)

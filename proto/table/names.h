@@ -26,6 +26,8 @@ bool name_looks_like_unit(struct span text);
 
 // Whether the name's letters, up to any unit and in either case, are one of `words`.
 bool name_is_among(struct span name, const char *const *words);
+// Whether a heading such as "No." or "Record" says that its column counts the rows.
+bool name_is_counter(const char *name);
 
 enum name_match { MATCH_NONE, MATCH_WITHOUT_UNIT, MATCH_ANY_CASE, MATCH_EXACT };
 enum name_match name_match(struct span typed, struct span name);

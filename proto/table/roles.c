@@ -15,9 +15,9 @@ static const char *const quality_words[] = {"quality",    "dataquality", "status
                                             "statuscode", "opcquality",  NULL};
 static const char *const unit_words[] = {"unit", "units", "uom", "engunits", "einheit", NULL};
 // InfluxDB's own columns, and those that may change within one series.
-static const char *const idle_words[] = {"result",  "table",      "start",       "stop",
-                                         "comment", "note",       "description", "marker",
-                                         "vvalue",  "annotation", NULL};
+static const char *const ignored_words[] = {"result",  "table",      "start",       "stop",
+                                            "comment", "note",       "description", "marker",
+                                            "vvalue",  "annotation", NULL};
 
 static bool is_chosen(const char *chosen, struct span name, size_t position)
 {
@@ -51,18 +51,18 @@ static void add_part(struct tag_roles *roles, size_t position, size_t rank, size
 }
 
 bool roles_find(const struct table_options *options, const struct span *names, size_t count,
-                const struct shape *shape, size_t time, struct tag_roles *roles)
+                const struct grid *grid, size_t time, struct tag_roles *roles)
 {
     *roles = (struct tag_roles){0};
     // In InfluxDB's annotated CSV each column of the user's is a tag, also one of digits.
     for (size_t i = 0; i < count; i++)
-        shape = span_equals(names[i], span_of("_value")) ? NULL : shape;
+        grid = span_equals(names[i], span_of("_value")) ? NULL : grid;
     size_t best_rank = SIZE_MAX, numbers = 0, last_number = 0;
-    for (size_t position = 1; position <= (shape ? shape->width : count); position++) {
+    for (size_t position = 1; position <= (grid ? grid->width : count); position++) {
         struct span name = position <= count ? names[position - 1] : span_of("");
-        enum cell_kind kind = shape ? shape->kinds[position - 1] : name.length ? CELL_TEXT : 0;
+        enum cell_kind kind = grid ? grid->kinds[position - 1] : name.length ? CELL_TEXT : 0;
         size_t rank = rank_tag(name);
-        bool other = position == time || kind == CELL_TIME || name_is_among(name, idle_words);
+        bool other = position == time || kind == CELL_TIME || name_is_among(name, ignored_words);
         if (options->value_column ? is_chosen(options->value_column, name, position)
                                   : !roles->value && name_is_among(name, value_words))
             roles->value = position;

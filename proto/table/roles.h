@@ -1,7 +1,7 @@
 // Long form, where each line holds a time, a tag and a value: which column plays which role.
 #pragma once
 
-#include "proto/table/shape.h"
+#include "proto/table/grid.h"
 
 enum { TAG_PART_LIMIT = 16 };
 
@@ -16,6 +16,6 @@ struct tag_roles {
 bool roles_is_value_name(const struct table_options *options, struct span name);
 
 // Whether `count` names, which may be none, head a table in long form whose time is in the column
-// at position `time`. With no `shape`, the names alone decide.
+// at position `time`. With no `grid`, the names alone decide.
 bool roles_find(const struct table_options *options, const struct span *names, size_t count,
-                const struct shape *shape, size_t time, struct tag_roles *roles);
+                const struct grid *grid, size_t time, struct tag_roles *roles);

@@ -40,7 +40,7 @@ static double convert_slowly(const struct rows *rows, size_t column, struct line
     struct column_format *format = &rows->layout->formats[column];
     bool time = rows->layout->columns[column].time;
     double seconds = NAN;
-    if (time && text.text.length && moment_read(&format->moments, text.text, &seconds))
+    if (time && text.text.length && moment_read(&format->datetimes, text.text, &seconds))
         return seconds;
     struct cell cell = cell_read(text.text, format->mark);
     if (cell.kind <= CELL_MISSING ||
@@ -61,13 +61,13 @@ static double convert_slowly(const struct rows *rows, size_t column, struct line
 
 double rows_convert(const struct rows *rows, size_t column, size_t count, uint64_t line)
 {
-    const struct layout *layout = rows->layout;
+    const struct table_layout *layout = rows->layout;
     struct column_format *format = &layout->formats[column];
     size_t at = layout_place(layout, column) - 1;
     if (at >= count || layout->columns[column].text)
         return NAN;
     if (format->date_position && format->date_position <= count)
-        moment_set_date(&format->moments, rows->cells[format->date_position - 1]);
+        datetime_set_date(&format->datetimes, rows->cells[format->date_position - 1]);
     struct span text = rows->cells[at];
     double value = NAN;
     if (layout->columns[column].time || !number_parse(text.text, text.length, format->mark, &value))
@@ -116,7 +116,7 @@ static bool skip_comment(const struct rows *rows, const struct line *line)
 static bool take_cells(struct rows *rows, const struct line *line, size_t count,
                        struct error *error)
 {
-    const struct layout *layout = rows->layout;
+    const struct table_layout *layout = rows->layout;
     if (!layout->pairs && footer_matches(layout, rows->cells, count, rows->label,
                                          !rows->waiting && !rows->interrupted))
         return skip_damaged(rows, line, "sums up other rows");
@@ -128,7 +128,7 @@ static bool take_cells(struct rows *rows, const struct line *line, size_t count,
 
 static bool take_pairs(struct rows *rows, const struct line *line, struct error *error)
 {
-    if (shape_is_comment(line->text, ','))
+    if (grid_is_comment(line->text, ','))
         return skip_comment(rows, line);
     size_t picked = layout_pick_pairs(rows->layout, line->text, rows->cells);
     if (picked == 0)
@@ -142,7 +142,7 @@ static bool take_pairs(struct rows *rows, const struct line *line, struct error 
 static bool check_new_header(const struct rows *rows, const struct line *line, size_t count,
                              struct error *error)
 {
-    const struct layout *layout = rows->layout;
+    const struct table_layout *layout = rows->layout;
     const struct table_column *moved = NULL;
     for (size_t i = 0, found[2]; i < layout->count; i++) {
         const struct table_column *column = &layout->columns[i];
@@ -162,43 +162,43 @@ static bool check_new_header(const struct rows *rows, const struct line *line, s
 static bool take_unusual(struct rows *rows, const struct line *line, size_t count,
                          struct error *error)
 {
-    const struct shape *shape = &rows->layout->shape;
+    const struct grid *grid = &rows->layout->grid;
     if (span_equals(line->text, rows->header)) {
         // What stands around a new header is its preamble, not samples.
         rows->waiting = 0;
         rows->restarted = true;
         return skip_text(rows, line);
     }
-    if (shape_is_comment(line->text, shape->separator))
+    if (grid_is_comment(line->text, grid->separator))
         return skip_comment(rows, line);
     if (split_filled(rows->cells, count) == 0) {
         rows->waiting += !rows->restarted;
         rows->first_empty_line = rows->first_empty_line ? rows->first_empty_line : line->number;
         return true;
     }
-    struct fit fit = shape_fit(shape, rows->cells, count);
-    if (!fit.values && count >= shape->width && !check_new_header(rows, line, count, error))
+    struct grid_match match = grid_match(grid, rows->cells, count);
+    if (!match.values && count >= grid->width && !check_new_header(rows, line, count, error))
         return false;
-    bool valued = fit.values || (fit.dashes && !fit.words && !rows->restarted);
-    if (fit.sized && valued && !fit.labelled && !(rows->restarted && fit.words))
+    bool valued = match.values || (match.dashes && !match.words && !rows->restarted);
+    if (match.right_width && valued && !match.labelled && !(rows->restarted && match.words))
         return take_cells(rows, line, count, error);
-    bool numeric = fit.values || cell_read(rows->cells[0], '.').kind == CELL_NUMBER ||
+    bool numeric = match.values || cell_read(rows->cells[0], '.').kind == CELL_NUMBER ||
                    (span_has_digit(rows->cells[0]) && count == 1 &&
                     strchr("+-.0123456789", *rows->cells[0].text));
-    if (rows->restarted || (!fit.sized && (fit.labelled || !numeric)))
+    if (rows->restarted || (!match.right_width && (match.labelled || !numeric)))
         return skip_text(rows, line);
     char reason[NAME_QUOTE_SIZE] = "is not a row of numbers";
-    if (!fit.sized)
+    if (!match.right_width)
         snprintf(reason, sizeof reason, "has %zu value%s, not %zu", count, count == 1 ? "" : "s",
-                 shape->width);
+                 grid->width);
     return skip_damaged(rows, line, reason);
 }
 
 // Judged by first characters alone, so that columns that are not in use cost almost nothing.
-static bool starts_like_row(const struct shape *shape, const struct span *cells, size_t count)
+static bool starts_like_row(const struct grid *grid, const struct span *cells, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
-        if (shape->kinds[i] == CELL_TEXT || (shape->kinds[i] == CELL_EMPTY && !cells[i].length))
+        if (grid->kinds[i] == CELL_TEXT || (grid->kinds[i] == CELL_EMPTY && !cells[i].length))
             continue;
         const char *at = cells[i].text, *end = span_end(cells[i]);
         at += at < end && *at == '-';
@@ -209,16 +209,16 @@ static bool starts_like_row(const struct shape *shape, const struct span *cells,
 
 bool rows_take(struct rows *rows, const struct line *line, struct error *error)
 {
-    const struct shape *shape = &rows->layout->shape;
+    const struct grid *grid = &rows->layout->grid;
     if (line->too_long)
         return skip_damaged(rows, line, "is too long");
     if (rows->layout->pairs)
         return span_trim(line->text).length == 0 || take_pairs(rows, line, error);
-    size_t count = split_cells(line->text, shape->separator, rows->cells);
+    size_t count = split_cells(line->text, grid->separator, rows->cells);
     if (count == 1 && span_trim(line->text).length == 0)
         return true;
-    if (count >= shape->least_width && split_filled(rows->cells, count) <= shape->most_width &&
-        starts_like_row(shape, rows->cells, count))
+    if (count >= grid->least_width && split_filled(rows->cells, count) <= grid->most_width &&
+        starts_like_row(grid, rows->cells, count))
         return take_cells(rows, line, count, error);
     return take_unusual(rows, line, count, error);
 }

@@ -6,7 +6,7 @@
 struct rows {
     const struct table_options *options;
     const struct table_handler *handler;
-    struct layout *layout;
+    struct table_layout *layout;
     struct span *cells; // scratch for split_cells
     double *values, *unknowns;
     double missing;     // the options' mark as a number, or NaN

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "proto/table/table.h"
+#include "proto/table/types.h"
 
 // The quote that closes the one at `at`, or NULL. Two in a row stand for one in the text.
 static const char *closing_quote(const char *at, const char *end)

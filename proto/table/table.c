@@ -4,20 +4,16 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "proto/table/detect.h"
 #include "proto/table/entries.h"
 #include "proto/table/footer.h"
 #include "proto/table/split.h"
 
-const char *const table_decimal_names[] = {"auto", "point", "comma", NULL};
-const char *const table_dates_names[] = {"auto", "day-first", "month-first", NULL};
-const char *const table_direction_names[] = {"auto", "oldest-first", "newest-first", NULL};
-
 enum {
     FIRST_LOOK_LINES = 256, // then at each doubling
-
-    WINDOW_LINES = 16384,
-    WINDOW_BYTES = 4 << 20,
-    STREAM_WINDOW_BYTES = 32 << 10, // so that noise on a port cannot hold up its loop
+    PREVIEW_LINES = 16384,
+    PREVIEW_BYTES = 4 << 20,
+    STREAM_PREVIEW_BYTES = 32 << 10, // so that noise on a port cannot hold up its loop
     ENOUGH_ROWS = 100,    // to be sure that they are the data, when more can be had at once
     ENOUGH_LIVE_ROWS = 8, // to be sure that a refusal is not just the preamble's doing
     CHEAP_LOOK_BYTES = 4096,
@@ -31,14 +27,14 @@ struct table {
     struct table_options options;
     struct table_handler handler;
     struct lines lines;
-    struct layout layout;
+    struct table_layout layout;
     struct rows rows;
-    struct series_set *series; // in long form
-    bool flowing;
+    struct tag_set *tags; // in long form
+    bool settled;         // the layout is known, and rows come out
 
     // The lines held until the layout is known. Their texts are in `bytes`, a blank apart.
     msgpack_sbuffer held, bytes;
-    size_t window_bytes, next_look_lines, idle_look_bytes;
+    size_t preview_bytes, next_look_lines, idle_look_bytes;
 };
 
 static bool take_line(void *context, const struct line *line, struct error *error);
@@ -52,7 +48,7 @@ struct table *table_new(const struct table_options *options, const struct table_
     table->handler = *handler;
     table->lines = (struct lines){take_line, table};
     table->next_look_lines = FIRST_LOOK_LINES;
-    table->window_bytes = options->patient ? WINDOW_BYTES : STREAM_WINDOW_BYTES;
+    table->preview_bytes = options->patient ? PREVIEW_BYTES : STREAM_PREVIEW_BYTES;
     size_t room = (options->count ? options->count : TABLE_COLUMN_LIMIT) + 1;
     table->layout.columns = calloc(room, sizeof *table->layout.columns);
     table->layout.formats = calloc(room, sizeof *table->layout.formats);
@@ -68,8 +64,7 @@ struct table *table_new(const struct table_options *options, const struct table_
     for (size_t i = 0; i < room; i++)
         rows->unknowns[i] = NAN;
     if (options->missing)
-        rows->missing =
-            cell_read((struct span){options->missing, strlen(options->missing)}, '.').value;
+        rows->missing = cell_read(span_of(options->missing), '.').value;
     return table;
 }
 
@@ -77,7 +72,7 @@ void table_free(struct table *table)
 {
     if (!table)
         return;
-    series_free(table->series);
+    tags_free(table->tags);
     lines_free(&table->lines);
     msgpack_sbuffer_destroy(&table->held);
     msgpack_sbuffer_destroy(&table->bytes);
@@ -90,16 +85,15 @@ void table_free(struct table *table)
 
 struct table_outline table_outline(const struct table *table)
 {
-    const struct layout *layout = &table->layout;
-    return (struct table_outline){table->series ? series_column_count(table->series)
-                                                : layout->count,
+    const struct table_layout *layout = &table->layout;
+    return (struct table_outline){table->tags ? tags_column_count(table->tags) : layout->count,
                                   *layout_time(layout), layout->long_form, layout->direction};
 }
 
 static bool take_data(struct table *table, const struct line *line, struct error *error)
 {
-    return table->series ? entries_take(&table->rows, table->series, line, error)
-                         : rows_take(&table->rows, line, error);
+    return table->tags ? entries_take(&table->rows, table->tags, line, error)
+                       : rows_take(&table->rows, line, error);
 }
 
 static size_t count_held(const struct table *table)
@@ -138,47 +132,47 @@ static size_t locate_lines(const struct table *table, struct line *joined)
     return kept;
 }
 
-static bool start_rows(struct table *table, const struct window *window, struct error *error)
+static bool start_rows(struct table *table, const struct preview *preview, struct error *error)
 {
-    const struct layout *layout = &table->layout;
+    const struct table_layout *layout = &table->layout;
     const struct table_handler *handler = &table->handler;
-    table->flowing = true;
+    table->settled = true;
     if (layout->header != NO_LINE)
-        table->rows.header = window->lines[layout->header].text;
-    size_t first = layout->shape.first;
-    first += first == 0 && table->options.cut_start && window->lines[0].number == 1;
+        table->rows.header = preview->lines[layout->header].text;
+    size_t first = layout->grid.first;
+    first += first == 0 && table->options.cut_start && preview->lines[0].number == 1;
     for (size_t i = 0; i < first; i++)
         if (i != layout->header && i != layout->units)
-            rows_report(&table->rows, TABLE_PREAMBLE, &window->lines[i],
-                        i < layout->shape.first ? "is above the data" : "may have lost its start");
-    struct span *cells = window->cells;
+            rows_report(&table->rows, TABLE_PREAMBLE, &preview->lines[i],
+                        i < layout->grid.first ? "is above the data" : "may have lost its start");
+    struct span *cells = preview->cells;
     table->rows.label = footer_label(
-        cells, layout_split_row(layout, window->lines[layout->shape.first].text, cells));
-    if (layout->long_form && !(table->series = series_new(&table->options, layout->columns)))
+        cells, layout_split_row(layout, preview->lines[layout->grid.first].text, cells));
+    if (layout->long_form && !(table->tags = tags_new(&table->options, layout->columns)))
         return error_no_memory(error);
     if (!layout->long_form && handler->begin &&
         !handler->begin(handler->context, layout->columns, error))
         return false;
-    for (size_t i = first; i < window->count; i++)
-        if (!take_data(table, &window->lines[i], error))
+    for (size_t i = first; i < preview->count; i++)
+        if (!take_data(table, &preview->lines[i], error))
             return false;
     return true;
 }
 
-// Whether more lines are unlikely to change what layout_find made of these.
+// Whether more lines are unlikely to change what detect_layout made of these.
 static bool is_settled(const struct table *table, enum look look, bool found)
 {
-    const struct layout *layout = &table->layout;
-    const struct shape *shape = &layout->shape;
+    const struct table_layout *layout = &table->layout;
+    const struct grid *grid = &layout->grid;
     if (look == LOOK_LAST)
         return true;
-    bool like_settings = !layout->pairs && shape->kinds[0] == CELL_TEXT && shape->named == NO_LINE;
+    bool like_settings = !layout->pairs && grid->kinds[0] == CELL_TEXT && grid->named == NO_LINE;
     if (look == LOOK_MORE_READY)
-        return shape->rows >= ENOUGH_ROWS && (found || !like_settings);
-    if (shape->rows >= ENOUGH_LIVE_ROWS && (found || !like_settings))
+        return grid->rows >= ENOUGH_ROWS && (found || !like_settings);
+    if (grid->rows >= ENOUGH_LIVE_ROWS && (found || !like_settings))
         return true;
     return found && !like_settings &&
-           (shape->rows > 1 || shape->first > 0 || !table->options.cut_start);
+           (grid->rows > 1 || grid->first > 0 || !table->options.cut_start);
 }
 
 static bool look_for_layout(struct table *table, enum look look, struct error *error)
@@ -186,12 +180,12 @@ static bool look_for_layout(struct table *table, enum look look, struct error *e
     struct line *lines = calloc(count_held(table) + 1, sizeof *lines);
     if (!lines)
         return error_no_memory(error);
-    struct window window = {&table->options, lines, locate_lines(table, lines), table->rows.cells,
-                            table->handler.entry};
-    bool found = layout_find(&window, &table->layout, error);
-    bool well = !is_settled(table, look, found) || (found && start_rows(table, &window, error));
+    struct preview preview = {&table->options, lines, locate_lines(table, lines), table->rows.cells,
+                              table->handler.entry};
+    bool found = detect_layout(&preview, &table->layout, error);
+    bool done = !is_settled(table, look, found) || (found && start_rows(table, &preview, error));
     free(lines);
-    return well;
+    return done;
 }
 
 static bool hold_line(struct table *table, const struct line *line, struct error *error)
@@ -202,7 +196,7 @@ static bool hold_line(struct table *table, const struct line *line, struct error
         msgpack_sbuffer_write(&table->bytes, line->text.text, line->text.length) != 0 ||
         msgpack_sbuffer_write(&table->bytes, " ", 1) != 0)
         return error_no_memory(error);
-    bool full = count_held(table) >= WINDOW_LINES || table->bytes.size >= table->window_bytes;
+    bool full = count_held(table) >= PREVIEW_LINES || table->bytes.size >= table->preview_bytes;
     if (!full && count_held(table) < table->next_look_lines)
         return true;
     table->next_look_lines *= 2;
@@ -221,7 +215,7 @@ static bool take_line(void *context, const struct line *line, struct error *erro
         bare.text = span_between(line->text.text + prefix, span_end(line->text));
         line = &bare;
     }
-    return table->flowing ? take_data(table, line, error) : hold_line(table, line, error);
+    return table->settled ? take_data(table, line, error) : hold_line(table, line, error);
 }
 
 bool table_push(struct table *table, const char *bytes, size_t size, struct error *error)
@@ -232,7 +226,7 @@ bool table_push(struct table *table, const char *bytes, size_t size, struct erro
 bool table_idle(struct table *table, struct error *error)
 {
     size_t size = table->bytes.size;
-    if (table->flowing || size <= table->idle_look_bytes)
+    if (table->settled || size <= table->idle_look_bytes)
         return true;
     // Looking after every line of an endless preamble would take quadratic time.
     bool cheap = size <= CHEAP_LOOK_BYTES && count_held(table) <= CHEAP_LOOK_LINES;
@@ -244,12 +238,12 @@ bool table_finish(struct table *table, struct error *error)
 {
     bool cut = table->options.cut_end && table->lines.partial.size;
     if ((!cut && !lines_finish(&table->lines, error)) ||
-        (!table->flowing && !look_for_layout(table, LOOK_LAST, error)))
+        (!table->settled && !look_for_layout(table, LOOK_LAST, error)))
         return false;
     rows_finish(&table->rows);
     struct line last = {{table->lines.partial.data, table->lines.partial.size},
                         table->lines.count + 1};
     if (cut)
         rows_report(&table->rows, TABLE_BAD_LINE, &last, "may have lost its end");
-    return !table->series || entries_finish(&table->rows, table->series, error);
+    return !table->tags || entries_finish(&table->rows, table->tags, error);
 }

@@ -13,16 +13,16 @@ bool times_is_name(struct span name);
 
 // The position of the column that plainly holds the time, or 0. In a wide table its values must
 // also go one way.
-size_t times_find(const struct window *window, const struct layout *layout);
+size_t times_find(const struct preview *preview, const struct table_layout *layout);
 
 // Whether a column of numbers holds dates or times of day, with the other half beside it.
-bool times_is_numbered_half(const struct window *window, const struct layout *layout,
+bool times_is_numbered_half(const struct preview *preview, const struct table_layout *layout,
                             size_t position);
 
 // Completes a column that holds dates or times. Fails if they could be read in two ways.
-bool times_choose(const struct window *window, struct layout *layout, size_t index,
+bool times_choose(const struct preview *preview, struct table_layout *layout, size_t index,
                   struct error *error);
 
 // Fails if each time has a row for each of several series, which would pass for a coarse clock.
-bool times_check_single_series(const struct window *window, const struct layout *layout,
+bool times_check_single_series(const struct preview *preview, const struct table_layout *layout,
                                struct error *error);

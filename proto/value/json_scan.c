@@ -131,8 +131,7 @@ bool json_take_scalar(struct json_scan *scan, msgpack_object *value)
         return true;
     struct span word = json_take_word(scan);
     for (size_t i = 0; i < sizeof words / sizeof *words; i++)
-        if (strlen(words[i].word) == word.length &&
-            memcmp(words[i].word, word.text, word.length) == 0) {
+        if (span_equals(word, span_of(words[i].word))) {
             *value = words[i].value;
             return true;
         }

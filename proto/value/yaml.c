@@ -16,11 +16,11 @@ struct node {
     msgpack_object value;
     yaml_mark_t mark;
     size_t height;
-    size_t children; // the place of the first
+    size_t children; // where the first is in `places`
     bool is_merge_key;
 };
 
-struct place {
+struct located_value {
     const msgpack_object *value;
     struct node node;
 };
@@ -171,19 +171,19 @@ static bool check_keys(struct loader *loader, struct node *nodes, size_t count)
     return true;
 }
 
-static bool settle_children(struct loader *loader, struct node *node, struct node *children,
-                            size_t count)
+static bool store_children(struct loader *loader, struct node *node, struct node *children,
+                           size_t count)
 {
     _Static_assert(sizeof(msgpack_object_kv) == 2 * sizeof(msgpack_object), "a key, then a value");
     msgpack_object *values = msgpack_zone_malloc(loader->yaml->zone, count * sizeof *values);
     if (!values)
         return error_no_memory(loader->error);
-    node->children = loader->yaml->places.size / sizeof(struct place);
+    node->children = loader->yaml->places.size / sizeof(struct located_value);
     for (size_t i = 0; i < count; i++) {
         values[i] = children[i].value;
         if (children[i].height >= node->height)
             node->height = children[i].height + 1;
-        struct place place = {&values[i], children[i]};
+        struct located_value place = {&values[i], children[i]};
         if (msgpack_sbuffer_write(&loader->yaml->places, (const char *)&place, sizeof place))
             return error_no_memory(loader->error);
     }
@@ -201,10 +201,10 @@ static bool append(struct loader *loader, msgpack_sbuffer *nodes, const struct n
            error_no_memory(loader->error);
 }
 
-static const struct place *child_of(const struct loader *loader, const struct node *node,
-                                    size_t index)
+static const struct located_value *child_of(const struct loader *loader, const struct node *node,
+                                            size_t index)
 {
-    return (const struct place *)loader->yaml->places.data + node->children + index;
+    return (const struct located_value *)loader->yaml->places.data + node->children + index;
 }
 
 // Appends the entries whose keys are not yet in the search tree `keys`.
@@ -214,7 +214,7 @@ static bool inherit(struct loader *loader, const struct node *map, void **keys,
     if (map->value.type != MSGPACK_OBJECT_MAP)
         return refuse(loader, map->mark, "<< takes a map or a list of maps, as in <<: *common");
     for (size_t i = 0; i < map->value.via.map.size; i++) {
-        const struct place *key = child_of(loader, map, 2 * i);
+        const struct located_value *key = child_of(loader, map, 2 * i);
         if (tfind(key->value, keys, value_compare_texts))
             continue;
         if (!tsearch(key->value, keys, value_compare_texts))
@@ -272,8 +272,8 @@ static bool load_collection(struct loader *loader, struct node *node, size_t dep
         merges |= child.is_merge_key;
     }
     loaded = loaded && (!merges || merge(loader, &children));
-    loaded = loaded && settle_children(loader, node, (struct node *)children.data,
-                                       children.size / sizeof(struct node));
+    loaded = loaded && store_children(loader, node, (struct node *)children.data,
+                                      children.size / sizeof(struct node));
     msgpack_sbuffer_destroy(&children);
     return loaded;
 }
@@ -401,7 +401,7 @@ bool yaml_locate(const struct yaml *yaml, struct error *error)
     error->where = NULL;
     if (where == &yaml->root.value)
         return locate(yaml, yaml->root.mark, error);
-    const struct place *places = (const struct place *)yaml->places.data;
+    const struct located_value *places = (const struct located_value *)yaml->places.data;
     for (size_t i = 0; i < yaml->places.size / sizeof *places; i++)
         if (places[i].value == where)
             return locate(yaml, places[i].node.mark, error);

@@ -6,7 +6,7 @@
 #include "clients/cli/input/track.h"
 #include "clients/cli/pace.h"
 #include "clients/cli/print.h"
-#include "proto/table/moment.h"
+#include "proto/table/datetime.h"
 
 // A session runs on through this many missing rows, and takes more as a gap.
 enum { MOST_EMPTY_ROWS = 24, MOST_DENSE_ROWS = 1000000 };

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "proto/table/moment.h"
+#include "proto/table/datetime.h"
 
 // As in a session, a change of stamp is a gap if it is this many times what its rows account for.
 static const double GAP = 1.5;

@@ -6,7 +6,7 @@
 
 #include "clients/cli/pace.h"
 #include "clients/cli/print.h"
-#include "proto/table/moment.h"
+#include "proto/table/datetime.h"
 
 enum { FEWEST_LIVE_ROWS = 16 };             // to give a period, when more are to come
 static const double LONGEST_PERIOD_S = 1e9; // that a session takes

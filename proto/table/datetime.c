@@ -1,4 +1,4 @@
-#include "proto/table/moment.h"
+#include "proto/table/datetime.h"
 
 #include <ctype.h>
 #include <math.h>
@@ -151,9 +151,9 @@ static const char *read_zone(const char *at, double *zone_s)
     return read_offset(at, zone_s);
 }
 
-static bool terminate(struct span text, char copy[MOMENT_TEXT_SIZE])
+static bool terminate(struct span text, char copy[DATETIME_TEXT_SIZE])
 {
-    if (text.length >= MOMENT_TEXT_SIZE || memchr(text.text, '\0', text.length))
+    if (text.length >= DATETIME_TEXT_SIZE || memchr(text.text, '\0', text.length))
         return false;
     *(char *)mempcpy(copy, text.text, text.length) = '\0';
     return true;
@@ -168,7 +168,7 @@ static const char *read_clock_after_date(const char *at, double *seconds)
 }
 
 // Gives 20240131T130509, and C's "Wed Jan 31 13:05:09 2024", as 2024-01-31 13:05:09.
-static void respell(char text[MOMENT_TEXT_SIZE])
+static void respell(char text[DATETIME_TEXT_SIZE])
 {
     struct tm parts = {0};
     const char *rest = NULL;
@@ -176,7 +176,7 @@ static void respell(char text[MOMENT_TEXT_SIZE])
         rest = strptime(text, "%a %b %d %T %Y", &parts);
     else if (strspn(text, "0123456789") == strlen("20240131"))
         rest = strptime(text, "%Y%m%dT%H%M%S", &parts);
-    char usual[MOMENT_TEXT_SIZE];
+    char usual[DATETIME_TEXT_SIZE];
     size_t length = rest ? strftime(usual, sizeof usual, "%F %T", &parts) : 0;
     if (length && length + strlen(rest) < sizeof usual) {
         memcpy(usual + length, rest, strlen(rest) + 1);
@@ -196,7 +196,7 @@ static bool read_day_fraction(const struct moment_reader *reader, struct span te
 
 bool moment_read(struct moment_reader *reader, struct span text, double *seconds)
 {
-    char copy[MOMENT_TEXT_SIZE];
+    char copy[DATETIME_TEXT_SIZE];
     if (reader->day_fractions)
         return read_day_fraction(reader, text, seconds);
     if (!terminate(text, copy))
@@ -244,19 +244,19 @@ static bool read_numbered_date(struct moment_reader *reader, const char *text)
     return true;
 }
 
-bool moment_set_date(struct moment_reader *reader, struct span text)
+bool datetime_set_date(struct moment_reader *reader, struct span text)
 {
-    char copy[MOMENT_TEXT_SIZE];
+    char copy[DATETIME_TEXT_SIZE];
     bool set = text.length && terminate(text, copy) &&
                (read_date(reader, copy) || read_numbered_date(reader, copy));
     reader->clock_s = set ? 0 : reader->clock_s;
     return set;
 }
 
-bool moment_find_zone(struct span text, double *zone_s)
+bool datetime_find_zone(struct span text, double *zone_s)
 {
     for (const char *at = text.text, *end = span_end(text); end - at >= 3; at++) {
-        char copy[MOMENT_TEXT_SIZE];
+        char copy[DATETIME_TEXT_SIZE];
         if (!names_greenwich(at) || (at > text.text && isalpha((unsigned char)at[-1])))
             continue;
         struct span before = span_trim(span_between(text.text, at));

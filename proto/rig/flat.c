@@ -1,5 +1,5 @@
 // Every entry starts with its separator, so that keys can be prepared without knowing their place.
-#include "proto/rig/message.h"
+#include "proto/rig/flat.h"
 
 #include <endian.h>
 #include <stdio.h>
@@ -12,28 +12,28 @@
 
 enum { MAP16 = 0xde };
 
-void message_copy(struct message *message, const char *bytes, size_t size)
+void flat_copy(struct flat_message *message, const char *bytes, size_t size)
 {
     if (size && msgpack_sbuffer_write(&message->bytes.buffer, bytes, size))
         message->bytes.failed = true;
 }
 
-static void add(struct message *message, const char *text)
+static void add(struct flat_message *message, const char *text)
 {
-    message_copy(message, text, strlen(text));
+    flat_copy(message, text, strlen(text));
 }
 
-static void add_escaped(struct message *message, struct span text, const char *special)
+static void add_escaped(struct flat_message *message, struct span text, const char *special)
 {
     for (const char *at = text.text; at < span_end(text); at++) {
         bool control = (unsigned char)*at < ' ', escaped = !control && strchr(special, *at);
-        message_copy(message, "\\", escaped);
+        flat_copy(message, "\\", escaped);
         // Readers of line protocol disagree about a backslash in a name.
-        message_copy(message, control || (*at == '\\' && !escaped) ? "_" : at, 1);
+        flat_copy(message, control || (*at == '\\' && !escaped) ? "_" : at, 1);
     }
 }
 
-void message_text(struct message *message, struct span text)
+void flat_text(struct flat_message *message, struct span text)
 {
     message->entries++;
     if (message->format == ENCODER_MSGPACK) {
@@ -50,21 +50,21 @@ void message_text(struct message *message, struct span text)
     }
 }
 
-static void add_key(struct message *message, const char *name)
+static void add_key(struct flat_message *message, const char *name)
 {
-    struct span text = {name, strlen(name)};
+    struct span text = span_of(name);
     size_t entries = message->entries;
-    message_copy(message, ",", message->format != ENCODER_MSGPACK);
+    flat_copy(message, ",", message->format != ENCODER_MSGPACK);
     if (message->format == ENCODER_INFLUX)
         add_escaped(message, text, ", =\"");
     else
-        message_text(message, text);
-    message_copy(message, message->format == ENCODER_JSON ? ":" : "=",
-                 message->format != ENCODER_MSGPACK);
+        flat_text(message, text);
+    flat_copy(message, message->format == ENCODER_JSON ? ":" : "=",
+              message->format != ENCODER_MSGPACK);
     message->entries = entries;
 }
 
-void message_key(struct message *message, struct span name, const char *suffix)
+void flat_key(struct flat_message *message, struct span name, const char *suffix)
 {
     char key[2 * CHANNEL_NAME_SIZE];
     int length = snprintf(key, sizeof key - 1, "%.*s%s", (int)name.length, name.text, suffix);
@@ -74,37 +74,37 @@ void message_key(struct message *message, struct span name, const char *suffix)
     add_key(message, key);
 }
 
-void message_head(struct message *message, const char *measurement, const char *session)
+void flat_head(struct flat_message *message, const char *measurement, const char *session)
 {
-    struct span name = {session, strlen(session)};
+    struct span name = span_of(session);
     if (message->format == ENCODER_INFLUX) {
         add(message, measurement);
         add(message, ",session=");
         add_escaped(message, name, ", =");
-        add(message, "\n"); // message_end turns this and the first comma into a blank
+        add(message, "\n"); // flat_end turns this and the first comma into a blank
     } else {
         if (message->format == ENCODER_JSON) {
             add(message, "{\"session\":");
         } else {
-            message_copy(message, (const char[]){(char)MAP16, 0, 0}, 3);
+            flat_copy(message, (const char[]){(char)MAP16, 0, 0}, 3);
             add_key(message, "session");
         }
-        message_text(message, name);
+        flat_text(message, name);
     }
     message->entries = 0;
 }
 
-void message_number(struct message *message, double number)
+void flat_number(struct flat_message *message, double number)
 {
     char text[NUMBER_TEXT_SIZE];
     message->entries++;
     if (message->format == ENCODER_MSGPACK)
         writer_number(&message->bytes, NULL, number);
     else
-        message_copy(message, text, (size_t)(number_format(text, number) - text));
+        flat_copy(message, text, (size_t)(number_format(text, number) - text));
 }
 
-static void end_line_protocol(struct message *message, int64_t time_us)
+static void end_line_protocol(struct flat_message *message, int64_t time_us)
 {
     msgpack_sbuffer *buffer = &message->bytes.buffer;
     char *mark = memchr(buffer->data, '\n', buffer->size), text[NUMBER_TEXT_SIZE];
@@ -116,10 +116,10 @@ static void end_line_protocol(struct message *message, int64_t time_us)
     for (; time_us > 0; time_us /= 10)
         *--at = (char)('0' + time_us % 10);
     *--at = ' ';
-    message_copy(message, at, (size_t)(end - at));
+    flat_copy(message, at, (size_t)(end - at));
 }
 
-void message_end(struct message *message, int64_t time_us)
+void flat_end(struct flat_message *message, int64_t time_us)
 {
     if (message->bytes.failed)
         return;
@@ -127,7 +127,7 @@ void message_end(struct message *message, int64_t time_us)
         end_line_protocol(message, time_us);
     } else if (message->format == ENCODER_JSON) {
         add(message, ",\"timestamp\":");
-        message_number(message, (double)time_us / 1e6);
+        flat_number(message, (double)time_us / 1e6);
         add(message, "}\n");
     } else {
         writer_number(&message->bytes, "timestamp", (double)time_us / 1e6);

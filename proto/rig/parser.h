@@ -1,14 +1,16 @@
-// What the decoder and its formats share.
+// The inside of a decoder. Each format has a parser, which turns bytes into rows with these
+// functions. They batch the rows and place the gaps.
 #pragma once
 
-#include "proto/rig/decoder.h"
+#include "proto/rig/handler.h"
+#include "proto/rig/settings.h"
 #include "proto/table/lines.h"
 
 struct decoder {
     struct record_settings settings;
     struct decoder_handler handler;
-    const struct format *format;
-    void *state; // the format's own
+    const struct rig_parser *parser;
+    void *state; // the parser's own
     struct record_fields fields;
     size_t width;
     bool stamped;
@@ -17,15 +19,15 @@ struct decoder {
 
     double *rows; // not yet handed over
     size_t count, capacity;
-    uint64_t total; // of all rows so far
-    uint64_t lost;  // since the last sample
-    size_t gap_debt;
+    uint64_t total;  // of all rows so far
+    uint64_t lost;   // since the last sample
+    size_t gap_debt; // tokens taken from the bucket that limits gaps, in samples
     bool interrupted;
     bool started; // the session has had a sample, so there can be a gap
 };
 
-// A format has `line` or else `push`. It may leave out `end` and what follows it.
-struct format {
+// A parser has `line` or else `push`. It may leave out `end` and what follows it.
+struct rig_parser {
     size_t state_size; // it starts zeroed
     bool (*start)(struct decoder *decoder, struct error *error);
     void (*stop)(struct decoder *decoder);
@@ -45,21 +47,25 @@ static inline int64_t saved_integer(const msgpack_object *saved, const char *key
     return value_is_number(value) ? value->via.i64 : 0;
 }
 
-extern const struct format text_format, packed_format, json_format, influx_format;
-
-// The next sample, all unknown. It counts only once decoder_keep is called.
-double *decoder_row(struct decoder *decoder);
-void decoder_keep(struct decoder *decoder);
+// The next sample, all unknown. It counts only once parser_keep is called.
+double *parser_row(struct decoder *decoder);
+void parser_keep(struct decoder *decoder);
+// Gives the kept rows to the handler.
+void parser_hand_over(struct decoder *decoder);
+// Puts a gap of unknown length here.
+void parser_interrupt(struct decoder *decoder);
 
 // Reports a bad record that stood for `lost` samples.
-void decoder_bad(struct decoder *decoder, uint64_t lost, const char *format, ...)
+void parser_bad(struct decoder *decoder, uint64_t lost, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 // The same, quoting `text` before `why`.
-void decoder_bad_text(struct decoder *decoder, uint64_t lost, struct span text, const char *why);
+void parser_bad_text(struct decoder *decoder, uint64_t lost, struct span text, const char *why);
 
-// Passes each line of a message to the format's `line`.
-void decoder_message_lines(struct decoder *decoder, const char *bytes, size_t size);
+// Passes each line of a message to the parser's `line`.
+void parser_message_lines(struct decoder *decoder, const char *bytes, size_t size);
+// Passes on a last line that has no line end.
+void parser_finish_line(struct decoder *decoder);
 
 // The position of the used field with this name, or RECORD_UNUSED. Letter case counts
 // only once the rig has sent the exact name. The search starts at `guess`.
-size_t decoder_find(struct decoder *decoder, struct span name, size_t guess);
+size_t parser_find_field(struct decoder *decoder, struct span name, size_t guess);
