@@ -6,25 +6,60 @@ import pytest
 import yaml
 from harness import ROOT
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
-SETTINGS = (ROOT / "docs/reference/settings.md").read_text()
+DOCS = ROOT / "docs"
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(DOCS.rglob("*.md"))]
+SETTINGS = (DOCS / "reference/settings.md").read_text()
+UNITS = {"": 1, "MiB": 2**20, "GiB": 2**30}
+
+
+def prose(page):
+    return re.sub(r"(?ms)^```.*?^```", "", page.read_text())
 
 
 def anchors(page):
-    titles = re.findall(r"(?m)^#+ (.*)", page.read_text())
+    titles = re.findall(r"(?m)^#+ (.*)", prose(page))
     return {re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles}
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def links(page):
+    """The file and the anchor of each link within the project."""
+    return [((page.parent / path).resolve() if path else page, anchor)
+            for path, anchor in re.findall(r"\]\((?!\w+:)([^)#]*)#?([^)]*)\)", prose(page))]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_links_lead_somewhere(page):
-    for path, anchor in re.findall(r"\]\((?!\w+:)([^)#]*)#?([^)]*)\)", page.read_text()):
-        target = page.parent / path if path else page
-        assert target.exists(), path
-        assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
+    assert [(target, anchor) for target, anchor in links(page)
+            if not target.exists() or (anchor and anchor not in anchors(target))] == []
+
+
+def test_the_readme_lists_every_page():
+    assert set(PAGES[1:]) - {target for target, _ in links(PAGES[0])} == set()
+
+
+def test_pages_named_in_the_sources_exist():
+    sources = [path for folder in ("clients", "daemon", "proto", "systemd")
+               for path in (ROOT / folder).rglob("*")
+               if path.is_file() and "node_modules" not in path.parts]
+    named = {name.decode() for path in sources
+             for name in re.findall(rb"\bdocs/[\w/-]+\.md", path.read_bytes())}
+    assert named and [name for name in named if not (ROOT / name).exists()] == []
+
+
+@pytest.mark.parametrize("page, table, group", [
+    ("settings", "settings", ""), ("fitting", "settings", "fit."),
+    ("configuration", "configuration", ""), ("http", "configuration", "")])
+def test_numeric_defaults_are_the_daemons(client, page, table, group):
+    defaults = {each["name"]: each.get("default") for each in client.call("describe")[table]}
+    rows = re.findall(r"(?m)^\| `([a-z_.]+)` \| (\d[\d,.e-]*) ?(\wiB)? \|",
+                      prose(DOCS / f"reference/{page}.md"))
+    stated = {group + name: float(number.replace(",", "")) * UNITS[unit]
+              for name, number, unit in rows}
+    assert stated and stated == {name: float(defaults[name]) for name in stated}
 
 
 def test_every_session_setting_is_documented(client):
-    fitting = (ROOT / "docs/reference/fitting.md").read_text()
+    fitting = (DOCS / "reference/fitting.md").read_text()
     for setting in client.call("describe")["settings"]:
         group, _, name = setting["name"].partition(".")
         page, listed = (fitting, name) if group == "fit" else (SETTINGS, setting["name"])
@@ -43,7 +78,7 @@ def test_the_textbook_preset_is_as_documented(client):
 
 
 def test_every_part_of_a_status_is_documented(client):
-    page = (ROOT / "docs/reference/status.md").read_text()
+    page = (DOCS / "reference/status.md").read_text()
     client.call("open", session="rig", settings={"inputs": ["u"], "outputs": ["y"]})
     status = client.call("status", session="rig")
     for key in [*status["counts"], *status["outputs"]["y"]]:

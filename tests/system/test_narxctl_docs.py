@@ -21,8 +21,9 @@ def commands(ctl):
 
 
 @pytest.mark.unsanitized
-@pytest.mark.parametrize("page", ["guide/quickstart", "guide/monitoring", "reference/narxctl",
-                                  "reference/files", "reference/fitting", "reference/model"])
+@pytest.mark.parametrize("page", [
+    "guide/quickstart", "guide/identify", "guide/connect", "guide/monitoring", "guide/export",
+    "reference/narxctl", "reference/files", "reference/fitting"])
 def test_a_pages_examples_run_in_order(ctl, page):
     blocks = re.findall(r"^```sh\n(.*?)^```", (ROOT / f"docs/{page}.md").read_text(), re.M | re.S)
     assert blocks
