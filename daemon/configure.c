@@ -1,17 +1,15 @@
 #include "daemon/configure.h"
 
-#include <getopt.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "daemon/net/http/settings.h"
+#include "proto/base/options.h"
 
 #define AT(member) FIELD_AT(struct config, member)
 #define LIMIT(member) FIELD_AT(__typeof__(((struct config *)0)->limits), member), .live = true
 #define JOURNAL(member) FIELD_AT(__typeof__(((struct config *)0)->journal), member), .live = true
-
-enum { EXIT_USAGE = 2 };
 
 static const struct field limit_fields[] = {
     {"message_bytes", FIELD_INTEGER, LIMIT(message_bytes), .min = 4096, .max = 0x1p30,
@@ -76,58 +74,39 @@ static const struct field fields[] = {
     {0},
 };
 
-static const char usage[] =
-    "Usage: narxd [OPTION]...\n"
-    "Learn models of plants from their samples as they arrive, and say how far to trust them.\n"
-    "\n"
-    "  --config FILE       read settings from a YAML file; options override it\n"
-    "  --socket PATH       the Unix socket\n"
-    "  --state DIR         where sessions are kept, or \"none\"\n"
-    "  --listen HOST:PORT  also serve RPC over TCP (customarily port 6279)\n"
-    "  --http HOST:PORT    serve HTTP and the dashboard (customarily port 6280)\n"
-    "  --check             check the settings and exit\n"
-    "  --reload PID        have that narxd read its settings again, and wait until it has\n"
-    "  --private           keep nothing, serve the socket on standard input, and exit with it\n"
-    "  --help, --version\n"
-    "\n"
-    "Example: narxd --state ./state --listen 127.0.0.1:6279\n";
-
 struct options configure_options(int count, char **arguments)
 {
-    static const struct option known[] = {
-        {"config", required_argument, NULL, 'c'},
-        {"socket", required_argument, NULL, 's'},
-        {"state", required_argument, NULL, 'd'},
-        {"listen", required_argument, NULL, 'l'},
-        {"http", required_argument, NULL, 'w'},
-        {"check", no_argument, NULL, 'k'},
-        {"private", no_argument, NULL, 'p'},
-        {"help", no_argument, NULL, 'h'},
-        {"version", no_argument, NULL, 'v'},
-        {"reload", required_argument, NULL, 'r'},
-        {0},
+    enum { CONFIG, SOCKET, STATE, LISTEN, HTTP, CHECK, RELOAD, PRIVATE, COUNT };
+    static const struct command_option known[COUNT + 1] = {
+        [CONFIG] = {"config", "FILE", "read settings from a YAML file; options override it"},
+        [SOCKET] = {"socket", "PATH", "the Unix socket"},
+        [STATE] = {"state", "DIR", "where sessions are kept, or \"none\""},
+        [LISTEN] = {"listen", "HOST:PORT", "also serve RPC over TCP (customarily port 6279)"},
+        [HTTP] = {"http", "HOST:PORT", "serve HTTP and the dashboard (customarily port 6280)"},
+        [CHECK] = {"check", NULL, "check the settings and exit"},
+        [RELOAD] = {"reload", "PID",
+                    "have that narxd read its settings again, and wait until it has"},
+        [PRIVATE] = {"private", NULL,
+                     "keep nothing, serve the socket on standard input, and exit with it"},
     };
-    static const char with_text[] = "csdlwr";
-    struct options options = {0};
-    const char **texts[] = {&options.config, &options.socket, &options.state,
-                            &options.listen, &options.http,   &options.reload};
-    int letter;
-    while ((letter = getopt_long(count, arguments, "h", known, NULL)) > 0 && letter != '?') {
-        if (letter == 'h' || letter == 'v') {
-            fputs(letter == 'h' ? usage : "narxd " NARX_VERSION "\n", stdout);
-            exit(EXIT_SUCCESS);
-        }
-        if (strchr(with_text, letter))
-            *texts[strchr(with_text, letter) - with_text] = optarg;
-        options.check = options.check || letter == 'k';
-        options.is_private = options.is_private || letter == 'p';
-    }
-    if (letter != '?' && optind == count)
-        return options;
-    if (letter != '?')
-        fprintf(stderr, "narxd: unexpected argument \"%s\"\n", arguments[optind]);
-    fputs("Try \"narxd --help\".\n", stderr);
-    exit(EXIT_USAGE);
+    static const struct usage usage = {
+        .program = "narxd",
+        .synopsis = "[OPTION]...",
+        .summary = "Learn models of plants from their samples as they arrive, and say how far to "
+                   "trust them.",
+        .options = known,
+        .example = "--state ./state --listen 127.0.0.1:6279",
+    };
+    const char *given[COUNT] = {0};
+    options_read(&usage, count, arguments, given);
+    return (struct options){.config = given[CONFIG],
+                            .socket = given[SOCKET],
+                            .state = given[STATE],
+                            .listen = given[LISTEN],
+                            .http = given[HTTP],
+                            .reload = given[RELOAD],
+                            .check = given[CHECK],
+                            .is_private = given[PRIVATE]};
 }
 
 static bool override(char *setting, size_t size, const char *option, struct error *error)

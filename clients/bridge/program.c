@@ -1,13 +1,12 @@
 #include "clients/bridge/program.h"
 
-#include <getopt.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sysexits.h>
 
 #include "clients/bridge/report.h"
-
-enum { EXIT_USAGE = 2, EXIT_CONFIGURATION = 78 };
+#include "proto/base/options.h"
 
 atomic_bool program_is_stopping;
 
@@ -17,22 +16,10 @@ static void on_signal(int number)
     program_is_stopping = true;
 }
 
-static void print_usage(const struct program *program, FILE *file)
-{
-    fprintf(file,
-            "Usage: %s --config FILE [--check]\n%s\n\n"
-            "  --config FILE  %s, in YAML\n"
-            "  --check        check the settings and exit\n"
-            "  --help, --version\n\n"
-            "Example: %s --config %s\n",
-            program->name, program->summary, program->config_help, program->name,
-            program->config_example);
-}
-
 int program_fail(const struct error *error)
 {
     report(NULL, "%s", error->text);
-    return error->code == ERROR_INVALID ? EXIT_CONFIGURATION : EXIT_FAILURE;
+    return error->code == ERROR_INVALID ? EX_CONFIG : EXIT_FAILURE;
 }
 
 static int load_and_run(const struct program *program, const char *path, bool only_check)
@@ -56,29 +43,18 @@ static int load_and_run(const struct program *program, const char *path, bool on
 
 int program_main(const struct program *program, int count, char **arguments)
 {
-    static const struct option known[] = {{"config", required_argument, NULL, 'c'},
-                                          {"check", no_argument, NULL, 'k'},
-                                          {"help", no_argument, NULL, 'h'},
-                                          {"version", no_argument, NULL, 'v'},
-                                          {0}};
-    const char *path = NULL;
-    bool only_check = false;
-    int letter;
-    while ((letter = getopt_long(count, arguments, "h", known, NULL)) == 'c' || letter == 'k') {
-        path = letter == 'c' ? optarg : path;
-        only_check = only_check || letter == 'k';
-    }
-    if (letter == 'h')
-        print_usage(program, stdout);
-    else if (letter == 'v')
-        printf("%s %s\n", program->name, NARX_VERSION);
-    if (letter == 'h' || letter == 'v')
-        return EXIT_SUCCESS;
-    if (letter == '?' || optind < count || !path) {
-        print_usage(program, stderr);
-        return EXIT_USAGE;
-    }
-    int status = load_and_run(program, path, only_check);
+    enum { CONFIG, CHECK, COUNT };
+    const struct command_option known[COUNT + 1] = {
+        [CONFIG] = {"config", "FILE", program->config_help},
+        [CHECK] = {"check", NULL, "check the settings and exit"},
+    };
+    const struct usage usage = {program->name, "--config FILE [--check]", program->summary, known,
+                                program->example};
+    const char *given[COUNT] = {0};
+    options_read(&usage, count, arguments, given);
+    if (!given[CONFIG])
+        options_refuse(&usage, "--config FILE is missing");
+    int status = load_and_run(program, given[CONFIG], given[CHECK]);
     if (program->unload)
         program->unload(program->state);
     return status;

@@ -6,7 +6,7 @@
 #include "proto/base/error.h"
 
 struct program {
-    const char *name, *summary, *config_help, *config_example;
+    const char *name, *summary, *config_help, *example;
     void *state;
     bool (*load)(void *state, const char *path, struct error *error);
     void (*unload)(void *state); // or NULL; called also after a failure to load

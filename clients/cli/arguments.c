@@ -1,6 +1,5 @@
 #include "clients/cli/arguments.h"
 
-#include <getopt.h>
 #include <math.h>
 #include <stdint.h>
 #include <stdlib.h>
@@ -9,67 +8,9 @@
 #include <unistd.h>
 
 #include "proto/base/number.h"
-#include "proto/base/suggest.h"
 
-enum { OPTION_LIMIT = 64, OPERAND = 1, FIRST_OPTION = 256 };
-
-// The options that are allowed so far, as declared and as getopt wants them.
-struct known {
-    const struct command_option *declared[OPTION_LIMIT];
-    struct option table[OPTION_LIMIT + 1];
-    int count;
-};
-
-static void allow(struct known *known, const struct command_option *list)
-{
-    for (; list && list->name && known->count < OPTION_LIMIT; list++, known->count++) {
-        known->declared[known->count] = list;
-        known->table[known->count] =
-            (struct option){list->name, list->value ? required_argument : no_argument, NULL,
-                            FIRST_OPTION + known->count};
-    }
-}
-
-static bool refuse_option(const struct known *known, const char *word, struct error *error)
-{
-    if (optopt >= FIRST_OPTION) {
-        const struct command_option *option = known->declared[optopt - FIRST_OPTION];
-        return option->value
-                   ? usage_error(error, "--%s needs a value: %s", option->name, option->value)
-                   : usage_error(error, "--%s takes no value", option->name);
-    }
-    const char *name = word + strspn(word, "-");
-    struct suggestion suggestion = {name, strcspn(name, "=")};
-    for (int i = 0; i < known->count; i++)
-        suggest_offer(&suggestion, known->table[i].name);
-    if (suggestion.nearest)
-        return usage_error(error, "there is no option %s; did you mean --%s?", word,
-                           suggestion.nearest);
-    return usage_error(error, "there is no option %s", word);
-}
-
-static int find_choice(const struct argument *given)
-{
-    for (int i = 0; given->option->choices[i]; i++)
-        if (strcasecmp(given->option->choices[i], given->value) == 0)
-            return i;
-    return -1;
-}
-
-static bool take_option(struct arguments *arguments, struct argument given, struct error *error)
-{
-    arguments->given[arguments->given_count++] = given;
-    if (!given.option->choices || find_choice(&given) >= 0)
-        return true;
-    struct suggestion suggestion = {given.value, strlen(given.value)};
-    for (size_t i = 0; given.option->choices[i]; i++)
-        suggest_offer(&suggestion, given.option->choices[i]);
-    return usage_error(error, "--%s cannot be \"%s\"; %s", given.option->name, given.value,
-                       suggest_advice(&suggestion));
-}
-
-static bool take_operand(struct arguments *arguments, struct known *known, const char *word,
-                         struct error *error)
+static bool take_operand(struct arguments *arguments, struct option_parser *parser,
+                         const char *word, struct error *error)
 {
     if (arguments->command) {
         arguments->operands[arguments->operand_count++] = word;
@@ -77,7 +18,7 @@ static bool take_operand(struct arguments *arguments, struct known *known, const
     }
     arguments->command = command_find(word, error);
     for (size_t i = 0; arguments->command && i < COMMAND_OPTION_LISTS; i++)
-        allow(known, arguments->command->options[i]);
+        options_allow(parser, arguments->command->options[i]);
     return arguments->command;
 }
 
@@ -151,30 +92,17 @@ bool arguments_parse(int count, char **words, struct arguments *arguments, struc
                                     .given = calloc((size_t)count + 1, sizeof(struct argument))};
     if (!arguments->operands || !arguments->given)
         return error_no_memory(error);
-    struct known known = {0};
-    allow(&known, global_options);
-    opterr = 0;
-    for (int found = 0, at = optind;
-         (found = getopt_long(count, words, "-", known.table, NULL)) != -1; at = optind) {
-        bool taken = false;
-        if (found == OPERAND)
-            taken = take_operand(arguments, &known, optarg, error);
-        else if (found >= FIRST_OPTION)
-            taken = take_option(
-                arguments,
-                (struct argument){known.declared[found - FIRST_OPTION], optarg ? optarg : ""},
-                error);
-        else if (strcmp(words[at], "-h") == 0)
-            taken = take_option(arguments, (struct argument){global_options, ""}, error);
-        else
-            taken = refuse_option(&known, words[at], error);
-        if (!taken)
+    struct option_parser parser = {count, words};
+    options_allow(&parser, global_options);
+    for (struct argument given; options_next(&parser, &given, error);) {
+        if (!given.value)
+            return check(arguments, error);
+        if (given.option)
+            arguments->given[arguments->given_count++] = given;
+        else if (!take_operand(arguments, &parser, given.value, error))
             return false;
     }
-    for (; optind < count; optind++)
-        if (!take_operand(arguments, &known, words[optind], error))
-            return false;
-    return check(arguments, error);
+    return false;
 }
 
 void arguments_free(struct arguments *arguments)
@@ -210,7 +138,7 @@ const char *argument_next(const struct arguments *arguments, const char *name, s
 int argument_choice(const struct arguments *arguments, const char *name)
 {
     const struct argument *given = find_last(arguments, name);
-    return given ? find_choice(given) : 0;
+    return given ? options_choice(given) : 0;
 }
 
 bool argument_number(const struct arguments *arguments, const char *name, double low, double high,

@@ -3,11 +3,6 @@
 
 #include "clients/cli/command.h"
 
-struct argument {
-    const struct command_option *option;
-    const char *value;
-};
-
 struct arguments {
     const struct command *command; // NULL if none was named
     const char **operands;         // ending in NULL

@@ -5,25 +5,10 @@
 
 #include <stddef.h>
 
-#include "proto/base/error.h"
+#include "proto/base/options.h"
 
 struct arguments;
 struct client;
-
-enum option_kind {
-    OPTION_PLAIN,
-    OPTION_READS,  // its value names a file to read
-    OPTION_WRITES, // or one to write, which then may not be a file that the command reads
-};
-
-// A list ends with an entry that has no name.
-struct command_option {
-    const char *name;
-    const char *value; // as in "HZ", or NULL for a flag
-    const char *help;
-    enum option_kind kind;
-    const char *const *choices; // ending in NULL
-};
 
 enum { COMMAND_OPTION_LISTS = 6 };
 
@@ -52,6 +37,3 @@ const struct command *command_find(const char *name, struct error *error);
 // Every command takes these.
 extern const struct command_option global_options[];
 extern const struct command_option json_option[];
-
-// A mistake on the command line, which gives exit status 2.
-#define usage_error(error, ...) error_set(error, ERROR_MALFORMED, __VA_ARGS__)

@@ -10,8 +10,6 @@
 #include "clients/cli/pace.h"
 #include "clients/cli/print.h"
 
-enum { EXIT_USAGE = 2 };
-
 static bool run(const struct arguments *arguments, struct error *error)
 {
     if (argument_text(arguments, "version"))

@@ -71,8 +71,8 @@ int main(int count, char **arguments)
     static const struct program program = {
         .name = "narxd-mqtt",
         .summary = "Bridge MQTT topics to narxd's sessions, and its feeds back to topics.",
-        .config_help = "the broker, samples and feeds",
-        .config_example = "/etc/narxd/mqtt.yaml",
+        .config_help = "the broker, samples and feeds, in YAML",
+        .example = "--config /etc/narxd/mqtt.yaml",
         .state = &bridge,
         .load = load,
         .unload = unload,

@@ -63,8 +63,8 @@ int main(int count, char **arguments)
     static const struct program program = {
         .name = "narxd-nats",
         .summary = "Serve a share of a cluster's sessions, from streams in NATS JetStream.",
-        .config_help = "the servers and credentials",
-        .config_example = "/etc/narxd/nats.yaml",
+        .config_help = "the servers and credentials, in YAML",
+        .example = "--config /etc/narxd/nats.yaml",
         .state = &settings,
         .load = load,
         .run = run,
