@@ -1,4 +1,5 @@
-// The handle's life: finding a daemon and its token, connecting, and connecting again.
+#include "clients/c/connect.h"
+
 #include <errno.h>
 #include <poll.h>
 #include <spawn.h>
@@ -10,19 +11,11 @@
 #include <unistd.h>
 
 #include "clients/c/link.h"
+#include "clients/c/push.h"
+#include "clients/c/subscribe.h"
 #include "proto/base/now.h"
 
-enum { CONNECT_MS = 10000, RECONNECT_MS = 60000, FIRST_PAUSE_MS = 5, LONGEST_PAUSE_MS = 500 };
-
-struct narx *narx_new(void)
-{
-    struct narx *narx = calloc(1, sizeof *narx);
-    if (narx) {
-        narx->descriptor = -1;
-        narx->reconnect_ms = RECONNECT_MS;
-    }
-    return narx;
-}
+enum { CONNECT_MS = 10000, FIRST_PAUSE_MS = 5, LONGEST_PAUSE_MS = 500 };
 
 void narx_free(struct narx *narx)
 {
@@ -37,31 +30,6 @@ void narx_free(struct narx *narx)
     msgpack_sbuffer_destroy(&narx->rows);
     free(narx->json);
     free(narx);
-}
-
-const struct error *narx_last_error(const struct narx *narx)
-{
-    return &narx->error;
-}
-
-const char *narx_error(const struct narx *narx)
-{
-    return narx ? narx->error.text : "out of memory";
-}
-
-const char *narx_error_code(const struct narx *narx)
-{
-    return error_code_names[narx ? narx->error.code : ERROR_MEMORY];
-}
-
-void narx_set_reconnect_ms(struct narx *narx, int reconnect_ms)
-{
-    narx->reconnect_ms = reconnect_ms;
-}
-
-int narx_descriptor(const struct narx *narx)
-{
-    return narx->descriptor;
 }
 
 static bool greet(struct narx *narx, const char *token)
@@ -96,7 +64,8 @@ static void find_local_token(const struct address *address, char token[TOKEN_SIZ
                                       NULL};
         struct narx *local = narx_new();
         if (narx_connect(local, address_port_link(owner, address_port(address), path), NULL)) {
-            const msgpack_object *reply = narx_request(local, "tokens", NULL);
+            link_begin(local, "tokens", NULL);
+            const msgpack_object *reply = link_call(local);
             const msgpack_object *write = value_get(reply, "write");
             if (value_choice(value_get(reply, "listen"), served) >= 0 &&
                 value_is_type(write, MSGPACK_OBJECT_STR))
@@ -203,12 +172,7 @@ bool narx_start(struct narx *narx, const char *program)
     return narx_start_configured(narx, program, -1);
 }
 
-pid_t narx_child(const struct narx *narx)
-{
-    return narx->child;
-}
-
-bool link_recover(struct narx *narx)
+bool connect_again(struct narx *narx)
 {
     if (!*narx->address)
         return error_set(&narx->error, ERROR_IO, "not connected; call narx_connect or narx_start");
@@ -218,7 +182,7 @@ bool link_recover(struct narx *narx)
     for (int pause_ms = FIRST_PAUSE_MS;; pause_ms = MIN(2 * pause_ms, LONGEST_PAUSE_MS)) {
         if (poll(NULL, 0, pause_ms) < 0)
             return false; // a signal, such as Ctrl-C
-        if (dial(narx) && subscriptions_resume(narx) && sessions_resume(narx))
+        if (dial(narx) && subscribe_resume_all(narx) && push_resume_all(narx))
             return true;
         link_close(narx);
         if (narx->error.code != ERROR_IO && narx->error.code != ERROR_LIMIT)

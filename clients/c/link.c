@@ -2,12 +2,11 @@
 
 #include <errno.h>
 #include <poll.h>
-#include <stdlib.h>
 #include <string.h>
-#include <time.h>
 #include <unistd.h>
 
-#include "proto/value/json.h"
+#include "clients/c/session_state.h"
+#include "clients/c/subscription_state.h"
 
 enum { QUEUED_NOTICE_BYTES = 256 << 20 };
 
@@ -80,7 +79,7 @@ enum link_outcome link_receive(struct narx *narx, int timeout_ms, struct wire_me
         if (status == WIRE_REFUSED)
             return lose(narx, error.text);
         if (status == WIRE_WHOLE && is_notification(message))
-            subscriptions_note(narx, &message->value);
+            subscriptions_advance(narx, &message->value);
         if (status == WIRE_WHOLE)
             return route(narx, message);
         enum link_outcome outcome = fill(narx, timeout_ms);
@@ -161,23 +160,4 @@ const msgpack_object *link_call(struct narx *narx)
         return value_at(&narx->reply, 3);
     wire_read_error(value_at(&narx->reply, 2), &narx->error);
     return NULL;
-}
-
-const double *link_rows(struct narx *narx, const msgpack_object *packed)
-{
-    msgpack_sbuffer_clear(&narx->rows);
-    if (value_is_type(packed, MSGPACK_OBJECT_BIN) &&
-        msgpack_sbuffer_write(&narx->rows, packed->via.bin.ptr, packed->via.bin.size) == 0)
-        return (const double *)narx->rows.data;
-    error_record(&narx->error, ERROR_MEMORY, NULL, "out of memory");
-    return NULL;
-}
-
-const char *link_json(struct narx *narx, const msgpack_object *value)
-{
-    free(narx->json);
-    narx->json = json_from_value(value, JSON_ONE_LINE);
-    if (!narx->json)
-        error_record(&narx->error, ERROR_MEMORY, NULL, "out of memory");
-    return narx->json;
 }

@@ -18,6 +18,23 @@ bool narx_start_configured(struct narx *narx, const char *program, int settings)
 // The process of a private daemon, until narx_free.
 pid_t narx_child(const struct narx *narx);
 
+// Empties `parameters` and opens their map, with `session` in it unless that is NULL.
+static inline struct writer *request_begin(struct writer *parameters, const char *session)
+{
+    writer_clear(parameters);
+    writer_map(parameters, NULL);
+    if (session)
+        writer_text(parameters, "session", session);
+    return parameters;
+}
+
+// 0 if the reply has none.
+static inline uint64_t reply_count(const msgpack_object *reply, const char *key)
+{
+    const msgpack_object *value = value_get(reply, key);
+    return value_is_type(value, MSGPACK_OBJECT_POSITIVE_INTEGER) ? value->via.u64 : 0;
+}
+
 // `parameters` holds one finished map, or is NULL. The reply is valid until the next call. Results
 // that a command lets through go to the session's handler.
 const msgpack_object *narx_request(struct narx *narx, const char *method,

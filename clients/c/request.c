@@ -1,5 +1,7 @@
 // Requests of any kind.
+#include "clients/c/connect.h"
 #include "clients/c/link.h"
+#include "clients/c/session_state.h"
 #include "proto/value/yaml.h"
 
 // Finds out before sending whether the connection is gone, while trying again is still safe.
@@ -8,7 +10,7 @@ static bool is_connected(struct narx *narx)
     enum link_outcome outcome;
     while ((outcome = link_serve(narx, 0)) == LINK_MESSAGE)
         continue;
-    return outcome == LINK_NOTHING || link_recover(narx);
+    return outcome == LINK_NOTHING || connect_again(narx);
 }
 
 static const msgpack_object *request(struct narx *narx, const char *method,
@@ -45,5 +47,5 @@ const char *narx_call(struct narx *narx, const char *method, const char *paramet
     struct yaml *yaml = yaml_from_text(parameters ? parameters : "{}", "parameters", &narx->error);
     const msgpack_object *reply = yaml ? request(narx, method, yaml_root(yaml)) : NULL;
     yaml_free(yaml);
-    return reply ? link_json(narx, reply) : NULL;
+    return reply ? handle_json(narx, reply) : NULL;
 }

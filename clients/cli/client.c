@@ -43,11 +43,7 @@ struct narx *client_connect(struct client *client, struct error *error)
 
 struct writer *client_begin(struct client *client, const char *session)
 {
-    writer_clear(&client->request);
-    writer_map(&client->request, NULL);
-    if (session)
-        writer_text(&client->request, "session", session);
-    return &client->request;
+    return request_begin(&client->request, session);
 }
 
 const msgpack_object *client_call(struct client *client, const char *method, struct error *error)

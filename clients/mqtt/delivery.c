@@ -17,10 +17,7 @@ void delivery_start(struct delivery *delivery, struct narx *narx, size_t most_sa
 
 static struct writer *begin(struct delivery *delivery)
 {
-    writer_clear(&delivery->request);
-    writer_map(&delivery->request, NULL);
-    writer_text(&delivery->request, "session", delivery->session);
-    return &delivery->request;
+    return request_begin(&delivery->request, delivery->session);
 }
 
 static const msgpack_object *call(struct delivery *delivery, const char *method)
@@ -31,12 +28,6 @@ static const msgpack_object *call(struct delivery *delivery, const char *method)
     if (!reply && delivery->is_writer && narx_last_error(delivery->narx)->code == ERROR_NOT_FOUND)
         delivery->durable = delivery->sent;
     return reply;
-}
-
-static uint64_t count_in(const msgpack_object *reply, const char *key)
-{
-    const msgpack_object *value = value_get(reply, key);
-    return value_is_type(value, MSGPACK_OBJECT_POSITIVE_INTEGER) ? value->via.u64 : 0;
 }
 
 // An empty push makes the bridge the writer, and tells how far narxd has got.
@@ -53,7 +44,7 @@ static void drop_stored(struct delivery *delivery, const msgpack_object *progres
     // While narxd's disk fails nothing becomes durable, and new messages still need room.
     bool is_crowded = value_get(progress, "storage") && queue->bytes > delivery->share_bytes / 2;
     delivery->durable =
-        MAX(delivery->durable, count_in(progress, is_crowded ? "offset" : "durable"));
+        MAX(delivery->durable, reply_count(progress, is_crowded ? "offset" : "durable"));
     queue_drop_batches(queue, delivery->dropped = delivery->durable);
     spool_commit(queue->spool);
     delivery->tidy_ms = now_steady_ms() + TIDY_MS;
@@ -83,9 +74,9 @@ static bool claim(struct delivery *delivery)
     const msgpack_object *progress = ask_progress(delivery);
     if (!progress)
         return false;
-    uint64_t offset = count_in(progress, "offset"), first = delivery->batch.first;
+    uint64_t offset = reply_count(progress, "offset"), first = delivery->batch.first;
     if (offset < first || offset > queue->next) {
-        if (count_in(progress, "seq") && !mark_gap(delivery, 0))
+        if (reply_count(progress, "seq") && !mark_gap(delivery, 0))
             return false;
         report(NULL, "%s counts %" PRIu64 " samples from the bridge, not %" PRIu64 "; going on",
                delivery->session, offset, first);
@@ -117,7 +108,7 @@ static bool send_batch(struct delivery *delivery)
         if (!progress)
             return false;
         delivery->sent += count;
-        delivery->durable = count_in(progress, "durable");
+        delivery->durable = reply_count(progress, "durable");
     }
     return true;
 }

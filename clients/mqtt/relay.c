@@ -72,8 +72,7 @@ static bool connect_narxd(struct relay *relay, struct narx **narx)
 static bool greet(struct relay *relay)
 {
     struct writer hello = {0};
-    writer_map(&hello, NULL);
-    writer_text(&hello, "producer", spool_producer(relay->spool));
+    writer_text(request_begin(&hello, NULL), "producer", spool_producer(relay->spool));
     writer_end(&hello);
     narx_set_reconnect_ms(relay->narx, 0);
     const msgpack_object *reply = narx_request(relay->narx, "hello", &hello);
@@ -86,8 +85,7 @@ static bool open_session(struct relay *relay, struct route *route)
 {
     const struct source_settings *settings = route->source.settings;
     struct writer request = {0};
-    writer_map(&request, NULL);
-    writer_text(&request, "session", settings->session);
+    request_begin(&request, settings->session);
     if (settings->settings)
         writer_value(&request, "settings", settings->settings);
     writer_end(&request);

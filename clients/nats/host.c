@@ -59,11 +59,7 @@ static bool start(struct host *host)
 
 struct writer *host_begin(struct host *host, const char *session)
 {
-    writer_clear(&host->request);
-    writer_map(&host->request, NULL);
-    if (session)
-        writer_text(&host->request, "session", session);
-    return &host->request;
+    return request_begin(&host->request, session);
 }
 
 const msgpack_object *host_ask(struct host *host, const char *method)
