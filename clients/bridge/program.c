@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <sysexits.h>
 
-#include "clients/bridge/report.h"
+#include "clients/bridge/log.h"
 #include "proto/base/options.h"
 
 atomic_bool program_is_stopping;
@@ -18,7 +18,7 @@ static void on_signal(int number)
 
 int program_fail(const struct error *error)
 {
-    report(NULL, "%s", error->text);
+    log_message(NULL, "%s", error->text);
     return error->code == ERROR_INVALID ? EX_CONFIG : EXIT_FAILURE;
 }
 

@@ -34,7 +34,7 @@ struct broker {
     uint64_t dialled_ms, retry_ms, pause_ms;
     uint64_t packets;
     size_t unconfirmed; // given to the library, and not yet sent or acknowledged
-    struct throttle log, publish_log;
+    struct throttle log_throttle, publish_throttle;
     char detail[ERROR_TEXT_SIZE]; // why this attempt to connect is failing
 };
 
@@ -61,8 +61,8 @@ static void on_publish(struct mosquitto *client, void *context, int id)
 
 static void announce(const struct broker *broker)
 {
-    report(NULL, "connected to %s with MQTT %s", broker->settings->broker,
-           broker->speaks_3_1_1 ? "3.1.1" : "5");
+    log_message(NULL, "connected to %s with MQTT %s", broker->settings->broker,
+                broker->speaks_3_1_1 ? "3.1.1" : "5");
 }
 
 static void on_subscribe(struct mosquitto *client, void *context, int id, int count,
@@ -227,8 +227,9 @@ static void lose(struct broker *broker, int status)
     broker->dialled = broker->has_more = false;
     if ((broker->speaks_3_1_1 = lacks_mqtt_5(broker, status)))
         return;
-    report(&broker->log, "%s %s: %s", broker->connected ? "lost" : "cannot connect to",
-           broker->settings->broker, *broker->detail ? broker->detail : mosquitto_strerror(status));
+    log_message(&broker->log_throttle, "%s %s: %s",
+                broker->connected ? "lost" : "cannot connect to", broker->settings->broker,
+                *broker->detail ? broker->detail : mosquitto_strerror(status));
     if (broker->connected) {
         // The rigs may have lost the broker too.
         spool_begin(broker->intake->spool);
@@ -266,21 +267,21 @@ static int receive(struct broker *broker)
 
 static void publish(struct broker *broker)
 {
-    for (struct letter *letter; broker->connected && (letter = outbox_take(broker->outbox));) {
-        int status = mosquitto_publish(broker->client, NULL, letter->topic, (int)letter->size,
-                                       letter->payload, letter->qos, false);
+    for (struct outgoing *message; broker->connected && (message = outbox_take(broker->outbox));) {
+        int status = mosquitto_publish(broker->client, NULL, message->topic, (int)message->size,
+                                       message->payload, message->qos, false);
         if (status) {
-            report(&broker->publish_log, "cannot publish on %s: %s", letter->topic,
-                   mosquitto_strerror(status));
+            log_message(&broker->publish_throttle, "cannot publish on %s: %s", message->topic,
+                        mosquitto_strerror(status));
             broker->outbox->unsent--;
         } else {
             broker->unconfirmed++;
         }
-        free(letter);
+        free(message);
     }
 }
 
-static int converse(struct broker *broker)
+static int exchange_packets(struct broker *broker)
 {
     int status = receive(broker);
     if (status)
@@ -299,7 +300,7 @@ static int converse(struct broker *broker)
 
 static void wait_for_work(const struct broker *broker)
 {
-    struct pollfd wanted[] = {{broker->outbox->doorbell, POLLIN},
+    struct pollfd wanted[] = {{broker->outbox->wakeup, POLLIN},
                               {broker->dialled ? mosquitto_socket(broker->client) : -1,
                                mosquitto_want_write(broker->client) ? POLLIN | POLLOUT : POLLIN}};
     if (!broker->has_more && poll(wanted, 2, TICK_MS) > 0 && wanted->revents)
@@ -312,7 +313,9 @@ bool broker_serve(struct broker *broker)
     bool is_due = !broker->dialled && now_steady_ms() >= broker->retry_ms;
     if (!is_due)
         wait_for_work(broker);
-    int status = is_due ? dial(broker) : broker->dialled ? converse(broker) : MOSQ_ERR_SUCCESS;
+    int status = is_due            ? dial(broker)
+                 : broker->dialled ? exchange_packets(broker)
+                                   : MOSQ_ERR_SUCCESS;
     if (status)
         lose(broker, status);
     return broker->packets != packets;

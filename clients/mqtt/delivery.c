@@ -3,10 +3,10 @@
 #include <inttypes.h>
 #include <sys/param.h>
 
-#include "clients/bridge/report.h"
+#include "clients/bridge/log.h"
 #include "proto/base/now.h"
 
-enum { TIDY_MS = 1000 };
+enum { TRIM_MS = 1000 };
 
 void delivery_start(struct delivery *delivery, struct narx *narx, size_t most_samples)
 {
@@ -42,12 +42,12 @@ static void drop_stored(struct delivery *delivery, const msgpack_object *progres
     struct queue *queue = delivery->queue;
     spool_begin(queue->spool);
     // While narxd's disk fails nothing becomes durable, and new messages still need room.
-    bool is_crowded = value_get(progress, "storage") && queue->bytes > delivery->share_bytes / 2;
+    bool needs_room = value_get(progress, "storage") && queue->bytes > delivery->share_bytes / 2;
     delivery->durable =
-        MAX(delivery->durable, reply_count(progress, is_crowded ? "offset" : "durable"));
+        MAX(delivery->durable, reply_count(progress, needs_room ? "offset" : "durable"));
     queue_drop_batches(queue, delivery->dropped = delivery->durable);
     spool_commit(queue->spool);
-    delivery->tidy_ms = now_steady_ms() + TIDY_MS;
+    delivery->next_trim_ms = now_steady_ms() + TRIM_MS;
 }
 
 static bool read_batch(struct delivery *delivery, uint64_t offset)
@@ -78,8 +78,9 @@ static bool claim(struct delivery *delivery)
     if (offset < first || offset > queue->next) {
         if (reply_count(progress, "seq") && !mark_gap(delivery, 0))
             return false;
-        report(NULL, "%s counts %" PRIu64 " samples from the bridge, not %" PRIu64 "; going on",
-               delivery->session, offset, first);
+        log_message(NULL,
+                    "%s counts %" PRIu64 " samples from the bridge, not %" PRIu64 "; going on",
+                    delivery->session, offset, first);
         spool_begin(queue->spool);
         queue_drop_batches(queue, first);
         queue_renumber(queue, (int64_t)(offset - first));
@@ -126,7 +127,7 @@ bool delivery_send(struct delivery *delivery)
     while (delivery->sent < queue->next && read_batch(delivery, delivery->sent))
         if (!send_batch(delivery))
             return false;
-    if (delivery->dropped == delivery->sent || now_steady_ms() < delivery->tidy_ms)
+    if (delivery->dropped == delivery->sent || now_steady_ms() < delivery->next_trim_ms)
         return true;
     const msgpack_object *progress = ask_progress(delivery);
     if (progress)

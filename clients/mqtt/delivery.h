@@ -14,7 +14,7 @@ struct delivery {
     size_t most_samples; // in one push
     bool is_writer;
     uint64_t sent, durable, dropped; // offsets; the batches up to `dropped` have left the queue
-    uint64_t tidy_ms;
+    uint64_t next_trim_ms;
     struct batch batch;
     struct writer request;
 };

@@ -2,15 +2,15 @@
 // wherever some are missing. Every call but the last belongs in a transaction of the spool.
 #pragma once
 
-#include "clients/bridge/report.h"
+#include "clients/bridge/log.h"
 #include "clients/mqtt/queue.h"
 #include "clients/mqtt/receipts.h"
 #include "clients/mqtt/settings.h"
 
-// There is one inlet and one queue for each entry of `samples`.
-struct inlet {
+// There is one of these and one queue for each entry of `samples`.
+struct topic_state {
     bool was_away; // nothing has come for it on this connection
-    struct throttle log;
+    struct throttle log_throttle;
 };
 
 struct intake {
@@ -18,9 +18,9 @@ struct intake {
     struct spool *spool;
     struct receipts receipts;
     struct queue queues[ROUTE_LIMIT];
-    struct inlet inlets[ROUTE_LIMIT];
+    struct topic_state topics[ROUTE_LIMIT];
     uint64_t messages, retained, repeats, overflowed;
-    struct throttle log;
+    struct throttle log_throttle;
 };
 
 void intake_open(struct intake *intake, const struct bridge_settings *settings,
@@ -34,4 +34,4 @@ void intake_interrupt(struct intake *intake);
 void intake_save(struct intake *intake);
 
 // Logs what it took, and what is left in the spool.
-void intake_report(struct intake *intake);
+void intake_log_totals(struct intake *intake);

@@ -47,7 +47,7 @@ static int run(void *context)
     broker_free(bridge->broker);
     bool has_ended = !bridge->relay || relay_stop(bridge->relay);
     if (!failure)
-        intake_report(&bridge->intake);
+        intake_log_totals(&bridge->intake);
     if (!has_ended)
         _exit(status); // as safe as a kill
     outbox_free(&bridge->outbox);

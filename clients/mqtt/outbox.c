@@ -6,17 +6,17 @@
 
 enum { MOST_UNSENT = 1024 };
 
-void outbox_init(struct outbox *outbox, int doorbell)
+void outbox_init(struct outbox *outbox, int wakeup)
 {
-    outbox->doorbell = doorbell;
+    outbox->wakeup = wakeup;
     pthread_mutex_init(&outbox->lock, NULL);
-    STAILQ_INIT(&outbox->letters);
+    STAILQ_INIT(&outbox->messages);
 }
 
 void outbox_free(struct outbox *outbox)
 {
-    for (struct letter *letter; (letter = outbox_take(outbox));)
-        free(letter);
+    for (struct outgoing *message; (message = outbox_take(outbox));)
+        free(message);
     pthread_mutex_destroy(&outbox->lock);
 }
 
@@ -28,27 +28,27 @@ bool outbox_has_room(const struct outbox *outbox)
 bool outbox_add(struct outbox *outbox, const char *topic, const char *payload, size_t size, int qos)
 {
     size_t topic_size = strlen(topic) + 1;
-    struct letter *letter = malloc(sizeof *letter + size + topic_size);
-    if (!letter)
+    struct outgoing *message = malloc(sizeof *message + size + topic_size);
+    if (!message)
         return false;
-    *letter = (struct letter){.size = size, .qos = qos};
-    letter->topic = memcpy(mempcpy(letter->payload, payload, size), topic, topic_size);
+    *message = (struct outgoing){.size = size, .qos = qos};
+    message->topic = memcpy(mempcpy(message->payload, payload, size), topic, topic_size);
     outbox->unsent++;
     pthread_mutex_lock(&outbox->lock);
-    bool is_first = STAILQ_EMPTY(&outbox->letters);
-    STAILQ_INSERT_TAIL(&outbox->letters, letter, link);
+    bool is_first = STAILQ_EMPTY(&outbox->messages);
+    STAILQ_INSERT_TAIL(&outbox->messages, message, link);
     pthread_mutex_unlock(&outbox->lock);
     if (is_first)
-        eventfd_write(outbox->doorbell, 1);
+        eventfd_write(outbox->wakeup, 1);
     return true;
 }
 
-struct letter *outbox_take(struct outbox *outbox)
+struct outgoing *outbox_take(struct outbox *outbox)
 {
     pthread_mutex_lock(&outbox->lock);
-    struct letter *letter = STAILQ_FIRST(&outbox->letters);
-    if (letter)
-        STAILQ_REMOVE_HEAD(&outbox->letters, link);
+    struct outgoing *message = STAILQ_FIRST(&outbox->messages);
+    if (message)
+        STAILQ_REMOVE_HEAD(&outbox->messages, link);
     pthread_mutex_unlock(&outbox->lock);
-    return letter;
+    return message;
 }

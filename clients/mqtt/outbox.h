@@ -6,8 +6,8 @@
 #include <stdbool.h>
 #include <sys/queue.h>
 
-struct letter {
-    STAILQ_ENTRY(letter) link;
+struct outgoing {
+    STAILQ_ENTRY(outgoing) link;
     const char *topic;
     size_t size;
     int qos;
@@ -15,14 +15,14 @@ struct letter {
 };
 
 struct outbox {
-    int doorbell; // an eventfd, written when the first letter comes
+    int wakeup; // an eventfd, written when the first message comes
     pthread_mutex_t lock;
-    STAILQ_HEAD(, letter) letters;
+    STAILQ_HEAD(, outgoing) messages;
     atomic_bool is_open;  // the broker is connected
     atomic_size_t unsent; // here or in the library; the broker's thread counts them down
 };
 
-void outbox_init(struct outbox *outbox, int doorbell);
+void outbox_init(struct outbox *outbox, int wakeup);
 void outbox_free(struct outbox *outbox);
 
 // False while the broker is away or much is unsent.
@@ -31,4 +31,4 @@ bool outbox_has_room(const struct outbox *outbox);
 bool outbox_add(struct outbox *outbox, const char *topic, const char *payload, size_t size,
                 int qos);
 // The oldest, for the caller to free, or NULL.
-struct letter *outbox_take(struct outbox *outbox);
+struct outgoing *outbox_take(struct outbox *outbox);

@@ -1,6 +1,6 @@
 #include "clients/mqtt/queue.h"
 
-#include "clients/bridge/report.h"
+#include "clients/bridge/log.h"
 #include "clients/mqtt/statement.h"
 
 // About what SQLite adds to a row, with its entry in the index.
@@ -41,8 +41,8 @@ void queues_set_others_aside(struct spool *spool)
                                      " WHERE topic IS NULL AND payload NOT NULL GROUP BY session",
                                      "");
     while (spool_next_row(row))
-        report(NULL, "keeping %lld messages for %s, which the settings no longer name",
-               sqlite3_column_int64(row, 1), sqlite3_column_text(row, 0));
+        log_message(NULL, "keeping %lld messages for %s, which the settings no longer name",
+                    sqlite3_column_int64(row, 1), sqlite3_column_text(row, 0));
 }
 
 void queue_add_message(struct queue *queue, const char *payload, size_t size)

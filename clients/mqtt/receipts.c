@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-// Other brokers pick ids at random, or from a pool of low ones. So ids are believed only after a
-// streak, which such a pool ends as soon as it starts over.
+// Some brokers pick ids at random, or reuse low ones. So a jump counts as a loss only after a
+// streak of consecutive ids, and not where low ids start over.
 enum { CONVINCING_STREAK = 16, POOL_IDS = 1024, ID_COUNT = UINT16_MAX };
 
 void receipts_open(struct receipts *receipts, struct spool *spool)
@@ -48,7 +48,7 @@ struct receipt receipts_take(struct receipts *receipts, const struct mosquitto_m
 
     bool is_pooled = id <= last && last <= POOL_IDS;
     bool is_believed = receipts->streak == CONVINCING_STREAK && !is_pooled;
-    struct receipt receipt = {.after_hole = skipped && (is_believed || receipts->resuming),
+    struct receipt receipt = {.after_gap = skipped && (is_believed || receipts->resuming),
                               .dropped = is_believed ? skipped : 0};
     if (!is_believed)
         receipts->streak = skipped ? 0 : receipts->streak + 1;

@@ -23,7 +23,7 @@ void receipts_connected(struct receipts *receipts, bool session_present);
 
 struct receipt {
     bool is_repeat;
-    bool after_hole;  // messages may be missing before this one
+    bool after_gap;   // messages may be missing before this one
     unsigned dropped; // at least so many, where the ids can be believed
 };
 

@@ -9,20 +9,20 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "clients/mqtt/batcher.h"
 #include "clients/mqtt/delivery.h"
-#include "clients/mqtt/sink.h"
-#include "clients/mqtt/source.h"
+#include "clients/mqtt/publisher.h"
 #include "proto/base/now.h"
 
-enum { RETRY_MS = 100, FAREWELL_S = 2, PUSH_BYTES = 256 << 10 };
+enum { RETRY_MS = 100, SHUTDOWN_S = 2, PUSH_BYTES = 256 << 10 };
 
 // An entry of `samples`.
 struct route {
-    struct source source;
+    struct batcher batcher;
     struct delivery delivery;
     bool is_open, was_ever_open;
     uint64_t retry_ms;
-    struct throttle log;
+    struct throttle log_throttle;
 };
 
 struct relay {
@@ -30,14 +30,14 @@ struct relay {
     struct spool *spool;
     struct outbox *outbox;
     pthread_t thread;
-    int doorbell;
+    int wakeup;
     atomic_bool stopping, has_failed;
     struct error error;
     struct narx *narx; // for all samples; NULL while narxd is away
     size_t message_bytes;
     bool is_waiting, was_ever_reached;
     struct route routes[ROUTE_LIMIT];
-    struct sink sinks[ROUTE_LIMIT];
+    struct publisher publishers[ROUTE_LIMIT];
 };
 
 // Returns false.
@@ -49,7 +49,7 @@ static bool take_error(struct relay *relay, const struct narx *narx)
     return false;
 }
 
-// A refusal at first contact is a fault in the settings. Later, anything may pass.
+// A refusal at first contact is a fault in the settings. A later one is taken to be temporary.
 static bool is_misconfigured(const struct error *error)
 {
     return error->code == ERROR_INVALID || error->code == ERROR_EXISTS ||
@@ -83,7 +83,7 @@ static bool greet(struct relay *relay)
 
 static bool open_session(struct relay *relay, struct route *route)
 {
-    const struct source_settings *settings = route->source.settings;
+    const struct sample_topic *settings = route->batcher.settings;
     struct writer request = {0};
     request_begin(&request, settings->session);
     if (settings->settings)
@@ -100,14 +100,14 @@ static bool open_session(struct relay *relay, struct route *route)
     delivery_start(&route->delivery, relay->narx,
                    MAX(MIN(PUSH_BYTES, relay->message_bytes / 2) / result_bytes, 1));
     spool_begin(relay->spool);
-    route->is_open = source_open(&route->source, layout, &relay->error);
+    route->is_open = batcher_open(&route->batcher, layout, &relay->error);
     spool_commit(relay->spool);
     route->was_ever_open |= route->is_open;
     return route->is_open;
 }
 
 // A session that refuses holds up only its own queue. False if the trouble is wider than that.
-static bool set_aside(struct relay *relay, struct route *route)
+static bool suspend_route(struct relay *relay, struct route *route)
 {
     route->is_open = false;
     if (narx_descriptor(relay->narx) < 0)
@@ -118,42 +118,43 @@ static bool set_aside(struct relay *relay, struct route *route)
         return false;
     }
     route->retry_ms = now_steady_ms() + RETRY_MS;
-    report(&route->log, "%s takes no samples, so they wait: %s", route->delivery.session,
-           relay->error.text);
+    log_message(&route->log_throttle, "%s takes no samples, so they wait: %s",
+                route->delivery.session, relay->error.text);
     return true;
 }
 
 static bool open_sessions(struct relay *relay)
 {
-    for (struct route *route = relay->routes; route < relay->routes + relay->settings->source_count;
-         route++)
+    for (struct route *route = relay->routes;
+         route < relay->routes + relay->settings->sample_topic_count; route++)
         if (!route->is_open && now_steady_ms() >= route->retry_ms && !open_session(relay, route) &&
-            !set_aside(relay, route))
+            !suspend_route(relay, route))
             return false;
     return true;
 }
 
-static bool open_sinks(struct relay *relay)
+static bool open_publishers(struct relay *relay)
 {
-    for (struct sink *sink = relay->sinks; sink < relay->sinks + relay->settings->sink_count;
-         sink++) {
-        if (sink->narx || (connect_narxd(relay, &sink->narx) && sink_open(sink, &relay->error)))
+    for (struct publisher *publisher = relay->publishers;
+         publisher < relay->publishers + relay->settings->feed_topic_count; publisher++) {
+        if (publisher->narx ||
+            (connect_narxd(relay, &publisher->narx) && publisher_open(publisher, &relay->error)))
             continue;
-        sink_close(sink);
+        publisher_close(publisher);
         return false;
     }
     return true;
 }
 
-static bool reach(struct relay *relay)
+static bool connect_all(struct relay *relay)
 {
     if (!connect_narxd(relay, &relay->narx) || !greet(relay) || !open_sessions(relay) ||
-        !open_sinks(relay)) {
+        !open_publishers(relay)) {
         if (!relay->was_ever_reached && is_misconfigured(&relay->error))
             relay->has_failed = true;
         return false;
     }
-    report(NULL, "reached narxd");
+    log_message(NULL, "reached narxd");
     relay->is_waiting = false;
     return relay->was_ever_reached = true;
 }
@@ -162,19 +163,19 @@ static void hang_up(struct relay *relay)
 {
     narx_free(relay->narx);
     relay->narx = NULL;
-    for (size_t i = 0; i < relay->settings->source_count; i++)
+    for (size_t i = 0; i < relay->settings->sample_topic_count; i++)
         relay->routes[i].is_open = false;
 }
 
 // One transaction decodes for every session. Returns whether messages are left.
-static bool decode(struct relay *relay, void (*step)(struct source *source))
+static bool decode(struct relay *relay, void (*step)(struct batcher *batcher))
 {
     bool has_more = false;
     spool_begin(relay->spool);
-    for (size_t i = 0; i < relay->settings->source_count; i++) {
+    for (size_t i = 0; i < relay->settings->sample_topic_count; i++) {
         if (relay->routes[i].is_open) {
-            step(&relay->routes[i].source);
-            has_more |= relay->routes[i].source.has_more;
+            step(&relay->routes[i].batcher);
+            has_more |= relay->routes[i].batcher.has_more;
         }
     }
     spool_commit(relay->spool);
@@ -183,12 +184,12 @@ static bool decode(struct relay *relay, void (*step)(struct source *source))
 
 static bool deliver(struct relay *relay, bool (*step)(struct delivery *delivery))
 {
-    for (struct route *route = relay->routes; route < relay->routes + relay->settings->source_count;
-         route++) {
+    for (struct route *route = relay->routes;
+         route < relay->routes + relay->settings->sample_topic_count; route++) {
         if (!route->is_open || step(&route->delivery))
             continue;
         take_error(relay, relay->narx);
-        if (!set_aside(relay, route))
+        if (!suspend_route(relay, route))
             return false;
     }
     return true;
@@ -196,11 +197,12 @@ static bool deliver(struct relay *relay, bool (*step)(struct delivery *delivery)
 
 static void wait_for_work(const struct relay *relay, int timeout_ms)
 {
-    struct pollfd wanted[ROUTE_LIMIT + 1] = {{relay->doorbell, POLLIN}};
+    struct pollfd wanted[ROUTE_LIMIT + 1] = {{relay->wakeup, POLLIN}};
     size_t count = 1;
-    for (size_t i = 0; outbox_has_room(relay->outbox) && i < relay->settings->sink_count; i++) {
-        timeout_ms = relay->sinks[i].more ? 0 : timeout_ms;
-        wanted[count++] = (struct pollfd){narx_descriptor(relay->sinks[i].narx), POLLIN};
+    for (size_t i = 0; outbox_has_room(relay->outbox) && i < relay->settings->feed_topic_count;
+         i++) {
+        timeout_ms = relay->publishers[i].more ? 0 : timeout_ms;
+        wanted[count++] = (struct pollfd){narx_descriptor(relay->publishers[i].narx), POLLIN};
     }
     if (poll(wanted, count, timeout_ms) > 0 && wanted->revents)
         eventfd_read(wanted->fd, &(eventfd_t){0});
@@ -211,11 +213,11 @@ static bool serve(struct relay *relay)
 {
     if (!narx_next(relay->narx, 0, &(struct narx_notice){0}))
         return take_error(relay, relay->narx);
-    for (size_t i = 0; i < relay->settings->sink_count; i++)
-        sink_serve(&relay->sinks[i]);
+    for (size_t i = 0; i < relay->settings->feed_topic_count; i++)
+        publisher_serve(&relay->publishers[i]);
     if (!open_sessions(relay))
         return false;
-    bool has_more = decode(relay, source_decode);
+    bool has_more = decode(relay, batcher_decode);
     if (!deliver(relay, delivery_send))
         return false;
     wait_for_work(relay, has_more ? 0 : DECODER_TICK_MS);
@@ -225,7 +227,7 @@ static bool serve(struct relay *relay)
 static void finish(struct relay *relay)
 {
     for (bool has_more = true; has_more;) {
-        has_more = decode(relay, source_finish);
+        has_more = decode(relay, batcher_finish);
         if (!deliver(relay, delivery_send))
             return;
     }
@@ -236,13 +238,13 @@ static void *run(void *context)
 {
     struct relay *relay = context;
     while (!relay->stopping) {
-        if (relay->narx ? serve(relay) : reach(relay))
+        if (relay->narx ? serve(relay) : connect_all(relay))
             continue;
         hang_up(relay);
         if (relay->has_failed)
             return NULL;
         if (!relay->is_waiting)
-            report(NULL, "waiting, with messages kept in the spool: %s", relay->error.text);
+            log_message(NULL, "waiting, with messages kept in the spool: %s", relay->error.text);
         relay->is_waiting = true;
         poll(NULL, 0, RETRY_MS);
     }
@@ -253,14 +255,14 @@ static void *run(void *context)
 
 static void free_relay(struct relay *relay)
 {
-    for (size_t i = 0; i < relay->settings->source_count; i++) {
-        source_close(&relay->routes[i].source);
+    for (size_t i = 0; i < relay->settings->sample_topic_count; i++) {
+        batcher_close(&relay->routes[i].batcher);
         delivery_close(&relay->routes[i].delivery);
     }
-    for (size_t i = 0; i < relay->settings->sink_count; i++)
-        sink_close(&relay->sinks[i]);
+    for (size_t i = 0; i < relay->settings->feed_topic_count; i++)
+        publisher_close(&relay->publishers[i]);
     narx_free(relay->narx);
-    close(relay->doorbell);
+    close(relay->wakeup);
     free(relay);
 }
 
@@ -286,14 +288,14 @@ struct relay *relay_start(struct intake *intake, struct outbox *outbox, struct e
     relay->settings = settings;
     relay->spool = intake->spool;
     relay->outbox = outbox;
-    for (size_t i = 0; i < settings->source_count; i++)
+    for (size_t i = 0; i < settings->sample_topic_count; i++)
         relay->routes[i] = (struct route){
-            {&settings->sources[i], &intake->queues[i]},
-            {settings->sources[i].session, &intake->queues[i], bridge_spool_share(settings)}};
-    for (size_t i = 0; i < settings->sink_count; i++)
-        relay->sinks[i] = (struct sink){&settings->sinks[i], outbox};
-    relay->doorbell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    int status = relay->doorbell < 0 ? errno : start_thread(relay);
+            {&settings->sample_topics[i], &intake->queues[i]},
+            {settings->sample_topics[i].session, &intake->queues[i], bridge_spool_share(settings)}};
+    for (size_t i = 0; i < settings->feed_topic_count; i++)
+        relay->publishers[i] = (struct publisher){&settings->feed_topics[i], outbox};
+    relay->wakeup = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    int status = relay->wakeup < 0 ? errno : start_thread(relay);
     if (!status)
         return relay;
     error_record(error, ERROR_IO, NULL, "cannot start a thread: %s", strerror(status));
@@ -303,7 +305,7 @@ struct relay *relay_start(struct intake *intake, struct outbox *outbox, struct e
 
 void relay_wake(struct relay *relay)
 {
-    eventfd_write(relay->doorbell, 1);
+    eventfd_write(relay->wakeup, 1);
 }
 
 const struct error *relay_failure(const struct relay *relay)
@@ -315,7 +317,7 @@ bool relay_stop(struct relay *relay)
 {
     struct timespec deadline;
     clock_gettime(CLOCK_REALTIME, &deadline);
-    deadline.tv_sec += FAREWELL_S;
+    deadline.tv_sec += SHUTDOWN_S;
     relay->stopping = true;
     relay_wake(relay);
     if (pthread_timedjoin_np(relay->thread, NULL, &deadline))

@@ -25,34 +25,34 @@ static const struct field bridge_fields[] = {
     {0},
 };
 
-static const struct field source_fields[] = {
-    {"topic", FIELD_TEXT, FIELD_AT(struct source_settings, topic), .required = true,
+static const struct field sample_topic_fields[] = {
+    {"topic", FIELD_TEXT, FIELD_AT(struct sample_topic, topic), .required = true,
      .help = "The MQTT topic that carries the samples"},
-    {"session", FIELD_TEXT, FIELD_AT(struct source_settings, session), .required = true,
+    {"session", FIELD_TEXT, FIELD_AT(struct sample_topic, session), .required = true,
      .help = "The session that takes them"},
-    {"settings", FIELD_VALUE, FIELD_AT(struct source_settings, settings),
+    {"settings", FIELD_VALUE, FIELD_AT(struct sample_topic, settings),
      .help = "Opens the session, if it does not exist"},
-    RECORD_FIELDS(struct source_settings),
+    RECORD_FIELDS(struct sample_topic),
     {0},
 };
 
-static const struct field sink_fields[] = {
-    {"topic", FIELD_TEXT, FIELD_AT(struct sink_settings, topic), .initial_text = "narxd/{session}",
+static const struct field feed_topic_fields[] = {
+    {"topic", FIELD_TEXT, FIELD_AT(struct feed_topic, topic), .initial_text = "narxd/{session}",
      .help = "The MQTT topic to publish on"},
-    {"qos", FIELD_INTEGER, FIELD_AT(struct sink_settings, qos), .max = 2,
+    {"qos", FIELD_INTEGER, FIELD_AT(struct feed_topic, qos), .max = 2,
      .help = "The quality of service"},
-    FEED_FIELDS(struct sink_settings),
+    FEED_FIELDS(struct feed_topic),
     {0},
 };
 
-const char *sink_topic(const struct sink_settings *sink, const char *session,
-                       char topic[EXPANDED_TOPIC_SIZE])
+const char *feed_topic_expand(const struct feed_topic *entry, const char *session,
+                              char topic[EXPANDED_TOPIC_SIZE])
 {
-    const char *place = strstr(sink->topic, "{session}");
-    char *at = mempcpy(topic, sink->topic, place ? (size_t)(place - sink->topic) : 0);
+    const char *place = strstr(entry->topic, "{session}");
+    char *at = mempcpy(topic, entry->topic, place ? (size_t)(place - entry->topic) : 0);
     for (; place && *session; session++)
         *at++ = (char)(strchr("/+#$", *session) ? '_' : *session);
-    stpcpy(at, place ? place + strlen("{session}") : sink->topic);
+    stpcpy(at, place ? place + strlen("{session}") : entry->topic);
     return topic;
 }
 
@@ -85,54 +85,54 @@ static bool read_secrets(struct bridge_settings *settings, const msgpack_object 
                             settings->tls ? NULL : "an mqtts:// broker", error);
 }
 
-static bool read_source(struct bridge_settings *settings, size_t index, struct error *error)
+static bool read_sample_topic(struct bridge_settings *settings, size_t index, struct error *error)
 {
-    struct source_settings *source = &settings->sources[index];
-    const msgpack_object *map = source->map = value_at(settings->samples, index);
+    struct sample_topic *entry = &settings->sample_topics[index];
+    const msgpack_object *map = entry->map = value_at(settings->samples, index);
     const msgpack_object *topic = value_get(map, "topic");
-    schema_defaults(source_fields, source);
-    if (!schema_read(source_fields, map, source, "", error) ||
-        !record_settings_check(&source->record, map, error))
+    schema_defaults(sample_topic_fields, entry);
+    if (!schema_read(sample_topic_fields, map, entry, "", error) ||
+        !record_settings_check(&entry->record, map, error))
         return false;
-    if (!*source->topic || mosquitto_sub_topic_check(source->topic) != MOSQ_ERR_SUCCESS)
-        return error_at(error, topic, "\"%s\" is not an MQTT topic", source->topic);
-    if (strncmp(source->topic, "$share/", strlen("$share/")) == 0)
+    if (!*entry->topic || mosquitto_sub_topic_check(entry->topic) != MOSQ_ERR_SUCCESS)
+        return error_at(error, topic, "\"%s\" is not an MQTT topic", entry->topic);
+    if (strncmp(entry->topic, "$share/", strlen("$share/")) == 0)
         return error_at(error, topic,
                         "a shared subscription would split the series; use the topic itself");
-    if (strpbrk(source->topic, "+#") && source->record.format != RECORD_INFLUX)
+    if (strpbrk(entry->topic, "+#") && entry->record.format != RECORD_INFLUX)
         return error_at(error, topic,
                         "a wildcard would mix several series in one session; name one topic");
     for (size_t i = 0; i < index; i++)
-        if (strcmp(settings->sources[i].session, source->session) == 0)
+        if (strcmp(settings->sample_topics[i].session, entry->session) == 0)
             return error_at(error, value_get(map, "session"),
                             "a session takes samples from one entry only");
     return true;
 }
 
-static bool read_sink(struct bridge_settings *settings, size_t index, struct error *error)
+static bool read_feed_topic(struct bridge_settings *settings, size_t index, struct error *error)
 {
-    struct sink_settings *sink = &settings->sinks[index];
+    struct feed_topic *entry = &settings->feed_topics[index];
     const msgpack_object *map = value_at(settings->feeds, index);
-    schema_defaults(sink_fields, sink);
-    if (!schema_read(sink_fields, map, sink, "", error) ||
-        !feed_read_topics(&sink->feed, &sink->topics, error))
+    schema_defaults(feed_topic_fields, entry);
+    if (!schema_read(feed_topic_fields, map, entry, "", error) ||
+        !feed_read_topics(&entry->feed, &entry->topics, error))
         return false;
     char topic[EXPANDED_TOPIC_SIZE];
-    if (!*sink_topic(sink, sink->feed.session, topic) ||
+    if (!*feed_topic_expand(entry, entry->feed.session, topic) ||
         mosquitto_pub_topic_check(topic) != MOSQ_ERR_SUCCESS)
         return error_at(error, map, "cannot publish on \"%s\"; a topic has no + or #", topic);
-    for (size_t i = 0; i < settings->source_count; i++) {
-        const struct source_settings *source = &settings->sources[i];
+    for (size_t i = 0; i < settings->sample_topic_count; i++) {
+        const struct sample_topic *samples = &settings->sample_topics[i];
         bool same = false, own = false;
-        mosquitto_topic_matches_sub(source->topic, sink_topic(sink, sink->feed.session, topic),
-                                    &same);
-        if (strpbrk(sink->feed.session, "*?["))
-            mosquitto_topic_matches_sub(source->topic, sink_topic(sink, source->session, topic),
-                                        &own);
+        mosquitto_topic_matches_sub(samples->topic,
+                                    feed_topic_expand(entry, entry->feed.session, topic), &same);
+        if (strpbrk(entry->feed.session, "*?["))
+            mosquitto_topic_matches_sub(samples->topic,
+                                        feed_topic_expand(entry, samples->session, topic), &own);
         if (same || own)
             return error_at(error, map,
                             "this feed would come back as samples on %s; choose another topic",
-                            source->topic);
+                            samples->topic);
     }
     return true;
 }
@@ -145,19 +145,20 @@ static bool read_routes(struct bridge_settings *settings, const msgpack_object *
         if (lists[i] &&
             (lists[i]->type != MSGPACK_OBJECT_ARRAY || value_count(lists[i]) > ROUTE_LIMIT))
             return error_at(error, lists[i], "expected a list of up to %d entries", ROUTE_LIMIT);
-    settings->source_count = value_count(settings->samples);
-    settings->sink_count = value_count(settings->feeds);
-    if (!settings->source_count && !settings->sink_count)
+    settings->sample_topic_count = value_count(settings->samples);
+    settings->feed_topic_count = value_count(settings->feeds);
+    if (!settings->sample_topic_count && !settings->feed_topic_count)
         return error_at(error, map, "there is nothing to bridge; add samples or feeds");
-    settings->sources = calloc(settings->source_count + 1, sizeof *settings->sources);
-    settings->sinks = calloc(settings->sink_count + 1, sizeof *settings->sinks);
-    if (!settings->sources || !settings->sinks)
+    settings->sample_topics =
+        calloc(settings->sample_topic_count + 1, sizeof *settings->sample_topics);
+    settings->feed_topics = calloc(settings->feed_topic_count + 1, sizeof *settings->feed_topics);
+    if (!settings->sample_topics || !settings->feed_topics)
         return error_no_memory(error);
-    for (size_t i = 0; i < settings->source_count; i++)
-        if (!read_source(settings, i, error))
+    for (size_t i = 0; i < settings->sample_topic_count; i++)
+        if (!read_sample_topic(settings, i, error))
             return false;
-    for (size_t i = 0; i < settings->sink_count; i++)
-        if (!read_sink(settings, i, error))
+    for (size_t i = 0; i < settings->feed_topic_count; i++)
+        if (!read_feed_topic(settings, i, error))
             return false;
     return true;
 }
@@ -203,7 +204,7 @@ bool bridge_settings_load(struct bridge_settings *settings, const char *path, st
 
 void bridge_settings_free(struct bridge_settings *settings)
 {
-    free(settings->sources);
-    free(settings->sinks);
+    free(settings->sample_topics);
+    free(settings->feed_topics);
     yaml_free(settings->file);
 }

@@ -11,7 +11,7 @@
 enum { TOPIC_SIZE = 512, ROUTE_LIMIT = 1024 };
 
 // An entry of `samples`.
-struct source_settings {
+struct sample_topic {
     char topic[TOPIC_SIZE], session[WIRE_NAME_SIZE];
     const msgpack_object *settings;
     struct record_settings record;
@@ -19,7 +19,7 @@ struct source_settings {
 };
 
 // An entry of `feeds`.
-struct sink_settings {
+struct feed_topic {
     char topic[TOPIC_SIZE];
     size_t qos;
     struct feed_settings feed;
@@ -37,9 +37,9 @@ struct bridge_settings {
     char host[ADDRESS_TEXT_SIZE], token[TOKEN_SIZE];
     int port;
     bool tls;
-    struct source_settings *sources;
-    struct sink_settings *sinks;
-    size_t source_count, sink_count;
+    struct sample_topic *sample_topics;
+    struct feed_topic *feed_topics;
+    size_t sample_topic_count, feed_topic_count;
     struct yaml *file;
 };
 
@@ -51,11 +51,11 @@ void bridge_settings_free(struct bridge_settings *settings);
 // their room.
 static inline size_t bridge_spool_share(const struct bridge_settings *settings)
 {
-    return settings->spool_bytes / settings->source_count;
+    return settings->spool_bytes / settings->sample_topic_count;
 }
 
 enum { EXPANDED_TOPIC_SIZE = TOPIC_SIZE + WIRE_NAME_SIZE };
 
 // Puts the session's name in place of {session}, as one level with no wildcard. Returns `topic`.
-const char *sink_topic(const struct sink_settings *sink, const char *session,
-                       char topic[EXPANDED_TOPIC_SIZE]);
+const char *feed_topic_expand(const struct feed_topic *entry, const char *session,
+                              char topic[EXPANDED_TOPIC_SIZE]);

@@ -7,7 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "clients/bridge/report.h"
+#include "clients/bridge/log.h"
 #include "clients/mqtt/statement.h"
 #include "proto/base/directory.h"
 #include "proto/base/now.h"
@@ -52,7 +52,7 @@ static const char *describe_failure(sqlite3 *database)
 
 static _Noreturn void give_up(sqlite3 *database, const char *cause)
 {
-    report(NULL, "cannot use the spool %s: %s", sqlite3_db_filename(database, "main"), cause);
+    log_message(NULL, "cannot use the spool %s: %s", sqlite3_db_filename(database, "main"), cause);
     _exit(EXIT_FAILURE);
 }
 

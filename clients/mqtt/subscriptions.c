@@ -52,8 +52,8 @@ void subscriptions_init(struct subscriptions *subscriptions, const struct bridge
 {
     subscriptions->spool = spool;
     subscriptions->client = client;
-    for (size_t i = 0; i < settings->source_count; i++)
-        want(subscriptions, settings->sources[i].topic);
+    for (size_t i = 0; i < settings->sample_topic_count; i++)
+        want(subscriptions, settings->sample_topics[i].topic);
 }
 
 static void drop_unless_wanted(void *context, const char *filter)
@@ -62,7 +62,7 @@ static void drop_unless_wanted(void *context, const char *filter)
     for (size_t i = 0; i < subscriptions->count; i++)
         if (strcmp(subscriptions->wanted[i].filter, filter) == 0)
             return;
-    report(NULL, "unsubscribing from %s", filter);
+    log_message(NULL, "unsubscribing from %s", filter);
     mosquitto_unsubscribe(subscriptions->client, &subscriptions->last_request_id, filter);
 }
 
@@ -89,8 +89,8 @@ bool subscriptions_confirm(struct subscriptions *subscriptions, int request_id, 
 {
     for (size_t i = 0; refused && i < subscriptions->count; i++)
         if (subscriptions->wanted[i].request_id == request_id)
-            report(NULL, "the broker refuses a subscription to %s",
-                   subscriptions->wanted[i].filter);
+            log_message(NULL, "the broker refuses a subscription to %s",
+                        subscriptions->wanted[i].filter);
     if (request_id != subscriptions->last_request_id)
         return false;
     subscriptions->last_request_id = 0;
@@ -104,6 +104,7 @@ void subscriptions_drop_stray(struct subscriptions *subscriptions, const char *t
     bool is_covered = false;
     for (size_t i = 0; !is_covered && i < subscriptions->count; i++)
         mosquitto_topic_matches_sub(subscriptions->wanted[i].filter, topic, &is_covered);
-    if (!is_covered && report(&subscriptions->log, "no entry takes %s; unsubscribing", topic))
+    if (!is_covered &&
+        log_message(&subscriptions->log_throttle, "no entry takes %s; unsubscribing", topic))
         mosquitto_unsubscribe(subscriptions->client, NULL, topic);
 }

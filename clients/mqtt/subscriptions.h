@@ -4,7 +4,7 @@
 
 #include <mosquitto.h>
 
-#include "clients/bridge/report.h"
+#include "clients/bridge/log.h"
 #include "clients/mqtt/settings.h"
 #include "clients/mqtt/spool.h"
 
@@ -18,7 +18,7 @@ struct subscriptions {
     } wanted[ROUTE_LIMIT];
     size_t count;
     int last_request_id; // or 0 once it has been answered
-    struct throttle log;
+    struct throttle log_throttle;
 };
 
 void subscriptions_init(struct subscriptions *subscriptions, const struct bridge_settings *settings,

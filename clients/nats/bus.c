@@ -6,7 +6,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "clients/bridge/report.h"
+#include "clients/bridge/log.h"
 
 enum { HEADER_BYTES = 2048, RECONNECT_WAIT_MS = 200, PROBES = 4096, PROBE_MS = 5000 };
 enum { UNSUBSCRIBE_MS = 250 };
@@ -62,14 +62,14 @@ static void on_connected(natsConnection *connection, void *context)
     (void)context;
     char url[ADDRESS_TEXT_SIZE] = "";
     natsConnection_GetConnectedUrl(connection, url, sizeof url);
-    report(NULL, "connected to %s", url);
+    log_message(NULL, "connected to %s", url);
 }
 
 static void on_disconnected(natsConnection *connection, void *context)
 {
     (void)context;
     if (!natsConnection_IsClosed(connection))
-        report(NULL, "lost the connection to NATS");
+        log_message(NULL, "lost the connection to NATS");
 }
 
 static void on_error(natsConnection *connection, natsSubscription *subscription, natsStatus status,
@@ -77,10 +77,10 @@ static void on_error(natsConnection *connection, natsSubscription *subscription,
 {
     (void)subscription;
     (void)context;
-    static struct throttle log;
+    static struct throttle log_throttle;
     const char *text = NULL;
     natsConnection_GetLastError(connection, &text);
-    report(&log, "NATS says: %s", text && *text ? text : natsStatus_GetText(status));
+    log_message(&log_throttle, "NATS says: %s", text && *text ? text : natsStatus_GetText(status));
 }
 
 static natsStatus set_credentials(natsOptions *options, const struct member_settings *settings)

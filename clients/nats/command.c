@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "clients/bridge/report.h"
-#include "clients/nats/names.h"
+#include "clients/bridge/log.h"
+#include "clients/nats/subject_token.h"
 #include "proto/base/utf8.h"
 #include "proto/value/json.h"
 
@@ -61,7 +61,7 @@ static bool read_word(struct command *command, const char *key, char *word, size
     const struct field field = {key, FIELD_TEXT, .size = size};
     const msgpack_object *value = value_get(command->map, key);
     if (!value || (schema_read_value(&field, value, word, key, &command->refusal) &&
-                   name_check(word, key, &command->refusal)))
+                   subject_token_check(word, key, &command->refusal)))
         return true;
     *word = '\0';
     return false;
@@ -94,17 +94,17 @@ static void copy_entries(struct writer *writer, const msgpack_object *map,
 // `list` takes a pattern as its `session`. Any other request is for the session of the subject.
 static bool ask_daemon(struct command *command, struct session *session)
 {
-    struct host *host = &command->shard->host;
+    struct backend *backend = &command->shard->backend;
     bool is_list = strcmp(command->request, "list") == 0;
-    copy_entries(host_begin(host, is_list ? NULL : command->name), command->map,
+    copy_entries(backend_begin(backend, is_list ? NULL : command->name), command->map,
                  (const char *const[]){"request", "id", is_list ? NULL : "session", NULL});
-    const msgpack_object *reply = host_ask(host, command->request);
+    const msgpack_object *reply = backend_ask(backend, command->request);
     if (!reply) {
-        command->refusal = host->refusal;
+        command->refusal = backend->refusal;
         return false;
     }
     if (session)
-        outlet_take_results(&session->outlet, reply);
+        formatter_take_results(&session->formatter, reply);
     copy_entries(&command->reply, reply, (const char *const[]){"results", NULL});
     return true;
 }
@@ -118,7 +118,7 @@ static bool list_names(struct command *command)
     return true;
 }
 
-static bool place(struct command *command, struct session *session)
+static bool describe_placement(struct command *command, struct session *session)
 {
     const msgpack_object *format = value_get(command->map, "format");
     if (!session)
@@ -130,7 +130,7 @@ static bool place(struct command *command, struct session *session)
     writer_text(reply, "session", session->name);
     writer_text(reply, "member", command->shard->member);
     writer_integer(reply, "shard", (int64_t)command->shard->number);
-    writer_integer(reply, "seq", (int64_t)session->outlet.seq);
+    writer_integer(reply, "seq", (int64_t)session->formatter.seq);
     writer_integer(reply, "bad_records", (int64_t)session->progress.bad_records);
     writer_value(reply, "format", &session->format_tree.data);
     return true;
@@ -145,7 +145,7 @@ static bool run(struct command *command)
                          "a command holds up to %d values, %d deep, with UTF-8 texts as keys",
                          MOST_VALUES, MOST_DEPTH);
     if (!read_word(command, "request", command->request, sizeof command->request) ||
-        !name_check(command->name, "a session's name", &command->refusal) ||
+        !subject_token_check(command->name, "a session's name", &command->refusal) ||
         !command_is_served(request, &command->refusal))
         return false;
     if (!*request)
@@ -156,15 +156,15 @@ static bool run(struct command *command)
         return list_names(command);
     struct session *session = shard_find(shard, command->name);
     if (strcmp(request, "cluster") == 0)
-        return place(command, session);
+        return describe_placement(command, session);
     if (!ask_daemon(command, session))
         return false;
     if (!session && is_among(request, (const char *const[]){"open", "import", NULL})) {
-        shard_add(shard, session_new(&shard->host, command->name));
+        shard_add(shard, session_new(&shard->backend, command->name));
         if ((session = shard_find(shard, command->name)))
-            outlet_announce(&session->outlet, "opened", "the session was opened");
+            formatter_announce(&session->formatter, "opened", "the session was opened");
     } else if (session && strcmp(request, "delete") == 0) {
-        outlet_announce(&session->outlet, "deleted", "the session was deleted");
+        formatter_announce(&session->formatter, "deleted", "the session was deleted");
         shard_remove(shard, session);
     }
     return true;
@@ -173,18 +173,18 @@ static bool run(struct command *command)
 // False if it is too large for a message.
 static bool add_reply(struct command *command, bool as_json)
 {
-    struct host *host = &command->shard->host;
+    struct backend *backend = &command->shard->backend;
     msgpack_unpacked tree = {0};
     const msgpack_object *reply = as_json ? writer_decode(&command->reply, &tree) : NULL;
     char *json = reply ? json_from_value(reply, JSON_ONE_LINE) : NULL;
-    host_require_memory(host, !command->reply.failed && as_json == (json != NULL));
+    backend_require_memory(backend, !command->reply.failed && as_json == (json != NULL));
     size_t size = json ? strlen(json) : command->reply.buffer.size;
     bool fits = size <= command->shard->reply_bytes ||
                 error_set(&command->refusal, ERROR_LIMIT,
                           "the reply has %zu bytes; raise nats-server's max_payload", size);
     if (fits)
-        host_add(host, &host->results, "replies", command->id,
-                 json ? json : command->reply.buffer.data, size);
+        backend_add(backend, &backend->results, "replies", command->id,
+                    json ? json : command->reply.buffer.data, size);
     free(json);
     msgpack_unpacked_destroy(&tree);
     return fits;
@@ -210,7 +210,7 @@ void command_apply(struct shard *shard, const struct input *input)
 {
     struct command command = {shard, input->session};
     msgpack_zone *zone = msgpack_zone_new(MSGPACK_ZONE_CHUNK_SIZE);
-    host_require_memory(&shard->host, zone);
+    backend_require_memory(&shard->backend, zone);
     if (!zone)
         return;
     // Every MessagePack map starts with a byte beyond ASCII.
@@ -223,9 +223,9 @@ void command_apply(struct shard *shard, const struct input *input)
     else if (command.map && read_word(&command, "id", command.id, sizeof command.id) &&
              !(*command.id && is_repeat(shard, command.id)))
         answer(&command, is_json);
-    host_require_memory(&shard->host, command.refusal.code != ERROR_MEMORY);
-    if (command.refusal.code && !*command.id && !shard->host.error.code)
-        report(&shard->refusal_log, "refused a command: %s", command.refusal.text);
+    backend_require_memory(&shard->backend, command.refusal.code != ERROR_MEMORY);
+    if (command.refusal.code && !*command.id && !shard->backend.error.code)
+        log_message(&shard->refusal_throttle, "refused a command: %s", command.refusal.text);
     writer_free(&command.reply);
     msgpack_zone_free(zone);
 }

@@ -14,7 +14,7 @@
 
 enum { CLIENT_LIMIT = 256, METHOD_SIZE = 32, PROBE_MS = 1000, PAUSE_MS = 100 };
 
-struct visitor {
+struct client {
     struct gateway *gateway; // NULL while the place is free
     int descriptor;
     pthread_t thread;
@@ -26,7 +26,7 @@ struct gateway {
     struct roster *roster;
     int listener;
     pthread_t thread;
-    struct visitor visitors[CLIENT_LIMIT];
+    struct client clients[CLIENT_LIMIT];
 };
 
 static bool send_all(int descriptor, const struct writer *message)
@@ -49,7 +49,7 @@ static void refuse(int descriptor, const struct error *error)
     writer_free(&message);
 }
 
-static bool answer(const struct visitor *visitor, const struct wire_message *message,
+static bool answer(const struct client *client, const struct wire_message *message,
                    struct error *error)
 {
     const msgpack_object *call = &message->value, *id = value_at(call, 1),
@@ -66,14 +66,14 @@ static bool answer(const struct visitor *visitor, const struct wire_message *mes
     struct writer result = {0}, reply = {0};
     struct error refusal;
     writer_map(&result, NULL);
-    bool answered = request_answer(visitor->gateway->bus, visitor->gateway->roster, method,
+    bool answered = request_answer(client->gateway->bus, client->gateway->roster, method,
                                    parameters, &result, &refusal);
     writer_end(&result);
     answered = answered && (!result.failed || error_no_memory(&refusal));
     wire_begin_reply(&reply, (uint32_t)id->via.u64, answered ? NULL : &refusal);
     if (answered)
         writer_encoded(&reply, NULL, result.buffer.data, result.buffer.size);
-    bool sent = send_all(visitor->descriptor, &reply);
+    bool sent = send_all(client->descriptor, &reply);
     writer_free(&result);
     writer_free(&reply);
     return sent;
@@ -91,44 +91,43 @@ static bool receive(int descriptor, struct wire_input *input)
 static void *serve(void *context)
 {
     static const struct wire_limits limits = {REQUEST_BYTES, 1 << 20};
-    struct visitor *visitor = context;
+    struct client *client = context;
     struct wire_input input = {0};
     struct wire_message message;
     struct error error = {0};
     for (bool is_open = true; is_open;) {
         enum wire_status status = wire_input_next(&input, &limits, &message, &error);
         is_open = status == WIRE_WHOLE
-                      ? answer(visitor, &message, &error)
-                      : status == WIRE_PARTIAL && receive(visitor->descriptor, &input);
+                      ? answer(client, &message, &error)
+                      : status == WIRE_PARTIAL && receive(client->descriptor, &input);
     }
     if (error.code)
-        refuse(visitor->descriptor, &error);
-    shutdown(visitor->descriptor, SHUT_RDWR);
+        refuse(client->descriptor, &error);
+    shutdown(client->descriptor, SHUT_RDWR);
     wire_input_free(&input);
     nats_ReleaseThreadMemory();
-    visitor->has_left = true;
+    client->has_left = true;
     return NULL;
 }
 
-static void see_off(struct visitor *visitor)
+static void close_client(struct client *client)
 {
-    shutdown(visitor->descriptor, SHUT_RDWR);
-    pthread_join(visitor->thread, NULL);
-    close(visitor->descriptor);
-    *visitor = (struct visitor){0};
+    shutdown(client->descriptor, SHUT_RDWR);
+    pthread_join(client->thread, NULL);
+    close(client->descriptor);
+    *client = (struct client){0};
 }
 
 static void admit(struct gateway *gateway, int descriptor)
 {
-    struct visitor *place = NULL;
-    for (struct visitor *each = gateway->visitors; each < gateway->visitors + CLIENT_LIMIT;
-         each++) {
+    struct client *place = NULL;
+    for (struct client *each = gateway->clients; each < gateway->clients + CLIENT_LIMIT; each++) {
         if (each->has_left)
-            see_off(each);
+            close_client(each);
         place = each->gateway ? place : each;
     }
     if (place) {
-        *place = (struct visitor){gateway, descriptor};
+        *place = (struct client){gateway, descriptor};
         if (!pthread_create(&place->thread, NULL, serve, place))
             return;
         place->gateway = NULL;
@@ -138,7 +137,7 @@ static void admit(struct gateway *gateway, int descriptor)
 }
 
 // It ends when the listener is shut down.
-static void *welcome(void *context)
+static void *accept_clients(void *context)
 {
     struct gateway *gateway = context;
     for (;;) {
@@ -170,7 +169,7 @@ static bool listen_on(struct gateway *gateway, const char *path, struct error *e
     if (gateway->listener < 0 ||
         bind(gateway->listener, (struct sockaddr *)&address.socket, address.size) ||
         chmod(path, 0660) || listen(gateway->listener, SOMAXCONN) ||
-        (errno = pthread_create(&gateway->thread, NULL, welcome, gateway)))
+        (errno = pthread_create(&gateway->thread, NULL, accept_clients, gateway)))
         return error_set(error, ERROR_IO, "cannot listen on %s: %s", path, strerror(errno));
     return true;
 }
@@ -198,7 +197,7 @@ void gateway_stop(struct gateway *gateway)
     pthread_join(gateway->thread, NULL);
     close(gateway->listener);
     for (size_t i = 0; i < CLIENT_LIMIT; i++)
-        if (gateway->visitors[i].gateway)
-            see_off(&gateway->visitors[i]);
+        if (gateway->clients[i].gateway)
+            close_client(&gateway->clients[i]);
     free(gateway);
 }

@@ -1,8 +1,8 @@
 // narxd-nats: one member of a cluster that serves sessions from NATS JetStream.
 #include <stdlib.h>
 
+#include "clients/bridge/log.h"
 #include "clients/bridge/program.h"
-#include "clients/bridge/report.h"
 #include "clients/nats/gateway.h"
 #include "clients/nats/membership.h"
 
@@ -10,12 +10,12 @@ enum { RETRY_MS = 500, CLOSE_MS = 2000 };
 
 static bool reach_nats(struct bus *bus, const struct member_settings *settings, struct error *error)
 {
-    struct throttle log = {0};
+    struct throttle log_throttle = {0};
     while (!bus_open(bus, settings, error)) {
         bus_close(bus);
         if (error->code == ERROR_INVALID)
             return false;
-        report(&log, "waiting: %s", error->text);
+        log_message(&log_throttle, "waiting: %s", error->text);
         nats_Sleep(RETRY_MS);
         if (program_is_stopping) {
             error->code = ERROR_NONE;
@@ -31,8 +31,8 @@ static void take_part(struct bus *bus, const char *arithmetic, struct error *err
     struct gateway *gateway = gateway_start(bus, &roster, error);
     if (!gateway)
         return;
-    report(NULL, "ready; %s has %zu shards, and narxctl can connect to %s", bus->settings->cluster,
-           bus->shard_count, bus->settings->socket);
+    log_message(NULL, "ready; %s has %zu shards, and narxctl can connect to %s",
+                bus->settings->cluster, bus->shard_count, bus->settings->socket);
     membership_run(bus, &roster, arithmetic, error);
     program_is_stopping = true;
     gateway_stop(gateway);
@@ -44,7 +44,7 @@ static int run(void *settings)
     struct error error = {0};
     struct bus bus;
     char arithmetic[ARITHMETIC_SIZE];
-    if (host_find_arithmetic(arithmetic, &error) && reach_nats(&bus, settings, &error)) {
+    if (backend_find_arithmetic(arithmetic, &error) && reach_nats(&bus, settings, &error)) {
         take_part(&bus, arithmetic, &error);
         bus_close(&bus);
     }

@@ -1,4 +1,4 @@
-// Being a member: sending heartbeats, hearing the others', and starting and stopping holders.
+// Being a member: sending heartbeats, hearing the others', and starting and stopping workers.
 #pragma once
 
 #include "clients/nats/roster.h"

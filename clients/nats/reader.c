@@ -23,7 +23,7 @@ static void drop_consumer(struct reader *reader)
 
 static bool is_on_the_right_server(const struct reader *reader)
 {
-    return *reader->shunned.text ? strcmp(reader->server.text, reader->shunned.text) != 0
+    return *reader->avoided.text ? strcmp(reader->server.text, reader->avoided.text) != 0
                                  : strcmp(reader->server.text, reader->stream->leader.text) == 0;
 }
 
@@ -64,7 +64,7 @@ static natsStatus try_consumer(struct reader *reader, int timeout_ms)
 static bool pull(struct reader *reader, struct error *error)
 {
     for (unsigned attempt = 1; !reader->inbox; attempt++) {
-        if (!stream_survey(reader->stream, error))
+        if (!stream_refresh(reader->stream, error))
             return false;
         bool is_long = attempt % SHORT_ATTEMPTS == 0;
         natsStatus status = try_consumer(reader, is_long ? BUS_TIMEOUT_MS : CREATE_MS);
@@ -91,14 +91,14 @@ static enum reader_outcome skip_to(struct reader *reader, uint64_t seq)
     return READER_LOSS;
 }
 
-// The consumer's replica skipped `next`. Only the leader's word makes that a loss.
+// The consumer's replica skipped `next`. That is a loss only if the leader lacks it too.
 static enum reader_outcome confirm_loss(struct reader *reader, uint64_t found, struct error *error)
 {
     struct stream *stream = reader->stream;
     natsMsg *message = NULL;
     jsErrCode code = 0;
     drop_consumer(reader);
-    if (!stream_survey(stream, error))
+    if (!stream_refresh(stream, error))
         return READER_FAILED;
     if (stream->first > reader->next)
         return skip_to(reader, stream->first);
@@ -114,7 +114,7 @@ static enum reader_outcome check_silence(struct reader *reader, struct error *er
     struct stream *stream = reader->stream;
     if (now_steady_ms() < reader->check_ms)
         return READER_NOTHING;
-    if (!stream_survey(stream, error))
+    if (!stream_refresh(stream, error))
         return READER_FAILED;
     reader->check_ms = now_steady_ms() + CHECK_MS;
     reader->checks_behind = stream->last >= reader->next ? reader->checks_behind + 1 : 0;
@@ -146,22 +146,22 @@ static void describe(const struct reader *reader, struct input *input)
 
 static enum reader_outcome take(struct reader *reader, struct input *input, struct error *error)
 {
-    jsMsgMetaData *facts = NULL;
+    jsMsgMetaData *metadata = NULL;
     // Anything but a delivery ends the request.
-    if (!natsMsg_GetReply(reader->message) || natsMsg_GetMetaData(&facts, reader->message)) {
+    if (!natsMsg_GetReply(reader->message) || natsMsg_GetMetaData(&metadata, reader->message)) {
         reader->awaited = 0;
         return READER_NOTHING;
     }
-    jsSequencePair number = facts->Sequence;
-    uint64_t stored_ns = (uint64_t)facts->Timestamp, now_ms = now_steady_ms();
-    jsMsgMetaData_Destroy(facts);
+    jsSequencePair number = metadata->Sequence;
+    uint64_t stored_ns = (uint64_t)metadata->Timestamp, now_ms = now_steady_ms();
+    jsMsgMetaData_Destroy(metadata);
     reader->awaited--;
     bool may_have_a_new_leader = now_ms - reader->delivered_ms >= SUSPECT_GAP_MS ||
                                  stored_ns / 1000000 >= reader->stored_ms + SUSPECT_GAP_MS;
     reader->delivered_ms = now_ms;
     reader->stored_ms = stored_ns / 1000000;
     reader->deadline_ms = now_ms + PULL_MS + GRACE_MS;
-    if (may_have_a_new_leader && !stream_survey(reader->stream, error))
+    if (may_have_a_new_leader && !stream_refresh(reader->stream, error))
         return READER_FAILED;
     if (number.Consumer != ++reader->delivered || !is_on_the_right_server(reader)) {
         drop_consumer(reader);

@@ -1,7 +1,7 @@
 // Reading a shard's input in order, from any position.
 //
-// The position is the caller's, so the server's consumer is a throwaway: at any doubt, a new one
-// starts at the next message.
+// The position is the caller's, so the server's consumer is disposable: after anything unexpected,
+// a new one starts at the next message.
 //
 // With nats-server 2.9, a leader that is deposed keeps the messages that it had not got committed,
 // in place of its successor's first ones. So this reads from the present leader's replica alone,
@@ -17,7 +17,7 @@ struct reader {
     uint64_t next;   // in the stream
     uint64_t digest; // of the messages read, since the caller cleared it
     // If set, it reads from any replica but this one.
-    struct server_name shunned;
+    struct server_name avoided;
     struct server_name server; // that the consumer is on
     uint64_t polled_ms, delivered_ms, stored_ms;
     natsSubscription *inbox;

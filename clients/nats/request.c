@@ -7,14 +7,14 @@
 
 #include "clients/bridge/program.h"
 #include "clients/nats/command.h"
-#include "clients/nats/names.h"
 #include "clients/nats/stream.h"
+#include "clients/nats/subject_token.h"
 #include "proto/base/now.h"
 
 enum {
-    PATIENCE_MS = 30000,
-    SURVEY_MS = 3000,
-    LOOK_MS = 500,
+    TIMEOUT_MS = 30000,
+    DESCRIBE_MS = 3000,
+    POLL_MS = 500,
     PAUSE_MS = 100,
     REPLY_VALUES = 1 << 24
 };
@@ -60,7 +60,7 @@ static natsMsg *await_reply(struct request *request, natsSubscription *live, siz
 {
     const struct bus *bus = request->bus;
     for (natsMsg *reply = NULL; has_time(request);)
-        if (!natsSubscription_NextMsg(&reply, live, LOOK_MS) ||
+        if (!natsSubscription_NextMsg(&reply, live, POLL_MS) ||
             !js_GetLastMsg(&reply, bus->js, stream_name(bus, shard, STREAM_OUT).text,
                            bus_subject(bus, "log.%zu.replies.%s", shard, id).text, NULL, NULL))
             return reply;
@@ -153,7 +153,7 @@ static bool ask_session(struct request *request)
         return error_set(request->error, ERROR_INVALID, "in a cluster, %s needs a session",
                          request->method);
     if (!schema_read_value(&field, given, name, "session", request->error) ||
-        !name_check(name, "a session's name", request->error))
+        !subject_token_check(name, "a session's name", request->error))
         return false;
     const msgpack_object *result = send_command(
         request, bus_subject(request->bus, "in.commands.%s", name).text, request->method);
@@ -195,19 +195,19 @@ static bool list_sessions(struct request *request)
     return listed;
 }
 
-// Gives the holder's name, or "".
+// Gives the owner's name, or "".
 static bool is_served(struct roster *roster, size_t shard, char member[LABEL_SIZE])
 {
     pthread_mutex_lock(&roster->lock);
-    const struct member *holder = roster_holder(roster, shard);
-    bool served = holder && holder->holdings[shard].is_settled;
-    snprintf(member, LABEL_SIZE, "%s", holder ? holder->name : "");
+    const struct member *owner = roster_owner(roster, shard);
+    bool served = owner && owner->holdings[shard].is_settled;
+    snprintf(member, LABEL_SIZE, "%s", owner ? owner->name : "");
     pthread_mutex_unlock(&roster->lock);
     return served;
 }
 
 // It must answer in the midst of trouble, so a shard that is slow to reply has no `sessions`.
-static bool survey(struct request *request)
+static bool describe_cluster(struct request *request)
 {
     struct writer *reply = request->reply;
     struct roster *roster = request->roster;
@@ -219,11 +219,11 @@ static bool survey(struct request *request)
         member_write(&roster->members[i], NULL, reply);
     pthread_mutex_unlock(&roster->lock);
     writer_end(reply);
-    uint64_t spare_ms = SURVEY_MS;
+    uint64_t spare_ms = DESCRIBE_MS;
     writer_list(reply, "shards");
     for (size_t i = 0; i < roster->shard_count; i++) {
         char member[LABEL_SIZE];
-        request->deadline_ms = now_steady_ms() + MAX(spare_ms, LOOK_MS);
+        request->deadline_ms = now_steady_ms() + MAX(spare_ms, POLL_MS);
         const msgpack_object *names = is_served(roster, i, member) && bus_is_connected(request->bus)
                                           ? ask_shard(request, i, "sessions")
                                           : NULL;
@@ -240,7 +240,7 @@ static bool survey(struct request *request)
     return true;
 }
 
-static bool tell_health(struct request *request)
+static bool describe_health(struct request *request)
 {
     const char *reason = bus_is_connected(request->bus) ? NULL : "this member cannot reach NATS";
     char member[LABEL_SIZE];
@@ -273,13 +273,13 @@ bool request_answer(struct bus *bus, struct roster *roster, const char *method,
                               reply,
                               error,
                               msgpack_zone_new(MSGPACK_ZONE_CHUNK_SIZE),
-                              now_steady_ms() + PATIENCE_MS};
+                              now_steady_ms() + TIMEOUT_MS};
     if (!request.zone)
         return error_no_memory(error);
-    bool is_survey = strcmp(method, "cluster") == 0 && !value_get(parameters, "session");
-    bool answered = is_survey                       ? survey(&request)
+    bool is_about_cluster = strcmp(method, "cluster") == 0 && !value_get(parameters, "session");
+    bool answered = is_about_cluster                ? describe_cluster(&request)
                     : strcmp(method, "hello") == 0  ? greet(&request)
-                    : strcmp(method, "health") == 0 ? tell_health(&request)
+                    : strcmp(method, "health") == 0 ? describe_health(&request)
                     : strcmp(method, "list") == 0   ? list_sessions(&request)
                                                     : ask_session(&request);
     msgpack_zone_free(request.zone);

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "clients/bridge/report.h"
+#include "clients/bridge/log.h"
 #include "proto/rpc/wire.h"
 
 enum { HEARTBEAT_VALUES = 16 * SHARD_LIMIT };
@@ -91,7 +91,7 @@ const struct member *roster_find(const struct roster *roster, const char *id)
 
 static void forget(struct roster *roster, struct member *member, const char *why)
 {
-    report(NULL, "%s %s", member->name, why);
+    log_message(NULL, "%s %s", member->name, why);
     *member = roster->members[--roster->count];
 }
 
@@ -109,7 +109,7 @@ static struct member *enrol(struct roster *roster, const struct member *heard)
             return NULL;
         roster->members = members;
         member = &members[roster->count++];
-        report(NULL, "%s is a member (%s)", heard->name, heard->arithmetic);
+        log_message(NULL, "%s is a member (%s)", heard->name, heard->arithmetic);
     }
     *member = *heard;
     for (size_t i = 0; i < roster->shard_count; i++)
@@ -118,7 +118,7 @@ static struct member *enrol(struct roster *roster, const struct member *heard)
     return member;
 }
 
-const struct member *roster_hear(struct roster *roster, const char *bytes, size_t size)
+const struct member *roster_take_heartbeat(struct roster *roster, const char *bytes, size_t size)
 {
     msgpack_zone *zone = msgpack_zone_new(MSGPACK_ZONE_CHUNK_SIZE);
     const msgpack_object *map =
@@ -143,13 +143,13 @@ void roster_age(struct roster *roster)
     pthread_mutex_unlock(&roster->lock);
 }
 
-const struct member *roster_holder(const struct roster *roster, size_t shard)
+const struct member *roster_owner(const struct roster *roster, size_t shard)
 {
-    const struct member *holder = NULL;
+    const struct member *owner = NULL;
     for (size_t i = 0; i < roster->count; i++) {
         const struct holding *holding = &roster->members[i].holdings[shard];
-        if (holding->is_held && (!holder || holding->lease > holder->holdings[shard].lease))
-            holder = &roster->members[i];
+        if (holding->is_held && (!owner || holding->lease > owner->holdings[shard].lease))
+            owner = &roster->members[i];
     }
-    return holder;
+    return owner;
 }

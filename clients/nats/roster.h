@@ -6,8 +6,8 @@
 
 #include <pthread.h>
 
+#include "clients/nats/backend.h"
 #include "clients/nats/bus.h"
-#include "clients/nats/host.h"
 
 // A member is dead once this one has heard so many of its own heartbeats and none of the other's.
 // So a member that was paused or cut off does not take the others for dead.
@@ -33,7 +33,7 @@ struct roster {
     size_t shard_count;
     struct member *members;
     size_t count;
-    struct holding last_heard[SHARD_LIMIT]; // with a lease, which a shard brings to its next holder
+    struct holding last_heard[SHARD_LIMIT]; // with a lease, which a shard brings to its next owner
 };
 
 void roster_close(struct roster *roster);
@@ -43,10 +43,10 @@ void member_write(const struct member *member, const char *key, struct writer *w
 double member_load(const struct member *member);
 
 // Takes a heartbeat. Returns its member, valid until the next change, or NULL.
-const struct member *roster_hear(struct roster *roster, const char *bytes, size_t size);
+const struct member *roster_take_heartbeat(struct roster *roster, const char *bytes, size_t size);
 // Counts a beat as missed by all, and forgets the dead.
 void roster_age(struct roster *roster);
 
 const struct member *roster_find(const struct roster *roster, const char *id);
 // The member with the latest lease on the shard, or NULL.
-const struct member *roster_holder(const struct roster *roster, size_t shard);
+const struct member *roster_owner(const struct roster *roster, size_t shard);

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "clients/bridge/report.h"
+#include "clients/bridge/log.h"
 #include "proto/base/utf8.h"
 
 enum { PUSH_RESULT_BYTES = 1 << 20, OPENING_BYTES = 64 << 10, DECODER_WAIT_MS = 100 };
@@ -51,11 +51,11 @@ void session_drain(struct session *session)
 {
     if (!session->rows.size)
         return;
-    struct writer *push = host_begin(session->host, session->name);
+    struct writer *push = backend_begin(session->backend, session->name);
     writer_bin(push, "samples", session->rows.data, session->rows.size);
     writer_flag(push, "results", true);
     session->rows.size = 0;
-    outlet_take_results(&session->outlet, host_call(session->host, "push"));
+    formatter_take_results(&session->formatter, backend_call(session->backend, "push"));
 }
 
 static uint64_t flush_ms(const struct session_progress *progress)
@@ -71,13 +71,13 @@ static uint64_t silence_ms(const struct session_progress *progress)
 static void note_arrival(struct session *session)
 {
     struct session_progress *progress = &session->progress;
-    uint64_t gap_ms = session->host->clock_ms - progress->arrival_ms;
+    uint64_t gap_ms = session->backend->clock_ms - progress->arrival_ms;
     if (progress->is_silent)
-        outlet_announce(&session->outlet, "resumed", "samples are arriving again after %.1f s",
-                        (double)gap_ms / 1000);
+        formatter_announce(&session->formatter, "resumed",
+                           "samples are arriving again after %.1f s", (double)gap_ms / 1000);
     if (progress->has_arrived && gap_ms)
         progress->gap_ms = MAX(MIN(gap_ms, 2 * silence_ms(progress)), progress->gap_ms * 9 / 10);
-    progress->arrival_ms = session->host->clock_ms;
+    progress->arrival_ms = session->backend->clock_ms;
     progress->has_arrived = progress->has_layout = true;
     progress->is_silent = false;
     progress->may_hold = session->is_stamped;
@@ -89,10 +89,10 @@ static void take_samples(void *context, const double *rows, size_t count)
     if (session->is_muted)
         return;
     note_arrival(session);
-    host_require_memory(session->host,
-                        !msgpack_sbuffer_write(&session->rows, (const char *)rows,
-                                               count * session->width * sizeof *rows));
-    if (session->rows.size / session->width * session->outlet.width >= PUSH_RESULT_BYTES)
+    backend_require_memory(session->backend,
+                           !msgpack_sbuffer_write(&session->rows, (const char *)rows,
+                                                  count * session->width * sizeof *rows));
+    if (session->rows.size / session->width * session->formatter.width >= PUSH_RESULT_BYTES)
         session_drain(session);
 }
 
@@ -102,16 +102,16 @@ static void take_gap(void *context, uint64_t lost)
     if (session->is_muted)
         return;
     session_drain(session);
-    writer_integer(host_begin(session->host, session->name), "lost", (int64_t)lost);
-    outlet_take_results(&session->outlet, host_call(session->host, "gap"));
+    writer_integer(backend_begin(session->backend, session->name), "lost", (int64_t)lost);
+    formatter_take_results(&session->formatter, backend_call(session->backend, "gap"));
 }
 
 static void note_bad_record(void *context, const char *why)
 {
     struct session *session = context;
     if (!session->is_muted)
-        report(&session->log, "%s: bad record %zu: %s", session->name,
-               ++session->progress.bad_records, why);
+        log_message(&session->log_throttle, "%s: bad record %zu: %s", session->name,
+                    ++session->progress.bad_records, why);
 }
 
 bool session_set_format(struct session *session, const msgpack_object *format,
@@ -124,10 +124,10 @@ bool session_set_format(struct session *session, const msgpack_object *format,
     schema_defaults(format_fields, &settings);
     writer_value(&bytes, NULL, format);
     const msgpack_object *map = writer_decode(&bytes, &tree);
-    host_require_memory(session->host, map);
-    host_begin(session->host, session->name);
-    const msgpack_object *layout = host_call(session->host, "open");
-    *refusal = session->host->error;
+    backend_require_memory(session->backend, map);
+    backend_begin(session->backend, session->name);
+    const msgpack_object *layout = backend_call(session->backend, "open");
+    *refusal = session->backend->error;
     struct decoder *decoder = layout && schema_read(format_fields, map, &settings, "", refusal) &&
                                       record_settings_check(&settings.record, map, refusal)
                                   ? decoder_new(&settings.record, layout, &handler, refusal)
@@ -139,7 +139,7 @@ bool session_set_format(struct session *session, const msgpack_object *format,
     }
     session->is_stamped = value_is_true(value_get(layout, "stamped"));
     session->width = value_count(value_get(layout, "fields"));
-    outlet_open(&session->outlet, settings.results, layout);
+    formatter_open(&session->formatter, settings.results, layout);
     if (session->decoder) {
         session_interrupt(session); // lets through what waits in the old one
         session_drain(session);
@@ -156,34 +156,35 @@ bool session_set_format(struct session *session, const msgpack_object *format,
     return true;
 }
 
-static struct session *create(struct host *host, const char *name, const msgpack_object *format)
+static struct session *create(struct backend *backend, const char *name,
+                              const msgpack_object *format)
 {
     struct session *session = calloc(1, sizeof *session);
-    host_require_memory(host, session);
+    backend_require_memory(backend, session);
     if (!session)
         return NULL;
     snprintf(session->name, sizeof session->name, "%s", name);
-    session->host = host;
-    session->outlet = (struct outlet){host, session->name};
+    session->backend = backend;
+    session->formatter = (struct formatter){backend, session->name};
     struct error refusal;
     if (session_set_format(session, format, &refusal))
         return session;
-    error_record(&host->error, ERROR_IO, NULL, "%s: %s", name, refusal.text);
+    error_record(&backend->error, ERROR_IO, NULL, "%s: %s", name, refusal.text);
     session_free(session);
     return NULL;
 }
 
-struct session *session_new(struct host *host, const char *name)
+struct session *session_new(struct backend *backend, const char *name)
 {
     msgpack_object_kv json = {{MSGPACK_OBJECT_STR, .via.str = {strlen("format"), "format"}},
                               {MSGPACK_OBJECT_STR, .via.str = {strlen("json"), "json"}}};
-    return create(host, name, &(msgpack_object){MSGPACK_OBJECT_MAP, .via.map = {1, &json}});
+    return create(backend, name, &(msgpack_object){MSGPACK_OBJECT_MAP, .via.map = {1, &json}});
 }
 
 void session_free(struct session *session)
 {
     decoder_free(session->decoder);
-    outlet_close(&session->outlet);
+    formatter_close(&session->formatter);
     msgpack_unpacked_destroy(&session->format_tree);
     writer_free(&session->format);
     msgpack_sbuffer_destroy(&session->rows);
@@ -193,7 +194,7 @@ void session_free(struct session *session)
 
 static void run_decoder(struct session *session)
 {
-    uint64_t now_ms = session->host->clock_ms;
+    uint64_t now_ms = session->backend->clock_ms;
     session->progress.decoder_due_ms =
         decoder_flush(session->decoder, now_ms) ? now_ms + DECODER_WAIT_MS : 0;
 }
@@ -234,9 +235,9 @@ static void keep_opening(struct session *session, const struct input *input)
         opening->size = 0;
     size_t size = input->size - !input->data[input->size - 1];
     bool ends_line = size && input->data[size - 1] == '\n';
-    host_require_memory(session->host,
-                        !msgpack_sbuffer_write(opening, input->data, MIN(size, OPENING_BYTES)) &&
-                            !msgpack_sbuffer_write(opening, "\n", !ends_line));
+    backend_require_memory(session->backend,
+                           !msgpack_sbuffer_write(opening, input->data, MIN(size, OPENING_BYTES)) &&
+                               !msgpack_sbuffer_write(opening, "\n", !ends_line));
 }
 
 void session_take(struct session *session, const struct input *input)
@@ -265,23 +266,23 @@ void session_tick(struct session *session)
     struct session_progress *progress = &session->progress;
     run_decoder(session);
     session_drain(session);
-    uint64_t quiet_ms = session->host->clock_ms - progress->arrival_ms;
+    uint64_t quiet_ms = session->backend->clock_ms - progress->arrival_ms;
     if (progress->may_hold && quiet_ms >= flush_ms(progress)) {
         progress->may_hold = false;
-        host_begin(session->host, session->name);
-        outlet_take_results(&session->outlet, host_call(session->host, "flush"));
+        backend_begin(session->backend, session->name);
+        formatter_take_results(&session->formatter, backend_call(session->backend, "flush"));
     }
     if (progress->has_arrived && !progress->is_silent && quiet_ms >= silence_ms(progress)) {
         progress->is_silent = true;
-        outlet_announce(&session->outlet, "silent", "no sample has arrived for %.1f s",
-                        (double)quiet_ms / 1000);
+        formatter_announce(&session->formatter, "silent", "no sample has arrived for %.1f s",
+                           (double)quiet_ms / 1000);
     }
 }
 
 void session_save(struct session *session, struct writer *writer)
 {
-    host_begin(session->host, session->name);
-    const msgpack_object *data = value_get(host_call(session->host, "export"), "data");
+    backend_begin(session->backend, session->name);
+    const msgpack_object *data = value_get(backend_call(session->backend, "export"), "data");
     if (!data)
         return;
     writer_map(writer, NULL);
@@ -298,14 +299,14 @@ void session_save(struct session *session, struct writer *writer)
     writer_end(writer);
 }
 
-// Line by line, with every rest of the decoder's cut short.
+// Line by line, and without the decoder's waits for more.
 static void relearn_layout(struct session *session, const msgpack_object *opening)
 {
     if (!value_is_type(opening, MSGPACK_OBJECT_BIN) || !opening->via.bin.size)
         return;
     const char *at = opening->via.bin.ptr, *end = at + opening->via.bin.size;
-    host_require_memory(session->host,
-                        !msgpack_sbuffer_write(&session->opening, at, (size_t)(end - at)));
+    backend_require_memory(session->backend,
+                           !msgpack_sbuffer_write(&session->opening, at, (size_t)(end - at)));
     session->is_muted = true;
     for (const char *last; (last = memchr(at, '\n', (size_t)(end - at))); at = last + 1) {
         decoder_message(session->decoder, at, (size_t)(last + 1 - at));
@@ -314,18 +315,19 @@ static void relearn_layout(struct session *session, const msgpack_object *openin
     session->is_muted = false;
 }
 
-struct session *session_load(struct host *host, const msgpack_object *saved)
+struct session *session_load(struct backend *backend, const msgpack_object *saved)
 {
     const msgpack_object *name = value_get(saved, "session"), *data = value_get(saved, "data");
     const msgpack_object *format = value_get(saved, "format");
     char text[WIRE_NAME_SIZE];
     if (!value_is_type(name, MSGPACK_OBJECT_STR) || !data || !format) {
-        error_record(&host->error, ERROR_STORAGE, NULL, "its snapshot is damaged");
+        error_record(&backend->error, ERROR_STORAGE, NULL, "its snapshot is damaged");
         return NULL;
     }
     snprintf(text, sizeof text, "%.*s", VALUE_TEXT(name));
-    writer_value(host_begin(host, text), "data", data);
-    struct session *session = host_call(host, "import") ? create(host, text, format) : NULL;
+    writer_value(backend_begin(backend, text), "data", data);
+    struct session *session =
+        backend_call(backend, "import") ? create(backend, text, format) : NULL;
     if (!session)
         return NULL;
     relearn_layout(session, value_get(saved, "opening"));
@@ -333,6 +335,7 @@ struct session *session_load(struct host *host, const msgpack_object *saved)
     struct error damage;
     if (!schema_read(progress_fields, value_get(saved, "progress"), &session->progress, "",
                      &damage))
-        error_record(&host->error, ERROR_STORAGE, NULL, "its snapshot is damaged: %s", damage.text);
+        error_record(&backend->error, ERROR_STORAGE, NULL, "its snapshot is damaged: %s",
+                     damage.text);
     return session;
 }

@@ -7,7 +7,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-#include "clients/nats/names.h"
+#include "clients/nats/subject_token.h"
 #include "proto/value/yaml.h"
 
 #define AT(member) FIELD_AT(struct member_settings, member)
@@ -84,7 +84,7 @@ static bool read_map(struct member_settings *settings, const msgpack_object *map
     if (!schema_read(fields, map, settings, "", error) || !read_servers(settings, error) ||
         !read_secrets(settings, map, error))
         return false;
-    bool is_named = name_check(settings->cluster, "cluster", error);
+    bool is_named = subject_token_check(settings->cluster, "cluster", error);
     if (is_named && address_from_path(settings->socket, &(struct address){0}, error))
         return true;
     error->where = value_get(map, is_named ? "socket" : "cluster");

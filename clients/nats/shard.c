@@ -5,16 +5,12 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "clients/bridge/report.h"
-#include "clients/nats/command.h"
-#include "clients/nats/names.h"
-
 void shard_close(struct shard *shard)
 {
     for (size_t i = 0; i < shard->count; i++)
         session_free(shard->sessions[i]);
     free(shard->sessions);
-    host_close(&shard->host);
+    backend_close(&shard->backend);
 }
 
 // Of the first session whose name is not before this one.
@@ -44,7 +40,7 @@ void shard_add(struct shard *shard, struct session *session)
     if (!session)
         return;
     struct session **sessions = reallocarray(shard->sessions, shard->count + 1, sizeof *sessions);
-    host_require_memory(&shard->host, sessions);
+    backend_require_memory(&shard->backend, sessions);
     if (!sessions) {
         session_free(session);
         return;
@@ -68,54 +64,13 @@ void shard_end_turn(struct shard *shard)
         session_drain(shard->turn);
         shard->turn->is_in_turn = false;
     }
-    for (const msgpack_object *event; (event = host_next_event(&shard->host));) {
+    for (const msgpack_object *event; (event = backend_next_event(&shard->backend));) {
         char name[WIRE_NAME_SIZE];
         snprintf(name, sizeof name, "%.*s", VALUE_TEXT(value_get(event, "session")));
         struct session *session = shard_find(shard, name);
         if (session)
-            outlet_take_event(&session->outlet, event);
+            formatter_take_event(&session->formatter, event);
     }
-}
-
-static void take_samples(struct shard *shard, const struct input *input)
-{
-    struct session *session = shard_find(shard, input->session);
-    if (!session) {
-        bool is_printable = name_check(input->session, "", &(struct error){0});
-        report(&shard->stray_log,
-               "dropping samples for %s, which is no session; see: narxctl open --help",
-               is_printable ? input->session : "an invalid name");
-        return;
-    }
-    session_take(session, input);
-    if (!session->is_in_turn) {
-        session->is_in_turn = true;
-        session->next_in_turn = shard->turn;
-        shard->turn = session;
-    }
-}
-
-// Servers' clocks differ, so the shard's own follows their steps forward only.
-static void advance_clock(struct host *host, uint64_t time_us)
-{
-    if (host->time_us && time_us > host->time_us)
-        host->clock_ms += time_us / 1000 - host->time_us / 1000;
-    host->time_us = time_us;
-}
-
-void shard_apply(struct shard *shard, const struct input *input)
-{
-    advance_clock(&shard->host, input->time_us);
-    if (input->kind == INPUT_SAMPLES) {
-        take_samples(shard, input);
-        return;
-    }
-    shard_end_turn(shard);
-    if (input->kind == INPUT_COMMAND)
-        command_apply(shard, input);
-    for (size_t i = 0; input->kind == INPUT_TIME && i < shard->count; i++)
-        if (session_due_ms(shard->sessions[i]) <= shard->host.clock_ms)
-            session_tick(shard->sessions[i]);
 }
 
 void shard_interrupt(struct shard *shard)

@@ -11,18 +11,17 @@ struct shard {
     size_t number;
     const char *member; // for replies
     size_t reply_bytes; // the most that one may take
-    struct host host;
+    struct backend backend;
     struct session **sessions; // by name
     size_t count;
     struct session *turn;                      // those that have taken samples in this turn
     uint64_t command_ids[REMEMBERED_COMMANDS]; // digests, the latest first
-    struct throttle stray_log, refusal_log;
+    struct throttle stray_throttle, refusal_throttle;
 };
 
 void shard_close(struct shard *shard);
 
-// Outputs gather in the host, and are complete once the turn is ended.
-void shard_apply(struct shard *shard, const struct input *input);
+// Pushes the samples that the turn's inputs brought, and collects their results and events.
 void shard_end_turn(struct shard *shard);
 
 // Inputs are missing here: marks a gap in every session.

@@ -46,7 +46,7 @@ static bool send_bytes(struct writer *bytes, size_t least, struct stream *stream
 bool snapshot_write(struct shard *shard, uint64_t applied, struct stream *stream,
                     struct snapshot *snapshot, struct error *error)
 {
-    if (!stream_survey_beyond(stream, snapshot->last, error))
+    if (!stream_refresh_beyond(stream, snapshot->last, error))
         return false;
     snapshot->first = stream->last + 1;
     msgpack_object ids = {MSGPACK_OBJECT_BIN,
@@ -54,14 +54,14 @@ bool snapshot_write(struct shard *shard, uint64_t applied, struct stream *stream
     struct writer bytes = {0};
     writer_map(&bytes, NULL);
     schema_write(head_fields,
-                 &(struct head){VERSION, applied, shard->host.clock_ms, shard->host.time_us,
+                 &(struct head){VERSION, applied, shard->backend.clock_ms, shard->backend.time_us,
                                 shard->count, &ids},
                  &bytes);
     writer_end(&bytes);
     bool sent = true;
     for (size_t i = 0; sent && i < shard->count; i++) {
         session_save(shard->sessions[i], &bytes);
-        *error = shard->host.error;
+        *error = shard->backend.error;
         sent = !error->code && send_bytes(&bytes, BUS_PIECE_BYTES, stream, error);
     }
     sent = sent && send_bytes(&bytes, 0, stream, error);
@@ -81,8 +81,8 @@ static bool read_head(struct shard *shard, const msgpack_object *map, struct hea
         head->command_ids->via.bin.size != sizeof shard->command_ids)
         return error_set(error, ERROR_STORAGE, "its snapshot is damaged");
     memcpy(shard->command_ids, head->command_ids->via.bin.ptr, sizeof shard->command_ids);
-    shard->host.clock_ms = head->clock_ms;
-    shard->host.time_us = head->time_us;
+    shard->backend.clock_ms = head->clock_ms;
+    shard->backend.time_us = head->time_us;
     return true;
 }
 
@@ -101,8 +101,8 @@ static bool read_piece(struct shard *shard, natsMsg *piece, msgpack_unpacker *un
             read = read_head(shard, &map.data, head, error);
             continue;
         }
-        shard_add(shard, session_load(&shard->host, &map.data));
-        *error = shard->host.error;
+        shard_add(shard, session_load(&shard->backend, &map.data));
+        *error = shard->backend.error;
         read = !error->code;
     }
     msgpack_unpacked_destroy(&map);
@@ -116,7 +116,7 @@ bool snapshot_read(struct shard *shard, uint64_t *applied, struct stream *stream
     msgpack_unpacker unpacker;
     if (!msgpack_unpacker_init(&unpacker, BUS_PIECE_BYTES))
         return error_no_memory(error);
-    bool read = !snapshot.last || stream_survey_beyond(stream, snapshot.last, error);
+    bool read = !snapshot.last || stream_refresh_beyond(stream, snapshot.last, error);
     for (uint64_t seq = snapshot.first; read && seq && seq <= snapshot.last; seq++) {
         natsMsg *piece = stream_get(stream, seq, error);
         read = piece && read_piece(shard, piece, &unpacker, &head, error);

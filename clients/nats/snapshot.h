@@ -1,7 +1,7 @@
 // A shard's whole state, as a run of messages in its stream of snapshots.
 //
-// It counts only once the log names it. The bytes are MessagePack maps, cut anywhere: one for the
-// shard, then one for each session.
+// It counts only once the result log names it. The bytes are MessagePack maps, cut anywhere: one
+// for the shard, then one for each session.
 #pragma once
 
 #include "clients/nats/shard.h"

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "clients/bridge/report.h"
+#include "clients/bridge/log.h"
 
 #define WRITER_HEADER "Narxd-Writer"
 
@@ -32,7 +32,8 @@ bool stream_may_retry(struct stream *stream, const char *action, natsStatus stat
 {
     if (*stream->abandoned)
         return error_set(error, ERROR_CANCELLED, "it was given up");
-    report(&stream->log, "cannot %s %s yet: %s", action, stream->name.text, bus_cause(status));
+    log_message(&stream->log_throttle, "cannot %s %s yet: %s", action, stream->name.text,
+                bus_cause(status));
     nats_Sleep(RETRY_MS);
     return true;
 }
@@ -46,33 +47,34 @@ struct definition {
     char description[64];
 };
 
-static void define(struct definition *it, const struct stream *stream)
+static void define(struct definition *definition, const struct stream *stream)
 {
     const struct bus *bus = stream->bus;
-    jsStreamConfig *config = &it->config;
+    jsStreamConfig *config = &definition->config;
     jsStreamConfig_Init(config);
-    snprintf(it->description, sizeof it->description, "shard %zu of %zu", stream->shard,
-             bus->shard_count);
+    snprintf(definition->description, sizeof definition->description, "shard %zu of %zu",
+             stream->shard, bus->shard_count);
     config->Name = stream->name.text;
-    config->Description = it->description;
+    config->Description = definition->description;
     config->Replicas = (int64_t)bus->settings->replicas;
     config->MaxBytes = stream->kind == STREAM_SNAPSHOTS ? -1 : (int64_t)bus->settings->stream_bytes;
-    config->Subjects = it->list;
+    config->Subjects = definition->list;
     config->SubjectsLen = 1;
     for (size_t i = 0; i < 3; i++)
-        it->list[i] = it->subjects[i].text;
+        definition->list[i] = definition->subjects[i].text;
     if (stream->kind == STREAM_IN) {
-        it->subjects[0] = bus_subject(bus, "shard.%zu.samples.*", stream->shard);
-        it->subjects[1] = bus_subject(bus, "shard.%zu.commands.*", stream->shard);
-        it->subjects[2] = bus_subject(bus, "shard.%zu.time", stream->shard);
+        definition->subjects[0] = bus_subject(bus, "shard.%zu.samples.*", stream->shard);
+        definition->subjects[1] = bus_subject(bus, "shard.%zu.commands.*", stream->shard);
+        definition->subjects[2] = bus_subject(bus, "shard.%zu.time", stream->shard);
         config->SubjectsLen = 3;
     } else if (stream->kind == STREAM_OUT) {
-        it->subjects[0] = bus_subject(bus, "log.%zu.>", stream->shard);
-        it->outside = bus_subject(bus, "out.>");
-        it->republish = (jsRePublish){it->subjects[0].text, it->outside.text};
-        config->RePublish = &it->republish;
+        definition->subjects[0] = bus_subject(bus, "log.%zu.>", stream->shard);
+        definition->outside = bus_subject(bus, "out.>");
+        definition->republish =
+            (jsRePublish){definition->subjects[0].text, definition->outside.text};
+        config->RePublish = &definition->republish;
     } else {
-        it->subjects[0] = bus_subject(bus, "snapshots.%zu", stream->shard);
+        definition->subjects[0] = bus_subject(bus, "snapshots.%zu", stream->shard);
     }
 }
 
@@ -96,7 +98,7 @@ static natsStatus establish(const struct stream *stream, jsStreamConfig *config,
     config->Replicas = (*info)->Config->Replicas;
     natsStatus grown = js_UpdateStream(NULL, js, config, NULL, NULL);
     if (grown)
-        report(NULL, "%s keeps its size: %s", config->Name, bus_cause(grown));
+        log_message(NULL, "%s keeps its size: %s", config->Name, bus_cause(grown));
     return status;
 }
 
@@ -122,7 +124,7 @@ bool stream_open(struct stream *stream, struct error *error)
     return fits && token_make(stream->writer, error);
 }
 
-static natsStatus look(struct stream *stream, uint64_t *last)
+static natsStatus fetch_state(struct stream *stream, uint64_t *last)
 {
     jsStreamInfo *info = NULL;
     natsStatus status = js_GetStreamInfo(&info, stream->bus->js, stream->name.text, NULL, NULL);
@@ -141,25 +143,25 @@ static natsStatus look(struct stream *stream, uint64_t *last)
     return status;
 }
 
-bool stream_survey(struct stream *stream, struct error *error)
+bool stream_refresh(struct stream *stream, struct error *error)
 {
-    for (natsStatus status; (status = look(stream, &stream->last));)
+    for (natsStatus status; (status = fetch_state(stream, &stream->last));)
         if (!stream_may_retry(stream, "reach", status, error))
             return false;
     return true;
 }
 
-bool stream_survey_beyond(struct stream *stream, uint64_t seq, struct error *error)
+bool stream_refresh_beyond(struct stream *stream, uint64_t seq, struct error *error)
 {
     char request[sizeof stream->name + 64];
     snprintf(request, sizeof request, "$JS.API.STREAM.LEADER.STEPDOWN.%s", stream->name.text);
-    for (size_t attempt = 0; stream_survey(stream, error); attempt++) {
+    for (size_t attempt = 0; stream_refresh(stream, error); attempt++) {
         if (stream->last >= seq || attempt > STEP_DOWNS || stream->replicas == 1)
             return true;
         // At first, it may only be catching up.
         if (attempt) {
-            report(NULL, "%s is behind on %s, which leads it; asking for another leader",
-                   stream->name.text, stream->leader.text);
+            log_message(NULL, "%s is behind on %s, which leads it; asking for another leader",
+                        stream->name.text, stream->leader.text);
             natsMsg *reply = NULL;
             natsConnection_RequestString(&reply, stream->bus->connection, request, "",
                                          BUS_TIMEOUT_MS);
@@ -182,11 +184,11 @@ natsMsg *stream_get(struct stream *stream, uint64_t seq, struct error *error)
 
 // After a write with no success to show: NATS_OK if it is stored nevertheless, NATS_NOT_FOUND if
 // the stream is as it was, and otherwise NATS_MISMATCH.
-static natsStatus settle(struct stream *stream)
+static natsStatus check_append(struct stream *stream)
 {
     uint64_t last;
     natsMsg *latest = NULL;
-    natsStatus status = look(stream, &last);
+    natsStatus status = fetch_state(stream, &last);
     if (status || last == stream->last)
         return status ? status : NATS_NOT_FOUND;
     if (last != stream->last + 1)
@@ -243,7 +245,7 @@ bool stream_append(struct stream *stream, const char *subject, const char *note,
                              stream->name.text);
         if (!stream_may_retry(stream, "write to", status, error))
             return false;
-        if ((status = settle(stream)) == NATS_NOT_FOUND)
+        if ((status = check_append(stream)) == NATS_NOT_FOUND)
             status = try_append(stream, subject, note, data, size);
     }
     stream->last++;

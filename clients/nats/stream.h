@@ -33,7 +33,7 @@ struct stream {
     struct server_name leader; // as last seen
     bool lacks_a_replica;      // as last seen
     bool is_in_step;           // the latest write was its own, and went well
-    struct throttle log;
+    struct throttle log_throttle;
 };
 
 struct subject stream_name(const struct bus *bus, size_t shard, enum stream_kind kind);
@@ -42,10 +42,10 @@ struct subject stream_name(const struct bus *bus, size_t shard, enum stream_kind
 // of shards.
 bool stream_open(struct stream *stream, struct error *error);
 // Brings `first`, `last` and `leader` up to date.
-bool stream_survey(struct stream *stream, struct error *error);
+bool stream_refresh(struct stream *stream, struct error *error);
 // The same for a stream that is known to have reached `seq`. A leader that has less is asked to
 // step down, and if others have no more either, that is accepted.
-bool stream_survey_beyond(struct stream *stream, uint64_t seq, struct error *error);
+bool stream_refresh_beyond(struct stream *stream, uint64_t seq, struct error *error);
 // For the caller to destroy, or NULL.
 natsMsg *stream_get(struct stream *stream, uint64_t seq, struct error *error);
 

@@ -1,4 +1,4 @@
-#include "clients/nats/names.h"
+#include "clients/nats/subject_token.h"
 
 #include <string.h>
 
@@ -7,7 +7,7 @@
 
 #define RESERVED ".*>/+#$?[\\\""
 
-bool name_check(const char *name, const char *what, struct error *error)
+bool subject_token_check(const char *name, const char *what, struct error *error)
 {
     size_t length = strlen(name);
     bool plain = length && length < WIRE_NAME_SIZE && is_utf8(name, length);

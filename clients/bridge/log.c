@@ -1,4 +1,4 @@
-#include "clients/bridge/report.h"
+#include "clients/bridge/log.h"
 
 #include <errno.h>
 #include <stdarg.h>
@@ -6,7 +6,7 @@
 
 #include "proto/base/now.h"
 
-bool report(struct throttle *throttle, const char *format, ...)
+bool log_message(struct throttle *throttle, const char *format, ...)
 {
     if (throttle && !throttle_allows(throttle, now_steady_ms()))
         return false;

@@ -4,5 +4,5 @@
 #include "proto/base/throttle.h"
 
 // With a throttle, a flood of lines is thinned. Returns whether this one was written.
-bool report(struct throttle *throttle, const char *format, ...)
+bool log_message(struct throttle *throttle, const char *format, ...)
     __attribute__((format(printf, 2, 3)));

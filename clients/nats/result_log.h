@@ -1,7 +1,7 @@
-// A shard's output stream, which is also its lease.
+// A shard's output stream, called its log. It is also the lease on the shard.
 //
 // Every message is written on condition that nobody else has written since the last. So whoever
-// wrote last holds the shard, and any earlier holder can publish nothing more. Every message also
+// wrote last holds the shard, and any earlier owner can publish nothing more. Every message also
 // says where the shard stands, so the last is all that a successor needs.
 #pragma once
 
@@ -16,16 +16,17 @@ struct position {
     char arithmetic[ARITHMETIC_SIZE]; // that worked them out
 };
 
-struct log {
+struct result_log {
     struct stream *stream;
     struct position position;
 };
 
 // Reads the position, and takes the lease. `reached` is how far the log is known to have got. The
 // error is ERROR_BUSY if another wrote meanwhile.
-bool log_claim(struct log *log, uint64_t reached, struct error *error);
+bool result_log_claim(struct result_log *results, uint64_t reached, struct error *error);
 // Writes the position, with nothing else to say.
-bool log_mark(struct log *log, struct error *error);
+bool result_log_mark(struct result_log *results, struct error *error);
 // Writes the outputs but for the first `skipped`, counts each in the position, and empties the
 // list.
-bool log_publish(struct log *log, struct outputs *outputs, size_t skipped, struct error *error);
+bool result_log_publish(struct result_log *results, struct outputs *outputs, size_t skipped,
+                        struct error *error);

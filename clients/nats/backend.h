@@ -21,7 +21,7 @@ static inline void outputs_clear(struct outputs *outputs)
 }
 
 // Zeroed, it is ready. The daemon starts with the first call.
-struct host {
+struct backend {
     _Atomic pid_t *awaited; // if set, holds the daemon's process id during each wait for it
     struct narx *narx;
     struct writer request;
@@ -31,22 +31,22 @@ struct host {
     struct outputs results, events;
 };
 
-void host_close(struct host *host);
+void backend_close(struct backend *backend);
 
 // Opens the map of a request's parameters, with `session` in it unless that is NULL.
-struct writer *host_begin(struct host *host, const char *session);
+struct writer *backend_begin(struct backend *backend, const char *session);
 // Sends that. The reply is valid until the next call. NULL with no `error` leaves a `refusal`.
-const msgpack_object *host_ask(struct host *host, const char *method);
+const msgpack_object *backend_ask(struct backend *backend, const char *method);
 // The same, where a refusal is a failure.
-const msgpack_object *host_call(struct host *host, const char *method);
+const msgpack_object *backend_call(struct backend *backend, const char *method);
 // The next event that follows from the inputs, or NULL.
-const msgpack_object *host_next_event(struct host *host);
+const msgpack_object *backend_next_event(struct backend *backend);
 
-void host_add(struct host *host, struct outputs *outputs, const char *kind, const char *name,
-              const char *payload, size_t size);
-void host_require_memory(struct host *host, bool had_enough);
+void backend_add(struct backend *backend, struct outputs *outputs, const char *kind,
+                 const char *name, const char *payload, size_t size);
+void backend_require_memory(struct backend *backend, bool had_enough);
 
 enum { ARITHMETIC_SIZE = 64 };
 
 // The daemon's version and kernel. Two that agree in these compute the same bits.
-bool host_find_arithmetic(char arithmetic[ARITHMETIC_SIZE], struct error *error);
+bool backend_find_arithmetic(char arithmetic[ARITHMETIC_SIZE], struct error *error);

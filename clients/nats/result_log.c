@@ -1,20 +1,20 @@
-#include "clients/nats/log.h"
+#include "clients/nats/result_log.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-static bool append(struct log *log, const struct subject *subject, const char *data, size_t size,
-                   struct error *error)
+static bool append(struct result_log *results, const struct subject *subject, const char *data,
+                   size_t size, struct error *error)
 {
-    const struct position *at = &log->position;
+    const struct position *at = &results->position;
     char note[160 + ARITHMETIC_SIZE];
     snprintf(note, sizeof note,
              "%" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64 " %s",
              at->snapshot.first, at->snapshot.last, at->done, at->turn_end, at->written, at->digest,
              at->arithmetic);
-    return stream_append(log->stream, subject->text, note, data, size, error);
+    return stream_append(results->stream, subject->text, note, data, size, error);
 }
 
 static bool read_position(struct position *at, const char *note)
@@ -32,32 +32,33 @@ static bool read_position(struct position *at, const char *note)
     return true;
 }
 
-bool log_mark(struct log *log, struct error *error)
+bool result_log_mark(struct result_log *results, struct error *error)
 {
-    const struct bus *bus = log->stream->bus;
-    struct subject subject = bus_subject(bus, "log.%zu.lease", log->stream->shard);
-    return append(log, &subject, bus->settings->member, strlen(bus->settings->member), error);
+    const struct bus *bus = results->stream->bus;
+    struct subject subject = bus_subject(bus, "log.%zu.lease", results->stream->shard);
+    return append(results, &subject, bus->settings->member, strlen(bus->settings->member), error);
 }
 
-bool log_claim(struct log *log, uint64_t reached, struct error *error)
+bool result_log_claim(struct result_log *results, uint64_t reached, struct error *error)
 {
-    struct stream *stream = log->stream;
-    if (!stream_survey_beyond(stream, reached, error))
+    struct stream *stream = results->stream;
+    if (!stream_refresh_beyond(stream, reached, error))
         return false;
     // Something else that was published on the log's subjects has no position.
     for (uint64_t seq = stream->last; seq; seq--) {
         natsMsg *message = stream_get(stream, seq, error);
         if (!message)
             return false;
-        bool found = read_position(&log->position, bus_header(message, STREAM_NOTE_HEADER));
+        bool found = read_position(&results->position, bus_header(message, STREAM_NOTE_HEADER));
         natsMsg_Destroy(message);
         if (found)
             break;
     }
-    return log_mark(log, error);
+    return result_log_mark(results, error);
 }
 
-bool log_publish(struct log *log, struct outputs *outputs, size_t skipped, struct error *error)
+bool result_log_publish(struct result_log *results, struct outputs *outputs, size_t skipped,
+                        struct error *error)
 {
     const msgpack_sbuffer *bytes = &outputs->list.buffer;
     msgpack_unpacked output = {0};
@@ -68,10 +69,11 @@ bool log_publish(struct log *log, struct outputs *outputs, size_t skipped, struc
         if (!written || i < skipped)
             continue;
         const msgpack_object_bin *payload = &value_at(&output.data, 1)->via.bin;
-        struct subject subject = bus_subject(log->stream->bus, "log.%zu.%.*s", log->stream->shard,
-                                             VALUE_TEXT(value_at(&output.data, 0)));
-        log->position.written++;
-        written = append(log, &subject, payload->ptr, payload->size, error);
+        struct subject subject =
+            bus_subject(results->stream->bus, "log.%zu.%.*s", results->stream->shard,
+                        VALUE_TEXT(value_at(&output.data, 0)));
+        results->position.written++;
+        written = append(results, &subject, payload->ptr, payload->size, error);
     }
     msgpack_unpacked_destroy(&output);
     outputs_clear(outputs);
