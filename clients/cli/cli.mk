@@ -11,5 +11,5 @@ $(BUILD)/narxctl.bash: $(BUILD)/narxctl
 
 all: $(BUILD)/narxctl
 
-$(BUILD)/obj/clients/cli/input/book/matlab.o $(BUILD)/obj/tidy/clients/cli/input/book/matlab.ok: \
+$(BUILD)/obj/clients/cli/input/formats/matlab.o $(BUILD)/obj/tidy/clients/cli/input/formats/matlab.ok: \
 	INCLUDES += $(shell pkg-config --cflags hdf5)

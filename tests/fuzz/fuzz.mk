@@ -12,8 +12,8 @@ $(FUZZ_PROGRAMS): $(BUILD)/fuzz-%: $(BUILD)/obj/tests/fuzz/targets/%.o \
 	@$(LINK) -fsanitize=fuzzer -Wl,--wrap=getaddrinfo $(filter %.o,$^) $(filter %.a,$^) \
 		$(DAEMON_LIBS) $(CORE_LIBS) $(PROTO_LIBS) -o $@
 
-$(BUILD)/fuzz-books: $(call objects,$(call sources,clients/cli/input/book) \
-	$(addprefix clients/cli/input/,gzip.c kind.c scratch.c))
+$(BUILD)/fuzz-books: $(call objects,$(call sources,clients/cli/input/formats) \
+	clients/cli/base/interrupt.c clients/cli/base/scratch.c)
 $(BUILD)/fuzz-books: PROTO_LIBS += $(call libs,expat)
 
 # Every short lower-case string in the source, which takes in each key and choice.

@@ -1,5 +1,5 @@
-#include "clients/cli/client.h"
-#include "clients/cli/print.h"
+#include "clients/cli/output/print.h"
+#include "clients/cli/session/connection.h"
 
 static void print_list(const msgpack_object *checkpoints)
 {

@@ -3,9 +3,9 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "clients/cli/client.h"
-#include "clients/cli/print.h"
-#include "clients/cli/spec.h"
+#include "clients/cli/output/print.h"
+#include "clients/cli/session/connection.h"
+#include "clients/cli/session/settings.h"
 #include "proto/value/json.h"
 
 enum { NAME_WIDTH = 24 };

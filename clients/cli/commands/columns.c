@@ -1,5 +1,5 @@
-#include "clients/cli/overview.h"
-#include "clients/cli/source.h"
+#include "clients/cli/input/overview.h"
+#include "clients/cli/input/samples.h"
 
 static bool run(struct client *client, const struct arguments *arguments, struct error *error)
 {

@@ -1,7 +1,7 @@
 // Commands that change a model at a known sample: freeze, resume, reference, reset, set, rollback.
-#include "clients/cli/client.h"
-#include "clients/cli/print.h"
-#include "clients/cli/spec.h"
+#include "clients/cli/output/print.h"
+#include "clients/cli/session/connection.h"
+#include "clients/cli/session/settings.h"
 
 // Sends the request that is begun, under the command's name, and tells from which sample it holds.
 static bool apply(struct client *client, const char *outcome, struct error *error)

@@ -1,9 +1,9 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "clients/cli/client.h"
-#include "clients/cli/print.h"
-#include "clients/cli/report.h"
+#include "clients/cli/export/report.h"
+#include "clients/cli/output/print.h"
+#include "clients/cli/session/connection.h"
 
 static void print_escaped(const char *text)
 {

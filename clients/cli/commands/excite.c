@@ -1,9 +1,9 @@
 #include <math.h>
 #include <string.h>
 
-#include "clients/cli/csv.h"
-#include "clients/cli/point.h"
-#include "clients/cli/subject.h"
+#include "clients/cli/output/csv.h"
+#include "clients/cli/session/channel_values.h"
+#include "clients/cli/session/target.h"
 #include "proto/base/number.h"
 #include "proto/rpc/result.h"
 
@@ -114,7 +114,7 @@ static bool show(const msgpack_object *reply, const struct arguments *arguments,
     const char *path = argument_text(arguments, "out");
     const msgpack_object *timing = value_get(reply, "timing");
     bool json = argument_text(arguments, "json");
-    if (((path || !json) && !write_table(reply, path ? path : "-", error)) ||
+    if (((path || !json) && !write_table(reply, path, error)) ||
         (json && !print_json(reply, error)))
         return false;
     print_note("%s of %s, for a response time of %s %s%s",
@@ -153,7 +153,6 @@ static const struct command_option options[] = {
     {"response-time", "TIME", "the plant's dead time plus time constant (default: the model's)"},
     {"period", "SECONDS", "between samples, if there is no NAME"},
     {"seed", "N", "another gives another signal (default: 1)"},
-    {"out", "FILE", "write here instead of standard output", OPTION_WRITES},
     {0},
 };
 
@@ -165,6 +164,6 @@ const struct command excite_command = {
                "the plant. It never drives a rig. NAME is a session, or a saved model if it ends "
                "in .json; for a first test, leave it out and give --range.",
     .example = "narxctl excite engine --range rack=3:7 --max-rate rack=0.5 --out signal.csv",
-    .options = {options, json_option},
+    .options = {options, out_option, json_option},
     .run = run,
 };

@@ -1,7 +1,8 @@
-#include "clients/cli/feeder.h"
-#include "clients/cli/pace.h"
-#include "clients/cli/source.h"
-#include "clients/cli/summary.h"
+#include "clients/cli/base/rate_limit.h"
+#include "clients/cli/input/samples.h"
+#include "clients/cli/output/print.h"
+#include "clients/cli/record/feeder.h"
+#include "clients/cli/session/requests.h"
 
 static bool run(struct client *client, const struct arguments *arguments, struct error *error)
 {

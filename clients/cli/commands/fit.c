@@ -1,4 +1,4 @@
-// Batch fits: of a file, and of a live session's history.
+// A batch fit of a file.
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -6,15 +6,15 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "clients/cli/effects.h"
-#include "clients/cli/feeder.h"
-#include "clients/cli/fitting.h"
-#include "clients/cli/model_file.h"
-#include "clients/cli/overview.h"
-#include "clients/cli/pace.h"
-#include "clients/cli/source.h"
-#include "clients/cli/summary.h"
-#include "clients/cli/trial.h"
+#include "clients/cli/base/interrupt.h"
+#include "clients/cli/export/model_file.h"
+#include "clients/cli/input/overview.h"
+#include "clients/cli/input/samples.h"
+#include "clients/cli/output/fit.h"
+#include "clients/cli/output/response.h"
+#include "clients/cli/record/evaluation.h"
+#include "clients/cli/record/feeder.h"
+#include "clients/cli/session/requests.h"
 #include "proto/rpc/token.h"
 #include "proto/rpc/wire.h"
 
@@ -84,7 +84,7 @@ static bool feed_files(struct file_fit *fit, struct feed feed, struct error *err
     feed.report = argument_text(fit->arguments, "report") ? &fit->page : NULL;
     bool fed = feeder_run(fit->client, &feed, error);
     fit->is_open = feed.opened;
-    return fed && (!pace_interrupted() || error_set(error, ERROR_CANCELLED, "interrupted"));
+    return fed && (!interrupt_signal() || error_set(error, ERROR_CANCELLED, "interrupted"));
 }
 
 // Makes a reply outlast the next request.
@@ -254,7 +254,7 @@ static bool fit_file(struct file_fit *fit, struct error *error)
            show(fit, error);
 }
 
-static bool run_fit(struct client *client, const struct arguments *arguments, struct error *error)
+static bool run(struct client *client, const struct arguments *arguments, struct error *error)
 {
     struct file_fit fit = {client, arguments};
     struct error ignored;
@@ -270,7 +270,7 @@ static bool run_fit(struct client *client, const struct arguments *arguments, st
     return done;
 }
 
-static const struct command_option fit_options[] = {
+static const struct command_option options[] = {
     {"test", "FILE", "try the model on this record, which has no say in the fit", OPTION_READS},
     {"warmup", "N", "the free run may use the first N outputs (default: as many as its lags need)"},
     {"save", "FILE", "write the model: as JSON, or by the ending .c, .fmu, .mat or .m",
@@ -288,62 +288,7 @@ const struct command fit_command = {
                "the fitted one, with the free run as NAME_sim. No daemon needs to be running.",
     .example = "narxctl fit run.csv --inputs rack --outputs speed --set fit.effort=0.02 --save "
                "engine.json",
-    .options = {spec_options, fit_options, feeder_options, report_options, json_option,
-                source_options},
+    .options = {spec_options, options, feeder_options, report_options, json_option, source_options},
     .private_daemon = true,
-    .run = run_fit,
-};
-
-static void print_refit(const char *name, const msgpack_object *report)
-{
-    double ratio = number_in(report, "ratio");
-    fitting_print_choice(report);
-    if (isnan(ratio))
-        printf("%s keeps its model: there were too few unseen samples to compare.\n", name);
-    else
-        printf("%s %s: on unseen samples the refit's error was %.3g times the old model's.\n", name,
-               value_is_true(value_get(report, "adopted")) ? "now uses the refit"
-                                                           : "keeps its model",
-               ratio);
-}
-
-static bool run_refit(struct client *client, const struct arguments *arguments, struct error *error)
-{
-    const char *name = arguments->operands[0];
-    bool cancel = argument_text(arguments, "cancel"), undo = argument_text(arguments, "undo");
-    if (cancel && undo)
-        return usage_error(error, "give --cancel or --undo, not both");
-    const msgpack_object *reply =
-        cancel || undo ? client_ask(client, cancel ? "fit_cancel" : "fit_undo", name, error)
-                       : fitting_run(client, name, true, error);
-    if (!reply || argument_text(arguments, "json"))
-        return reply && print_json(reply, error);
-    if (cancel && value_is_true(value_get(reply, "cancelled")))
-        printf("Cancelled the fit of %s.\n", name);
-    else if (cancel)
-        printf("%s is not being fitted.\n", name);
-    else if (undo)
-        printf("%s has its earlier model again from sample %s.\n", name,
-               phrase_count(number_in(reply, "seq")).text);
-    else
-        print_refit(name, reply);
-    return true;
-}
-
-static const struct command_option refit_options[] = {
-    {"cancel", NULL, "stop the fit that is under way"},
-    {"undo", NULL, "put back the model that the last refit replaced"},
-    {0},
-};
-
-const struct command refit_command = {
-    .name = "refit",
-    .operands = "NAME",
-    .summary = "fit a live session's history, and adopt a better model",
-    .details = "Fits the session's recent samples while it goes on predicting. The result replaces "
-               "its model only if it does better on the newest samples, which it has not seen. The "
-               "setting fit.every does this on a schedule.",
-    .example = "narxctl set engine fit.effort=0.02\nnarxctl refit engine",
-    .options = {refit_options, json_option},
-    .run = run_refit,
+    .run = run,
 };

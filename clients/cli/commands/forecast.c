@@ -2,11 +2,11 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "clients/cli/client.h"
-#include "clients/cli/csv.h"
-#include "clients/cli/point.h"
-#include "clients/cli/print.h"
-#include "clients/cli/source.h"
+#include "clients/cli/input/samples.h"
+#include "clients/cli/output/csv.h"
+#include "clients/cli/output/print.h"
+#include "clients/cli/session/channel_values.h"
+#include "clients/cli/session/connection.h"
 
 enum { VALUE_WIDTH = 12 };
 

@@ -1,19 +1,20 @@
-#include "clients/cli/help.h"
+#include "clients/cli/output/help.h"
 
-#include "clients/cli/arguments.h"
+#include "clients/cli/base/arguments.h"
 
 static bool run(struct client *client, const struct arguments *arguments, struct error *error)
 {
     (void)client;
     const struct command *command = NULL;
-    if (arguments->operand_count && !(command = command_find(arguments->operands[0], error)))
+    if (arguments->operand_count &&
+        !(command = command_find(arguments->commands, arguments->operands[0], error)))
         return false;
     if (argument_text(arguments, "man"))
-        help_print_man();
+        help_print_man(arguments->commands);
     else if (argument_text(arguments, "bash"))
-        help_print_bash();
+        help_print_bash(arguments->commands);
     else
-        help_print(command, stdout);
+        help_print(arguments->commands, command, stdout);
     return true;
 }
 

@@ -1,8 +1,8 @@
-#include "clients/cli/effects.h"
-#include "clients/cli/feeder.h"
-#include "clients/cli/overview.h"
-#include "clients/cli/source.h"
-#include "clients/cli/summary.h"
+#include "clients/cli/input/overview.h"
+#include "clients/cli/input/samples.h"
+#include "clients/cli/output/response.h"
+#include "clients/cli/record/feeder.h"
+#include "clients/cli/session/requests.h"
 #include "proto/rpc/token.h"
 
 static bool show(struct client *client, const char *session, struct error *error)

@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "clients/cli/client.h"
-#include "clients/cli/csv.h"
-#include "clients/cli/print.h"
+#include "clients/cli/output/csv.h"
+#include "clients/cli/output/print.h"
+#include "clients/cli/session/connection.h"
 #include "proto/value/json.h"
 
 struct journal {
@@ -101,7 +101,7 @@ static bool run(struct client *client, const struct arguments *arguments, struct
                                   !layout->stamped &&
                                   number_in(value_get(status, "settings"), "decimate") == 1};
     const msgpack_object *page = fetch_page(client, NULL, error);
-    if (!page || !csv_open(&journal.out, path ? path : "-", error))
+    if (!page || !csv_open(&journal.out, path, error))
         return false;
     csv_word(&journal.out, "seq");
     csv_word(&journal.out, "received");
@@ -115,11 +115,6 @@ static bool run(struct client *client, const struct arguments *arguments, struct
     return csv_close(&journal.out, written ? error : &later) && written;
 }
 
-static const struct command_option options[] = {
-    {"out", "FILE", "write here instead of standard output", OPTION_WRITES},
-    {0},
-};
-
 const struct command journal_command = {
     .name = "journal",
     .operands = "NAME",
@@ -127,6 +122,6 @@ const struct command journal_command = {
     .details = "Writes a row for each sample that the journal still holds: seq, when it was "
                "received in Unix seconds, its values, and any commands that came just before it.",
     .example = "narxctl journal engine --out journal.csv",
-    .options = {options},
+    .options = {out_option},
     .run = run,
 };

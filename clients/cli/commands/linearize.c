@@ -1,6 +1,6 @@
 #include <math.h>
 
-#include "clients/cli/subject.h"
+#include "clients/cli/session/target.h"
 
 static void print_point(const msgpack_object *reply)
 {

@@ -1,5 +1,5 @@
-#include "clients/cli/effects.h"
-#include "clients/cli/subject.h"
+#include "clients/cli/output/response.h"
+#include "clients/cli/session/target.h"
 
 static bool show(const struct subject *subject, const struct arguments *arguments,
                  struct error *error)

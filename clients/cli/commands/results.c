@@ -2,10 +2,10 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "clients/cli/client.h"
-#include "clients/cli/csv.h"
-#include "clients/cli/print.h"
-#include "clients/cli/range.h"
+#include "clients/cli/output/csv.h"
+#include "clients/cli/output/print.h"
+#include "clients/cli/session/connection.h"
+#include "clients/cli/session/range.h"
 
 struct reading {
     struct range range;
@@ -73,7 +73,7 @@ static bool run(struct client *client, const struct arguments *arguments, struct
         return false;
     const struct narx_session *session = client_open(client, name, NULL, error);
     const msgpack_object *page = session ? fetch_page(client, &reading, error) : NULL;
-    if (!page || !csv_open(&reading.out, path ? path : "-", error))
+    if (!page || !csv_open(&reading.out, path, error))
         return false;
     reading.layout = narx_layout(session);
     write_heading(&reading);
@@ -90,7 +90,6 @@ static bool run(struct client *client, const struct arguments *arguments, struct
 static const struct command_option options[] = {
     {"by-stamp", NULL, "take --since and --until as values of the rig's time or counter"},
     {"buckets", "N", "reduce to the least and greatest in at most N buckets"},
-    {"out", "FILE", "write here instead of standard output", OPTION_WRITES},
     {0},
 };
 
@@ -103,6 +102,6 @@ const struct command results_command = {
                "a high, and a long record takes no longer than a short one.",
     .example = "narxctl results engine --since -60 --out latest.csv\n"
                "narxctl results engine --buckets 20",
-    .options = {range_options, options},
+    .options = {range_options, options, out_option},
     .run = run,
 };

@@ -3,9 +3,10 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "clients/cli/range.h"
-#include "clients/cli/spec.h"
-#include "clients/cli/summary.h"
+#include "clients/cli/output/status.h"
+#include "clients/cli/session/range.h"
+#include "clients/cli/session/requests.h"
+#include "clients/cli/session/settings.h"
 
 static bool run_open(struct client *client, const struct arguments *arguments, struct error *error)
 {

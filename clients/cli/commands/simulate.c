@@ -2,10 +2,10 @@
 #include <msgpack.h>
 #include <string.h>
 
-#include "clients/cli/csv.h"
-#include "clients/cli/pace.h"
-#include "clients/cli/print.h"
-#include "clients/cli/source.h"
+#include "clients/cli/base/rate_limit.h"
+#include "clients/cli/input/samples.h"
+#include "clients/cli/output/csv.h"
+#include "clients/cli/output/print.h"
 #include "proto/base/random.h"
 #include "proto/base/suggest.h"
 
@@ -99,7 +99,7 @@ struct simulation {
     const struct plant *plant;
     size_t samples, seed;
     double noise;
-    struct pace pace;
+    struct rate_limit rate_limit;
     msgpack_sbuffer inputs; // doubles from --input, or empty
 };
 
@@ -114,8 +114,8 @@ static void simulate(struct simulation *run, struct csv *out, struct error *erro
     csv_word(out, plant->output);
     csv_end_row(out);
     for (; (rig.t < run->samples || !run->samples) && !out->failure; rig.t++) {
-        if (pace_is_early(&run->pace) && csv_flush(out, error))
-            pace_wait(&run->pace);
+        if (rate_limit_is_early(&run->rate_limit) && csv_flush(out, error))
+            rate_limit_wait(&run->rate_limit);
         double y = plant->step(rig.u, rig.y), noise = run->noise * random_normal(&rig.random);
         double u = given ? given[rig.t] : plant->drive(&rig);
         rig.y[1] = rig.y[0];
@@ -155,10 +155,9 @@ static bool run(struct client *client, const struct arguments *arguments, struct
     if (!argument_count(arguments, "samples", 0, SIZE_MAX, &simulation.samples, error) ||
         !argument_count(arguments, "seed", 0, SIZE_MAX, &simulation.seed, error) ||
         !argument_number(arguments, "noise", 0, 1e6, &simulation.noise, error) ||
-        !pace_from_arguments(arguments, &simulation.pace, error))
+        !rate_limit_from_arguments(arguments, &simulation.rate_limit, error))
         return false;
-    bool opened =
-        read_inputs(&simulation, arguments, error) && csv_open(&out, path ? path : "-", error);
+    bool opened = read_inputs(&simulation, arguments, error) && csv_open(&out, path, error);
     if (opened)
         simulate(&simulation, &out, error);
     msgpack_sbuffer_destroy(&simulation.inputs);
@@ -172,7 +171,6 @@ static const struct command_option options[] = {
      "of the disturbance added at each step, or the oven's sensor (default: 2 rpm for the engine, "
      "0.3 °C for the oven, else 0)"},
     {"input", "FILE", "drive it with this signal, such as excite writes", OPTION_READS},
-    {"out", "FILE", "write here instead of standard output", OPTION_WRITES},
     {0},
 };
 
@@ -185,6 +183,6 @@ const struct command simulate_command = {
                "rack in mm, driven by a square wave plus a PRBS; or oven, whose temp follows a "
                "heater with a gain of 0.8, lags of 100 and 20 samples and a dead time of 15.",
     .example = "narxctl simulate engine --out run.csv",
-    .options = {options, rate_option},
+    .options = {options, out_option, rate_option},
     .run = run,
 };

@@ -3,13 +3,13 @@
 #include <strings.h>
 #include <unistd.h>
 
-#include "clients/cli/client.h"
-#include "clients/cli/model_file.h"
-#include "clients/cli/pace.h"
-#include "clients/cli/print.h"
-#include "clients/cli/progress.h"
-#include "clients/cli/save.h"
-#include "clients/cli/subject.h"
+#include "clients/cli/base/interrupt.h"
+#include "clients/cli/export/model_file.h"
+#include "clients/cli/output/print.h"
+#include "clients/cli/output/progress.h"
+#include "clients/cli/output/save.h"
+#include "clients/cli/session/connection.h"
+#include "clients/cli/session/target.h"
 
 enum { IMPORT_LIMIT = 1 << 30 };
 
@@ -159,7 +159,7 @@ const struct command import_command = {
 static bool download(struct client *client, FILE *file, size_t *offset, struct error *error)
 {
     for (double size = 1; (double)*offset < size && !ferror(file);) {
-        if (pace_interrupted())
+        if (interrupt_signal())
             return error_set(error, ERROR_CANCELLED, "interrupted");
         writer_integer(client_begin(client, NULL), "offset", (int64_t)*offset);
         const msgpack_object *reply = client_call(client, "backup", error);
@@ -184,7 +184,7 @@ static bool run_backup(struct client *client, const struct arguments *arguments,
         return error_set(error, ERROR_BUSY, "%s is a database in use; choose another name", path);
     struct save save;
     size_t size = 0;
-    pace_catch_interrupts();
+    interrupt_catch();
     if (!save_begin(&save, path, 0600, error) ||
         !save_end(&save, download(client, save.file, &size, error), error))
         return false;

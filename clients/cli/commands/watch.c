@@ -6,8 +6,10 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-#include "clients/cli/pace.h"
-#include "clients/cli/summary.h"
+#include "clients/cli/base/interrupt.h"
+#include "clients/cli/output/results_csv.h"
+#include "clients/cli/output/status.h"
+#include "clients/cli/session/connection.h"
 #include "proto/base/now.h"
 #include "proto/rpc/notice.h"
 #include "proto/rpc/result.h"
@@ -83,11 +85,6 @@ static bool take_layout(struct followed *followed, const msgpack_object *notice,
     return (followed->columns && followed->newest) || error_no_memory(error);
 }
 
-static const char *name_state(double state)
-{
-    return state >= 0 && state < RESULT_STATE_COUNT ? result_state_names[(int)state] : "";
-}
-
 static int column_width(const struct followed *followed, size_t column)
 {
     return MAX(COLUMN_WIDTH, phrase_width(phrase_text(value_at(followed->columns, column)).text));
@@ -122,7 +119,7 @@ static void print_result(const struct watch *watch, struct followed *followed, c
         bool stamp = i == RESULT_STAMP && followed->layout.stamped;
         printf(" %*s", column_width(followed, i), phrase_number(row[i], stamp ? 13 : 5).text);
     }
-    printf("  %s", name_state(row[RESULT_STATE]));
+    printf("  %s", state_name(row[RESULT_STATE]));
     for (unsigned bit = 0; result_flag_names[bit]; bit++)
         if ((unsigned)row[RESULT_FLAGS] >> bit & 1)
             printf(" %s", phrase_styled(STYLE_UNSURE, result_flag_names[bit]).text);
@@ -153,7 +150,7 @@ static bool print_result_json(struct watch *watch, const struct followed *follow
     struct writer *line = begin_json(watch, "predictions");
     writer_text(line, "session", followed->name);
     writer_integer(line, "seq", (int64_t)row[RESULT_SEQ]);
-    writer_text(line, "state", name_state(row[RESULT_STATE]));
+    writer_text(line, "state", state_name(row[RESULT_STATE]));
     writer_integer(line, "flags", (int64_t)row[RESULT_FLAGS]);
     writer_map(line, "values");
     for (size_t i = RESULT_STAMP; i < layout_result_width(&followed->layout); i++)
@@ -257,10 +254,10 @@ static bool take_notice(struct watch *watch, const struct narx_notice *notice,
 
 static bool follow(struct client *client, struct watch *watch, struct error *error)
 {
-    for (double next_line_s = 0; watch->left > 0 && !pace_interrupted();) {
+    for (double next_line_s = 0; watch->left > 0 && !interrupt_signal();) {
         struct narx_notice notice;
         if (!narx_next(client->narx, (int)(1e3 * line_interval_s), &notice))
-            return pace_interrupted() || client_failed(client, error);
+            return interrupt_signal() || client_failed(client, error);
         if (notice.kind && !take_notice(watch, &notice, narx_notice_value(client->narx), error))
             return false;
         if (watch->thinned && (now_steady_s() >= next_line_s || watch->left == 0)) {
@@ -318,7 +315,7 @@ static bool run(struct client *client, const struct arguments *arguments, struct
                    ? "watching %s; Ctrl-C stops"
                    : "there is no session %s yet; waiting for one",
                name);
-    pace_catch_interrupts();
+    interrupt_catch();
     bool followed = follow(client, &watch, error);
     tdestroy(watch.sessions, free_followed);
     writer_free(&watch.line);

@@ -3,9 +3,9 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "clients/cli/input/track.h"
-#include "clients/cli/pace.h"
-#include "clients/cli/print.h"
+#include "clients/cli/base/interrupt.h"
+#include "clients/cli/input/tag_series.h"
+#include "clients/cli/output/print.h"
 #include "proto/table/datetime.h"
 
 // A session runs on through this many missing rows, and takes more as a gap.
@@ -130,7 +130,7 @@ static bool take_values(struct sweep *sweep, double time, struct error *error)
 
 static bool give_rows(struct sweep *sweep, struct error *error)
 {
-    for (double time; (time = next_row_time(sweep)) < INFINITY && !pace_interrupted();
+    for (double time; (time = next_row_time(sweep)) < INFINITY && !interrupt_signal();
          sweep->last_time = time)
         if (!bridge(sweep, time, error) || !take_values(sweep, time, error) ||
             !give_row(sweep, time, error))

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "clients/cli/input/reader.h"
-#include "clients/cli/input/spool.h"
+#include "clients/cli/input/row_buffer.h"
+#include "clients/cli/input/row_reader.h"
 
 // There may be thousands of tags.
 enum { TAG_BLOCK_ROWS = 256 };

@@ -1,7 +1,7 @@
 // What a table holds, from one pass over all its columns or tags.
 #pragma once
 
-#include "clients/cli/arguments.h"
+#include "clients/cli/base/arguments.h"
 #include "clients/cli/input/spacing.h"
 #include "clients/cli/input/timescale.h"
 

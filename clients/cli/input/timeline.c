@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "clients/cli/pace.h"
-#include "clients/cli/print.h"
+#include "clients/cli/base/interrupt.h"
+#include "clients/cli/output/print.h"
 #include "proto/table/datetime.h"
 
 enum { FEWEST_LIVE_ROWS = 16 };             // to give a period, when more are to come
@@ -222,11 +222,11 @@ bool timeline_finish(struct timeline *timeline, struct error *error)
     if (!release(timeline, true, error) ||
         (timeline->newest_first && !spool_rewind(spool, true, error)))
         return false;
-    while (spool->held && !pace_interrupted())
+    while (spool->held && !interrupt_signal())
         if (!pass_block(timeline, true, error) || !spool_load(spool, error))
             return false;
     explain_gaps(timeline);
-    return timeline->begun || pace_interrupted() || pass_block(timeline, true, error);
+    return timeline->begun || interrupt_signal() || pass_block(timeline, true, error);
 }
 
 void timeline_free(struct timeline *timeline)

@@ -3,8 +3,8 @@
 // Rows wait in blocks, to show how they are spaced. A record saved newest first waits to its end.
 #pragma once
 
+#include "clients/cli/input/row_buffer.h"
 #include "clients/cli/input/spacing.h"
-#include "clients/cli/input/spool.h"
 #include "clients/cli/input/timescale.h"
 
 // Set the first five members, and leave the others zero.

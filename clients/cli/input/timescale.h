@@ -1,7 +1,7 @@
 // What one unit of a column of times is in seconds.
 #pragma once
 
-#include "clients/cli/print.h"
+#include "clients/cli/output/print.h"
 #include "proto/table/table.h"
 
 extern const char *const timescale_names[]; // for --time-unit

@@ -3,17 +3,10 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "clients/cli/input/book/matlab.h"
-#include "clients/cli/input/kind.h"
-#include "clients/cli/pace.h"
+#include "clients/cli/input/formats/matlab_framing.h"
+#include "clients/cli/input/formats/signature.h"
 #include "proto/container/zip.h"
 #include "tests/fuzz/fuzz.h"
-
-// Linking narxctl's own would bring in its commands.
-int pace_interrupted(void)
-{
-    return 0;
-}
 
 static FILE *memory_file(const void *bytes, size_t size)
 {

@@ -1,0 +1,24 @@
+#include "clients/cli/input/formats/tdms_file.h"
+
+#include <sys/param.h>
+#include <unistd.h>
+
+bool tdms_damaged(const struct tdms_file *file, const char *fault, struct error *error)
+{
+    return error_set(error, ERROR_INVALID, "the TDMS segment at byte %llu is damaged: %s",
+                     (unsigned long long)file->segment, fault);
+}
+
+const uint8_t *tdms_bytes(struct tdms_file *file, uint64_t offset, size_t size, struct error *error)
+{
+    if (offset < file->window_start || offset + size > file->window_end) {
+        ssize_t got = pread(file->book->descriptor, file->window, TDMS_WINDOW, (off_t)offset);
+        file->window_start = offset;
+        file->window_end = offset + (uint64_t)MAX(got, 0);
+        if (got < (ssize_t)size) {
+            error_record(error, ERROR_IO, NULL, got < 0 ? "%m" : "it shrank while it was read");
+            return NULL;
+        }
+    }
+    return file->window + (offset - file->window_start);
+}

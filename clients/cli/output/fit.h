@@ -1,0 +1,12 @@
+// The result of a batch fit, for people.
+#pragma once
+
+#include "clients/cli/output/print.h"
+
+// What speaks against its model, or "".
+const char *fitting_caution(const msgpack_object *report);
+// What the fit chose, and its equations if it has any.
+void fitting_print_choice(const msgpack_object *report);
+// A table of each output's errors. `test` is NULL, or holds outputs with `simulation` and
+// `one_step` as the result does.
+void fitting_print_errors(const msgpack_object *report, const msgpack_object *test);
