@@ -34,9 +34,9 @@ static bool run(const struct arguments *arguments, struct error *error)
         help_print(arguments->commands, NULL, stderr);
         return usage_error(error, "a command is missing");
     }
-    struct client client = {arguments};
-    bool done = arguments->command->run(&client, arguments, error);
-    client_free(&client);
+    struct connection connection = {arguments, arguments->command->private_daemon};
+    bool done = arguments->command->run(&connection, arguments, error);
+    connection_free(&connection);
     return done;
 }
 

@@ -1,11 +1,11 @@
-// Inside the spool: running statements, each prepared once.
+// Inside the spool: running statements, each prepared once. One that fails ends the process.
 #pragma once
 
 #include <msgpack.h>
 #include <pthread.h>
 #include <sqlite3.h>
 
-#include "clients/mqtt/spool.h"
+#include "proto/rpc/token.h"
 
 enum { STATEMENT_LIMIT = 40 };
 
@@ -29,3 +29,6 @@ bool spool_next_row(sqlite3_stmt *statement);
 int64_t spool_run(struct spool *spool, const char *sql, const char *types, ...);
 // Replaces the bytes with a copy of a column.
 void spool_copy_column(sqlite3_stmt *statement, int column, msgpack_sbuffer *bytes);
+
+// Why the database's last call failed, with the cure if there is one.
+const char *spool_describe_failure(sqlite3 *database);

@@ -135,7 +135,7 @@ interface Scores {
     held_out_rmse?: Value;
 }
 
-// What a report holds: see clients/cli/report.h.
+// What a report holds: see clients/cli/export/report.h.
 
 interface FitFindings {
     rows: number;

@@ -18,8 +18,7 @@ $(BUILD)/web/report.html: clients/web/report/shell.sh $(BUILD)/web/style.css $(B
 
 $(call objects,daemon/net/http/route.c): $(addprefix $(BUILD)/web/,dashboard.js style.css report.html) \
 	clients/web/index.html clients/web/icon.svg
-$(call objects,clients/cli/report.c): $(BUILD)/web/report.html
-$(BUILD)/narxctl: PROTO_LIBS += $(call libs,zlib)
+$(call objects,clients/cli/export/report.c): $(BUILD)/web/report.html
 
 .PHONY: lint-web packages-web
 packages-web: $(if $(OWN_LIBRARIES),,packages-present)

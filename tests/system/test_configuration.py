@@ -26,6 +26,20 @@ def test_the_examples_are_valid_also_with_every_line_enabled(path, tmp_path):
     assert (check(path).stderr, check(tmp_path / "all.yaml").stderr) == ("", "")
 
 
+@pytest.mark.parametrize("words, text", [
+    ("narxd --chek", "did you mean --check?"), ("narxd --config", "--config needs a value"),
+    ("narxd --check more", 'unexpected argument "more"'),
+    ("narxd --check -- --help", 'unexpected argument "--help"'),
+    ("narxd-mqtt --check", "--config FILE is missing"),
+    ("narxd-nats --config x --check=1", "--check takes no value")])
+def test_a_mistake_on_the_command_line_is_explained(words, text):
+    program, *rest = words.split()
+    done = subprocess.run([BUILD / program, *rest], capture_output=True, text=True,
+                          timeout=PATIENCE_S)
+    assert (done.returncode, done.stdout) == (2, "")
+    assert text in done.stderr and f'"{program} --help"' in done.stderr
+
+
 def test_every_setting_is_documented(client):
     page = (ROOT / "docs/reference/configuration.md").read_text()
     for setting in client.call("describe")["configuration"]:

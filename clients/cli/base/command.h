@@ -6,7 +6,7 @@
 #include "proto/base/options.h"
 
 struct arguments;
-struct client;
+struct connection;
 
 enum { COMMAND_OPTION_LISTS = 6 };
 
@@ -18,7 +18,8 @@ struct command {
     const char *example;  // one shell command a line
     const struct command_option *options[COMMAND_OPTION_LISTS];
     bool private_daemon; // starts its own narxd unless --connect names one
-    bool (*run)(struct client *client, const struct arguments *arguments, struct error *error);
+    bool (*run)(struct connection *connection, const struct arguments *arguments,
+                struct error *error);
 };
 
 // In the table of commands, an entry with a heading starts a group, and one with

@@ -2,6 +2,13 @@
 
 #include <math.h>
 
+bool model_check(const msgpack_object *document, const char *path, struct error *error)
+{
+    return (value_get(document, "inputs") && value_get(document, "outputs")) ||
+           error_set(error, ERROR_INVALID, "%s is not a model that fit or export wrote as JSON",
+                     path);
+}
+
 size_t model_part_count(const msgpack_object *document)
 {
     const msgpack_object *parts = value_get(document, "parts");

@@ -17,18 +17,20 @@ static void print_list(const msgpack_object *checkpoints)
     }
 }
 
-static bool run(struct client *client, const struct arguments *arguments, struct error *error)
+static bool run(struct connection *connection, const struct arguments *arguments,
+                struct error *error)
 {
     const char *session = arguments->operands[0], *name = arguments->operands[1];
     bool remove = argument_text(arguments, "remove");
     if (remove && !name)
         return usage_error(error, "--remove needs the checkpoint's name");
-    struct writer *request = client_begin(client, session);
+    struct writer *request = connection_begin(connection, session);
     if (name) {
         writer_text(request, "name", name);
         writer_flag(request, "remove", remove);
     }
-    const msgpack_object *reply = client_call(client, name ? "checkpoint" : "checkpoints", error);
+    const msgpack_object *reply =
+        connection_call(connection, name ? "checkpoint" : "checkpoints", error);
     if (!reply || argument_text(arguments, "json"))
         return reply && print_json(reply, error);
     if (!name)

@@ -86,19 +86,17 @@ static bool print_session(const msgpack_object *place, struct error *error)
     return true;
 }
 
-static bool run_cluster(struct client *client, const struct arguments *arguments,
+static bool run_cluster(struct connection *connection, const struct arguments *arguments,
                         struct error *error)
 {
     const char *name = arguments->operands[0];
-    struct spec format = {0};
-    bool read = true;
-    for (const char **word = arguments->operands + 1; name && read && *word; word++)
-        read = spec_assign(&format, *word, error);
-    struct writer *request = client_begin(client, name);
+    struct settings format = {0};
+    bool read = !name || settings_assign_all(&format, arguments->operands + 1, error);
+    struct writer *request = connection_begin(connection, name);
     if (name && arguments->operands[1])
-        writer_value(request, "format", &format.settings);
-    spec_free(&format);
-    const msgpack_object *reply = read ? client_call(client, "cluster", error) : NULL;
+        writer_value(request, "format", &format.map);
+    settings_free(&format);
+    const msgpack_object *reply = read ? connection_call(connection, "cluster", error) : NULL;
     bool is_json = argument_text(arguments, "json");
     if (!reply && error->code == ERROR_UNKNOWN_METHOD) {
         error_record(error, ERROR_NOT_FOUND, NULL,

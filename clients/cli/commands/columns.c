@@ -1,9 +1,10 @@
 #include "clients/cli/input/overview.h"
 #include "clients/cli/input/samples.h"
 
-static bool run(struct client *client, const struct arguments *arguments, struct error *error)
+static bool run(struct connection *connection, const struct arguments *arguments,
+                struct error *error)
 {
-    (void)client;
+    (void)connection;
     return overview_show(arguments, error);
 }
 
@@ -14,6 +15,6 @@ const struct command columns_command = {
     .details = "Reads a record as identify would. It shows each sheet's columns or tags with their "
                "units and ranges, the number of rows, and the time with its period and gaps.",
     .example = "narxctl columns run.csv",
-    .options = {json_option, source_options},
+    .options = {json_option, reading_options},
     .run = run,
 };

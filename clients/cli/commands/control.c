@@ -1,13 +1,14 @@
-// Commands that change a model at a known sample: freeze, resume, reference, reset, set, rollback.
+// Commands that change a model at a known sample: freeze, resume, accept, reference, reset, set,
+// rollback.
 #include "clients/cli/output/print.h"
 #include "clients/cli/session/connection.h"
 #include "clients/cli/session/settings.h"
 
 // Sends the request that is begun, under the command's name, and tells from which sample it holds.
-static bool apply(struct client *client, const char *outcome, struct error *error)
+static bool apply(struct connection *connection, const char *outcome, struct error *error)
 {
-    const struct arguments *arguments = client->arguments;
-    const msgpack_object *reply = client_call(client, arguments->command->name, error);
+    const struct arguments *arguments = connection->arguments;
+    const msgpack_object *reply = connection_call(connection, arguments->command->name, error);
     if (!reply)
         return false;
     if (argument_text(arguments, "json"))
@@ -17,11 +18,11 @@ static bool apply(struct client *client, const char *outcome, struct error *erro
     return true;
 }
 
-static bool run_freeze(struct client *client, const struct arguments *arguments,
+static bool run_freeze(struct connection *connection, const struct arguments *arguments,
                        struct error *error)
 {
-    client_begin(client, arguments->operands[0]);
-    return apply(client, "predicts but does not learn", error);
+    connection_begin(connection, arguments->operands[0]);
+    return apply(connection, "predicts but does not learn", error);
 }
 
 const struct command freeze_command = {
@@ -35,11 +36,11 @@ const struct command freeze_command = {
     .run = run_freeze,
 };
 
-static bool run_resume(struct client *client, const struct arguments *arguments,
+static bool run_resume(struct connection *connection, const struct arguments *arguments,
                        struct error *error)
 {
-    client_begin(client, arguments->operands[0]);
-    return apply(client, "learns again", error);
+    connection_begin(connection, arguments->operands[0]);
+    return apply(connection, "learns again", error);
 }
 
 const struct command resume_command = {
@@ -52,11 +53,11 @@ const struct command resume_command = {
     .run = run_resume,
 };
 
-static bool run_accept(struct client *client, const struct arguments *arguments,
+static bool run_accept(struct connection *connection, const struct arguments *arguments,
                        struct error *error)
 {
-    client_begin(client, arguments->operands[0]);
-    return apply(client, "is taken to be healthy as it now is", error);
+    connection_begin(connection, arguments->operands[0]);
+    return apply(connection, "is taken to be healthy as it now is", error);
 }
 
 const struct command accept_command = {
@@ -70,12 +71,13 @@ const struct command accept_command = {
     .run = run_accept,
 };
 
-static bool run_reference(struct client *client, const struct arguments *arguments,
+static bool run_reference(struct connection *connection, const struct arguments *arguments,
                           struct error *error)
 {
     bool drop = argument_text(arguments, "drop");
-    writer_flag(client_begin(client, arguments->operands[0]), "keep", !drop);
-    return apply(client, drop ? "runs no reference" : "runs a frozen copy beside its model", error);
+    writer_flag(connection_begin(connection, arguments->operands[0]), "keep", !drop);
+    return apply(connection, drop ? "runs no reference" : "runs a frozen copy beside its model",
+                 error);
 }
 
 static const struct command_option reference_options[] = {
@@ -92,11 +94,13 @@ const struct command reference_command = {
     .run = run_reference,
 };
 
-static bool run_reset(struct client *client, const struct arguments *arguments, struct error *error)
+static bool run_reset(struct connection *connection, const struct arguments *arguments,
+                      struct error *error)
 {
     bool all = argument_text(arguments, "all");
-    writer_text(client_begin(client, arguments->operands[0]), "what", all ? "all" : "covariance");
-    return apply(client, all ? "learns from nothing" : "has a fresh covariance", error);
+    writer_text(connection_begin(connection, arguments->operands[0]), "what",
+                all ? "all" : "covariance");
+    return apply(connection, all ? "learns from nothing" : "has a fresh covariance", error);
 }
 
 static const struct command_option reset_options[] = {{"all", NULL, "forget the weights too"}, {0}};
@@ -112,15 +116,14 @@ const struct command reset_command = {
     .run = run_reset,
 };
 
-static bool run_set(struct client *client, const struct arguments *arguments, struct error *error)
+static bool run_set(struct connection *connection, const struct arguments *arguments,
+                    struct error *error)
 {
-    struct spec spec = {0};
-    bool read = true;
-    for (const char **assignment = arguments->operands + 1; read && *assignment; assignment++)
-        read = spec_assign(&spec, *assignment, error);
-    writer_value(client_begin(client, arguments->operands[0]), "settings", &spec.settings);
-    spec_free(&spec);
-    return read && apply(client, "has the new settings", error);
+    struct settings settings = {0};
+    bool read = settings_assign_all(&settings, arguments->operands + 1, error);
+    writer_value(connection_begin(connection, arguments->operands[0]), "settings", &settings.map);
+    settings_free(&settings);
+    return read && apply(connection, "has the new settings", error);
 }
 
 const struct command set_command = {
@@ -133,14 +136,15 @@ const struct command set_command = {
     .run = run_set,
 };
 
-static bool run_rollback(struct client *client, const struct arguments *arguments,
+static bool run_rollback(struct connection *connection, const struct arguments *arguments,
                          struct error *error)
 {
-    struct writer *request = client_begin(client, arguments->operands[0]);
+    struct writer *request = connection_begin(connection, arguments->operands[0]);
     writer_text(request, "name", arguments->operands[1]);
     writer_flag(request, "keep_lags", argument_text(arguments, "keep-lags"));
-    return apply(
-        client, phrase_format("is as it was at checkpoint %s", arguments->operands[1]).text, error);
+    return apply(connection,
+                 phrase_format("is as it was at checkpoint %s", arguments->operands[1]).text,
+                 error);
 }
 
 static const struct command_option rollback_options[] = {

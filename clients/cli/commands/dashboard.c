@@ -21,7 +21,8 @@ static struct phrase reachable(const char *address)
                : phrase_format("%s", address);
 }
 
-static bool run(struct client *client, const struct arguments *arguments, struct error *error)
+static bool run(struct connection *connection, const struct arguments *arguments,
+                struct error *error)
 {
     const char *session = arguments->operands[0];
     struct range range;
@@ -29,12 +30,12 @@ static bool run(struct client *client, const struct arguments *arguments, struct
         return false;
     if (argument_text(arguments, "report"))
         return (session || usage_error(error, "--report needs the NAME of a session")) &&
-               report_save_stored(client, session, range, error);
+               report_save_stored(connection, session, range, error);
     if (range.is_given)
         return usage_error(error, "a range is for --report; the page's address keeps its own");
-    if (session && !client_ask(client, "open", session, error))
+    if (session && !connection_ask(connection, "open", session, error))
         return false;
-    const msgpack_object *tokens = client_ask(client, "tokens", NULL, error);
+    const msgpack_object *tokens = connection_ask(connection, "tokens", NULL, error);
     if (!tokens)
         return error->code == ERROR_DENIED &&
                error_set(error, ERROR_DENIED,

@@ -8,9 +8,10 @@
 #include "proto/rpc/result.h"
 
 // With no session, the channels are those that --range names.
-static bool open_blank(struct subject *subject, struct client *client, struct error *error)
+static bool open_blank(struct target_session *target, struct connection *connection,
+                       struct error *error)
 {
-    const struct arguments *arguments = client->arguments;
+    const struct arguments *arguments = connection->arguments;
     struct writer settings = {0};
     double period = 0;
     if (!argument_text(arguments, "range"))
@@ -19,13 +20,13 @@ static bool open_blank(struct subject *subject, struct client *client, struct er
         return false;
     writer_map(&settings, NULL);
     writer_list(&settings, "inputs");
-    for (struct point_entry entry = {0}; point_next(arguments, "range", &entry);)
+    for (struct channel_value entry = {0}; channel_values_next(arguments, "range", &entry);)
         writer_text(&settings, NULL, entry.name.text);
     writer_end(&settings);
     writer_texts(&settings, "outputs", (const char *[]){"unknown output"}, 1);
     writer_number(&settings, "period", period);
     writer_end(&settings);
-    bool opened = subject_open_temporary(subject, client, &settings, error);
+    bool opened = target_open_temporary(target, connection, &settings, error);
     writer_free(&settings);
     return opened;
 }
@@ -36,16 +37,17 @@ static bool parse_level(const char *start, const char *end, double *level)
     return number_parse(text.text, text.length, '.', level) && isfinite(*level);
 }
 
-static bool write_limits(const struct subject *subject, struct writer *request, struct error *error)
+static bool write_limits(const struct target_session *target, struct writer *request,
+                         struct error *error)
 {
-    const struct arguments *arguments = subject->client->arguments;
+    const struct arguments *arguments = target->connection->arguments;
     double low[CHANNEL_LIMIT], high[CHANNEL_LIMIT], rate[CHANNEL_LIMIT];
-    for (size_t c = 0; c < subject->count; c++)
+    for (size_t c = 0; c < target->count; c++)
         low[c] = high[c] = NAN;
-    for (struct point_entry entry = {0}; point_next(arguments, "range", &entry);) {
+    for (struct channel_value entry = {0}; channel_values_next(arguments, "range", &entry);) {
         const char *text = entry.value.text, *colon = memchr(text, ':', entry.value.length);
         size_t c = 0;
-        if (!point_find_channel(entry.name.text, subject->channels, subject->count, &c, error))
+        if (!channel_find(entry.name.text, target->channels, target->count, &c, error))
             return false;
         if (!colon || !parse_level(text, colon, &low[c]) ||
             !parse_level(colon + 1, text + entry.value.length, &high[c]) || low[c] >= high[c])
@@ -53,25 +55,24 @@ static bool write_limits(const struct subject *subject, struct writer *request, 
                                "--range needs NAME=LOW:HIGH, as in heater=20:80, not \"%.*s\"",
                                (int)entry.whole.length, entry.whole.text);
     }
-    if (!point_from_arguments(arguments, "max-rate", subject->channels, subject->count, rate,
-                              error))
+    if (!channel_values_read(arguments, "max-rate", target->channels, target->count, rate, error))
         return false;
-    point_write(request, "low", subject->channels, subject->count, low);
-    point_write(request, "high", subject->channels, subject->count, high);
-    point_write(request, "rate", subject->channels, subject->count, rate);
+    channel_values_write(request, "low", target->channels, target->count, low);
+    channel_values_write(request, "high", target->channels, target->count, high);
+    channel_values_write(request, "rate", target->channels, target->count, rate);
     return true;
 }
 
-static const msgpack_object *ask(const struct subject *subject, struct error *error)
+static const msgpack_object *ask(const struct target_session *target, struct error *error)
 {
-    const struct arguments *arguments = subject->client->arguments;
-    struct writer *request = client_begin(subject->client, subject->name.text);
+    const struct arguments *arguments = target->connection->arguments;
+    struct writer *request = connection_begin(target->connection, target->name.text);
     size_t samples = 0, seed = 1;
     double time = 0;
     if (!argument_count(arguments, "samples", 16, 1000000, &samples, error) ||
         !argument_count(arguments, "seed", 0, UINT32_MAX, &seed, error) ||
         !argument_number(arguments, "response-time", 0, 1e12, &time, error) ||
-        !write_limits(subject, request, error))
+        !write_limits(target, request, error))
         return NULL;
     if (argument_text(arguments, "signal"))
         writer_text(request, "signal", argument_text(arguments, "signal"));
@@ -79,7 +80,7 @@ static const msgpack_object *ask(const struct subject *subject, struct error *er
         writer_integer(request, "samples", (int64_t)samples);
     writer_integer(request, "seed", (int64_t)seed);
     writer_number(request, "response_time", time);
-    return client_call(subject->client, "excite", error);
+    return connection_call(target->connection, "excite", error);
 }
 
 static bool write_table(const msgpack_object *reply, const char *path, struct error *error)
@@ -128,16 +129,17 @@ static bool show(const msgpack_object *reply, const struct arguments *arguments,
     return true;
 }
 
-static bool run(struct client *client, const struct arguments *arguments, struct error *error)
+static bool run(struct connection *connection, const struct arguments *arguments,
+                struct error *error)
 {
     const char *name = arguments->operands[0];
-    struct subject subject = {0};
+    struct target_session target = {0};
     if (name && argument_text(arguments, "period"))
         return usage_error(error, "--period is for a signal with no session, which has its own");
-    bool opened =
-        name ? subject_open(&subject, client, name, error) : open_blank(&subject, client, error);
-    const msgpack_object *reply = opened ? ask(&subject, error) : NULL;
-    return subject_close(&subject, reply && show(reply, arguments, error), error);
+    bool opened = name ? target_open(&target, connection, name, error)
+                       : open_blank(&target, connection, error);
+    const msgpack_object *reply = opened ? ask(&target, error) : NULL;
+    return target_close(&target, reply && show(reply, arguments, error), error);
 }
 
 static const char *const signals[] = {"steps", "prbs", "multisine", NULL};

@@ -4,19 +4,19 @@
 #include "clients/cli/record/feeder.h"
 #include "clients/cli/session/requests.h"
 
-static bool run(struct client *client, const struct arguments *arguments, struct error *error)
+static bool run(struct connection *connection, const struct arguments *arguments,
+                struct error *error)
 {
-    struct feed feed = {.session = arguments->operands[0],
-                        .paths = arguments->operands + 1,
-                        .out = argument_text(arguments, "out"),
-                        .new_run = argument_text(arguments, "new-run")};
-    if (!feeder_run(client, &feed, error))
+    struct feed_job job = {.session = arguments->operands[0],
+                           .paths = arguments->operands + 1,
+                           .out = argument_text(arguments, "out"),
+                           .new_run = argument_text(arguments, "new-run")};
+    if (!feeder_run(connection, &job, error))
         return false;
     if (argument_text(arguments, "json"))
-        return summary_show(client, feed.session, error);
-    if (!feeder_takes_output(&feed))
-        printf("Fed %s to %s.\n", phrase_counted((double)feed.samples, "sample").text,
-               feed.session);
+        return request_show_status(connection, job.session, error);
+    if (!feeder_takes_output(&job))
+        printf("Fed %s to %s.\n", phrase_counted((double)job.samples, "sample").text, job.session);
     return true;
 }
 
@@ -30,6 +30,6 @@ const struct command feed_command = {
                "outputs. If the connection is lost, samples are sent again and count once. It "
                "returns when all are stored.",
     .example = "narxctl feed engine run.csv --out predictions.csv",
-    .options = {rate_option, feeder_options, json_option, source_options},
+    .options = {rate_option, feeder_options, json_option, reading_options},
     .run = run,
 };

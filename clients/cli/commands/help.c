@@ -2,9 +2,10 @@
 
 #include "clients/cli/base/arguments.h"
 
-static bool run(struct client *client, const struct arguments *arguments, struct error *error)
+static bool run(struct connection *connection, const struct arguments *arguments,
+                struct error *error)
 {
-    (void)client;
+    (void)connection;
     const struct command *command = NULL;
     if (arguments->operand_count &&
         !(command = command_find(arguments->commands, arguments->operands[0], error)))

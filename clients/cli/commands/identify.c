@@ -3,53 +3,49 @@
 #include "clients/cli/output/response.h"
 #include "clients/cli/record/feeder.h"
 #include "clients/cli/session/requests.h"
-#include "proto/rpc/token.h"
 
-static bool show(struct client *client, const char *session, struct error *error)
+static bool show(struct connection *connection, const char *session, struct error *error)
 {
     const msgpack_object *response = NULL;
-    if (!summary_show(client, session, error) ||
-        (!argument_text(client->arguments, "json") &&
-         !effects_fetch(client, session, false, &response, error)))
+    if (!request_show_status(connection, session, error) ||
+        (!argument_text(connection->arguments, "json") &&
+         !request_response(connection, session, false, &response, error)))
         return false;
-    effects_print_brief(response);
+    response_print_brief(response);
     return true;
 }
 
-static bool identify(struct client *client, struct feed *feed, struct error *error)
+static bool identify(struct connection *connection, struct feed_job *job, struct error *error)
 {
-    return (spec_from_arguments(client->arguments, feed->spec, error) ||
-            overview_offer(client->arguments)) &&
-           feeder_run(client, feed, error) &&
-           (feeder_takes_output(feed) || show(client, feed->session, error)) &&
-           report_save(feed->report, client, feed->session, feed->paths[0], error);
+    return (settings_from_arguments(connection->arguments, job->settings, error) ||
+            overview_offer(connection->arguments)) &&
+           feeder_run(connection, job, error) &&
+           (feeder_takes_output(job) || show(connection, job->session, error)) &&
+           report_save(job->report, connection, job->session, job->paths[0], error);
 }
 
-static bool run(struct client *client, const struct arguments *arguments, struct error *error)
+static bool run(struct connection *connection, const struct arguments *arguments,
+                struct error *error)
 {
     const char *kept = argument_text(arguments, "keep");
     bool shared = argument_text(arguments, "connect");
-    char unique[TOKEN_MADE_SIZE];
-    if (kept && !shared)
-        return usage_error(error, "--keep needs --connect, since a private daemon keeps nothing");
-    if (shared && !token_make(unique, error))
+    struct phrase name = {"identify"};
+    if (!connection_check_keep(connection, error) ||
+        (shared && !connection_name_temporary(connection, &name, error)))
         return false;
-    struct phrase name =
-        shared ? phrase_format("identify-%.12s", unique) : (struct phrase){"identify"};
-    struct spec spec = {0};
+    struct settings settings = {0};
     struct report report = {0};
-    struct feed feed = {.session = kept ? kept : name.text,
-                        .paths = arguments->operands,
-                        .spec = &spec,
-                        .out = argument_text(arguments, "out"),
-                        .report = argument_text(arguments, "report") ? &report : NULL,
-                        .new_run = argument_text(arguments, "new-run")};
-    bool done = identify(client, &feed, error);
-    spec_free(&spec);
+    struct feed_job job = {.session = kept ? kept : name.text,
+                           .paths = arguments->operands,
+                           .settings = &settings,
+                           .out = argument_text(arguments, "out"),
+                           .report = argument_text(arguments, "report") ? &report : NULL,
+                           .new_run = argument_text(arguments, "new-run")};
+    bool done = identify(connection, &job, error);
+    settings_free(&settings);
     report_free(&report);
-    struct error ignored;
-    if (shared && !kept && feed.opened && narx_descriptor(client->narx) >= 0)
-        return client_ask(client, "delete", feed.session, done ? error : &ignored) && done;
+    if (shared && !kept && job.opened)
+        return connection_delete_temporary(connection, job.session, done, error);
     return done;
 }
 
@@ -66,7 +62,8 @@ const struct command identify_command = {
                "from it, and tells whether the model can be trusted. FILE is a table as a logger "
                "saved it, or - for standard input. No daemon needs to be running.",
     .example = "narxctl identify run.csv --inputs rack --outputs speed --out predictions.csv",
-    .options = {spec_options, feeder_options, report_options, options, json_option, source_options},
+    .options = {settings_options, feeder_options, report_options, options, json_option,
+                reading_options},
     .private_daemon = true,
     .run = run,
 };

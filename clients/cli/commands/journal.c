@@ -62,20 +62,20 @@ static bool write_entry(struct journal *journal, const msgpack_object *entry, st
     return true;
 }
 
-static const msgpack_object *fetch_page(struct client *client, const msgpack_object *after,
+static const msgpack_object *fetch_page(struct connection *connection, const msgpack_object *after,
                                         struct error *error)
 {
-    struct writer *request = client_begin(client, client->arguments->operands[0]);
+    struct writer *request = connection_begin(connection, connection->arguments->operands[0]);
     writer_flag(request, "packed", true);
     if (after)
         writer_value(request, "after", after);
-    return client_call(client, "journal", error);
+    return connection_call(connection, "journal", error);
 }
 
-static bool write_pages(struct client *client, struct journal *journal, const msgpack_object *page,
-                        struct error *error)
+static bool write_pages(struct connection *connection, struct journal *journal,
+                        const msgpack_object *page, struct error *error)
 {
-    for (; page; page = fetch_page(client, value_get(page, "next"), error)) {
+    for (; page; page = fetch_page(connection, value_get(page, "next"), error)) {
         const msgpack_object *entries = value_get(page, "entries");
         for (size_t i = 0; i < value_count(entries); i++)
             if (!write_entry(journal, value_at(entries, i), error))
@@ -88,11 +88,13 @@ static bool write_pages(struct client *client, struct journal *journal, const ms
     return page;
 }
 
-static bool run(struct client *client, const struct arguments *arguments, struct error *error)
+static bool run(struct connection *connection, const struct arguments *arguments,
+                struct error *error)
 {
     const char *name = arguments->operands[0], *path = argument_text(arguments, "out");
-    const struct narx_session *session = client_open(client, name, NULL, error);
-    const msgpack_object *status = session ? client_ask(client, "status", name, error) : NULL;
+    const struct narx_session *session = connection_open_session(connection, name, NULL, error);
+    const msgpack_object *status =
+        session ? connection_ask(connection, "status", name, error) : NULL;
     if (!status)
         return false;
     const struct narx_layout *layout = narx_layout(session);
@@ -100,7 +102,7 @@ static bool run(struct client *client, const struct arguments *arguments, struct
                               .one_to_one =
                                   !layout->stamped &&
                                   number_in(value_get(status, "settings"), "decimate") == 1};
-    const msgpack_object *page = fetch_page(client, NULL, error);
+    const msgpack_object *page = fetch_page(connection, NULL, error);
     if (!page || !csv_open(&journal.out, path, error))
         return false;
     csv_word(&journal.out, "seq");
@@ -110,7 +112,7 @@ static bool run(struct client *client, const struct arguments *arguments, struct
     csv_word(&journal.out, "before");
     csv_end_row(&journal.out);
     struct error later;
-    bool written = write_pages(client, &journal, page, error);
+    bool written = write_pages(connection, &journal, page, error);
     msgpack_sbuffer_destroy(&journal.notes);
     return csv_close(&journal.out, written ? error : &later) && written;
 }

@@ -1,13 +1,11 @@
 #include <math.h>
 
+#include "clients/cli/output/response.h"
 #include "clients/cli/session/target.h"
 
-static void print_point(const msgpack_object *reply)
+static void print_stability(const msgpack_object *reply)
 {
-    msgpack_object_map point = entries_of(value_get(reply, "point"));
-    for (size_t i = 0; i < point.size; i++)
-        printf("%s%s = %s", i ? ", " : "At ", phrase_text(&point.ptr[i].key).text,
-               phrase_number(value_number(&point.ptr[i].val), 5).text);
+    response_print_point(reply, 5);
     bool stable = value_is_true(value_get(reply, "stable"));
     printf(" the model is %s.\n",
            phrase_styled(stable ? STYLE_GOOD : STYLE_BAD, stable ? "stable" : "unstable").text);
@@ -70,16 +68,16 @@ static void print_equation(const msgpack_object_kv *output)
     }
 }
 
-static bool show(const struct subject *subject, const struct arguments *arguments,
+static bool show(const struct target_session *target, const struct arguments *arguments,
                  struct error *error)
 {
-    if (!subject_begin_at(subject, error))
+    if (!target_begin_at(target, error))
         return false;
-    const msgpack_object *reply = client_call(subject->client, "linearize", error);
+    const msgpack_object *reply = connection_call(target->connection, "linearize", error);
     if (!reply || argument_text(arguments, "json"))
         return reply && print_json(reply, error);
     msgpack_object_map outputs = entries_of(value_get(reply, "outputs"));
-    print_point(reply);
+    print_stability(reply);
     for (size_t i = 0; i < outputs.size; i++)
         print_gains(&outputs.ptr[i]);
     print_poles(reply);
@@ -88,9 +86,10 @@ static bool show(const struct subject *subject, const struct arguments *argument
     return true;
 }
 
-static bool run(struct client *client, const struct arguments *arguments, struct error *error)
+static bool run(struct connection *connection, const struct arguments *arguments,
+                struct error *error)
 {
-    return subject_run(client, arguments, show, error);
+    return target_run(connection, arguments, show, error);
 }
 
 static const struct command_option options[] = {

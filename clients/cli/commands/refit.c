@@ -3,28 +3,29 @@
 #include "clients/cli/output/fit.h"
 #include "clients/cli/session/requests.h"
 
-static void print_refit(const char *name, const msgpack_object *report)
+static void print_refit(const char *name, const msgpack_object *result)
 {
-    double ratio = number_in(report, "ratio");
-    fitting_print_choice(report);
+    double ratio = number_in(result, "ratio");
+    fit_print_choice(result);
     if (isnan(ratio))
         printf("%s keeps its model: there were too few unseen samples to compare.\n", name);
     else
         printf("%s %s: on unseen samples the refit's error was %.3g times the old model's.\n", name,
-               value_is_true(value_get(report, "adopted")) ? "now uses the refit"
+               value_is_true(value_get(result, "adopted")) ? "now uses the refit"
                                                            : "keeps its model",
                ratio);
 }
 
-static bool run(struct client *client, const struct arguments *arguments, struct error *error)
+static bool run(struct connection *connection, const struct arguments *arguments,
+                struct error *error)
 {
     const char *name = arguments->operands[0];
     bool cancel = argument_text(arguments, "cancel"), undo = argument_text(arguments, "undo");
     if (cancel && undo)
         return usage_error(error, "give --cancel or --undo, not both");
     const msgpack_object *reply =
-        cancel || undo ? client_ask(client, cancel ? "fit_cancel" : "fit_undo", name, error)
-                       : fitting_run(client, name, true, error);
+        cancel || undo ? connection_ask(connection, cancel ? "fit_cancel" : "fit_undo", name, error)
+                       : request_fit(connection, name, true, error);
     if (!reply || argument_text(arguments, "json"))
         return reply && print_json(reply, error);
     if (cancel && value_is_true(value_get(reply, "cancelled")))

@@ -1,23 +1,24 @@
 #include "clients/cli/output/response.h"
 #include "clients/cli/session/target.h"
 
-static bool show(const struct subject *subject, const struct arguments *arguments,
+static bool show(const struct target_session *target, const struct arguments *arguments,
                  struct error *error)
 {
-    if (!subject_begin_at(subject, error))
+    if (!target_begin_at(target, error))
         return false;
     if (argument_text(arguments, "model"))
-        writer_text(&subject->client->request, "basis", "model");
-    const msgpack_object *reply = client_call(subject->client, "response", error);
+        writer_text(&target->connection->request, "basis", "model");
+    const msgpack_object *reply = connection_call(target->connection, "response", error);
     if (!reply || argument_text(arguments, "json"))
         return reply && print_json(reply, error);
-    effects_print(reply);
+    response_print(reply);
     return true;
 }
 
-static bool run(struct client *client, const struct arguments *arguments, struct error *error)
+static bool run(struct connection *connection, const struct arguments *arguments,
+                struct error *error)
 {
-    return subject_run(client, arguments, show, error);
+    return target_run(connection, arguments, show, error);
 }
 
 static const struct command_option options[] = {

@@ -7,7 +7,7 @@
 #include "clients/cli/session/connection.h"
 #include "clients/cli/session/range.h"
 
-struct reading {
+struct query {
     struct range range;
     size_t buckets; // 0 for full detail
     bool by_stamp;
@@ -22,69 +22,69 @@ static double packed_at(const msgpack_object *bin, size_t index)
     return value;
 }
 
-static void write_heading(struct reading *reading)
+static void write_heading(struct query *query)
 {
-    csv_word(&reading->out, "received");
-    for (size_t i = 0; i < reading->layout->column_count; i++) {
-        const char *name = reading->layout->columns[i];
-        csv_text(&reading->out, reading->buckets ? phrase_format("%s_low", name).text : name);
-        if (reading->buckets)
-            csv_text(&reading->out, phrase_format("%s_high", name).text);
+    csv_word(&query->out, "received");
+    for (size_t i = 0; i < query->layout->column_count; i++) {
+        const char *name = query->layout->columns[i];
+        csv_text(&query->out, query->buckets ? phrase_format("%s_low", name).text : name);
+        if (query->buckets)
+            csv_text(&query->out, phrase_format("%s_high", name).text);
     }
-    csv_end_row(&reading->out);
+    csv_end_row(&query->out);
 }
 
-static void write_page(struct reading *reading, const msgpack_object *page)
+static void write_page(struct query *query, const msgpack_object *page)
 {
     const msgpack_object *times = value_get(page, "times"), *high = value_get(page, "high");
     const msgpack_object *rows = value_get(page, high ? "low" : "rows");
-    size_t width = reading->layout->column_count;
+    size_t width = query->layout->column_count;
     for (size_t row = 0; row < MIN(value_doubles_count(times), value_doubles_count(rows) / width);
          row++) {
-        csv_number(&reading->out, packed_at(times, row));
+        csv_number(&query->out, packed_at(times, row));
         for (size_t i = row * width; i < (row + 1) * width; i++) {
-            csv_number(&reading->out, packed_at(rows, i));
+            csv_number(&query->out, packed_at(rows, i));
             if (high)
-                csv_number(&reading->out, packed_at(high, i));
+                csv_number(&query->out, packed_at(high, i));
         }
-        csv_end_row(&reading->out);
+        csv_end_row(&query->out);
     }
 }
 
-static const msgpack_object *fetch_page(struct client *client, const struct reading *reading,
+static const msgpack_object *fetch_page(struct connection *connection, const struct query *query,
                                         struct error *error)
 {
-    struct writer *request = client_begin(client, client->arguments->operands[0]);
-    range_write(&reading->range, request);
+    struct writer *request = connection_begin(connection, connection->arguments->operands[0]);
+    range_write(&query->range, request);
     writer_flag(request, "packed", true);
-    if (reading->by_stamp)
+    if (query->by_stamp)
         writer_text(request, "clock", "stamp");
-    if (reading->buckets)
-        writer_integer(request, "buckets", (int64_t)reading->buckets);
-    return client_call(client, "results", error);
+    if (query->buckets)
+        writer_integer(request, "buckets", (int64_t)query->buckets);
+    return connection_call(connection, "results", error);
 }
 
-static bool run(struct client *client, const struct arguments *arguments, struct error *error)
+static bool run(struct connection *connection, const struct arguments *arguments,
+                struct error *error)
 {
     const char *name = arguments->operands[0], *path = argument_text(arguments, "out");
-    struct reading reading = {.by_stamp = argument_text(arguments, "by-stamp")};
-    if (!range_read(arguments, !reading.by_stamp, &reading.range, error) ||
-        !argument_count(arguments, "buckets", 2, 100000, &reading.buckets, error))
+    struct query query = {.by_stamp = argument_text(arguments, "by-stamp")};
+    if (!range_read(arguments, !query.by_stamp, &query.range, error) ||
+        !argument_count(arguments, "buckets", 2, 100000, &query.buckets, error))
         return false;
-    const struct narx_session *session = client_open(client, name, NULL, error);
-    const msgpack_object *page = session ? fetch_page(client, &reading, error) : NULL;
-    if (!page || !csv_open(&reading.out, path, error))
+    const struct narx_session *session = connection_open_session(connection, name, NULL, error);
+    const msgpack_object *page = session ? fetch_page(connection, &query, error) : NULL;
+    if (!page || !csv_open(&query.out, path, error))
         return false;
-    reading.layout = narx_layout(session);
-    write_heading(&reading);
-    for (; page; page = fetch_page(client, &reading, error)) {
-        write_page(&reading, page);
-        if (!value_is_number(value_get(page, "next")) || reading.out.failure)
+    query.layout = narx_layout(session);
+    write_heading(&query);
+    for (; page; page = fetch_page(connection, &query, error)) {
+        write_page(&query, page);
+        if (!range_next_page(page, &query.range) || query.out.failure)
             break;
-        reading.range.from = (size_t)number_in(page, "next");
     }
     struct error later;
-    return csv_close(&reading.out, page ? error : &later) && page;
+    return csv_close(&query.out, page ? error : &later) && page;
 }
 
 static const struct command_option options[] = {

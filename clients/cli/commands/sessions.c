@@ -8,18 +8,19 @@
 #include "clients/cli/session/requests.h"
 #include "clients/cli/session/settings.h"
 
-static bool run_open(struct client *client, const struct arguments *arguments, struct error *error)
+static bool run_open(struct connection *connection, const struct arguments *arguments,
+                     struct error *error)
 {
     const char *name = arguments->operands[0];
-    struct spec spec = {0};
+    struct settings settings = {0};
     const msgpack_object *reply = NULL;
-    if (spec_from_arguments(arguments, &spec, error)) {
-        writer_value(client_begin(client, name), "settings", &spec.settings);
-        reply = client_call(client, "open", error);
+    if (settings_from_arguments(arguments, &settings, error)) {
+        writer_value(connection_begin(connection, name), "settings", &settings.map);
+        reply = connection_call(connection, "open", error);
         if (!reply)
-            spec_locate(&spec, error);
+            settings_locate(&settings, error);
     }
-    spec_free(&spec);
+    settings_free(&settings);
     if (value_get(reply, "storage"))
         print_note("samples will not be stored: %s", phrase_text(value_get(reply, "storage")).text);
     if (!reply || argument_text(arguments, "json"))
@@ -38,7 +39,7 @@ const struct command open_command = {
     .summary = "create a session: one plant under identification",
     .details = "Creates a session. If it exists with the same settings, nothing changes.",
     .example = "narxctl open engine --inputs rack --outputs speed",
-    .options = {spec_options, json_option},
+    .options = {settings_options, json_option},
     .run = run_open,
 };
 
@@ -68,7 +69,7 @@ static void print_list(const msgpack_object *sessions)
         const msgpack_object *status = value_at(sessions, i);
         printf("%s  %s%9s  %-14s%15s%12s",
                phrase_pad(phrase_text(value_get(status, "session")).text, width).text,
-               summary_verdict(status, 10).text,
+               status_verdict(status, 10).text,
                phrase_percent(worst_fit(value_get(status, "outputs"))).text,
                phrase_words(value_get(status, "state")).text,
                phrase_count(number_in(status, "samples")).text,
@@ -81,13 +82,13 @@ static void print_list(const msgpack_object *sessions)
     }
 }
 
-static bool run_status(struct client *client, const struct arguments *arguments,
+static bool run_status(struct connection *connection, const struct arguments *arguments,
                        struct error *error)
 {
     const char *name = arguments->operands[0];
     if (name && !strpbrk(name, "*?["))
-        return summary_show(client, name, error);
-    const msgpack_object *reply = client_ask(client, "list", name, error);
+        return request_show_status(connection, name, error);
+    const msgpack_object *reply = connection_ask(connection, "list", name, error);
     if (!reply || argument_text(arguments, "json"))
         return reply && print_json(reply, error);
     print_list(value_get(reply, "sessions"));
@@ -95,7 +96,7 @@ static bool run_status(struct client *client, const struct arguments *arguments,
     struct phrase first = phrase_text(value_get(value_at(unavailable, 0), "reason"));
     for (size_t i = 0; i < value_count(unavailable); i++)
         print_note("%s", phrase_text(value_get(value_at(unavailable, i), "reason")).text);
-    const msgpack_object *health = client_ask(client, "health", NULL, error);
+    const msgpack_object *health = connection_ask(connection, "health", NULL, error);
     const msgpack_object *reason = value_get(health, "reason");
     if (reason && strcmp(phrase_text(reason).text, first.text) != 0)
         print_note("narxd is unhealthy: %s", phrase_text(reason).text);
@@ -113,23 +114,6 @@ const struct command status_command = {
     .run = run_status,
 };
 
-// Adds the events of every page to the open list.
-static bool gather_events(struct client *client, struct range *range, struct writer *all,
-                          struct error *error)
-{
-    for (;;) {
-        struct writer *request = client_begin(client, client->arguments->operands[0]);
-        if (range->is_given)
-            range_write(range, request);
-        const msgpack_object *page = client_call(client, "events", error);
-        for (size_t i = 0; i < value_count(value_get(page, "events")); i++)
-            writer_value(all, NULL, value_at(value_get(page, "events"), i));
-        if (!value_is_number(value_get(page, "next")))
-            return page;
-        range->from = (size_t)number_in(page, "next");
-    }
-}
-
 static void print_events(const msgpack_object *events)
 {
     if (value_count(events) == 0)
@@ -143,7 +127,7 @@ static void print_events(const msgpack_object *events)
     }
 }
 
-static bool run_events(struct client *client, const struct arguments *arguments,
+static bool run_events(struct connection *connection, const struct arguments *arguments,
                        struct error *error)
 {
     struct range range;
@@ -151,8 +135,8 @@ static bool run_events(struct client *client, const struct arguments *arguments,
     msgpack_unpacked tree = {0};
     writer_map(&all, NULL);
     writer_list(&all, "events");
-    bool done =
-        range_read(arguments, true, &range, error) && gather_events(client, &range, &all, error);
+    bool done = range_read(arguments, true, &range, error) &&
+                request_events(connection, arguments->operands[0], range, &all, error);
     writer_end(&all);
     writer_end(&all);
     const msgpack_object *reply = done ? writer_decode(&all, &tree) : NULL;
@@ -178,11 +162,11 @@ const struct command events_command = {
     .run = run_events,
 };
 
-static bool run_delete(struct client *client, const struct arguments *arguments,
+static bool run_delete(struct connection *connection, const struct arguments *arguments,
                        struct error *error)
 {
     for (const char **name = arguments->operands; *name; name++) {
-        if (!client_ask(client, "delete", *name, error))
+        if (!connection_ask(connection, "delete", *name, error))
             return false;
         printf("Deleted %s.\n", *name);
     }

@@ -12,16 +12,16 @@
 enum { DEFAULT_SAMPLES = 5000, SQUARE_HALF_PERIOD = 60, PRBS_HOLD = 2 };
 enum { OVEN_DEAD_TIME = 15, OVEN_HOLD = 200, INPUT_LAGS = OVEN_DEAD_TIME + 2 };
 
-struct rig {
+struct plant_state {
     struct random random;
     size_t t;
     double u[INPUT_LAGS], y[2]; // from lag 1 on
     double prbs;
 };
 
-static double uniform_input(struct rig *rig)
+static double uniform_input(struct plant_state *state)
 {
-    return random_uniform(&rig->random, -1, 1);
+    return random_uniform(&state->random, -1, 1);
 }
 
 static double s1(const double *u, const double *y)
@@ -40,11 +40,11 @@ static double s3(const double *u, const double *y)
 }
 
 // The fuel rack, in mm: a square wave covers the range, and a PRBS excites the dynamics.
-static double rack_input(struct rig *rig)
+static double rack_input(struct plant_state *state)
 {
-    if (rig->t % PRBS_HOLD == 0)
-        rig->prbs = random_bits(&rig->random) >> 63 ? 1 : -1;
-    return 5 + (rig->t / SQUARE_HALF_PERIOD % 2 ? 1.5 : -1.5) + 0.8 * rig->prbs;
+    if (state->t % PRBS_HOLD == 0)
+        state->prbs = random_bits(&state->random) >> 63 ? 1 : -1;
+    return 5 + (state->t / SQUARE_HALF_PERIOD % 2 ? 1.5 : -1.5) + 0.8 * state->prbs;
 }
 
 // Speed in rpm. Torque saturates with the rack and comes partly a sample late; the load is a fan.
@@ -54,9 +54,9 @@ static double engine(const double *rack, const double *speed)
     return speed[0] + 260 * tanh((fuel - 1) / 4.5) - 185 * load * load;
 }
 
-static double heater_input(struct rig *rig)
+static double heater_input(struct plant_state *state)
 {
-    return rig->t % OVEN_HOLD ? rig->u[0] : random_uniform(&rig->random, 10, 90);
+    return state->t % OVEN_HOLD ? state->u[0] : random_uniform(&state->random, 10, 90);
 }
 
 // Sampled each second: 0.8 degrees for each percent, through lags of 100 s and 20 s.
@@ -70,7 +70,7 @@ static double oven(const double *heater, const double *temp)
 
 static const struct plant {
     const char *name, *input, *output;
-    double (*drive)(struct rig *rig);
+    double (*drive)(struct plant_state *state);
     double (*step)(const double *u, const double *y);
     double rest_input, rest_output, noise;
     bool noisy_sensor; // the noise is in the reading, and not in the plant
@@ -107,22 +107,22 @@ static void simulate(struct simulation *run, struct csv *out, struct error *erro
 {
     const struct plant *plant = run->plant;
     const double *given = (const double *)run->inputs.data;
-    struct rig rig = {{run->seed}, .y = {plant->rest_output, plant->rest_output}};
+    struct plant_state state = {{run->seed}, .y = {plant->rest_output, plant->rest_output}};
     for (size_t lag = 0; lag < INPUT_LAGS; lag++)
-        rig.u[lag] = plant->rest_input;
+        state.u[lag] = plant->rest_input;
     csv_word(out, plant->input);
     csv_word(out, plant->output);
     csv_end_row(out);
-    for (; (rig.t < run->samples || !run->samples) && !out->failure; rig.t++) {
+    for (; (state.t < run->samples || !run->samples) && !out->failure; state.t++) {
         if (rate_limit_is_early(&run->rate_limit) && csv_flush(out, error))
             rate_limit_wait(&run->rate_limit);
-        double y = plant->step(rig.u, rig.y), noise = run->noise * random_normal(&rig.random);
-        double u = given ? given[rig.t] : plant->drive(&rig);
-        rig.y[1] = rig.y[0];
-        rig.y[0] = plant->noisy_sensor ? y : y + noise;
-        memmove(rig.u + 1, rig.u, sizeof rig.u - sizeof *rig.u);
-        rig.u[0] = isnan(u) ? rig.u[0] : u;
-        csv_number(out, rig.u[0]);
+        double y = plant->step(state.u, state.y), noise = run->noise * random_normal(&state.random);
+        double u = given ? given[state.t] : plant->drive(&state);
+        state.y[1] = state.y[0];
+        state.y[0] = plant->noisy_sensor ? y : y + noise;
+        memmove(state.u + 1, state.u, sizeof state.u - sizeof *state.u);
+        state.u[0] = isnan(u) ? state.u[0] : u;
+        csv_number(out, state.u[0]);
         csv_number(out, y + noise);
         csv_end_row(out);
     }
@@ -137,15 +137,16 @@ static bool read_inputs(struct simulation *run, const struct arguments *argument
         return true;
     if (argument_text(arguments, "samples"))
         return usage_error(error, "give --input or --samples, not both");
-    if (!source_read_all(path, (const char *[]){name.text}, 1, arguments, &run->inputs, error))
+    if (!samples_read_all(path, (const char *[]){name.text}, 1, arguments, &run->inputs, error))
         return false;
     run->samples = run->inputs.size / sizeof(double);
     return run->samples || error_set(error, ERROR_INVALID, "%s has no rows", path);
 }
 
-static bool run(struct client *client, const struct arguments *arguments, struct error *error)
+static bool run(struct connection *connection, const struct arguments *arguments,
+                struct error *error)
 {
-    (void)client;
+    (void)connection;
     struct simulation simulation = {find_plant(arguments->operands[0], error), DEFAULT_SAMPLES, 1};
     if (!simulation.plant)
         return false;

@@ -30,34 +30,34 @@ static enum model_format choose_format(const struct arguments *arguments)
 }
 
 // The file will be used far from the session and its verdict.
-static bool note_verdict(const struct subject *subject, struct error *error)
+static bool note_verdict(const struct target_session *target, struct error *error)
 {
-    writer_flag(client_begin(subject->client, subject->name.text), "brief", true);
-    const msgpack_object *status = client_call(subject->client, "status", error);
+    writer_flag(connection_begin(target->connection, target->name.text), "brief", true);
+    const msgpack_object *status = connection_call(target->connection, "status", error);
     const msgpack_object *verdict = value_get(status, "verdict");
     if (status && !value_is_text(verdict, "adequate"))
         print_note("the verdict on this model is %s; see: narxctl status %s",
-                   phrase_text(verdict).text, subject->name.text);
+                   phrase_text(verdict).text, target->name.text);
     return status;
 }
 
-static bool export_model(const struct subject *subject, const struct arguments *arguments,
+static bool export_model(const struct target_session *target, const struct arguments *arguments,
                          struct error *error)
 {
     const char *path = arguments->operands[1];
-    if (!subject_begin_at(subject, error) ||
-        !model_file_fetch(subject->client, path, choose_format(arguments), error) ||
-        (!subject->temporary && !note_verdict(subject, error)))
+    if (!target_begin_at(target, error) ||
+        !model_file_fetch(target->connection, path, choose_format(arguments), error) ||
+        (!target->temporary && !note_verdict(target, error)))
         return false;
     if (strcmp(path, "-") != 0)
         printf("Wrote the model of %s to %s.\n", arguments->operands[0], path);
     return true;
 }
 
-static bool export_session(struct client *client, const char *name, const char *path,
+static bool export_session(struct connection *connection, const char *name, const char *path,
                            struct error *error)
 {
-    const msgpack_object *reply = client_ask(client, "export", name, error);
+    const msgpack_object *reply = connection_ask(connection, "export", name, error);
     struct save save;
     if (!reply || !save_begin(&save, path, 0666, error))
         return false;
@@ -69,12 +69,12 @@ static bool export_session(struct client *client, const char *name, const char *
     return true;
 }
 
-static bool run_export(struct client *client, const struct arguments *arguments,
+static bool run_export(struct connection *connection, const struct arguments *arguments,
                        struct error *error)
 {
     const char *path = arguments->operands[1], *ending = save_ending(path);
     if (choose_format(arguments) != MODEL_UNNAMED)
-        return subject_run(client, arguments, export_model, error);
+        return target_run(connection, arguments, export_model, error);
     if (!argument_text(arguments, "format") && *ending && strcasecmp(ending, "narx") != 0)
         return usage_error(
             error,
@@ -83,7 +83,7 @@ static bool run_export(struct client *client, const struct arguments *arguments,
             ending);
     if (argument_text(arguments, "at"))
         return usage_error(error, "--at is for a FILE that ends in .mat, .m or .fmu");
-    return export_session(client, arguments->operands[0], path, error);
+    return export_session(connection, arguments->operands[0], path, error);
 }
 
 static const struct command_option export_options[] = {
@@ -129,16 +129,16 @@ static bool read_whole(const char *path, msgpack_sbuffer *bytes, struct error *e
     return read;
 }
 
-static bool run_import(struct client *client, const struct arguments *arguments,
+static bool run_import(struct connection *connection, const struct arguments *arguments,
                        struct error *error)
 {
     const char *name = arguments->operands[0], *path = arguments->operands[1];
     msgpack_sbuffer bytes = {0};
     bool read = read_whole(path, &bytes, error);
     if (read)
-        writer_bin(client_begin(client, name), "data", bytes.data, bytes.size);
+        writer_bin(connection_begin(connection, name), "data", bytes.data, bytes.size);
     msgpack_sbuffer_destroy(&bytes);
-    const msgpack_object *reply = read ? client_call(client, "import", error) : NULL;
+    const msgpack_object *reply = read ? connection_call(connection, "import", error) : NULL;
     if (!reply || argument_text(arguments, "json"))
         return reply && print_json(reply, error);
     printf("Opened %s from %s, at sample %s.\n", name, path,
@@ -156,13 +156,13 @@ const struct command import_command = {
     .run = run_import,
 };
 
-static bool download(struct client *client, FILE *file, size_t *offset, struct error *error)
+static bool download(struct connection *connection, FILE *file, size_t *offset, struct error *error)
 {
     for (double size = 1; (double)*offset < size && !ferror(file);) {
         if (interrupt_signal())
             return error_set(error, ERROR_CANCELLED, "interrupted");
-        writer_integer(client_begin(client, NULL), "offset", (int64_t)*offset);
-        const msgpack_object *reply = client_call(client, "backup", error);
+        writer_integer(connection_begin(connection, NULL), "offset", (int64_t)*offset);
+        const msgpack_object *reply = connection_call(connection, "backup", error);
         if (!reply)
             return false;
         size_t written = write_data(reply, file);
@@ -176,7 +176,7 @@ static bool download(struct client *client, FILE *file, size_t *offset, struct e
     return true;
 }
 
-static bool run_backup(struct client *client, const struct arguments *arguments,
+static bool run_backup(struct connection *connection, const struct arguments *arguments,
                        struct error *error)
 {
     const char *path = arguments->operands[0];
@@ -186,7 +186,7 @@ static bool run_backup(struct client *client, const struct arguments *arguments,
     size_t size = 0;
     interrupt_catch();
     if (!save_begin(&save, path, 0600, error) ||
-        !save_end(&save, download(client, save.file, &size, error), error))
+        !save_end(&save, download(connection, save.file, &size, error), error))
         return false;
     if (strcmp(path, "-") != 0)
         printf("Wrote the store to %s: %s.\n", path, phrase_counted((double)size, "byte").text);

@@ -31,7 +31,7 @@ struct followed {
     size_t lines;
 };
 
-struct watch {
+struct display {
     bool json, thinned, several;
     size_t left; // results still to show
     void *sessions;
@@ -56,15 +56,15 @@ static void free_followed(void *followed)
     free(followed);
 }
 
-static struct followed *find_followed(struct watch *watch, const char *name)
+static struct followed *find_followed(struct display *display, const char *name)
 {
-    struct followed **found = (struct followed **)tfind(name, &watch->sessions, compare_names);
+    struct followed **found = (struct followed **)tfind(name, &display->sessions, compare_names);
     if (found)
         return *found;
     struct followed *followed = calloc(1, sizeof *followed);
     if (followed)
         snprintf(followed->name, sizeof followed->name, "%s", name);
-    if (followed && tsearch(followed, &watch->sessions, compare_names))
+    if (followed && tsearch(followed, &display->sessions, compare_names))
         return followed;
     free(followed);
     return NULL;
@@ -90,15 +90,15 @@ static int column_width(const struct followed *followed, size_t column)
     return MAX(COLUMN_WIDTH, phrase_width(phrase_text(value_at(followed->columns, column)).text));
 }
 
-static void print_prefix(const struct watch *watch, const struct followed *followed)
+static void print_prefix(const struct display *display, const struct followed *followed)
 {
-    if (watch->several)
+    if (display->several)
         printf("%s  ", phrase_pad(followed->name, COLUMN_WIDTH).text);
 }
 
-static void print_heading(const struct watch *watch, const struct followed *followed)
+static void print_heading(const struct display *display, const struct followed *followed)
 {
-    print_prefix(watch, followed);
+    print_prefix(display, followed);
     fputs(phrase_styled(STYLE_DIM, "      seq").text, stdout);
     for (size_t i = RESULT_STAMP; i < layout_result_width(&followed->layout); i++)
         printf(" %s",
@@ -109,11 +109,12 @@ static void print_heading(const struct watch *watch, const struct followed *foll
     printf("  %s\n", phrase_styled(STYLE_DIM, "state").text);
 }
 
-static void print_result(const struct watch *watch, struct followed *followed, const double *row)
+static void print_result(const struct display *display, struct followed *followed,
+                         const double *row)
 {
-    if (followed->lines++ == 0 || (watch->thinned && followed->lines % HEADING_EVERY == 0))
-        print_heading(watch, followed);
-    print_prefix(watch, followed);
+    if (followed->lines++ == 0 || (display->thinned && followed->lines % HEADING_EVERY == 0))
+        print_heading(display, followed);
+    print_prefix(display, followed);
     printf("%9.0f", row[RESULT_SEQ]);
     for (size_t i = RESULT_STAMP; i < layout_result_width(&followed->layout); i++) {
         bool stamp = i == RESULT_STAMP && followed->layout.stamped;
@@ -126,28 +127,28 @@ static void print_result(const struct watch *watch, struct followed *followed, c
     putchar('\n');
 }
 
-static struct writer *begin_json(struct watch *watch, const char *kind)
+static struct writer *begin_json(struct display *display, const char *kind)
 {
-    writer_clear(&watch->line);
-    writer_map(&watch->line, NULL);
-    writer_text(&watch->line, "topic", kind);
-    return &watch->line;
+    writer_clear(&display->line);
+    writer_map(&display->line, NULL);
+    writer_text(&display->line, "topic", kind);
+    return &display->line;
 }
 
-static bool end_json(struct watch *watch, struct error *error)
+static bool end_json(struct display *display, struct error *error)
 {
-    writer_end(&watch->line);
+    writer_end(&display->line);
     msgpack_unpacked tree = {0};
-    const msgpack_object *line = writer_decode(&watch->line, &tree);
+    const msgpack_object *line = writer_decode(&display->line, &tree);
     bool printed = line ? print_json_line(line, error) : error_no_memory(error);
     msgpack_unpacked_destroy(&tree);
     return printed;
 }
 
-static bool print_result_json(struct watch *watch, const struct followed *followed,
+static bool print_result_json(struct display *display, const struct followed *followed,
                               const double *row, struct error *error)
 {
-    struct writer *line = begin_json(watch, "predictions");
+    struct writer *line = begin_json(display, "predictions");
     writer_text(line, "session", followed->name);
     writer_integer(line, "seq", (int64_t)row[RESULT_SEQ]);
     writer_text(line, "state", state_name(row[RESULT_STATE]));
@@ -156,49 +157,49 @@ static bool print_result_json(struct watch *watch, const struct followed *follow
     for (size_t i = RESULT_STAMP; i < layout_result_width(&followed->layout); i++)
         writer_number(line, phrase_text(value_at(followed->columns, i)).text, row[i]);
     writer_end(line);
-    return end_json(watch, error);
+    return end_json(display, error);
 }
 
-static bool print_notice_json(struct watch *watch, const char *kind, const msgpack_object *notice,
-                              struct error *error)
+static bool print_notice_json(struct display *display, const char *kind,
+                              const msgpack_object *notice, struct error *error)
 {
-    wire_write_entries(begin_json(watch, kind), notice);
-    return end_json(watch, error);
+    wire_write_entries(begin_json(display, kind), notice);
+    return end_json(display, error);
 }
 
-static void show_waiting(const struct watch *watch, struct followed *followed)
+static void show_waiting(const struct display *display, struct followed *followed)
 {
     if (followed->waiting)
-        print_result(watch, followed, followed->newest);
+        print_result(display, followed, followed->newest);
     followed->waiting = false;
 }
 
-static void visit_waiting(const void *node, VISIT order, void *watch)
+static void visit_waiting(const void *node, VISIT order, void *display)
 {
     if (order == postorder || order == leaf)
-        show_waiting(watch, *(struct followed *const *)node);
+        show_waiting(display, *(struct followed *const *)node);
 }
 
-static bool take_results(struct watch *watch, struct followed *followed,
+static bool take_results(struct display *display, struct followed *followed,
                          const struct narx_notice *notice, struct error *error)
 {
     if (!followed->newest || notice->width != layout_result_width(&followed->layout))
         return error_set(error, ERROR_IO, "results of %s came without their layout",
                          followed->name);
-    for (size_t i = 0; i < notice->count && watch->left > 0; i++, watch->left--) {
+    for (size_t i = 0; i < notice->count && display->left > 0; i++, display->left--) {
         const double *row = notice->rows + i * notice->width;
-        if (watch->json && !print_result_json(watch, followed, row, error))
+        if (display->json && !print_result_json(display, followed, row, error))
             return false;
-        if (watch->thinned)
+        if (display->thinned)
             memcpy(followed->newest, row, notice->width * sizeof *row);
-        else if (!watch->json)
-            print_result(watch, followed, row);
-        followed->waiting = watch->thinned;
+        else if (!display->json)
+            print_result(display, followed, row);
+        followed->waiting = display->thinned;
     }
     return true;
 }
 
-static void print_tests(const struct watch *watch, const struct followed *followed,
+static void print_tests(const struct display *display, const struct followed *followed,
                         const msgpack_object *status)
 {
     const msgpack_object *outputs = value_get(status, "outputs");
@@ -207,9 +208,9 @@ static void print_tests(const struct watch *watch, const struct followed *follow
         const msgpack_object *advice = value_at(value_get(output, "advice"), 0);
         if (!value_is_number(value_get(output, "rmse")))
             continue;
-        print_prefix(watch, followed);
+        print_prefix(display, followed);
         printf("# %s: %s; RMSE %s, linear %s, last value %s%s%s\n",
-               phrase_text(&outputs->via.map.ptr[i].key).text, summary_verdict(output, 0).text,
+               phrase_text(&outputs->via.map.ptr[i].key).text, status_verdict(output, 0).text,
                phrase_number(number_in(output, "rmse"), 3).text,
                phrase_number(number_in(value_get(output, "linear"), "rmse"), 3).text,
                phrase_number(number_in(value_get(output, "last_value"), "rmse"), 3).text,
@@ -217,12 +218,12 @@ static void print_tests(const struct watch *watch, const struct followed *follow
     }
 }
 
-static void print_notice(const struct watch *watch, struct followed *followed, const char *kind,
+static void print_notice(const struct display *display, struct followed *followed, const char *kind,
                          const msgpack_object *notice)
 {
-    show_waiting(watch, followed);
+    show_waiting(display, followed);
     if (strcmp(kind, "tests") == 0) {
-        print_tests(watch, followed, value_get(notice, "status"));
+        print_tests(display, followed, value_get(notice, "status"));
         return;
     }
     struct phrase text =
@@ -232,36 +233,37 @@ static void print_notice(const struct watch *watch, struct followed *followed, c
             : phrase_format("! fell behind, and missed %s and %s",
                             phrase_counted(number_in(notice, "predictions"), "prediction").text,
                             phrase_counted(number_in(notice, "events"), "event").text);
-    print_prefix(watch, followed);
+    print_prefix(display, followed);
     puts(phrase_styled(STYLE_BOLD, text.text).text);
 }
 
-static bool take_notice(struct watch *watch, const struct narx_notice *notice,
+static bool take_notice(struct display *display, const struct narx_notice *notice,
                         const msgpack_object *value, struct error *error)
 {
-    struct followed *followed = find_followed(watch, notice->session);
+    struct followed *followed = find_followed(display, notice->session);
     if (!followed)
         return error_no_memory(error);
     if (strcmp(notice->kind, "layout") == 0)
         return take_layout(followed, value, error);
     if (strcmp(notice->kind, "predictions") == 0)
-        return take_results(watch, followed, notice, error);
-    if (watch->json)
-        return print_notice_json(watch, notice->kind, value, error);
-    print_notice(watch, followed, notice->kind, value);
+        return take_results(display, followed, notice, error);
+    if (display->json)
+        return print_notice_json(display, notice->kind, value, error);
+    print_notice(display, followed, notice->kind, value);
     return true;
 }
 
-static bool follow(struct client *client, struct watch *watch, struct error *error)
+static bool follow(struct connection *connection, struct display *display, struct error *error)
 {
-    for (double next_line_s = 0; watch->left > 0 && !interrupt_signal();) {
+    for (double next_line_s = 0; display->left > 0 && !interrupt_signal();) {
         struct narx_notice notice;
-        if (!narx_next(client->narx, (int)(1e3 * line_interval_s), &notice))
-            return interrupt_signal() || client_failed(client, error);
-        if (notice.kind && !take_notice(watch, &notice, narx_notice_value(client->narx), error))
+        if (!narx_next(connection->narx, (int)(1e3 * line_interval_s), &notice))
+            return interrupt_signal() || connection_failed(connection, error);
+        if (notice.kind &&
+            !take_notice(display, &notice, narx_notice_value(connection->narx), error))
             return false;
-        if (watch->thinned && (now_steady_s() >= next_line_s || watch->left == 0)) {
-            twalk_r(watch->sessions, visit_waiting, watch);
+        if (display->thinned && (now_steady_s() >= next_line_s || display->left == 0)) {
+            twalk_r(display->sessions, visit_waiting, display);
             next_line_s = now_steady_s() + line_interval_s;
         }
         if (fflush(stdout) != 0)
@@ -287,28 +289,29 @@ static bool read_topics(const char *text, unsigned *topics, struct error *error)
     return true;
 }
 
-static bool run(struct client *client, const struct arguments *arguments, struct error *error)
+static bool run(struct connection *connection, const struct arguments *arguments,
+                struct error *error)
 {
     const char *name = arguments->operands[0];
-    struct watch watch = {.json = argument_text(arguments, "json"),
-                          .several = strpbrk(name, "*?["),
-                          .left = SIZE_MAX};
+    struct display display = {.json = argument_text(arguments, "json"),
+                              .several = strpbrk(name, "*?["),
+                              .left = SIZE_MAX};
     struct narx_feed feed = {.resume = argument_text(arguments, "from")};
     size_t every = 0, from = 0;
     if (!read_topics(argument_text(arguments, "topics"), &feed.topics, error) ||
         !argument_count(arguments, "every", 1, 1000000000, &every, error) ||
         !argument_count(arguments, "from", 0, SIZE_MAX, &from, error) ||
-        !argument_count(arguments, "count", 1, SIZE_MAX, &watch.left, error) ||
-        !client_connect(client, error))
+        !argument_count(arguments, "count", 1, SIZE_MAX, &display.left, error) ||
+        !connection_get(connection, error))
         return false;
     feed.every = (unsigned)every;
     feed.from = from;
-    watch.thinned =
-        !watch.json && !every && !feed.resume && watch.left == SIZE_MAX && isatty(STDOUT_FILENO);
-    narx_set_reconnect_ms(client->narx, -1);
-    if (!narx_subscribe(client->narx, name, &feed))
-        return client_failed(client, error);
-    const msgpack_object *list = client_ask(client, "list", name, error);
+    display.thinned = !display.json && !every && !feed.resume && display.left == SIZE_MAX &&
+                      isatty(STDOUT_FILENO);
+    narx_set_reconnect_ms(connection->narx, -1);
+    if (!narx_subscribe(connection->narx, name, &feed))
+        return connection_failed(connection, error);
+    const msgpack_object *list = connection_ask(connection, "list", name, error);
     if (!list)
         return false;
     print_note(value_count(value_get(list, "sessions"))
@@ -316,9 +319,9 @@ static bool run(struct client *client, const struct arguments *arguments, struct
                    : "there is no session %s yet; waiting for one",
                name);
     interrupt_catch();
-    bool followed = follow(client, &watch, error);
-    tdestroy(watch.sessions, free_followed);
-    writer_free(&watch.line);
+    bool followed = follow(connection, &display, error);
+    tdestroy(display.sessions, free_followed);
+    writer_free(&display.line);
     return followed;
 }
 

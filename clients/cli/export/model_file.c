@@ -33,14 +33,14 @@ static bool save_json(const msgpack_object *value, const char *path, struct erro
     return saved;
 }
 
-bool model_file_fetch(struct client *client, const char *path, enum model_format format,
+bool model_file_fetch(struct connection *connection, const char *path, enum model_format format,
                       struct error *error)
 {
     const char *name = basename(path);
-    writer_text(&client->request, "format", model_format_names[format]);
+    writer_text(&connection->request, "format", model_format_names[format]);
     if (is_utf8(name, strlen(name)))
-        writer_text(&client->request, "name", name);
-    const msgpack_object *reply = client_call(client, "model", error);
+        writer_text(&connection->request, "name", name);
+    const msgpack_object *reply = connection_call(connection, "model", error);
     const msgpack_object *data = value_get(reply, "data"), *model = value_get(reply, "model");
     if (value_is_true(value_get(reply, "out_of_range")))
         print_note("this operating point is outside the range that the model has learnt");
@@ -49,18 +49,18 @@ bool model_file_fetch(struct client *client, const char *path, enum model_format
     return reply && save_json(model ? model : value_get(reply, "state_space"), path, error);
 }
 
-bool model_file_save_fitted(struct client *client, const msgpack_object *settings, const char *path,
-                            struct error *error)
+bool model_file_save_fitted(struct connection *connection, const msgpack_object *settings,
+                            const char *path, struct error *error)
 {
     enum model_format format = model_file_format(path);
     struct writer encoded = {0};
-    struct subject subject = {0};
+    struct target_session target = {0};
     if (format == MODEL_UNNAMED && *save_ending(path))
         print_note("the ending of %s names no format, so it gets JSON", path);
     writer_value(&encoded, NULL, settings);
-    bool saved = subject_open_temporary(&subject, client, &encoded, error) &&
-                 client_begin(client, subject.name.text) &&
-                 model_file_fetch(client, path, format ? format : MODEL_JSON, error);
+    bool saved = target_open_temporary(&target, connection, &encoded, error) &&
+                 connection_begin(connection, target.name.text) &&
+                 model_file_fetch(connection, path, format ? format : MODEL_JSON, error);
     writer_free(&encoded);
-    return subject_close(&subject, saved, error);
+    return target_close(&target, saved, error);
 }

@@ -6,9 +6,9 @@
 #include "clients/cli/output/print.h"
 #include "proto/base/now.h"
 
-const char *origin_name(const char *path)
+const char *provenance_file_name(const char *path)
 {
-    return strcmp(path, "-") == 0 ? "standard input" : basename(path);
+    return basename(file_label(path));
 }
 
 static struct writer *open_list(struct writer *list)
@@ -24,15 +24,16 @@ static void write_clean(struct writer *writer, const char *key, const char *text
     writer_text(writer, key, phrase_clean(text).text);
 }
 
-void origin_add_file(struct origin *origin, const char *path, enum record_use use, uint64_t samples)
+void provenance_add_file(struct provenance *provenance, const char *path, enum record_use use,
+                         uint64_t samples)
 {
     static const char *const uses[] = {"learnt", "fitted", "tested"};
     if (use == RECORD_READ_AGAIN)
         return;
-    struct writer *files = open_list(&origin->files);
+    struct writer *files = open_list(&provenance->files);
     struct stat status;
     writer_map(files, NULL);
-    write_clean(files, "name", origin_name(path));
+    write_clean(files, "name", provenance_file_name(path));
     writer_text(files, "use", uses[use]);
     writer_integer(files, "samples", (int64_t)samples);
     if (strcmp(path, "-") != 0 && stat(path, &status) == 0 && S_ISREG(status.st_mode)) {
@@ -42,21 +43,21 @@ void origin_add_file(struct origin *origin, const char *path, enum record_use us
     writer_end(files);
 }
 
-void origin_caution(struct origin *origin, const char *text)
+void provenance_caution(struct provenance *provenance, const char *text)
 {
-    write_clean(open_list(&origin->cautions), NULL, text);
+    write_clean(open_list(&provenance->cautions), NULL, text);
 }
 
-void origin_note(struct origin *origin, const char *text)
+void provenance_note(struct provenance *provenance, const char *text)
 {
-    write_clean(open_list(&origin->notes), NULL, text);
+    write_clean(open_list(&provenance->notes), NULL, text);
 }
 
-void origin_set_unit(struct origin *origin, const char *channel, const char *unit)
+void provenance_set_unit(struct provenance *provenance, const char *channel, const char *unit)
 {
-    if (!origin->units.depth)
-        writer_map(&origin->units, NULL);
-    write_clean(&origin->units, channel, unit);
+    if (!provenance->units.depth)
+        writer_map(&provenance->units, NULL);
+    write_clean(&provenance->units, channel, unit);
 }
 
 static void write_command(const struct arguments *arguments, struct writer *writer)
@@ -86,24 +87,24 @@ static void write_part(struct writer *part, const char *key, struct writer *writ
     writer_encoded(writer, key, part->buffer.data, part->buffer.size);
 }
 
-void origin_write(struct origin *origin, const struct arguments *arguments, const char *key,
-                  struct writer *writer)
+void provenance_write(struct provenance *provenance, const struct arguments *arguments,
+                      const char *key, struct writer *writer)
 {
     writer_map(writer, key);
     writer_number(writer, "made", now_unix_s());
     writer_text(writer, "version", NARX_VERSION);
     write_command(arguments, writer);
-    write_part(&origin->files, "files", writer);
-    write_part(&origin->cautions, "cautions", writer);
-    write_part(&origin->notes, "notes", writer);
-    write_part(&origin->units, "units", writer);
+    write_part(&provenance->files, "files", writer);
+    write_part(&provenance->cautions, "cautions", writer);
+    write_part(&provenance->notes, "notes", writer);
+    write_part(&provenance->units, "units", writer);
     writer_end(writer);
 }
 
-void origin_free(struct origin *origin)
+void provenance_free(struct provenance *provenance)
 {
-    writer_free(&origin->files);
-    writer_free(&origin->cautions);
-    writer_free(&origin->notes);
-    writer_free(&origin->units);
+    writer_free(&provenance->files);
+    writer_free(&provenance->cautions);
+    writer_free(&provenance->notes);
+    writer_free(&provenance->units);
 }

@@ -18,10 +18,10 @@ const struct command_option report_options[] = {
     {0},
 };
 
-bool report_watch(struct client *client, const char *session, struct error *error)
+bool report_subscribe(struct connection *connection, const char *session, struct error *error)
 {
-    return narx_subscribe(client->narx, session, &(struct narx_feed){.topics = NARX_EVENTS}) ||
-           client_failed(client, error);
+    return narx_subscribe(connection->narx, session, &(struct narx_feed){.topics = NARX_EVENTS}) ||
+           connection_failed(connection, error);
 }
 
 void report_begin(struct report *report, const struct row_layout *layout, bool simulated)
@@ -37,25 +37,25 @@ void report_add(struct report *report, const double *rows, size_t count)
 
 void report_free(struct report *report)
 {
-    origin_free(&report->origin);
+    provenance_free(&report->provenance);
     report_rows_free(&report->rows);
 }
 
-static bool write_reply(struct client *client, const char *method, const char *session,
+static bool write_reply(struct connection *connection, const char *method, const char *session,
                         const char *key, struct writer *data, struct error *error)
 {
-    const msgpack_object *reply = client_ask(client, method, session, error);
+    const msgpack_object *reply = connection_ask(connection, method, session, error);
     if (reply)
         writer_value(data, key, reply);
     return reply;
 }
 
-// A fit's comes of the record that was fitted, and not of the one that is plotted.
-static bool write_response(const struct report *report, struct client *client, const char *session,
-                           struct writer *data, struct error *error)
+// After a fit, the response is that of the fitted record, and not of the plotted one.
+static bool write_response(const struct report *report, struct connection *connection,
+                           const char *session, struct writer *data, struct error *error)
 {
     const msgpack_object *response = report->response;
-    if (!report->fit && !effects_fetch(client, session, true, &response, error))
+    if (!report->fit && !request_response(connection, session, true, &response, error))
         return false;
     if (response)
         writer_value(data, "response", response);
@@ -82,14 +82,14 @@ static bool save_page(const char *path, const struct writer *data, struct error 
 }
 
 // `data` is an open map, with the title and the events in it.
-static bool finish(struct report *report, struct client *client, const char *session,
+static bool finish(struct report *report, struct connection *connection, const char *session,
                    struct writer *data, struct error *error)
 {
-    if (!write_reply(client, "open", session, "layout", data, error) ||
-        !write_reply(client, "status", session, "status", data, error) ||
-        !write_response(report, client, session, data, error))
+    if (!write_reply(connection, "open", session, "layout", data, error) ||
+        !write_reply(connection, "status", session, "status", data, error) ||
+        !write_response(report, connection, session, data, error))
         return false;
-    origin_write(&report->origin, client->arguments, "origin", data);
+    provenance_write(&report->provenance, connection->arguments, "origin", data);
     report_rows_write(&report->rows, "rows", data);
     const struct {
         const char *key;
@@ -102,76 +102,67 @@ static bool finish(struct report *report, struct client *client, const char *ses
         if (parts[i].value)
             writer_value(data, parts[i].key, parts[i].value);
     writer_end(data);
-    return save_page(argument_text(client->arguments, "report"), data, error);
+    return save_page(argument_text(connection->arguments, "report"), data, error);
 }
 
-// The others tell only how narxctl went about it. A gap that it marks shows in the rows' flags.
+// The other events come of narxctl's own requests. A gap that it marks shows in the rows' flags.
 static bool is_about_record(const msgpack_object *event)
 {
     static const char *const kinds[] = {"command", "opened", "silent", "resumed", NULL};
     return value_choice(value_get(event, "kind"), kinds) < 0;
 }
 
-static bool write_watched_events(struct client *client, const char *session, struct writer *data,
-                                 struct error *error)
+static bool write_subscribed_events(struct connection *connection, const char *session,
+                                    struct writer *data, struct error *error)
 {
     // Events that came before this reply are waiting once it is here.
-    if (!client_ask(client, "events", session, error))
+    if (!connection_ask(connection, "events", session, error))
         return false;
     struct narx_notice notice;
     bool read;
     writer_list(data, "events");
-    while ((read = narx_next(client->narx, 0, &notice)) && notice.kind)
-        if (strcmp(notice.kind, "events") == 0 && is_about_record(narx_notice_value(client->narx)))
-            writer_value(data, NULL, narx_notice_value(client->narx));
+    while ((read = narx_next(connection->narx, 0, &notice)) && notice.kind)
+        if (strcmp(notice.kind, "events") == 0 &&
+            is_about_record(narx_notice_value(connection->narx)))
+            writer_value(data, NULL, narx_notice_value(connection->narx));
     writer_end(data);
-    return read || client_failed(client, error);
+    return read || connection_failed(connection, error);
 }
 
-bool report_save(struct report *report, struct client *client, const char *session,
+bool report_save(struct report *report, struct connection *connection, const char *session,
                  const char *record, struct error *error)
 {
-    if (!argument_text(client->arguments, "report"))
+    if (!argument_text(connection->arguments, "report"))
         return true;
     if (interrupt_signal())
-        origin_caution(&report->origin, "narxctl was interrupted, so the record is cut short");
+        provenance_caution(&report->provenance,
+                           "narxctl was interrupted, so the record is cut short");
     struct writer data = {0};
     writer_map(&data, NULL);
-    writer_text(&data, "title", phrase_clean(origin_name(record)).text);
-    bool saved = write_watched_events(client, session, &data, error) &&
-                 finish(report, client, session, &data, error);
+    writer_text(&data, "title", phrase_clean(provenance_file_name(record)).text);
+    bool saved = write_subscribed_events(connection, session, &data, error) &&
+                 finish(report, connection, session, &data, error);
     writer_free(&data);
     return saved;
 }
 
-// Asks for a range of results or events.
-static const msgpack_object *ask_range(struct client *client, const char *method,
-                                       const char *session, const struct range *range,
-                                       size_t buckets, struct error *error)
+static const msgpack_object *ask_results(struct connection *connection, const char *session,
+                                         const struct range *range, size_t buckets,
+                                         struct error *error)
 {
-    struct writer *request = client_begin(client, session);
+    struct writer *request = connection_begin(connection, session);
     range_write(range, request);
-    if (strcmp(method, "results") == 0)
-        writer_flag(request, "packed", true);
+    writer_flag(request, "packed", true);
     if (buckets)
         writer_integer(request, "buckets", (int64_t)buckets);
-    return client_call(client, method, error);
-}
-
-// Moves on to the next page. False at the end.
-static bool turn_page(const msgpack_object *reply, struct range *range)
-{
-    bool more = value_is_number(value_get(reply, "next"));
-    if (more)
-        range->from = (size_t)number_in(reply, "next");
-    return more;
+    return connection_call(connection, "results", error);
 }
 
 // Narrows the range to the results that it holds now, so that a running rig does not extend it.
-static bool fix_range(struct report *report, struct client *client, const char *session,
+static bool fix_range(struct report *report, struct connection *connection, const char *session,
                       struct range *range, struct error *error)
 {
-    const msgpack_object *reply = ask_range(client, "results", session, range, 2, error);
+    const msgpack_object *reply = ask_results(connection, session, range, 2, error);
     if (!reply)
         return false;
     const msgpack_object *low = value_get(reply, "low"), *high = value_get(reply, "high");
@@ -187,45 +178,39 @@ static bool fix_range(struct report *report, struct client *client, const char *
     return true;
 }
 
-static bool read_stored_rows(struct report *report, struct client *client, const char *session,
-                             struct range range, struct error *error)
+static bool read_stored_rows(struct report *report, struct connection *connection,
+                             const char *session, struct range range, struct error *error)
 {
     bool fits = range.to - range.from <= report_rows_limit(report->rows.width);
     const msgpack_object *reply;
     do {
-        reply = ask_range(client, "results", session, &range, fits ? 0 : REPORT_POINTS, error);
+        reply = ask_results(connection, session, &range, fits ? 0 : REPORT_POINTS, error);
         report_rows_take(&report->rows, reply);
-    } while (turn_page(reply, &range));
+    } while (range_next_page(reply, &range));
     return reply;
 }
 
-static bool write_stored_events(struct client *client, const char *session, struct range range,
-                                struct writer *data, struct error *error)
+static bool write_stored_events(struct connection *connection, const char *session,
+                                struct range range, struct writer *data, struct error *error)
 {
-    const msgpack_object *reply;
     range.to++; // the latest are at the sample that has yet to come
     writer_list(data, "events");
-    do {
-        reply = ask_range(client, "events", session, &range, 0, error);
-        const msgpack_object *events = value_get(reply, "events");
-        for (size_t i = 0; i < value_count(events); i++)
-            writer_value(data, NULL, value_at(events, i));
-    } while (turn_page(reply, &range));
+    bool read = request_events(connection, session, range, data, error);
     writer_end(data);
-    return reply;
+    return read;
 }
 
-bool report_save_stored(struct client *client, const char *session, struct range range,
+bool report_save_stored(struct connection *connection, const char *session, struct range range,
                         struct error *error)
 {
     struct report report = {0};
     struct writer data = {0};
     writer_map(&data, NULL);
     writer_text(&data, "title", session);
-    bool saved = fix_range(&report, client, session, &range, error) &&
-                 read_stored_rows(&report, client, session, range, error) &&
-                 write_stored_events(client, session, range, &data, error) &&
-                 finish(&report, client, session, &data, error);
+    bool saved = fix_range(&report, connection, session, &range, error) &&
+                 read_stored_rows(&report, connection, session, range, error) &&
+                 write_stored_events(connection, session, range, &data, error) &&
+                 finish(&report, connection, session, &data, error);
     writer_free(&data);
     report_free(&report);
     return saved;

@@ -43,7 +43,7 @@ static struct phrase name_column(const struct survey *survey, const struct table
     return phrase_format(strchr(column->name, ',') ? "\"%s\"" : "%s", column->name);
 }
 
-static bool could_be_channel(const struct survey *survey, const struct surveyed *surveyed)
+static bool could_be_channel(const struct survey *survey, const struct column_survey *surveyed)
 {
     const struct extent *values = &surveyed->values;
     bool counts_rows =
@@ -54,12 +54,12 @@ static bool could_be_channel(const struct survey *survey, const struct surveyed 
 }
 
 // The options that were needed to read it, and its time.
-static void write_source_options(FILE *file, const struct survey *survey, const char *sheet,
-                                 const struct arguments *arguments)
+static void write_reading_options(FILE *file, const struct survey *survey, const char *sheet,
+                                  const struct arguments *arguments)
 {
     if (sheet && !argument_text(arguments, "sheet"))
         write_option(file, "sheet", sheet);
-    for (const struct command_option *option = source_options; option->name; option++)
+    for (const struct command_option *option = reading_options; option->name; option++)
         if (argument_text(arguments, option->name))
             write_option(file, option->name, argument_text(arguments, option->name));
     // Neither the unit of a time nor the order of its dates is guessed.
@@ -68,8 +68,8 @@ static void write_source_options(FILE *file, const struct survey *survey, const 
         write_option(file, "time", name_column(survey, time).text);
 }
 
-void starter_write(FILE *file, const struct survey *survey, const char *path, const char *sheet,
-                   const struct arguments *arguments)
+void first_command_write(FILE *file, const struct survey *survey, const char *path,
+                         const char *sheet, const struct arguments *arguments)
 {
     const struct table_column *channels[MOST_INPUTS + 1];
     size_t count = 0;
@@ -83,7 +83,7 @@ void starter_write(FILE *file, const struct survey *survey, const char *path, co
         end = stpcpy(stpcpy(end, i ? "," : ""), name_column(survey, channels[i]).text);
     fprintf(file, "narxctl %s", strcmp(arguments->command->name, "fit") == 0 ? "fit" : "identify");
     write_word(file, *path == '-' && path[1] ? phrase_format("./%s", path).text : path);
-    write_source_options(file, survey, sheet, arguments);
+    write_reading_options(file, survey, sheet, arguments);
     if (count > 1)
         write_option(file, "inputs", inputs);
     write_option(file, "outputs", name_column(survey, channels[count - 1]).text);

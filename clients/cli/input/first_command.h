@@ -6,5 +6,5 @@
 #include "clients/cli/input/survey.h"
 
 // Writes it with no line end, or nothing if no column could be an output.
-void starter_write(FILE *file, const struct survey *survey, const char *path, const char *sheet,
-                   const struct arguments *arguments);
+void first_command_write(FILE *file, const struct survey *survey, const char *path,
+                         const char *sheet, const struct arguments *arguments);

@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 
 #include "clients/cli/input/first_command.h"
-#include "clients/cli/input/row_reader.h"
+#include "clients/cli/input/survey.h"
 #include "clients/cli/input/text_stream.h"
 #include "clients/cli/output/print.h"
 #include "proto/value/writer.h"
@@ -53,7 +53,7 @@ static void write_timing(struct writer *json, const struct survey *survey,
 }
 
 static void write_column(struct writer *json, const struct survey *survey,
-                         const struct surveyed *surveyed)
+                         const struct column_survey *surveyed)
 {
     const struct table_column *column = &surveyed->column;
     writer_map(json, NULL);
@@ -94,8 +94,8 @@ static void write_survey(struct writer *json, const struct survey *survey, const
         writer_text(json, "command", command);
 }
 
-static void print_column(FILE *file, const struct survey *survey, const struct surveyed *surveyed,
-                         int name_width, int unit_width)
+static void print_column(FILE *file, const struct survey *survey,
+                         const struct column_survey *surveyed, int name_width, int unit_width)
 {
     const struct table_column *column = &surveyed->column;
     const struct extent *values = &surveyed->values;
@@ -171,14 +171,14 @@ static void print_survey(FILE *file, const struct survey *survey, const char *co
 }
 
 // `failure` is NULL for a sheet that could be read.
-static void report_sheet(struct overview *overview, const char *sheet, const struct survey *survey,
-                         const char *command, const char *failure)
+static void show_sheet(struct overview *overview, const char *sheet, const struct survey *survey,
+                       const char *command, const char *failure)
 {
     FILE *file = overview->file;
     struct writer *json = &overview->json;
     if (file) {
         fprintf(file, "%s%s%s: ", overview->sheets > 1 ? "\n" : "", sheet ? "Sheet " : "",
-                phrase_clean(sheet ? sheet : reader_name(*overview->arguments->operands)).text);
+                phrase_clean(sheet ? sheet : file_label(*overview->arguments->operands)).text);
         if (failure)
             fprintf(file, "%s\n", failure);
         else
@@ -208,13 +208,13 @@ static bool take_sheet(void *context, const char *sheet, struct error *error)
         return error_no_memory(error);
     bool read = survey_take(&survey, path, sheet, overview->arguments, error);
     if (read)
-        starter_write(text, &survey, path, sheet, overview->arguments);
+        first_command_write(text, &survey, path, sheet, overview->arguments);
     bool shown = (fclose(text) == 0 || error_no_memory(error)) &&
                  (read || (sheet && error->code == ERROR_INVALID));
     overview->sheets++;
     overview->readable += read;
     if (shown)
-        report_sheet(overview, sheet, &survey, command, read ? NULL : error->text);
+        show_sheet(overview, sheet, &survey, command, read ? NULL : error->text);
     survey_free(&survey);
     free(command);
     return shown;
@@ -224,8 +224,8 @@ static bool take_sheets(struct overview *overview, struct error *error)
 {
     const char *path = *overview->arguments->operands;
     if (!argument_text(overview->arguments, "sheet") &&
-        !input_list_sheets(path, take_sheet, overview, error))
-        return overview->sheets == 0 && error_within(error, "%s", reader_name(path));
+        !text_stream_list_sheets(path, take_sheet, overview, error))
+        return overview->sheets == 0 && error_within(error, "%s", file_label(path));
     return (overview->sheets || take_sheet(overview, NULL, error)) &&
            (overview->readable ||
             error_set(error, ERROR_INVALID, "%s: no sheet holds a table", path));

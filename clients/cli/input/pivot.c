@@ -13,26 +13,26 @@ enum { MOST_EMPTY_ROWS = 24, MOST_DENSE_ROWS = 1000000 };
 // An output that is logged on change may be silent for this many rows before that is a gap.
 enum { MOST_SILENT_ROWS = 1000 };
 // Fewer values than this cannot show whether their tag is logged by the clock.
-enum { FEWEST_TELLING_VALUES = 32 };
+enum { FEWEST_VALUES_TO_JUDGE = 32 };
 // A tag that is logged by the clock has dropped out after this many of its steps.
 static const double DROPOUT_STEPS = 1.5;
 
 bool pivot_take(struct pivot *pivot, const struct table_entry *entry, struct error *error)
 {
-    if (!pivot->tracks && !(pivot->tracks = calloc(pivot->count, sizeof *pivot->tracks)))
+    if (!pivot->tags && !(pivot->tags = calloc(pivot->count, sizeof *pivot->tags)))
         return error_no_memory(error);
-    struct track *track = &pivot->tracks[entry->column];
+    struct tag_series *tag = &pivot->tags[entry->column];
     if (entry->first) {
-        spool_clear(&track->spool);
-        *track = (struct track){0};
+        row_buffer_clear(&tag->buffer);
+        *tag = (struct tag_series){0};
     }
     pivot->interleaved |= !entry->first && entry->column != pivot->last_column;
     pivot->last_column = entry->column;
-    return isnan(entry->time) || track_add(track, entry->time, entry->value, error);
+    return isnan(entry->time) || tag_series_add(tag, entry->time, entry->value, error);
 }
 
 struct sweep {
-    struct track *first, *outputs, *end, *leader;
+    struct tag_series *first, *outputs, *end, *leader;
     struct timeline *timeline;
     bool dense;
     bool gridded;         // the leader's times are uneven, so the rows have their own
@@ -44,17 +44,17 @@ struct sweep {
 // INFINITY at the end. Inputs alone make no rows before the leader's first value or after its last.
 static double next_entry_time(const struct sweep *sweep)
 {
-    double earliest = track_next_time(sweep->leader);
+    double earliest = tag_series_next_time(sweep->leader);
     bool within = sweep->dense || (!isnan(sweep->last_time) && earliest < INFINITY);
-    for (const struct track *track = within ? sweep->first : sweep->outputs; track < sweep->end;
-         track++)
-        earliest = fmin(earliest, track_next_time(track));
+    for (const struct tag_series *tag = within ? sweep->first : sweep->outputs; tag < sweep->end;
+         tag++)
+        earliest = fmin(earliest, tag_series_next_time(tag));
     return earliest;
 }
 
 static double next_row_time(const struct sweep *sweep)
 {
-    double led = track_next_time(sweep->leader), step = sweep->leader->spacing.step;
+    double led = tag_series_next_time(sweep->leader), step = sweep->leader->spacing.step;
     double earliest = next_entry_time(sweep);
     if ((earliest == led && !sweep->gridded) || earliest == INFINITY || step == 0)
         return earliest;
@@ -71,13 +71,13 @@ static double next_row_time(const struct sweep *sweep)
 static void hold_values(struct sweep *sweep, double time)
 {
     double row_step = sweep->leader->spacing.step;
-    for (const struct track *track = sweep->first; track < sweep->end; track++) {
+    for (const struct tag_series *tag = sweep->first; tag < sweep->end; tag++) {
         // A few changes may be evenly spaced by chance, but hardly one in each row.
-        bool clocked = track->regular && (track->count >= FEWEST_TELLING_VALUES ||
-                                          fabs(track->spacing.step - row_step) < row_step / 2);
-        bool overdue = time - track->value_time + row_step >= DROPOUT_STEPS * track->spacing.step;
-        bool holds = sweep->dense || (track < sweep->outputs && !(clocked && overdue));
-        sweep->values[track - sweep->first] = holds ? track->value : NAN;
+        bool clocked = tag->regular && (tag->count >= FEWEST_VALUES_TO_JUDGE ||
+                                        fabs(tag->spacing.step - row_step) < row_step / 2);
+        bool overdue = time - tag->value_time + row_step >= DROPOUT_STEPS * tag->spacing.step;
+        bool holds = sweep->dense || (tag < sweep->outputs && !(clocked && overdue));
+        sweep->values[tag - sweep->first] = holds ? tag->value : NAN;
     }
 }
 
@@ -90,7 +90,7 @@ static bool give_row(struct sweep *sweep, double time, struct error *error)
 }
 
 // Time that passed with no entry needs rows, to show it if no stamp does or to hold the inputs.
-static bool bridge(struct sweep *sweep, double time, struct error *error)
+static bool fill_silence(struct sweep *sweep, double time, struct error *error)
 {
     double step = sweep->leader->spacing.step, empty = round((time - sweep->last_time) / step) - 1;
     bool stamped = sweep->timeline->stamp;
@@ -114,16 +114,16 @@ static bool bridge(struct sweep *sweep, double time, struct error *error)
 
 static bool take_values(struct sweep *sweep, double time, struct error *error)
 {
-    struct track *leader = sweep->gridded ? NULL : sweep->leader;
+    struct tag_series *leader = sweep->gridded ? NULL : sweep->leader;
     double reach = sweep->leader->spacing.step / 2;
     hold_values(sweep, time);
-    if (leader && !track_take(leader, time, 0, &sweep->values[leader - sweep->first], error))
+    if (leader && !tag_series_take(leader, time, 0, &sweep->values[leader - sweep->first], error))
         return false;
-    reach = leader ? fmin(reach, (track_next_time(leader) - time) / 2) : reach;
-    for (struct track *track = sweep->first; track < sweep->end; track++)
-        if ((track != leader &&
-             !track_take(track, time, reach, &sweep->values[track - sweep->first], error)) ||
-            !timeline_check_hour(sweep->timeline, &track->spacing, error))
+    reach = leader ? fmin(reach, (tag_series_next_time(leader) - time) / 2) : reach;
+    for (struct tag_series *tag = sweep->first; tag < sweep->end; tag++)
+        if ((tag != leader &&
+             !tag_series_take(tag, time, reach, &sweep->values[tag - sweep->first], error)) ||
+            !timeline_check_hour(sweep->timeline, &tag->spacing, error))
             return false;
     return true;
 }
@@ -132,7 +132,7 @@ static bool give_rows(struct sweep *sweep, struct error *error)
 {
     for (double time; (time = next_row_time(sweep)) < INFINITY && !interrupt_signal();
          sweep->last_time = time)
-        if (!bridge(sweep, time, error) || !take_values(sweep, time, error) ||
+        if (!fill_silence(sweep, time, error) || !take_values(sweep, time, error) ||
             !give_row(sweep, time, error))
             return false;
     return true;
@@ -141,25 +141,25 @@ static bool give_rows(struct sweep *sweep, struct error *error)
 static void explain(const struct pivot *pivot, const struct sweep *sweep)
 {
     const struct timeline *timeline = sweep->timeline;
-    const char *leader = timeline->columns[sweep->leader - pivot->tracks].name;
+    const char *leader = timeline->columns[sweep->leader - pivot->tags].name;
     if (sweep->gridded)
         print_note("%s: the times of %s are uneven, so each value went to the nearest of evenly "
                    "spaced rows",
                    timeline->name, leader);
-    for (const struct track *track = sweep->first; track < sweep->end; track++) {
-        const char *name = timeline->columns[track - pivot->tracks].name;
-        if (track->rises && track->falls)
+    for (const struct tag_series *tag = sweep->first; tag < sweep->end; tag++) {
+        const char *name = timeline->columns[tag - pivot->tags].name;
+        if (tag->rises && tag->falls)
             print_note("%s: the values of %s were sorted by their times", timeline->name, name);
-        if (track->spacing.rounded)
+        if (tag->spacing.rounded)
             print_note("%s: the times of %s are rounded, so its values are spaced evenly",
                        timeline->name, name);
-        if (track->placed != sweep->leader->placed)
+        if (tag->placed != sweep->leader->placed)
             print_note("%s: %s has %s where %s has %s, and each went to the nearest row",
-                       timeline->name, name, phrase_counted((double)track->placed, "value").text,
+                       timeline->name, name, phrase_counted((double)tag->placed, "value").text,
                        leader, phrase_count((double)sweep->leader->placed).text);
-        if (track->crowded_out)
+        if (tag->crowded_out)
             print_note("%s: %s of %s gave way to a later one in the same row", timeline->name,
-                       phrase_counted((double)track->crowded_out, "value").text, name);
+                       phrase_counted((double)tag->crowded_out, "value").text, name);
     }
 }
 
@@ -169,26 +169,26 @@ bool pivot_finish(struct pivot *pivot, struct timeline *timeline, struct error *
     double row[2 * CHANNEL_LIMIT + 2];
     for (size_t i = 0; i <= pivot->count; i++)
         row[i] = NAN;
-    struct sweep sweep = {.first = pivot->tracks + stamps,
-                          .outputs = pivot->tracks + stamps + pivot->inputs,
-                          .end = pivot->tracks + pivot->count,
-                          .leader = pivot->tracks + stamps,
+    struct sweep sweep = {.first = pivot->tags + stamps,
+                          .outputs = pivot->tags + stamps + pivot->inputs,
+                          .end = pivot->tags + pivot->count,
+                          .leader = pivot->tags + stamps,
                           .timeline = timeline,
                           .dense = pivot->dense,
                           .row = row,
                           .values = row + stamps,
                           .last_time = NAN};
-    for (struct track *track = sweep.first; track < sweep.end; track++) {
-        if (!track_rewind(track, error))
+    for (struct tag_series *tag = sweep.first; tag < sweep.end; tag++) {
+        if (!tag_series_rewind(tag, error))
             return false;
-        if (track_overlaps(track))
-            return timeline_refuse_overlap(timeline, track->turn, error);
+        if (tag_series_overlaps(tag))
+            return timeline_refuse_overlap(timeline, tag->turn, error);
         // The table counted a day more for each block of bare times that started over.
         if (timeline->outline.time.time_of_day && !pivot->interleaved)
-            track->offset = DAY_S * round((sweep.first->first_time - track->first_time) / DAY_S);
-        sweep.leader = track->count >= sweep.leader->count ? track : sweep.leader;
+            tag->offset = DAY_S * round((sweep.first->first_time - tag->first_time) / DAY_S);
+        sweep.leader = tag->count >= sweep.leader->count ? tag : sweep.leader;
     }
-    sweep.gridded = !sweep.leader->regular && sweep.leader->count >= FEWEST_TELLING_VALUES;
+    sweep.gridded = !sweep.leader->regular && sweep.leader->count >= FEWEST_VALUES_TO_JUDGE;
     if (!give_rows(&sweep, error))
         return false;
     explain(pivot, &sweep);
@@ -197,7 +197,7 @@ bool pivot_finish(struct pivot *pivot, struct timeline *timeline, struct error *
 
 void pivot_free(struct pivot *pivot)
 {
-    for (size_t i = 0; pivot->tracks && i < pivot->count; i++)
-        spool_clear(&pivot->tracks[i].spool);
-    free(pivot->tracks);
+    for (size_t i = 0; pivot->tags && i < pivot->count; i++)
+        row_buffer_clear(&pivot->tags[i].buffer);
+    free(pivot->tags);
 }

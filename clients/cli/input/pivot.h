@@ -6,14 +6,14 @@
 
 #include "clients/cli/input/timeline.h"
 
-struct track;
+struct tag_series;
 
 // Zeroed but for its first three members, it is empty.
 struct pivot {
     size_t count;  // of the wanted columns
     bool dense;    // there is a row for each step, and each tag holds its value
     size_t inputs; // the first tags, which hold their values in any case
-    struct track *tracks;
+    struct tag_series *tags;
     size_t last_column;
     bool interleaved; // and not a block for each tag
 };

@@ -1,4 +1,4 @@
-// Rows of numbers that wait their turn: one block in memory, and the rest in a temporary file.
+// Rows of numbers that wait to be passed on: one block in memory, and the rest in a temporary file.
 #pragma once
 
 #include <stdint.h>
@@ -6,10 +6,10 @@
 
 #include "proto/base/error.h"
 
-enum { SPOOL_BLOCK_ROWS = 16384 };
+enum { BUFFER_BLOCK_ROWS = 16384 };
 
 // Zeroed but for `width`, it is empty. Add all rows, rewind it, then read them once.
-struct spool {
+struct row_buffer {
     size_t width;
     double *block;
     size_t held, taken; // rows in the block
@@ -19,25 +19,25 @@ struct spool {
 };
 
 // Returns room for one more row, or NULL on failure.
-double *spool_add(struct spool *spool, struct error *error);
+double *row_buffer_add(struct row_buffer *buffer, struct error *error);
 // Loads the first block, or `backwards` the last one with its rows reversed.
-bool spool_rewind(struct spool *spool, bool backwards, struct error *error);
+bool row_buffer_rewind(struct row_buffer *buffer, bool backwards, struct error *error);
 // Loads the next block, which is empty at the end.
-bool spool_load(struct spool *spool, struct error *error);
+bool row_buffer_load(struct row_buffer *buffer, struct error *error);
 // Leaves it empty.
-void spool_clear(struct spool *spool);
+void row_buffer_clear(struct row_buffer *buffer);
 
-// Puts the rows of a rewound spool in the order of their first values, and rewinds it again.
+// Puts the rows of a rewound buffer in the order of their first values, and rewinds it again.
 // `crossings` grows each time that rows of one rising run give way to another's, unless as copies.
-bool spool_sort(struct spool *spool, int64_t *crossings, struct error *error);
+bool row_buffer_sort(struct row_buffer *buffer, int64_t *crossings, struct error *error);
 
 // The next row to read, or NULL at the end of a block.
-static inline double *spool_row(const struct spool *spool)
+static inline double *row_buffer_row(const struct row_buffer *buffer)
 {
-    return spool->taken < spool->held ? spool->block + spool->taken * spool->width : NULL;
+    return buffer->taken < buffer->held ? buffer->block + buffer->taken * buffer->width : NULL;
 }
 
-static inline bool spool_advance(struct spool *spool, struct error *error)
+static inline bool row_buffer_advance(struct row_buffer *buffer, struct error *error)
 {
-    return ++spool->taken < spool->held || spool_load(spool, error);
+    return ++buffer->taken < buffer->held || row_buffer_load(buffer, error);
 }

@@ -19,7 +19,7 @@ static const double first_look_s = 0.1;
 static const double notice_interval_s = 10, pause_interval_s = 1;
 
 struct reading {
-    struct reader *reader;
+    struct row_reader *reader;
     const char *name;
     struct table *table;
     uint64_t problems[PROBLEM_COUNT], shown, gaps;
@@ -72,7 +72,7 @@ static bool take_gap(void *context, struct error *error)
     return !handler->gap || passed(reading, handler->gap(handler->context, error));
 }
 
-// Shows the first few, and then one now and again, for a source that runs for days.
+// Shows the first few, and then one now and again, for a device that runs for days.
 static void take_notice(void *context, const struct table_notice *notice)
 {
     struct reading *reading = context;
@@ -105,21 +105,22 @@ static void sum_up(const struct reading *reading)
 
 static bool pause_rows(struct reading *reading, bool idle, struct error *error)
 {
-    const struct reader *reader = reading->reader;
+    const struct row_reader *reader = reading->reader;
     if (!reader->pause || (!idle && now_steady_s() < reading->next_pause_s))
         return true;
     reading->next_pause_s = now_steady_s() + pause_interval_s;
     return passed(reading, reader->pause(reader->handler.context, idle, error));
 }
 
-static bool wait_for_input(struct reading *reading, const struct input *input, struct error *error)
+static bool wait_for_input(struct reading *reading, const struct text_stream *stream,
+                           struct error *error)
 {
-    for (int wait_ms = SHORT_PAUSE_MS; input_is_live(input) && !interrupt_signal();
+    for (int wait_ms = SHORT_PAUSE_MS; text_stream_is_live(stream) && !interrupt_signal();
          wait_ms = LONG_PAUSE_MS) {
         bool looked = now_steady_s() > reading->first_byte_s + first_look_s;
         if (looked && !table_idle(reading->table, error))
             return false;
-        bool ready = input_is_ready(input, wait_ms);
+        bool ready = text_stream_is_ready(stream, wait_ms);
         if ((looked || isinf(reading->first_byte_s)) && !pause_rows(reading, !ready, error))
             return false;
         if (ready)
@@ -128,37 +129,38 @@ static bool wait_for_input(struct reading *reading, const struct input *input, s
     return true;
 }
 
-static bool pump(struct reading *reading, struct input *input, struct error *error)
+static bool pump(struct reading *reading, struct text_stream *stream, struct error *error)
 {
-    const struct reader *reader = reading->reader;
+    const struct row_reader *reader = reading->reader;
     for (;; reading->first_byte_s = fmin(reading->first_byte_s, now_steady_s())) {
         struct span piece;
-        if (!wait_for_input(reading, input, error))
+        if (!wait_for_input(reading, stream, error))
             return false;
         // Half a line is no sample, so after an interruption the table is not finished.
         if (interrupt_signal())
             return table_idle(reading->table, error);
-        if (!input_read(input, &piece, error))
+        if (!text_stream_read(stream, &piece, error))
             return false;
         if (!piece.text)
             return table_finish(reading->table, error);
         if (!table_push(reading->table, piece.text, piece.length, error))
             return false;
         if (reader->progress)
-            reader->progress(reader->handler.context, input_share(input));
+            reader->progress(reader->handler.context, text_stream_share(stream));
     }
 }
 
-static bool read_input(struct reading *reading, struct input *input, enum table_decimal decimal,
-                       const struct arguments *arguments, struct error *error)
+static bool read_input(struct reading *reading, struct text_stream *stream,
+                       enum table_decimal decimal, const struct arguments *arguments,
+                       struct error *error)
 {
-    const struct reader *reader = reading->reader;
-    bool serial = input_is_serial(input);
+    const struct row_reader *reader = reading->reader;
+    bool serial = text_stream_is_serial(stream);
     const struct table_options options = {
         .names = reader->names,
         .count = reader->count,
         .order = serial && reader->order ? TABLE_ALWAYS_ORDER : reader->order,
-        .decimal = input_sheet(input) ? TABLE_DECIMAL_POINT : decimal,
+        .decimal = text_stream_sheet(stream) ? TABLE_DECIMAL_POINT : decimal,
         .dates = (enum table_dates)argument_choice(arguments, "dates"),
         .missing = argument_text(arguments, "missing"),
         .cut_start = serial,
@@ -175,21 +177,17 @@ static bool read_input(struct reading *reading, struct input *input, enum table_
     reading->table =
         table_new(&options, &(struct table_handler){take_columns, take_row, take_gap, take_notice,
                                                     reading, serial ? NULL : take_entry});
-    bool read = reading->table ? pump(reading, input, error) : error_no_memory(error);
+    bool read = reading->table ? pump(reading, stream, error) : error_no_memory(error);
     table_free(reading->table);
     sum_up(reading);
     return read;
 }
 
-const char *reader_name(const char *path)
+bool row_reader_run(struct row_reader *reader, const struct arguments *arguments,
+                    struct error *error)
 {
-    return strcmp(path, "-") == 0 ? "standard input" : path;
-}
-
-bool reader_run(struct reader *reader, const struct arguments *arguments, struct error *error)
-{
-    struct reading reading = {reader, reader_name(reader->path), .first_byte_s = INFINITY};
-    struct input_options options = {
+    struct reading reading = {reader, file_label(reader->path), .first_byte_s = INFINITY};
+    struct format_options options = {
         .encoding = argument_text(arguments, "encoding"),
         .sheet = reader->sheet ? reader->sheet : argument_text(arguments, "sheet"),
         .names = reader->names,
@@ -197,9 +195,9 @@ bool reader_run(struct reader *reader, const struct arguments *arguments, struct
         .decimal = (enum table_decimal)argument_choice(arguments, "decimal")};
     if (!argument_count(arguments, "baud", 50, 4000000, &options.baud, error))
         return false;
-    struct input *input = input_open(reader->path, &options, error);
-    bool read = input && read_input(&reading, input, options.decimal, arguments, error);
-    if (input)
-        input_close(input);
+    struct text_stream *stream = text_stream_open(reader->path, &options, error);
+    bool read = stream && read_input(&reading, stream, options.decimal, arguments, error);
+    if (stream)
+        text_stream_close(stream);
     return read || (!reading.handler_failed && error_within(error, "%s", reading.name));
 }

@@ -1,11 +1,11 @@
-// Reading an input's table as it stands, and telling the user what was skipped.
+// Reading a file's table as it stands, and telling the user what was skipped.
 #pragma once
 
 #include "clients/cli/base/arguments.h"
 #include "clients/cli/base/interrupt.h"
 #include "proto/table/table.h"
 
-struct reader {
+struct row_reader {
     const char *path;  // "-" for standard input
     const char *sheet; // in place of --sheet, or NULL
     const char *const *names;
@@ -21,7 +21,6 @@ struct reader {
     struct table_outline outline; // is set before `begin`
 };
 
-// As notes and errors call it.
-const char *reader_name(const char *path);
-// Reads to the end, or until interrupt_signal. It takes the options of source_options.
-bool reader_run(struct reader *reader, const struct arguments *arguments, struct error *error);
+// Reads to the end, or until interrupt_signal. It takes the options of reading_options.
+bool row_reader_run(struct row_reader *reader, const struct arguments *arguments,
+                    struct error *error);

@@ -4,7 +4,7 @@
 #include "clients/cli/input/row_reader.h"
 #include "clients/cli/output/print.h"
 
-const struct command_option source_options[] = {
+const struct command_option reading_options[] = {
     {"decimal", "MARK", "point or comma, where 1,234 could mean either",
      .choices = table_decimal_names},
     {"dates", "ORDER", "day-first or month-first, where 01/02/2024 could mean either",
@@ -24,9 +24,9 @@ const struct command_option source_options[] = {
 };
 
 // From the reader, through the pivot if it is long form, to the timeline.
-struct passage {
-    const struct source *source;
-    struct reader reader;
+struct pipeline {
+    const struct sample_reader *samples;
+    struct row_reader reader;
     struct pivot pivot;
     struct timeline timeline;
     bool waited;
@@ -34,74 +34,75 @@ struct passage {
 
 static bool take_columns(void *context, const struct table_column *columns, struct error *error)
 {
-    struct passage *passage = context;
-    return timeline_begin(&passage->timeline, passage->reader.outline, columns, error) &&
-           (!passage->reader.outline.long_form ||
-            pivot_finish(&passage->pivot, &passage->timeline, error));
+    struct pipeline *pipeline = context;
+    return timeline_begin(&pipeline->timeline, pipeline->reader.outline, columns, error) &&
+           (!pipeline->reader.outline.long_form ||
+            pivot_finish(&pipeline->pivot, &pipeline->timeline, error));
 }
 
 static bool take_row(void *context, const double *values, struct error *error)
 {
-    return timeline_row(&((struct passage *)context)->timeline, values, error);
+    return timeline_row(&((struct pipeline *)context)->timeline, values, error);
 }
 
 static bool take_gap(void *context, struct error *error)
 {
     (void)error;
-    timeline_gap(&((struct passage *)context)->timeline);
+    timeline_gap(&((struct pipeline *)context)->timeline);
     return true;
 }
 
 static bool take_entry(void *context, const struct table_entry *entry, struct error *error)
 {
-    return pivot_take(&((struct passage *)context)->pivot, entry, error);
+    return pivot_take(&((struct pipeline *)context)->pivot, entry, error);
 }
 
 static bool take_pause(void *context, bool idle, struct error *error)
 {
-    struct passage *passage = context;
-    const struct source *source = passage->source;
-    if (passage->pivot.tracks && !passage->waited) {
-        passage->waited = true;
+    struct pipeline *pipeline = context;
+    const struct sample_reader *samples = pipeline->samples;
+    if (pipeline->pivot.tags && !pipeline->waited) {
+        pipeline->waited = true;
         print_note("%s: it is in long form, so no row comes before its end",
-                   passage->timeline.name);
+                   pipeline->timeline.name);
     }
-    return timeline_release(&passage->timeline, error) &&
-           (!idle || !source->idle || source->idle(source->handler.context, error));
+    return timeline_release(&pipeline->timeline, error) &&
+           (!idle || !samples->idle || samples->idle(samples->handler.context, error));
 }
 
 static void take_progress(void *context, double share)
 {
-    const struct passage *passage = context;
+    const struct pipeline *pipeline = context;
     // Reading is the smaller part of the work where rows wait for the end.
-    bool waits = passage->pivot.tracks || passage->timeline.newest_first;
-    if (passage->source->progress && !waits)
-        passage->source->progress(passage->source->handler.context, share);
+    bool waits = pipeline->pivot.tags || pipeline->timeline.newest_first;
+    if (pipeline->samples->progress && !waits)
+        pipeline->samples->progress(pipeline->samples->handler.context, share);
 }
 
-bool source_read(const struct source *source, const struct arguments *arguments,
-                 struct error *error)
+bool samples_read(const struct sample_reader *samples, const struct arguments *arguments,
+                  struct error *error)
 {
-    struct passage passage = {source,
-                              {source->path,
-                               NULL,
-                               source->names,
-                               source->count,
-                               source->order,
-                               source->stamp,
-                               {take_columns, take_row, take_gap, NULL, &passage, take_entry},
-                               take_pause,
-                               take_progress},
-                              {source->count, source->dense, source->inputs},
-                              {reader_name(source->path), argument_text(arguments, "time-unit"),
-                               source->stamp, source->period_s, source->handler}};
-    struct timeline *timeline = &passage.timeline;
-    bool read = reader_run(&passage.reader, arguments, error);
+    struct pipeline pipeline = {
+        .samples = samples,
+        .reader = {.path = samples->path,
+                   .names = samples->names,
+                   .count = samples->count,
+                   .order = samples->order,
+                   .stamp = samples->stamp,
+                   .handler = {take_columns, take_row, take_gap, NULL, &pipeline, take_entry},
+                   .pause = take_pause,
+                   .progress = take_progress},
+        .pivot = {samples->count, samples->dense, samples->inputs},
+        .timeline = {file_label(samples->path), argument_text(arguments, "time-unit"),
+                     samples->stamp, samples->period_s, samples->handler},
+    };
+    struct timeline *timeline = &pipeline.timeline;
+    bool read = row_reader_run(&pipeline.reader, arguments, error);
     // The rows above a fault in the file are kept.
     if (!read && !timeline->refused)
         timeline_release(timeline, &(struct error){0});
     read = read && (!timeline->columns || timeline_finish(timeline, error));
-    pivot_free(&passage.pivot);
+    pivot_free(&pipeline.pivot);
     timeline_free(timeline);
     return read;
 }
@@ -119,15 +120,15 @@ static bool collect(void *context, const double *values, struct error *error)
            error_no_memory(error);
 }
 
-bool source_read_all(const char *path, const char *const *names, size_t count,
-                     const struct arguments *arguments, msgpack_sbuffer *rows, struct error *error)
+bool samples_read_all(const char *path, const char *const *names, size_t count,
+                      const struct arguments *arguments, msgpack_sbuffer *rows, struct error *error)
 {
     struct collection collection = {rows, count};
-    const struct source source = {path,
-                                  names,
-                                  count,
-                                  TABLE_IN_ORDER,
-                                  .handler = {.row = collect, .context = &collection},
-                                  .dense = true};
-    return source_read(&source, arguments, error);
+    const struct sample_reader samples = {path,
+                                          names,
+                                          count,
+                                          TABLE_IN_ORDER,
+                                          .handler = {.row = collect, .context = &collection},
+                                          .dense = true};
+    return samples_read(&samples, arguments, error);
 }

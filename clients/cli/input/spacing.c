@@ -9,15 +9,15 @@
 
 // As in a session, a change of stamp is a gap if it is this many times what its rows account for.
 static const double GAP = 1.5;
-// The share of a step by which times that have left their stamps are led back.
-static const double STEERING = 1.0 / 32;
+// Even times that drift from their stamps are corrected by this share of each step.
+static const double CORRECTION = 1.0 / 32;
 
 enum {
     MOST_PASSES = 16,
     MOST_WEIGHT = 16384,
     FEWEST_UNEQUAL_STEPS = 32,
     ROWS_FOR_EACH_GAP = 10,
-    ROWS_FOR_EACH_SLIP = 200,
+    ROWS_FOR_EACH_MISTAKE = 200,
     FEWEST_LIVE_ROWS = 256
 };
 
@@ -109,7 +109,7 @@ static bool rows_differ(const struct block *block, size_t first, size_t count)
                   (count - 1) * block->width * sizeof(double)) != 0;
 }
 
-// A few rows that come twice, or a few pairs with one stamp, are slips and no sign of rounding.
+// A few rows that come twice, or a few pairs with one stamp, are mistakes and no sign of rounding.
 static bool shows_rounding(const struct block *block, const struct measure *measure)
 {
     size_t repeats = 0, pairs = 0;
@@ -124,16 +124,17 @@ static bool shows_rounding(const struct block *block, const struct measure *meas
     // As where steps of 1.5 ms are written as 1 and 2.
     bool unequal =
         measure->changes >= FEWEST_UNEQUAL_STEPS && fabs(measure->most / measure->least - 2) < 0.01;
-    return pairs > 1 + block->count / ROWS_FOR_EACH_SLIP || 2 * repeats > block->count || unequal;
+    return pairs > 1 + block->count / ROWS_FOR_EACH_MISTAKE || 2 * repeats > block->count ||
+           unequal;
 }
 
-// The number with the fewest digits within `doubt` of this one.
-static double simplest_near(double number, double doubt)
+// The number with the fewest digits within `tolerance` of this one.
+static double simplest_near(double number, double tolerance)
 {
     for (int places = -(int)ceil(log10(number)), digits = 0; digits < 15; places++, digits++) {
         double scale = pow(10, abs(places));
         double simple = places < 0 ? round(number / scale) * scale : round(number * scale) / scale;
-        if (simple > 0 && fabs(simple - number) <= doubt)
+        if (simple > 0 && fabs(simple - number) <= tolerance)
             return simple;
     }
     return number;
@@ -164,7 +165,7 @@ static void spread(struct spacing *spacing, const struct block *block, size_t fi
     if (fabs(ahead) > 2 * spacing->tick)
         step = spacing->tick / (double)count;
     if (fabs(ahead) > spacing->tick)
-        step *= 1 - copysign(STEERING, ahead);
+        step *= 1 - copysign(CORRECTION, ahead);
     for (size_t i = 0; i < count; i++)
         spacing->last_time = *row_at(block, first + i) = start + (double)(i + 1) * step;
 }

@@ -12,7 +12,7 @@ enum { TAG_BLOCK_ROWS = 256 };
 
 struct pass {
     struct survey *survey;
-    struct reader reader;
+    struct row_reader reader;
 };
 
 static void extend(struct extent *extent, double value)
@@ -48,14 +48,14 @@ static bool add_stamp(struct timing *timing, double stamp, size_t block, struct 
 static bool make_room(struct survey *survey, size_t count, struct error *error)
 {
     if (count > survey->room) {
-        struct surveyed *columns = reallocarray(survey->columns, 2 * count, sizeof *columns);
+        struct column_survey *columns = reallocarray(survey->columns, 2 * count, sizeof *columns);
         if (!columns)
             return error_no_memory(error);
         survey->columns = columns;
         survey->room = 2 * count;
     }
     while (survey->count < count)
-        survey->columns[survey->count++] = (struct surveyed){0};
+        survey->columns[survey->count++] = (struct column_survey){0};
     return true;
 }
 
@@ -79,7 +79,7 @@ static bool take_row(void *context, const double *values, struct error *error)
         survey->columns[i].rows++;
         extend(&survey->columns[i].values, values[i]);
     }
-    return add_stamp(&survey->timing, values[survey->count], SPOOL_BLOCK_ROWS, error);
+    return add_stamp(&survey->timing, values[survey->count], BUFFER_BLOCK_ROWS, error);
 }
 
 static bool take_entry(void *context, const struct table_entry *entry, struct error *error)
@@ -87,7 +87,7 @@ static bool take_entry(void *context, const struct table_entry *entry, struct er
     struct survey *survey = ((struct pass *)context)->survey;
     if (!make_room(survey, entry->column + 1, error))
         return false;
-    struct surveyed *tag = &survey->columns[entry->column];
+    struct column_survey *tag = &survey->columns[entry->column];
     survey->rows++;
     tag->rows++;
     extend(&tag->values, entry->value);
@@ -95,7 +95,7 @@ static bool take_entry(void *context, const struct table_entry *entry, struct er
     return add_stamp(&tag->timing, entry->time, TAG_BLOCK_ROWS, error);
 }
 
-static bool is_void(const struct surveyed *surveyed)
+static bool is_void(const struct column_survey *surveyed)
 {
     return !*surveyed->column.name && !surveyed->column.text && surveyed->values.count == 0;
 }
@@ -105,7 +105,7 @@ bool survey_take(struct survey *survey, const char *path, const char *sheet,
 {
     struct pass pass = {
         survey, {path, sheet, .handler = {take_columns, take_row, .context = &pass, take_entry}}};
-    if (!reader_run(&pass.reader, arguments, error))
+    if (!row_reader_run(&pass.reader, arguments, error))
         return false;
     // A separator at the end of each line makes no column.
     while (!survey->outline.long_form && survey->count > 1 &&

@@ -19,7 +19,7 @@ struct timing {
     size_t held;
 };
 
-struct surveyed {
+struct column_survey {
     struct table_column column;
     uint64_t rows; // with a value or without
     struct extent values;
@@ -32,7 +32,7 @@ struct survey {
     struct timescale scale;
     uint64_t rows;
     struct timing timing; // in long form only its extent
-    struct surveyed *columns;
+    struct column_survey *columns;
     size_t count, room;
 };
 

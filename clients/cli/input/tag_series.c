@@ -13,27 +13,27 @@ enum { CROSSINGS_FOR_EACH_SETBACK = 4 };
 enum { ENTRIES_FOR_EACH_SETBACK = 8 };
 enum { SHORT_STEP_PERCENTILE = 10, MOST_ROWS_IN_MEDIAN_STEP = 8 };
 
-bool track_add(struct track *track, double time, double value, struct error *error)
+bool tag_series_add(struct tag_series *tag, double time, double value, struct error *error)
 {
-    track->spool.width = ENTRY_WIDTH;
-    double *row = spool_add(&track->spool, error);
+    tag->buffer.width = ENTRY_WIDTH;
+    double *row = row_buffer_add(&tag->buffer, error);
     if (!row)
         return false;
-    if (track->count++ == 0)
-        track->first_time = track->last_time = time;
-    if (!track->rises || !track->falls)
-        track->turn = track->last_time;
-    track->rises += time > track->last_time;
-    track->falls += time < track->last_time;
-    row[TIME] = track->last_time = time;
+    if (tag->count++ == 0)
+        tag->first_time = tag->last_time = time;
+    if (!tag->rises || !tag->falls)
+        tag->turn = tag->last_time;
+    tag->rises += time > tag->last_time;
+    tag->falls += time < tag->last_time;
+    row[TIME] = tag->last_time = time;
     row[VALUE] = value;
     return true;
 }
 
-static void space_block(struct track *track)
+static void space_block(struct tag_series *tag)
 {
-    if (track->regular)
-        spacing_take(&track->spacing, track->spool.block, track->spool.held, ENTRY_WIDTH);
+    if (tag->regular)
+        spacing_take(&tag->spacing, tag->buffer.block, tag->buffer.held, ENTRY_WIDTH);
 }
 
 static int compare_numbers(const void *one, const void *other)
@@ -43,11 +43,11 @@ static int compare_numbers(const void *one, const void *other)
 }
 
 // A step short enough to give nearly each entry a row of its own. `steps` is scratch.
-static double short_step(const struct spool *spool, double *steps)
+static double short_step(const struct row_buffer *buffer, double *steps)
 {
     size_t count = 0;
-    for (size_t i = 1; i < spool->held; i++) {
-        steps[count] = spool->block[i * ENTRY_WIDTH] - spool->block[(i - 1) * ENTRY_WIDTH];
+    for (size_t i = 1; i < buffer->held; i++) {
+        steps[count] = buffer->block[i * ENTRY_WIDTH] - buffer->block[(i - 1) * ENTRY_WIDTH];
         count += steps[count] > 0 && isfinite(steps[count]);
     }
     qsort(steps, count, sizeof *steps, compare_numbers);
@@ -56,56 +56,57 @@ static double short_step(const struct spool *spool, double *steps)
                  : 0;
 }
 
-bool track_rewind(struct track *track, struct error *error)
+bool tag_series_rewind(struct tag_series *tag, struct error *error)
 {
-    struct spool *spool = &track->spool;
-    track->value = NAN;
-    if (!spool_rewind(spool, track->falls > track->rises, error) ||
-        (track->rises && track->falls && !spool_sort(spool, &track->crossings, error)))
+    struct row_buffer *buffer = &tag->buffer;
+    tag->value = NAN;
+    if (!row_buffer_rewind(buffer, tag->falls > tag->rises, error) ||
+        (tag->rises && tag->falls && !row_buffer_sort(buffer, &tag->crossings, error)))
         return false;
-    if (spool->held == 0)
+    if (buffer->held == 0)
         return true;
     // The spacing is tried on a copy, since it may change the times.
-    size_t size = spool->held * ENTRY_WIDTH * sizeof *spool->block;
+    size_t size = buffer->held * ENTRY_WIDTH * sizeof *buffer->block;
     double *copy = malloc(size);
     if (!copy)
         return error_no_memory(error);
-    struct spacing trial = {0};
-    spacing_take(&trial, memcpy(copy, spool->block, size), spool->held, ENTRY_WIDTH);
-    track->regular = !spacing_is_irregular(&trial, spool->held);
-    if (!track->regular)
-        track->spacing.step = short_step(spool, copy);
+    struct spacing tentative = {0};
+    spacing_take(&tentative, memcpy(copy, buffer->block, size), buffer->held, ENTRY_WIDTH);
+    tag->regular = !spacing_is_irregular(&tentative, buffer->held);
+    if (!tag->regular)
+        tag->spacing.step = short_step(buffer, copy);
     free(copy);
-    space_block(track);
+    space_block(tag);
     return true;
 }
 
-bool track_overlaps(const struct track *track)
+bool tag_series_overlaps(const struct tag_series *tag)
 {
-    uint64_t setbacks = MIN(track->rises, track->falls);
-    return track->count > ENTRIES_FOR_EACH_SETBACK * setbacks &&
-           track->crossings > (int64_t)(CROSSINGS_FOR_EACH_SETBACK * setbacks);
+    uint64_t setbacks = MIN(tag->rises, tag->falls);
+    return tag->count > ENTRIES_FOR_EACH_SETBACK * setbacks &&
+           tag->crossings > (int64_t)(CROSSINGS_FOR_EACH_SETBACK * setbacks);
 }
 
-double track_next_time(const struct track *track)
+double tag_series_next_time(const struct tag_series *tag)
 {
-    return spool_row(&track->spool) ? spool_row(&track->spool)[TIME] + track->offset : INFINITY;
+    return row_buffer_row(&tag->buffer) ? row_buffer_row(&tag->buffer)[TIME] + tag->offset
+                                        : INFINITY;
 }
 
-bool track_take(struct track *track, double row_time, double reach, double *value,
-                struct error *error)
+bool tag_series_take(struct tag_series *tag, double row_time, double reach, double *value,
+                     struct error *error)
 {
-    for (bool taken = false; track_next_time(track) <= row_time + (taken ? 0 : reach);
+    for (bool taken = false; tag_series_next_time(tag) <= row_time + (taken ? 0 : reach);
          taken = true) {
-        double next = spool_row(&track->spool)[VALUE];
-        track->crowded_out += taken && next != *value;
-        track->placed += !taken;
-        track->value = *value = next;
-        track->value_time = track_next_time(track);
-        if (!spool_advance(&track->spool, error))
+        double next = row_buffer_row(&tag->buffer)[VALUE];
+        tag->crowded_out += taken && next != *value;
+        tag->placed += !taken;
+        tag->value = *value = next;
+        tag->value_time = tag_series_next_time(tag);
+        if (!row_buffer_advance(&tag->buffer, error))
             return false;
-        if (track->spool.taken == 0)
-            space_block(track);
+        if (tag->buffer.taken == 0)
+            space_block(tag);
     }
     return true;
 }

@@ -9,28 +9,28 @@
 #include "proto/base/error.h"
 #include "proto/base/span.h"
 
-struct input;
+struct text_stream;
 
 // `path` is "-" for standard input. Returns NULL on failure, with ERROR_NOT_FOUND if no one sheet
 // could be chosen.
-struct input *input_open(const char *path, const struct input_options *options,
-                         struct error *error);
-void input_close(struct input *input);
+struct text_stream *text_stream_open(const char *path, const struct format_options *options,
+                                     struct error *error);
+void text_stream_close(struct text_stream *stream);
 
 // Whether it is not a regular file, so that reading may have to wait and cannot be repeated.
-bool input_is_live(const struct input *input);
-bool input_is_serial(const struct input *input);
+bool text_stream_is_live(const struct text_stream *stream);
+bool text_stream_is_serial(const struct text_stream *stream);
 // The name of the sheet being read, whose decimal mark is a point, or NULL for text.
-const char *input_sheet(const struct input *input);
+const char *text_stream_sheet(const struct text_stream *stream);
 // How much has been read, from 0 to 1, or NaN.
-double input_share(const struct input *input);
+double text_stream_share(const struct text_stream *stream);
 
 // Whether a read would not wait. A signal ends the wait early.
-bool input_is_ready(const struct input *input, int timeout_ms);
+bool text_stream_is_ready(const struct text_stream *stream, int timeout_ms);
 // Gives a piece, which may be empty, or one with no text at the end.
-bool input_read(struct input *input, struct span *piece, struct error *error);
+bool text_stream_read(struct text_stream *stream, struct span *piece, struct error *error);
 // Calls `take` with the name of each sheet, which it may open. Text has no sheets, and nothing is
 // read from a pipe or a device.
-bool input_list_sheets(const char *path,
-                       bool (*take)(void *context, const char *sheet, struct error *error),
-                       void *context, struct error *error);
+bool text_stream_list_sheets(const char *path,
+                             bool (*take)(void *context, const char *sheet, struct error *error),
+                             void *context, struct error *error);

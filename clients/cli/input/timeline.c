@@ -27,7 +27,7 @@ bool timeline_begin(struct timeline *timeline, struct table_outline outline,
                     const struct table_column *columns, struct error *error)
 {
     timeline->outline = outline;
-    timeline->spool.width = outline.count + 2;
+    timeline->buffer.width = outline.count + 2;
     timeline->last_clock_s = NAN;
     timeline->columns = calloc(outline.count, sizeof *columns);
     if (!timeline->columns)
@@ -36,19 +36,19 @@ bool timeline_begin(struct timeline *timeline, struct table_outline outline,
     return true;
 }
 
-static double first_time(const struct spool *spool)
+static double first_time(const struct row_buffer *buffer)
 {
     double time = NAN;
-    for (size_t i = 0; i < spool->held && isnan(time); i++)
-        time = spool->block[i * spool->width];
+    for (size_t i = 0; i < buffer->held && isnan(time); i++)
+        time = buffer->block[i * buffer->width];
     return time;
 }
 
 static void convert_times(struct timeline *timeline)
 {
-    const struct spool *spool = &timeline->spool;
-    for (size_t i = 0; i < spool->held; i++) {
-        double *time = spool->block + i * spool->width;
+    const struct row_buffer *buffer = &timeline->buffer;
+    for (size_t i = 0; i < buffer->held; i++) {
+        double *time = buffer->block + i * buffer->width;
         *time = timescale_seconds(&timeline->scale, *time);
         if (!timeline->newest_first || !timeline->outline.time.time_of_day || isnan(*time))
             continue;
@@ -80,15 +80,15 @@ static void explain_time(const struct timeline *timeline, double first, bool who
 {
     const struct timescale *scale = &timeline->scale;
     double step = timeline->spacing.step;
-    const char *name = timeline->name, *doubt = timescale_doubt(scale, first, step);
+    const char *name = timeline->name, *likelier = timescale_likelier_unit(scale, first, step);
     struct phrase time = time_name(timeline), period = phrase_number(step, 6);
     if (scale->unix_unit && scale->unit_s < 1)
         print_note("%s: %s is taken as Unix time in %s", name, time.text, scale->unix_unit);
-    if (timeline->stamp == TABLE_TIME && doubt)
+    if (timeline->stamp == TABLE_TIME && likelier)
         print_note("%s: %s is taken as seconds, which gives a period of %s s; if it is in %s, give "
                    "--time-unit",
-                   name, time.text, period.text, doubt);
-    size_t rows = timeline->spool.held;
+                   name, time.text, period.text, likelier);
+    size_t rows = timeline->buffer.held;
     bool uneven = !timeline->outline.long_form && !timeline->outline.time.unsure &&
                   rows >= FEWEST_LIVE_ROWS && spacing_is_irregular(&timeline->spacing, rows);
     if (uneven)
@@ -113,10 +113,10 @@ static void explain_time(const struct timeline *timeline, double first, bool who
 static bool pass_rows(struct timeline *timeline, struct error *error)
 {
     const struct table_handler *handler = &timeline->handler;
-    struct spool *spool = &timeline->spool;
-    for (size_t i = 0; i < spool->held; i++) {
-        double *row = spool->block + i * spool->width;
-        bool marked = row[spool->width - 1] > 0;
+    struct row_buffer *buffer = &timeline->buffer;
+    for (size_t i = 0; i < buffer->held; i++) {
+        double *row = buffer->block + i * buffer->width;
+        bool marked = row[buffer->width - 1] > 0;
         // Backwards, the text that came before a row follows it.
         bool gap = timeline->newest_first ? timeline->interrupted : marked;
         timeline->interrupted = timeline->newest_first ? marked : timeline->interrupted;
@@ -133,22 +133,22 @@ static bool pass_rows(struct timeline *timeline, struct error *error)
 static bool pass_block(struct timeline *timeline, bool whole, struct error *error)
 {
     const struct table_handler *handler = &timeline->handler;
-    struct spool *spool = &timeline->spool;
+    struct row_buffer *buffer = &timeline->buffer;
     bool first = !timeline->begun, was_rounded = timeline->spacing.rounded;
     timeline->begun = true;
     if (first)
         timeline->scale =
-            timescale_find(&timeline->outline.time, timeline->unit, first_time(spool));
+            timescale_find(&timeline->outline.time, timeline->unit, first_time(buffer));
     if (has_time(timeline)) {
         convert_times(timeline);
         timeline->spacing.live = !whole;
-        spacing_take(&timeline->spacing, spool->block, spool->held, spool->width);
+        spacing_take(&timeline->spacing, buffer->block, buffer->held, buffer->width);
     }
     timeline->refused = !timeline_check_hour(timeline, &timeline->spacing, error);
     if (timeline->refused)
         return false;
     if (first && has_time(timeline))
-        explain_time(timeline, first_time(spool), whole);
+        explain_time(timeline, first_time(buffer), whole);
     else if (first && timeline->unit)
         print_note("%s: --time-unit has no effect, since no time is named with --time",
                    timeline->name);
@@ -159,22 +159,22 @@ static bool pass_block(struct timeline *timeline, bool whole, struct error *erro
     bool passed =
         (!first || !handler->begin || handler->begin(handler->context, timeline->columns, error)) &&
         pass_rows(timeline, error);
-    spool->held = 0;
+    buffer->held = 0;
     timeline->refused = !passed;
     return passed;
 }
 
 static bool release(struct timeline *timeline, bool whole, struct error *error)
 {
-    const struct spool *spool = &timeline->spool;
+    const struct row_buffer *buffer = &timeline->buffer;
     enum table_direction direction = timeline->outline.direction;
     if (!timeline->begun && !timeline->newest_first &&
         (direction ? direction == TABLE_NEWEST_FIRST
-                   : spacing_is_newest_first(spool->block, spool->held, spool->width))) {
+                   : spacing_is_newest_first(buffer->block, buffer->held, buffer->width))) {
         timeline->newest_first = true;
         print_note("%s: the newest row comes first, so it is read from its end", timeline->name);
     }
-    return timeline->newest_first || spool->held == 0 || pass_block(timeline, whole, error);
+    return timeline->newest_first || buffer->held == 0 || pass_block(timeline, whole, error);
 }
 
 bool timeline_release(struct timeline *timeline, struct error *error)
@@ -184,9 +184,9 @@ bool timeline_release(struct timeline *timeline, struct error *error)
 
 bool timeline_row(struct timeline *timeline, const double *values, struct error *error)
 {
-    struct spool *spool = &timeline->spool;
+    struct row_buffer *buffer = &timeline->buffer;
     size_t count = timeline->outline.count;
-    double *row = spool_add(spool, error);
+    double *row = row_buffer_add(buffer, error);
     if (!row)
         return false;
     // A counter shows the direction too.
@@ -195,7 +195,7 @@ bool timeline_row(struct timeline *timeline, const double *values, struct error 
     row[count + 1] = timeline->interrupted;
     timeline->interrupted = false;
     bool ordered = has_time(timeline) || timeline->stamp;
-    return (ordered && spool->held < SPOOL_BLOCK_ROWS) || release(timeline, true, error);
+    return (ordered && buffer->held < BUFFER_BLOCK_ROWS) || release(timeline, true, error);
 }
 
 void timeline_gap(struct timeline *timeline)
@@ -218,12 +218,12 @@ static void explain_gaps(const struct timeline *timeline)
 
 bool timeline_finish(struct timeline *timeline, struct error *error)
 {
-    struct spool *spool = &timeline->spool;
+    struct row_buffer *buffer = &timeline->buffer;
     if (!release(timeline, true, error) ||
-        (timeline->newest_first && !spool_rewind(spool, true, error)))
+        (timeline->newest_first && !row_buffer_rewind(buffer, true, error)))
         return false;
-    while (spool->held && !interrupt_signal())
-        if (!pass_block(timeline, true, error) || !spool_load(spool, error))
+    while (buffer->held && !interrupt_signal())
+        if (!pass_block(timeline, true, error) || !row_buffer_load(buffer, error))
             return false;
     explain_gaps(timeline);
     return timeline->begun || interrupt_signal() || pass_block(timeline, true, error);
@@ -231,6 +231,6 @@ bool timeline_finish(struct timeline *timeline, struct error *error)
 
 void timeline_free(struct timeline *timeline)
 {
-    spool_clear(&timeline->spool);
+    row_buffer_clear(&timeline->buffer);
     free(timeline->columns);
 }

@@ -12,12 +12,12 @@ struct timeline {
     const char *name; // of the file, for notes
     const char *unit; // from --time-unit, or NULL
     enum table_stamp stamp;
-    double *period_s; // as in struct source
+    double *period_s; // as in struct sample_reader
     struct table_handler handler;
 
     struct table_outline outline;
     struct table_column *columns;
-    struct spool spool; // each row is its time, its values, and 1 if text came before it
+    struct row_buffer buffer; // each row is its time, its values, and 1 if text came before it
     struct timescale scale;
     struct spacing spacing;
     bool begun, newest_first, interrupted;

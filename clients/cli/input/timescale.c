@@ -25,7 +25,7 @@ double timescale_seconds(const struct timescale *scale, double stamp)
     return scale->unit_s < 1 ? stamp / round(1 / scale->unit_s) : stamp * scale->unit_s;
 }
 
-const char *timescale_doubt(const struct timescale *scale, double stamp, double step)
+const char *timescale_likelier_unit(const struct timescale *scale, double stamp, double step)
 {
     // The days of this century, as spreadsheets and as MATLAB count them.
     bool like_date = (stamp > 36525 && stamp < 73051) || (stamp > 730485 && stamp < 767011);

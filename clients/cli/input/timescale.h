@@ -16,7 +16,7 @@ struct timescale {
 struct timescale timescale_find(const struct table_column *column, const char *given, double stamp);
 double timescale_seconds(const struct timescale *scale, double stamp);
 // The unit that is likelier than the assumed seconds, in words, or NULL.
-const char *timescale_doubt(const struct timescale *scale, double stamp, double step);
+const char *timescale_likelier_unit(const struct timescale *scale, double stamp, double step);
 // A stamp as a date and time if it is one, and else in seconds.
 struct phrase timescale_phrase(const struct timescale *scale, const struct table_column *column,
                                double stamp);

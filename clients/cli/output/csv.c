@@ -9,7 +9,7 @@
 
 enum { BUFFER_SIZE = 128 << 10, SLACK = 256 };
 
-static bool report(const struct csv *csv, struct error *error)
+static bool check_writes(const struct csv *csv, struct error *error)
 {
     return !csv->failure ||
            error_set(error, ERROR_IO, "cannot write %s: %s",
@@ -27,7 +27,7 @@ bool csv_open(struct csv *csv, const char *path, struct error *error)
         csv->failure = errno;
         free(csv->buffer);
     }
-    return report(csv, error);
+    return check_writes(csv, error);
 }
 
 static void drain(struct csv *csv)
@@ -50,7 +50,7 @@ bool csv_flush(struct csv *csv, struct error *error)
 {
     if (csv->file)
         drain(csv);
-    return report(csv, error);
+    return check_writes(csv, error);
 }
 
 bool csv_close(struct csv *csv, struct error *error)
@@ -58,7 +58,7 @@ bool csv_close(struct csv *csv, struct error *error)
     if (!csv->file)
         return true;
     drain(csv);
-    bool written = report(csv, error);
+    bool written = check_writes(csv, error);
     if (csv->file != stdout && fclose(csv->file) != 0 && written)
         written = error_set(error, ERROR_IO, "cannot write %s: %s", csv->path, strerror(errno));
     free(csv->buffer);

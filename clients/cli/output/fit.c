@@ -27,7 +27,7 @@ static void print_equation(const msgpack_object *equation)
 {
     char *text = NULL;
     if (asprintf(&text, "%.*s", VALUE_TEXT(equation)) >= 0)
-        summary_labelled("Equation", text);
+        status_print_line("Equation", text);
     free(text);
 }
 
@@ -38,7 +38,7 @@ static void print_part(const msgpack_object *document, size_t index)
     if (part != document)
         output = phrase_format("for %s, ",
                                phrase_text(value_at(value_get(document, "outputs"), index)).text);
-    summary_labelled(
+    status_print_line(
         "Model",
         phrase_format(
             "%s%s with %s%s%s", output.text, phrase_text(value_get(model, "family")).text,
@@ -46,53 +46,51 @@ static void print_part(const msgpack_object *document, size_t index)
             phrase_counted((double)value_count(value_get(model, "weights")), "parameter").text,
             value_get(part, "observer") ? ", and an observer" : "")
             .text);
-    summary_lags(value_get(part, "lags"));
+    status_print_lags(value_get(part, "lags"));
 }
 
-const char *fitting_caution(const msgpack_object *report)
+const char *fit_caution(const msgpack_object *result)
 {
-    return value_is_true(value_get(report, "stable"))
+    return value_is_true(value_get(result, "stable"))
                ? ""
                : "its free run on this record is unstable, so use it only to predict a few steps "
                  "ahead";
 }
 
-void fitting_print_choice(const msgpack_object *report)
+void fit_print_choice(const msgpack_object *result)
 {
-    const msgpack_object *document = value_get(report, "model");
-    const msgpack_object *equations = value_get(report, "equations");
-    bool one_step = value_is_text(value_get(report, "objective"), "one-step");
-    printf("Fitted %s for %s in %.1f s.\n", phrase_counted(number_in(report, "rows"), "row").text,
-           one_step ? "one-step prediction" : "simulation", number_in(report, "seconds"));
+    const msgpack_object *document = value_get(result, "model");
+    const msgpack_object *equations = value_get(result, "equations");
+    bool one_step = value_is_text(value_get(result, "objective"), "one-step");
+    printf("Fitted %s for %s in %.1f s.\n", phrase_counted(number_in(result, "rows"), "row").text,
+           one_step ? "one-step prediction" : "simulation", number_in(result, "seconds"));
     for (size_t p = 0; p < model_part_count(document); p++)
         print_part(document, p);
-    summary_labelled(
+    status_print_line(
         "Work",
         phrase_format("%s, %s and %s by %s",
-                      phrase_counted(fmax(1, number_in(report, "structures")), "structure").text,
-                      phrase_counted(number_in(report, "starts"), "start").text,
-                      phrase_counted(number_in(report, "iterations"), "iteration").text,
-                      phrase_text(value_get(report, "method")).text)
+                      phrase_counted(fmax(1, number_in(result, "structures")), "structure").text,
+                      phrase_counted(number_in(result, "starts"), "start").text,
+                      phrase_counted(number_in(result, "iterations"), "iteration").text,
+                      phrase_text(value_get(result, "method")).text)
             .text);
     for (size_t i = 0; equations && i < equations->via.map.size; i++)
         print_equation(&equations->via.map.ptr[i].val);
-    summary_labelled("Caution", fitting_caution(report));
+    status_print_line("Caution", fit_caution(result));
 }
 
 static void print_row(const char *label, const msgpack_object *output)
 {
-    const msgpack_object *simulation = value_get(output, "simulation"),
-                         *one_step = value_get(output, "one_step");
-    printf("  %-16s%12s%9s%14s%9s\n", label, phrase_number(number_in(simulation, "rmse"), 4).text,
-           phrase_percent(number_in(simulation, "fit")).text,
-           phrase_number(number_in(one_step, "rmse"), 4).text,
-           phrase_percent(number_in(one_step, "fit")).text);
+    printf("  %-16s", label);
+    status_print_errors(value_get(output, "simulation"), 12);
+    status_print_errors(value_get(output, "one_step"), 14);
+    putchar('\n');
 }
 
-void fitting_print_errors(const msgpack_object *report, const msgpack_object *test)
+void fit_print_errors(const msgpack_object *result, const msgpack_object *test)
 {
-    const msgpack_object *outputs = value_get(report, "outputs");
-    bool one_step = value_is_text(value_get(report, "objective"), "one-step");
+    const msgpack_object *outputs = value_get(result, "outputs");
+    bool one_step = value_is_text(value_get(result, "objective"), "one-step");
     for (size_t i = 0; outputs && i < outputs->via.map.size; i++) {
         const msgpack_object_kv *output = &outputs->via.map.ptr[i];
         struct phrase name = phrase_text(&output->key);

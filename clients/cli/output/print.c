@@ -116,6 +116,11 @@ struct phrase phrase_styled(enum style style, const char *text)
                     : phrase_format("%s", text);
 }
 
+const char *file_label(const char *path)
+{
+    return strcmp(path, "-") == 0 ? "standard input" : path;
+}
+
 void print_note(const char *format, ...)
 {
     char text[2 * ERROR_TEXT_SIZE];

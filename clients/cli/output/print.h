@@ -6,6 +6,9 @@
 #include "proto/base/error.h"
 #include "proto/value/value.h"
 
+// Half the width of a 95% interval, in standard deviations.
+#define SIGMAS_95 1.96
+
 // A map's entries, or none for any other value.
 static inline msgpack_object_map entries_of(const msgpack_object *value)
 {
@@ -42,6 +45,9 @@ int phrase_width(const char *text);
 enum style { STYLE_BOLD, STYLE_DIM, STYLE_GOOD, STYLE_BAD, STYLE_UNSURE };
 // Plain unless standard output is a terminal and NO_COLOR is unset.
 struct phrase phrase_styled(enum style style, const char *text);
+
+// The path, or for "-" the words "standard input".
+const char *file_label(const char *path);
 
 // One line on standard error, after the program's name.
 void print_note(const char *format, ...) __attribute__((format(printf, 1, 2)));

@@ -5,7 +5,7 @@
 
 enum { LABEL_WIDTH = 10 };
 
-struct phrase summary_verdict(const msgpack_object *owner, int width)
+struct phrase status_verdict(const msgpack_object *owner, int width)
 {
     const msgpack_object *verdict = value_get(owner, "verdict");
     enum style style = value_is_text(verdict, "adequate")     ? STYLE_GOOD
@@ -14,7 +14,7 @@ struct phrase summary_verdict(const msgpack_object *owner, int width)
     return phrase_styled(style, phrase_pad(phrase_text(verdict).text, width).text);
 }
 
-void summary_labelled(const char *label, const char *text)
+void status_print_line(const char *label, const char *text)
 {
     if (*text)
         print_wrapped(stdout, text, printf("  %-*s", LABEL_WIDTH, label), LABEL_WIDTH + 2);
@@ -35,20 +35,25 @@ static void print_verdict(const msgpack_object *name, const msgpack_object *outp
     else if (value_is_text(verdict, "inadequate"))
         meaning = "its errors follow a pattern that is large enough to matter";
     printf("The model of %s is %s: %s.\n", phrase_styled(STYLE_BOLD, phrase_text(name).text).text,
-           summary_verdict(output, 0).text, meaning);
+           status_verdict(output, 0).text, meaning);
     for (size_t i = 0; i < value_count(advice); i++)
-        summary_labelled(i ? "" : "Advice", phrase_text(value_at(advice, i)).text);
+        status_print_line(i ? "" : "Advice", phrase_text(value_at(advice, i)).text);
+}
+
+void status_print_errors(const msgpack_object *errors, int width)
+{
+    printf("%*s%9s", width, phrase_number(number_in(errors, "rmse"), 4).text,
+           phrase_percent(number_in(errors, "fit")).text);
 }
 
 static void print_fit_row(const char *label, const msgpack_object *now, const msgpack_object *ahead)
 {
     if (!now)
         return;
-    printf("  %-16s%12s%9s", label, phrase_number(number_in(now, "rmse"), 4).text,
-           phrase_percent(number_in(now, "fit")).text);
+    printf("  %-16s", label);
+    status_print_errors(now, 12);
     if (ahead)
-        printf("%14s%9s", phrase_number(number_in(ahead, "rmse"), 4).text,
-               phrase_percent(number_in(ahead, "fit")).text);
+        status_print_errors(ahead, 14);
     putchar('\n');
 }
 
@@ -100,9 +105,9 @@ static void print_tests(const msgpack_object *output)
                        .text);
     }
     if (applicable)
-        summary_labelled("Tests", phrase_format("%zu of %zu pass%s%s", passed, applicable,
-                                                *failed.text ? "; failing: " : "", failed.text)
-                                      .text);
+        status_print_line("Tests", phrase_format("%zu of %zu pass%s%s", passed, applicable,
+                                                 *failed.text ? "; failing: " : "", failed.text)
+                                       .text);
 }
 
 static void print_response(const msgpack_object *output, double period)
@@ -111,7 +116,7 @@ static void print_response(const msgpack_object *output, double period)
     struct phrase unit = phrase_text(value_get(output, "unit"));
     double samples = number_in(output, "response_time");
     if (samples > 0)
-        summary_labelled(
+        status_print_line(
             "Response",
             phrase_format(
                 "takes about %s%s", phrase_counted(samples, "sample").text,
@@ -120,13 +125,13 @@ static void print_response(const msgpack_object *output, double period)
                     : "")
                 .text);
     if (number_in(forecasts, "rmse") >= 0)
-        summary_labelled("Forecasts",
-                         phrase_format("made %s ahead have had RMSE %s%s%s, a fit of %s",
-                                       phrase_counted(number_in(forecasts, "steps"), "step").text,
-                                       phrase_number(number_in(forecasts, "rmse"), 4).text,
-                                       *unit.text ? " " : "", unit.text,
-                                       phrase_percent(number_in(forecasts, "fit")).text)
-                             .text);
+        status_print_line("Forecasts",
+                          phrase_format("made %s ahead have had RMSE %s%s%s, a fit of %s",
+                                        phrase_counted(number_in(forecasts, "steps"), "step").text,
+                                        phrase_number(number_in(forecasts, "rmse"), 4).text,
+                                        *unit.text ? " " : "", unit.text,
+                                        phrase_percent(number_in(forecasts, "fit")).text)
+                              .text);
 }
 
 static void print_output(const msgpack_object *name, const msgpack_object *output, double period)
@@ -137,14 +142,14 @@ static void print_output(const msgpack_object *name, const msgpack_object *outpu
     print_fit(output);
     print_response(output, period);
     if (number_in(output, "sigma") > 0)
-        summary_labelled("Interval",
-                         phrase_format("95%% of the next errors should lie within +/- %s %s",
-                                       phrase_number(1.96 * number_in(output, "sigma"), 3).text,
-                                       unit.text)
-                             .text);
+        status_print_line(
+            "Interval",
+            phrase_format("95%% of the next errors should lie within +/- %s %s",
+                          phrase_number(SIGMAS_95 * number_in(output, "sigma"), 3).text, unit.text)
+                .text);
     print_tests(output);
     if (value_is_type(reference, MSGPACK_OBJECT_MAP))
-        summary_labelled(
+        status_print_line(
             "Reference",
             phrase_format(
                 "the healthy model from sample %s has RMSE %s, %s times this model's, and bias %s",
@@ -172,20 +177,20 @@ static void list_lags(struct phrase *list, const msgpack_object *counts,
     }
 }
 
-void summary_lags(const msgpack_object *lags)
+void status_print_lags(const msgpack_object *lags)
 {
     struct phrase list = {""};
     list_lags(&list, value_get(lags, "na"), NULL, "");
     list_lags(&list, value_get(lags, "nb"), value_get(lags, "nk"), "");
     list_lags(&list, value_get(lags, "nc"), NULL, "errors of ");
-    summary_labelled("Lags", list.text);
+    status_print_line("Lags", list.text);
 }
 
 static void print_model(const msgpack_object *status)
 {
     const msgpack_object *lags = value_get(status, "lags"),
                          *settings = value_get(status, "settings");
-    summary_labelled(
+    status_print_line(
         "Model",
         phrase_format(
             "%s with %s, learnt by %s",
@@ -196,7 +201,7 @@ static void print_model(const msgpack_object *status)
             phrase_counted(number_in(status, "parameters"), "parameter").text,
             phrase_text(value_get(value_get(settings, "learner"), "method")).text)
             .text);
-    summary_lags(lags);
+    status_print_lags(lags);
 }
 
 static void print_ranges(const msgpack_object *inputs)
@@ -214,7 +219,7 @@ static void print_ranges(const msgpack_object *inputs)
                                  *unit.text ? " " : "", unit.text)
                        .text);
     }
-    summary_labelled("Range", list.text);
+    status_print_line("Range", list.text);
 }
 
 static void print_counts(const msgpack_object *counts)
@@ -228,7 +233,7 @@ static void print_counts(const msgpack_object *counts)
                                  phrase_count(value_number(&count->val)).text)
                        .text);
     }
-    summary_labelled("Counts", list.text);
+    status_print_line("Counts", list.text);
 }
 
 static void print_alarms(const msgpack_object *alarms)
@@ -241,7 +246,7 @@ static void print_alarms(const msgpack_object *alarms)
         putchar('\n');
 }
 
-void summary_print(const msgpack_object *status)
+void status_print(const msgpack_object *status)
 {
     const msgpack_object *outputs = value_get(status, "outputs");
     print_alarms(value_get(status, "alarms"));

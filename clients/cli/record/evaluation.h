@@ -1,4 +1,4 @@
-// Trying a fitted model on a record: a frozen session's results, and beside them a free run.
+// Evaluating a fitted model on a record: a frozen session's results, and beside them a free run.
 #pragma once
 
 #include "clients/cli/export/report.h"
@@ -6,7 +6,7 @@
 #include "proto/rpc/result.h"
 
 // Starts as zero, with `names` and `layout` set.
-struct trial {
+struct evaluation {
     msgpack_sbuffer results; // rows of doubles
     bool failed;             // memory ran out
     const struct narx_layout *names;
@@ -16,16 +16,19 @@ struct trial {
     bool *warming; // by row: its outputs start a free run, and are not scored
 };
 
-// A narx_results_handler for a trial.
-void trial_take(void *trial, const double *rows, size_t count);
+// A narx_results_handler for an evaluation.
+void evaluation_take(void *evaluation, const double *rows, size_t count);
 // Runs the session's model freely over the results' inputs, from their first `warmup` outputs and
 // afresh after each gap. `model` is its document, and a warm-up of SIZE_MAX is what its lags need.
-bool trial_simulate(struct trial *trial, struct client *client, const char *session,
-                    const msgpack_object *model, size_t warmup, struct error *error);
+bool evaluation_simulate(struct evaluation *evaluation, struct connection *connection,
+                         const char *session, const msgpack_object *model, size_t warmup,
+                         struct error *error);
 // Writes a map: `rows`, `warmup`, and each output's errors, without warm-ups or spikes.
-void trial_write(const struct trial *trial, const char *key, struct writer *writer);
+void evaluation_write(const struct evaluation *evaluation, const char *key, struct writer *writer);
 // The columns of identify's --out, then NAME_sim for each output.
-bool trial_write_csv(const struct trial *trial, const char *path, struct error *error);
+bool evaluation_write_csv(const struct evaluation *evaluation, const char *path,
+                          struct error *error);
 // Gives a report the results, each with its free run and that run's error.
-bool trial_fill_report(const struct trial *trial, struct report *report, struct error *error);
-void trial_free(struct trial *trial);
+bool evaluation_fill_report(const struct evaluation *evaluation, struct report *report,
+                            struct error *error);
+void evaluation_free(struct evaluation *evaluation);

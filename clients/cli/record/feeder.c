@@ -25,13 +25,14 @@ const struct command_option feeder_options[] = {
 };
 
 struct feeder {
-    struct client *client;
-    struct feed *feed;
+    struct connection *connection;
+    struct feed_job *job;
     struct narx_session *session;
     struct row_layout layout;
     struct rate_limit rate_limit;
     struct csv out;
-    // The columns as the user named them, which the spec forgets when it takes the header's names.
+    // The columns as the user named them, which the settings lose when they take the header's
+    // names.
     const char *names[2 * CHANNEL_LIMIT + 1];
     double period_s;                  // as the first file shows it, or 0
     size_t width, held;               // values in a sample, and in the batch
@@ -58,40 +59,39 @@ static void take_results(void *context, const double *rows, size_t count)
     struct feeder *feeder = context;
     if (feeder->out.file)
         write_results(feeder, rows, count);
-    if (feeder->feed->report && feeder->feed->use == RECORD_LEARNT)
-        report_add(feeder->feed->report, rows, count);
+    if (feeder->job->report && feeder->job->use == RECORD_LEARNT)
+        report_add(feeder->job->report, rows, count);
 }
 
 static bool open_session(struct feeder *feeder, struct error *error)
 {
-    const struct spec *spec = feeder->feed->spec;
-    feeder->session =
-        client_open(feeder->client, feeder->feed->session, spec ? &spec->settings : NULL, error);
+    const struct settings *settings = feeder->job->settings;
+    feeder->session = connection_open_session(feeder->connection, feeder->job->session,
+                                              settings ? &settings->map : NULL, error);
     if (!feeder->session)
-        return spec && spec_locate(spec, error);
-    feeder->feed->opened = true;
+        return settings && settings_locate(settings, error);
+    feeder->job->opened = true;
     const struct narx_layout *layout = narx_layout(feeder->session);
-    feeder->layout =
-        (struct row_layout){layout->inputs, layout->outputs, layout->stamped, layout->ahead};
+    feeder->layout = row_layout_of(layout);
     feeder->width = layout->field_count;
     if (feeder->width > sizeof feeder->seen)
         return error_set(error, ERROR_LIMIT, "the session has too many channels");
-    struct feed *feed = feeder->feed;
-    if (feed->report && feed->use == RECORD_LEARNT) {
-        report_begin(feed->report, &feeder->layout, false);
+    struct feed_job *job = feeder->job;
+    if (job->report && job->use == RECORD_LEARNT) {
+        report_begin(job->report, &feeder->layout, false);
         narx_on_results(feeder->session, take_results, feeder);
     }
-    bool is_shown = feed->report && feed->use != RECORD_FITTED;
-    return (!is_shown || report_watch(feeder->client, feed->session, error)) &&
-           (!feed->on_open || feed->on_open(feed, feeder->session, error));
+    bool is_shown = job->report && job->use != RECORD_FITTED;
+    return (!is_shown || report_subscribe(feeder->connection, job->session, error)) &&
+           (!job->on_open || job->on_open(job, feeder->session, error));
 }
 
 static void show_progress(struct feeder *feeder)
 {
     // At a set rate, reading runs far ahead of sending.
-    if (!feeder_takes_output(feeder->feed) || !isatty(STDOUT_FILENO))
+    if (!feeder_takes_output(feeder->job) || !isatty(STDOUT_FILENO))
         progress_show(feeder->rate_limit.rate_hz > 0 ? NAN : feeder->share, "%s",
-                      phrase_counted((double)feeder->feed->samples, "sample").text);
+                      phrase_counted((double)feeder->job->samples, "sample").text);
 }
 
 static bool send_batch(struct feeder *feeder, struct error *error)
@@ -105,8 +105,8 @@ static bool send_batch(struct feeder *feeder, struct error *error)
     size_t count = feeder->held / feeder->width;
     feeder->held = 0;
     if (!narx_send(feeder->session, feeder->batch, count))
-        return client_failed(feeder->client, error);
-    feeder->feed->samples += count;
+        return connection_failed(feeder->connection, error);
+    feeder->job->samples += count;
     show_progress(feeder);
     return !feeder->out.failure || csv_flush(&feeder->out, error);
 }
@@ -119,7 +119,7 @@ static bool catch_up(void *context, struct error *error)
         return true;
     if (feeder->held && !send_batch(feeder, error))
         return false;
-    return (narx_wait(feeder->session) || client_failed(feeder->client, error)) &&
+    return (narx_wait(feeder->session) || connection_failed(feeder->connection, error)) &&
            csv_flush(&feeder->out, error);
 }
 
@@ -127,22 +127,22 @@ static bool take_gap(void *context, struct error *error)
 {
     struct feeder *feeder = context;
     return catch_up(feeder, error) &&
-           client_ask(feeder->client, "gap", feeder->feed->session, error);
+           connection_ask(feeder->connection, "gap", feeder->job->session, error);
 }
 
 // narxd converts nothing, so values in another unit make every error and prediction wrong.
 static bool check_units(struct feeder *feeder, const struct table_column *columns,
                         struct error *error)
 {
-    const struct feed *feed = feeder->feed;
+    const struct feed_job *job = feeder->job;
     const char *const *names = narx_layout(feeder->session)->fields;
     const msgpack_object *status = NULL;
     for (size_t i = feeder->layout.stamped; i < feeder->width; i++) {
         if (!*columns[i].unit)
             continue;
         if (!status) {
-            writer_flag(client_begin(feeder->client, feed->session), "brief", true);
-            if (!(status = client_call(feeder->client, "status", error)))
+            writer_flag(connection_begin(feeder->connection, job->session), "brief", true);
+            if (!(status = connection_call(feeder->connection, "status", error)))
                 return false;
         }
         const char *side = i < feeder->width - feeder->layout.outputs ? "inputs" : "outputs";
@@ -152,12 +152,12 @@ static bool check_units(struct feeder *feeder, const struct table_column *column
             continue;
         struct phrase text =
             phrase_format("%s is in %s in %s, but in %s in the model, and nothing is converted",
-                          names[i], columns[i].unit, origin_name(feeder->path), unit.text);
+                          names[i], columns[i].unit, provenance_file_name(feeder->path), unit.text);
         print_note("%s", text.text);
-        if (feed->report)
-            origin_caution(&feed->report->origin, text.text);
-        if (feed->report && feed->use == RECORD_TESTED)
-            origin_set_unit(&feed->report->origin, names[i], columns[i].unit);
+        if (job->report)
+            provenance_caution(&job->report->provenance, text.text);
+        if (job->report && job->use == RECORD_TESTED)
+            provenance_set_unit(&job->report->provenance, names[i], columns[i].unit);
     }
     return true;
 }
@@ -166,21 +166,21 @@ static bool check_units(struct feeder *feeder, const struct table_column *column
 static bool take_columns(void *context, const struct table_column *columns, struct error *error)
 {
     struct feeder *feeder = context;
-    const struct feed *feed = feeder->feed;
+    const struct feed_job *job = feeder->job;
     // The first file of a new model gives it its units, unless the user has overruled the file.
     bool has_units =
-        feed->use != RECORD_READ_AGAIN && (feeder->session || feed->use == RECORD_TESTED);
+        job->use != RECORD_READ_AGAIN && (feeder->session || job->use == RECORD_TESTED);
     if (!feeder->session) {
-        spec_take_columns(feed->spec, columns, feeder->period_s);
+        settings_take_columns(job->settings, columns, feeder->period_s);
         if (!open_session(feeder, error))
             return false;
     }
-    if (!send_batch(feeder, error) || (feed->new_run && !take_gap(feeder, error)) ||
+    if (!send_batch(feeder, error) || (job->new_run && !take_gap(feeder, error)) ||
         (has_units && !check_units(feeder, columns, error)))
         return false;
-    if (!feed->out || feeder->out.file)
+    if (!job->out || feeder->out.file)
         return true;
-    if (!csv_open(&feeder->out, feed->out, error))
+    if (!csv_open(&feeder->out, job->out, error))
         return false;
     results_csv_header(&feeder->out, &feeder->layout, narx_layout(feeder->session)->columns);
     csv_end_row(&feeder->out);
@@ -215,7 +215,7 @@ static bool take_row(void *context, const double *values, struct error *error)
 static bool ask_stamp(struct feeder *feeder, enum table_stamp *stamp, struct error *error)
 {
     const msgpack_object *status =
-        client_ask(feeder->client, "status", feeder->feed->session, error);
+        connection_ask(feeder->connection, "status", feeder->job->session, error);
     bool timed = *phrase_text(value_get(value_get(status, "settings"), "time")).text;
     *stamp = timed ? TABLE_TIME : TABLE_COUNTER;
     return status;
@@ -223,35 +223,35 @@ static bool ask_stamp(struct feeder *feeder, enum table_stamp *stamp, struct err
 
 static bool read_files(struct feeder *feeder, struct error *error)
 {
-    const struct feed *feed = feeder->feed;
-    struct source source = {.handler = {take_columns, take_row, take_gap, NULL, feeder},
-                            .idle = catch_up,
-                            .progress = take_progress};
-    if (feed->spec) {
-        source.names =
-            memcpy((void *)feeder->names, (const void *)feed->spec->names, sizeof feeder->names);
-        source.count = feed->spec->count;
-        source.stamp = feed->spec->stamp;
-        source.inputs = feed->spec->inputs;
+    const struct feed_job *job = feeder->job;
+    struct sample_reader samples = {.handler = {take_columns, take_row, take_gap, NULL, feeder},
+                                    .idle = catch_up,
+                                    .progress = take_progress};
+    if (job->settings) {
+        samples.names =
+            memcpy((void *)feeder->names, (const void *)job->settings->names, sizeof feeder->names);
+        samples.count = job->settings->count;
+        samples.stamp = job->settings->stamp;
+        samples.inputs = job->settings->inputs;
     } else {
         if (!open_session(feeder, error) ||
-            (feeder->layout.stamped && !ask_stamp(feeder, &source.stamp, error)))
+            (feeder->layout.stamped && !ask_stamp(feeder, &samples.stamp, error)))
             return false;
-        source.names = narx_layout(feeder->session)->fields;
-        source.count = feeder->width;
-        source.inputs = feeder->layout.inputs;
-        source.order = TABLE_IN_ORDER;
+        samples.names = narx_layout(feeder->session)->fields;
+        samples.count = feeder->width;
+        samples.inputs = feeder->layout.inputs;
+        samples.order = TABLE_IN_ORDER;
     }
-    for (const char *const *path = feed->paths; *path && !interrupt_signal(); path++) {
-        source.path = feeder->path = *path;
+    for (const char *const *path = job->paths; *path && !interrupt_signal(); path++) {
+        samples.path = feeder->path = *path;
         feeder->share = NAN;
         feeder->rows = 0;
-        bool timeless = !feeder->session && feed->use != RECORD_READ_AGAIN &&
-                        !value_get(&feed->spec->settings, "period");
-        source.period_s = timeless ? &feeder->period_s : NULL;
-        bool read = source_read(&source, feeder->client->arguments, error);
-        if (feed->report)
-            origin_add_file(&feed->report->origin, *path, feed->use, feeder->rows);
+        bool timeless = !feeder->session && job->use != RECORD_READ_AGAIN &&
+                        !value_get(&job->settings->map, "period");
+        samples.period_s = timeless ? &feeder->period_s : NULL;
+        bool read = samples_read(&samples, feeder->connection->arguments, error);
+        if (job->report)
+            provenance_add_file(&job->report->provenance, *path, job->use, feeder->rows);
         if (!read)
             return error->code == ERROR_CANCELLED && interrupt_signal();
     }
@@ -261,7 +261,7 @@ static bool read_files(struct feeder *feeder, struct error *error)
 static bool finish(struct feeder *feeder, struct error *error)
 {
     return (!feeder->held || send_batch(feeder, error)) &&
-           (narx_finish(feeder->session) || client_failed(feeder->client, error));
+           (narx_finish(feeder->session) || connection_failed(feeder->connection, error));
 }
 
 // A session that runs may be asked for predictions alone, but a new model needs outputs.
@@ -269,7 +269,7 @@ static bool check_columns(const struct feeder *feeder, struct error *error)
 {
     const char *const *names = narx_layout(feeder->session)->fields;
     size_t first_output = feeder->width - feeder->layout.outputs;
-    if (feeder->feed->spec && !memchr(feeder->seen + first_output, true, feeder->layout.outputs))
+    if (feeder->job->settings && !memchr(feeder->seen + first_output, true, feeder->layout.outputs))
         return error_set(error, ERROR_INVALID,
                          "column %s holds no numbers, so there is nothing to learn",
                          names[first_output]);
@@ -288,29 +288,29 @@ static bool check_paths(const char *const *paths, struct error *error)
     return true;
 }
 
-bool feeder_run(struct client *client, struct feed *feed, struct error *error)
+bool feeder_run(struct connection *connection, struct feed_job *job, struct error *error)
 {
-    struct feeder feeder = {client, feed};
-    if (!rate_limit_from_arguments(client->arguments, &feeder.rate_limit, error) ||
-        !check_paths(feed->paths, error))
+    struct feeder feeder = {connection, job};
+    if (!rate_limit_from_arguments(connection->arguments, &feeder.rate_limit, error) ||
+        !check_paths(job->paths, error))
         return false;
     interrupt_catch();
     bool read = read_files(&feeder, error);
     // What was read before a bad file is kept, but a lost daemon is not waited for twice.
     struct error later;
-    bool reachable = feeder.session && (read || narx_descriptor(client->narx) >= 0);
+    bool reachable = feeder.session && (read || narx_descriptor(connection->narx) >= 0);
     bool stored = reachable && finish(&feeder, read ? error : &later);
     if (feeder.session)
         narx_on_results(feeder.session, NULL, NULL);
     bool written = csv_close(&feeder.out, read && stored ? error : &later);
     progress_clear();
-    if (!read && stored && feed->samples && !feed->spec)
+    if (!read && stored && job->samples && !job->settings)
         print_note("%s had been fed before this error",
-                   phrase_counted((double)feed->samples, "sample").text);
-    return read && stored && written && (!feed->samples || check_columns(&feeder, error));
+                   phrase_counted((double)job->samples, "sample").text);
+    return read && stored && written && (!job->samples || check_columns(&feeder, error));
 }
 
-bool feeder_takes_output(const struct feed *feed)
+bool feeder_takes_output(const struct feed_job *job)
 {
-    return feed->out && strcmp(feed->out, "-") == 0;
+    return job->out && strcmp(job->out, "-") == 0;
 }

@@ -8,8 +8,8 @@
 #include "proto/rpc/result.h"
 #include "proto/table/names.h"
 
-bool point_find_channel(const char *typed, const char *const *channels, size_t count,
-                        size_t *channel, struct error *error)
+bool channel_find(const char *typed, const char *const *channels, size_t count, size_t *channel,
+                  struct error *error)
 {
     struct span names[2 * CHANNEL_LIMIT];
     struct suggestion suggestion = {typed, strlen(typed)};
@@ -25,7 +25,8 @@ bool point_find_channel(const char *typed, const char *const *channels, size_t c
     return true;
 }
 
-bool point_next(const struct arguments *arguments, const char *option, struct point_entry *entry)
+bool channel_values_next(const struct arguments *arguments, const char *option,
+                         struct channel_value *entry)
 {
     while (!entry->rest || !*entry->rest)
         if (!(entry->rest = argument_next(arguments, option, &entry->cursor)))
@@ -38,27 +39,27 @@ bool point_next(const struct arguments *arguments, const char *option, struct po
     return true;
 }
 
-bool point_from_arguments(const struct arguments *arguments, const char *option,
-                          const char *const *channels, size_t count, double *values,
-                          struct error *error)
+bool channel_values_read(const struct arguments *arguments, const char *option,
+                         const char *const *channels, size_t count, double *values,
+                         struct error *error)
 {
     for (size_t i = 0; i < count; i++)
         values[i] = NAN;
-    for (struct point_entry entry = {0}; point_next(arguments, option, &entry);) {
+    for (struct channel_value entry = {0}; channel_values_next(arguments, option, &entry);) {
         size_t channel = 0;
         double value = NAN;
         if (!number_parse(entry.value.text, entry.value.length, '.', &value))
             return usage_error(error, "--%s needs NAME=VALUE, as in rack=4.5, not \"%.*s\"", option,
                                (int)entry.whole.length, entry.whole.text);
-        if (!point_find_channel(entry.name.text, channels, count, &channel, error))
+        if (!channel_find(entry.name.text, channels, count, &channel, error))
             return false;
         values[channel] = value;
     }
     return true;
 }
 
-void point_write(struct writer *writer, const char *key, const char *const *channels, size_t count,
-                 const double *values)
+void channel_values_write(struct writer *writer, const char *key, const char *const *channels,
+                          size_t count, const double *values)
 {
     size_t written = 0;
     for (size_t i = 0; i < count; i++) {

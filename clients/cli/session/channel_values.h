@@ -7,7 +7,7 @@
 #include "proto/value/writer.h"
 
 // One NAME=VALUE of an option that may be repeated. Zeroed, it is before the first.
-struct point_entry {
+struct channel_value {
     struct phrase name;
     struct span value, whole;
     size_t cursor;
@@ -15,14 +15,15 @@ struct point_entry {
 };
 
 // False after the last.
-bool point_next(const struct arguments *arguments, const char *option, struct point_entry *entry);
-bool point_find_channel(const char *typed, const char *const *channels, size_t count,
-                        size_t *channel, struct error *error);
+bool channel_values_next(const struct arguments *arguments, const char *option,
+                         struct channel_value *entry);
+bool channel_find(const char *typed, const char *const *channels, size_t count, size_t *channel,
+                  struct error *error);
 
 // Gives a value for each of the `count` channels, with NaN for those that the option leaves out.
-bool point_from_arguments(const struct arguments *arguments, const char *option,
-                          const char *const *channels, size_t count, double *values,
-                          struct error *error);
+bool channel_values_read(const struct arguments *arguments, const char *option,
+                         const char *const *channels, size_t count, double *values,
+                         struct error *error);
 // Writes a map of the values that are not NaN, unless all are.
-void point_write(struct writer *writer, const char *key, const char *const *channels, size_t count,
-                 const double *values);
+void channel_values_write(struct writer *writer, const char *key, const char *const *channels,
+                          size_t count, const double *values);

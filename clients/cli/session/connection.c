@@ -4,56 +4,57 @@
 
 #include "proto/rpc/token.h"
 
-void client_free(struct client *client)
+void connection_free(struct connection *connection)
 {
-    narx_free(client->narx);
-    writer_free(&client->request);
+    narx_free(connection->narx);
+    writer_free(&connection->request);
 }
 
-bool client_failed(const struct client *client, struct error *error)
+bool connection_failed(const struct connection *connection, struct error *error)
 {
-    const struct error *cause = narx_last_error(client->narx);
+    const struct error *cause = narx_last_error(connection->narx);
     // Here ERROR_MALFORMED would mean a mistake on the command line.
     return error_set(error, cause->code == ERROR_MALFORMED ? ERROR_IO : cause->code, "%s",
                      cause->text);
 }
 
-struct narx *client_connect(struct client *client, struct error *error)
+struct narx *connection_get(struct connection *connection, struct error *error)
 {
-    if (client->narx)
-        return client->narx;
-    const char *address = argument_text(client->arguments, "connect");
-    const char *token_file = argument_text(client->arguments, "token-file");
+    if (connection->narx)
+        return connection->narx;
+    const char *address = argument_text(connection->arguments, "connect");
+    const char *token_file = argument_text(connection->arguments, "token-file");
     char token[TOKEN_SIZE], daemon[PATH_MAX];
     if (token_file && !token_read(token_file, token, error))
         return NULL;
-    client->narx = narx_new();
-    if (!client->narx) {
+    connection->narx = narx_new();
+    if (!connection->narx) {
         error_record(error, ERROR_MEMORY, NULL, "out of memory");
         return NULL;
     }
-    if (!address && client->arguments->command->private_daemon
-            ? narx_start(client->narx, narx_daemon_beside(daemon))
-            : narx_connect(client->narx, address, token_file ? token : NULL))
-        return client->narx;
-    client_failed(client, error);
-    narx_free(client->narx);
-    return client->narx = NULL;
+    if (!address && connection->is_private
+            ? narx_start(connection->narx, narx_daemon_beside(daemon))
+            : narx_connect(connection->narx, address, token_file ? token : NULL))
+        return connection->narx;
+    connection_failed(connection, error);
+    narx_free(connection->narx);
+    return connection->narx = NULL;
 }
 
-struct writer *client_begin(struct client *client, const char *session)
+struct writer *connection_begin(struct connection *connection, const char *session)
 {
-    return request_begin(&client->request, session);
+    return request_begin(&connection->request, session);
 }
 
-const msgpack_object *client_call(struct client *client, const char *method, struct error *error)
+const msgpack_object *connection_call(struct connection *connection, const char *method,
+                                      struct error *error)
 {
-    writer_end(&client->request);
-    if (!client_connect(client, error))
+    writer_end(&connection->request);
+    if (!connection_get(connection, error))
         return NULL;
-    const msgpack_object *reply = narx_request(client->narx, method, &client->request);
+    const msgpack_object *reply = narx_request(connection->narx, method, &connection->request);
     if (!reply)
-        client_failed(client, error);
+        connection_failed(connection, error);
     const msgpack_object *stored = value_get(reply, "stored");
     if (!stored || value_is_true(stored))
         return reply;
@@ -64,20 +65,46 @@ const msgpack_object *client_call(struct client *client, const char *method, str
     return NULL;
 }
 
-const msgpack_object *client_ask(struct client *client, const char *method, const char *session,
-                                 struct error *error)
+const msgpack_object *connection_ask(struct connection *connection, const char *method,
+                                     const char *session, struct error *error)
 {
-    client_begin(client, session);
-    return client_call(client, method, error);
+    connection_begin(connection, session);
+    return connection_call(connection, method, error);
 }
 
-struct narx_session *client_open(struct client *client, const char *session,
-                                 const msgpack_object *settings, struct error *error)
+struct narx_session *connection_open_session(struct connection *connection, const char *session,
+                                             const msgpack_object *settings, struct error *error)
 {
-    if (!client_connect(client, error))
+    if (!connection_get(connection, error))
         return NULL;
-    struct narx_session *opened = narx_open_value(client->narx, session, settings);
+    struct narx_session *opened = narx_open_value(connection->narx, session, settings);
     if (!opened)
-        client_failed(client, error);
+        connection_failed(connection, error);
     return opened;
+}
+
+bool connection_name_temporary(const struct connection *connection, struct phrase *name,
+                               struct error *error)
+{
+    char unique[TOKEN_MADE_SIZE];
+    if (!token_make(unique, error))
+        return false;
+    *name = phrase_format("%s-%.12s", connection->arguments->command->name, unique);
+    return true;
+}
+
+bool connection_delete_temporary(struct connection *connection, const char *name, bool done,
+                                 struct error *error)
+{
+    struct error ignored;
+    if (narx_descriptor(connection->narx) < 0)
+        return done;
+    return connection_ask(connection, "delete", name, done ? error : &ignored) && done;
+}
+
+bool connection_check_keep(const struct connection *connection, struct error *error)
+{
+    return !argument_text(connection->arguments, "keep") ||
+           argument_text(connection->arguments, "connect") ||
+           usage_error(error, "--keep needs --connect, since a private daemon keeps nothing");
 }

@@ -55,3 +55,11 @@ void range_write(const struct range *range, struct writer *request)
     writer_number(request, "since", range->since);
     writer_number(request, "until", range->until);
 }
+
+bool range_next_page(const msgpack_object *reply, struct range *range)
+{
+    const msgpack_object *next = value_get(reply, "next");
+    if (value_is_number(next))
+        range->from = (size_t)value_number(next);
+    return value_is_number(next);
+}

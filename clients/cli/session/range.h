@@ -2,6 +2,7 @@
 #pragma once
 
 #include "clients/cli/base/arguments.h"
+#include "proto/value/value.h"
 #include "proto/value/writer.h"
 
 extern const struct command_option range_options[];
@@ -17,3 +18,6 @@ bool range_read(const struct arguments *arguments, bool is_unix_time, struct ran
                 struct error *error);
 // Adds it to a request's open map.
 void range_write(const struct range *range, struct writer *request);
+
+// Moves on to the page after this reply. False at the end.
+bool range_next_page(const msgpack_object *reply, struct range *range);

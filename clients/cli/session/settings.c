@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "clients/cli/base/model_document.h"
 #include "clients/cli/output/print.h"
 #include "proto/table/names.h"
 #include "proto/table/split.h"
@@ -11,7 +12,7 @@
 
 enum { KEY_DEPTH = 8, ZONE_CHUNK = 4096 };
 
-const struct command_option spec_options[] = {
+const struct command_option settings_options[] = {
     {"inputs", "A,B", "the plant's inputs, by name or by position from 1; none for a time series"},
     {"outputs", "C,D", "the plant's outputs"},
     {"time", "T", "the rig's time, to have gaps, repeats and restarts noticed"},
@@ -23,23 +24,24 @@ const struct command_option spec_options[] = {
 };
 
 // The settings point into these.
-struct spec_document {
-    struct spec_document *next;
+struct settings_document {
+    struct settings_document *next;
     struct yaml *yaml;
 };
 
-void spec_free(struct spec *spec)
+void settings_free(struct settings *settings)
 {
-    for (struct spec_document *document = spec->documents; document; document = document->next)
+    for (struct settings_document *document = settings->documents; document;
+         document = document->next)
         yaml_free(document->yaml);
-    msgpack_zone_free(spec->zone);
+    msgpack_zone_free(settings->zone);
 }
 
 // Nothing has been started or written yet, so running out of memory here may just end the program.
-static void *allocate(struct spec *spec, size_t size)
+static void *allocate(struct settings *settings, size_t size)
 {
-    spec->zone = spec->zone ? spec->zone : msgpack_zone_new(ZONE_CHUNK);
-    void *memory = spec->zone ? msgpack_zone_malloc(spec->zone, size) : NULL;
+    settings->zone = settings->zone ? settings->zone : msgpack_zone_new(ZONE_CHUNK);
+    void *memory = settings->zone ? msgpack_zone_malloc(settings->zone, size) : NULL;
     if (!memory) {
         fputs("narxctl: out of memory\n", stderr);
         exit(EXIT_FAILURE);
@@ -48,26 +50,26 @@ static void *allocate(struct spec *spec, size_t size)
 }
 
 // The copy is terminated.
-static msgpack_object make_text(struct spec *spec, const char *text, size_t length)
+static msgpack_object make_text(struct settings *settings, const char *text, size_t length)
 {
-    char *copy = memcpy(allocate(spec, length + 1), text, length);
+    char *copy = memcpy(allocate(settings, length + 1), text, length);
     return (msgpack_object){MSGPACK_OBJECT_STR, .via.str = {(uint32_t)length, copy}};
 }
 
-static msgpack_object make_list(struct spec *spec, const char *const *texts, size_t count)
+static msgpack_object make_list(struct settings *settings, const char *const *texts, size_t count)
 {
-    msgpack_object *items = allocate(spec, (count + 1) * sizeof *items);
+    msgpack_object *items = allocate(settings, (count + 1) * sizeof *items);
     for (size_t i = 0; i < count; i++)
-        items[i] = make_text(spec, texts[i], strlen(texts[i]));
+        items[i] = make_text(settings, texts[i], strlen(texts[i]));
     return (msgpack_object){MSGPACK_OBJECT_ARRAY, .via.array = {(uint32_t)count, items}};
 }
 
 // The value under `key`, added as nil if need be. `map` becomes a map of our own, since a
 // document's may be shared through an alias.
-static msgpack_object *entry(struct spec *spec, msgpack_object *map, msgpack_object key)
+static msgpack_object *entry(struct settings *settings, msgpack_object *map, msgpack_object key)
 {
     uint32_t count = map->type == MSGPACK_OBJECT_MAP ? map->via.map.size : 0, at = 0;
-    msgpack_object_kv *entries = allocate(spec, (count + 1) * sizeof *entries);
+    msgpack_object_kv *entries = allocate(settings, (count + 1) * sizeof *entries);
     if (count)
         memcpy(entries, map->via.map.ptr, count * sizeof *entries);
     while (at < count && !msgpack_object_equal(entries[at].key, key))
@@ -77,88 +79,99 @@ static msgpack_object *entry(struct spec *spec, msgpack_object *map, msgpack_obj
     return &entries[at].val;
 }
 
-static msgpack_object *named(struct spec *spec, msgpack_object *map, const char *key)
+static msgpack_object *named(struct settings *settings, msgpack_object *map, const char *key)
 {
-    return entry(spec, map, make_text(spec, key, strlen(key)));
+    return entry(settings, map, make_text(settings, key, strlen(key)));
 }
 
-static void merge(struct spec *spec, msgpack_object *target, const msgpack_object *value)
+static void merge(struct settings *settings, msgpack_object *target, const msgpack_object *value)
 {
     if (target->type != MSGPACK_OBJECT_MAP || value->type != MSGPACK_OBJECT_MAP) {
         *target = *value;
         return;
     }
     for (uint32_t i = 0; i < value->via.map.size; i++)
-        merge(spec, entry(spec, target, value->via.map.ptr[i].key), &value->via.map.ptr[i].val);
+        merge(settings, entry(settings, target, value->via.map.ptr[i].key),
+              &value->via.map.ptr[i].val);
 }
 
-static const msgpack_object *keep(struct spec *spec, struct yaml *yaml)
+static const msgpack_object *keep(struct settings *settings, struct yaml *yaml)
 {
     if (!yaml)
         return NULL;
-    struct spec_document *document = allocate(spec, sizeof *document);
-    *document = (struct spec_document){spec->documents, yaml};
-    spec->documents = document;
+    struct settings_document *document = allocate(settings, sizeof *document);
+    *document = (struct settings_document){settings->documents, yaml};
+    settings->documents = document;
     return yaml_root(yaml);
 }
 
-bool spec_assign(struct spec *spec, const char *assignment, struct error *error)
+bool settings_assign(struct settings *settings, const char *assignment, struct error *error)
 {
     const char *equals = strchr(assignment, '=');
     if (!equals || equals == assignment)
         return usage_error(error, "\"%s\" is not KEY=YAML, as in learner.forgetting=0.99",
                            assignment);
-    const char *key = make_text(spec, assignment, (size_t)(equals - assignment)).via.str.ptr;
-    const msgpack_object *value = keep(spec, yaml_from_text(equals + 1, key, error));
+    const char *key = make_text(settings, assignment, (size_t)(equals - assignment)).via.str.ptr;
+    const msgpack_object *value = keep(settings, yaml_from_text(equals + 1, key, error));
     if (!value) {
         error->code = ERROR_MALFORMED;
         return false;
     }
-    msgpack_object *target = &spec->settings;
+    msgpack_object *target = &settings->map;
     for (size_t depth = 1; *key; depth++) {
         size_t length = depth < KEY_DEPTH ? strcspn(key, ".") : strlen(key);
         struct span part = span_trim((struct span){key, length});
-        target = entry(spec, target, make_text(spec, part.text, part.length));
+        target = entry(settings, target, make_text(settings, part.text, part.length));
         key += length + (key[length] == '.');
     }
-    merge(spec, target, value);
+    merge(settings, target, value);
     return true;
 }
 
-static bool take_file(struct spec *spec, const char *path, struct error *error)
+bool settings_assign_all(struct settings *settings, const char *const *assignments,
+                         struct error *error)
 {
-    const msgpack_object *root = keep(spec, yaml_from_file(path, error));
+    for (; *assignments; assignments++)
+        if (!settings_assign(settings, *assignments, error))
+            return false;
+    return true;
+}
+
+static bool take_file(struct settings *settings, const char *path, struct error *error)
+{
+    const msgpack_object *root = keep(settings, yaml_from_file(path, error));
     if (!root)
         return false;
     if (root->type != MSGPACK_OBJECT_MAP)
         return error_set(error, ERROR_INVALID,
                          "%s must hold a map of settings, such as outputs: [speed]", path);
-    spec->file = spec->documents->yaml;
-    spec->settings = *root;
+    settings->file = settings->documents->yaml;
+    settings->map = *root;
     return true;
 }
 
-static void take_names(struct spec *spec, const struct arguments *arguments, const char *key)
+static void take_names(struct settings *settings, const struct arguments *arguments,
+                       const char *key)
 {
     if (!argument_text(arguments, key))
         return;
-    struct span *cells = allocate(spec, (TABLE_COLUMN_LIMIT + 1) * sizeof *cells);
+    struct span *cells = allocate(settings, (TABLE_COLUMN_LIMIT + 1) * sizeof *cells);
     const char *names[CHANNEL_LIMIT + 1];
     size_t count = 0, cursor = 0;
     for (const char *text; (text = argument_next(arguments, key, &cursor));) {
         size_t found = split_cells((struct span){text, strlen(text)}, ',', cells);
         for (size_t i = 0; i < found && count <= CHANNEL_LIMIT; i++)
             if (cells[i].length)
-                names[count++] = make_text(spec, cells[i].text, cells[i].length).via.str.ptr;
+                names[count++] = make_text(settings, cells[i].text, cells[i].length).via.str.ptr;
     }
-    *named(spec, &spec->settings, key) = make_list(spec, names, count);
+    *named(settings, &settings->map, key) = make_list(settings, names, count);
 }
 
-static bool take_lags(struct spec *spec, const char *text, struct error *error)
+static bool take_lags(struct settings *settings, const char *text, struct error *error)
 {
     static const char *const keys[] = {"na", "nb", "nk"};
     if (strcasecmp(text, "auto") == 0)
-        return spec_assign(spec, "lags=auto", error);
+        return settings_assign(settings, "lags=auto", error);
     const char *at = text + strspn(text, "[ ");
     for (size_t i = 0; i < 3; i++) {
         char *end = NULL;
@@ -166,7 +179,7 @@ static bool take_lags(struct spec *spec, const char *text, struct error *error)
         if (!is_digit(*at) || (i == 2 && end[strspn(end, "] ")]))
             return usage_error(error, "--lags must be NA,NB,NK, as in 2,3,1, or auto; not \"%s\"",
                                text);
-        *named(spec, named(spec, &spec->settings, "lags"), keys[i]) =
+        *named(settings, named(settings, &settings->map, "lags"), keys[i]) =
             (msgpack_object){MSGPACK_OBJECT_POSITIVE_INTEGER, .via.u64 = lag};
         at = end + (*end == ',');
         at += strspn(at, " ");
@@ -175,12 +188,13 @@ static bool take_lags(struct spec *spec, const char *text, struct error *error)
 }
 
 // Takes a name, a position or a list of them.
-static bool list_names(struct spec *spec, const char *key, struct error *error)
+static bool list_names(struct settings *settings, const char *key, struct error *error)
 {
-    const msgpack_object *value = value_get(&spec->settings, key);
+    const msgpack_object *value = value_get(&settings->map, key);
     bool list = value_is_type(value, MSGPACK_OBJECT_ARRAY);
     size_t count = list ? value_count(value) : value && value->type != MSGPACK_OBJECT_NIL;
-    if (count > CHANNEL_LIMIT || spec->count + count > sizeof spec->names / sizeof *spec->names)
+    if (count > CHANNEL_LIMIT ||
+        settings->count + count > sizeof settings->names / sizeof *settings->names)
         return error_set(error, ERROR_LIMIT, "%s has more than %d columns", key, CHANNEL_LIMIT);
     for (size_t i = 0; i < count; i++) {
         const msgpack_object *item = list ? value_at(value, i) : value;
@@ -190,82 +204,81 @@ static bool list_names(struct spec *spec, const char *key, struct error *error)
             return error_set(error, ERROR_INVALID, "%s must hold names or positions, not %s", key,
                              text);
         msgpack_object name = item->type == MSGPACK_OBJECT_STR
-                                  ? make_text(spec, item->via.str.ptr, item->via.str.size)
-                                  : make_text(spec, text, strlen(text));
-        spec->names[spec->count++] = name.via.str.ptr;
+                                  ? make_text(settings, item->via.str.ptr, item->via.str.size)
+                                  : make_text(settings, text, strlen(text));
+        settings->names[settings->count++] = name.via.str.ptr;
     }
     return true;
 }
 
-static void write_names(struct spec *spec)
+static void write_names(struct settings *settings)
 {
-    size_t first = spec->stamp != TABLE_UNSTAMPED, outputs = first + spec->inputs;
-    if (spec->stamp)
-        *named(spec, &spec->settings, spec->stamp == TABLE_TIME ? "time" : "counter") =
-            make_text(spec, *spec->names, strlen(*spec->names));
-    *named(spec, &spec->settings, "inputs") = make_list(spec, spec->names + first, spec->inputs);
-    *named(spec, &spec->settings, "outputs") =
-        make_list(spec, spec->names + outputs, spec->count - outputs);
+    size_t first = settings->stamp != TABLE_UNSTAMPED, outputs = first + settings->inputs;
+    if (settings->stamp)
+        *named(settings, &settings->map, settings->stamp == TABLE_TIME ? "time" : "counter") =
+            make_text(settings, *settings->names, strlen(*settings->names));
+    *named(settings, &settings->map, "inputs") =
+        make_list(settings, settings->names + first, settings->inputs);
+    *named(settings, &settings->map, "outputs") =
+        make_list(settings, settings->names + outputs, settings->count - outputs);
 }
 
-static bool find_names(struct spec *spec, struct error *error)
+static bool find_names(struct settings *settings, struct error *error)
 {
-    if (!list_names(spec, "counter", error))
+    if (!list_names(settings, "counter", error))
         return false;
-    size_t counters = spec->count;
-    if (!list_names(spec, "time", error))
+    size_t counters = settings->count;
+    if (!list_names(settings, "time", error))
         return false;
-    if (spec->count > 1)
+    if (settings->count > 1)
         return error_set(error, ERROR_INVALID, "give one column as counter or as time, not more");
-    spec->stamp = counters ? TABLE_COUNTER : spec->count ? TABLE_TIME : TABLE_UNSTAMPED;
-    size_t first = spec->count;
-    if (!list_names(spec, "inputs", error))
+    settings->stamp = counters ? TABLE_COUNTER : settings->count ? TABLE_TIME : TABLE_UNSTAMPED;
+    size_t first = settings->count;
+    if (!list_names(settings, "inputs", error))
         return false;
-    spec->inputs = spec->count - first;
-    if (!list_names(spec, "outputs", error))
+    settings->inputs = settings->count - first;
+    if (!list_names(settings, "outputs", error))
         return false;
-    if (spec->count == first + spec->inputs)
+    if (settings->count == first + settings->inputs)
         return usage_error(error,
                            "no output is named; give --outputs, or outputs in the --spec file");
-    write_names(spec);
+    write_names(settings);
     return true;
 }
 
-void spec_put(struct spec *spec, const char *key, const msgpack_object *value)
+void settings_put(struct settings *settings, const char *key, const msgpack_object *value)
 {
-    *named(spec, &spec->settings, key) = value ? *value : (msgpack_object){MSGPACK_OBJECT_NIL};
+    *named(settings, &settings->map, key) = value ? *value : (msgpack_object){MSGPACK_OBJECT_NIL};
 }
 
-static bool take_model(struct spec *spec, const char *path, struct error *error)
+static bool take_model(struct settings *settings, const char *path, struct error *error)
 {
-    const msgpack_object *document = keep(spec, yaml_from_file(path, error));
-    if (!document)
+    const msgpack_object *document = keep(settings, yaml_from_file(path, error));
+    if (!document || !model_check(document, path, error))
         return false;
-    if (!value_get(document, "inputs") || !value_get(document, "outputs"))
-        return error_set(error, ERROR_INVALID, "%s is not a model that fit or export wrote as JSON",
-                         path);
-    spec_put(spec, "from", document);
-    spec_put(spec, "inputs", value_get(document, "inputs"));
-    spec_put(spec, "outputs", value_get(document, "outputs"));
+    settings_put(settings, "from", document);
+    settings_put(settings, "inputs", value_get(document, "inputs"));
+    settings_put(settings, "outputs", value_get(document, "outputs"));
     return true;
 }
 
-bool spec_from_arguments(const struct arguments *arguments, struct spec *spec, struct error *error)
+bool settings_from_arguments(const struct arguments *arguments, struct settings *settings,
+                             struct error *error)
 {
     const char *path = argument_text(arguments, "spec"), *lags = argument_text(arguments, "lags");
-    if ((path && !take_file(spec, path, error)) || (lags && !take_lags(spec, lags, error)))
+    if ((path && !take_file(settings, path, error)) || (lags && !take_lags(settings, lags, error)))
         return false;
     const char *model = argument_text(arguments, "from");
-    if (model && !take_model(spec, model, error))
+    if (model && !take_model(settings, model, error))
         return false;
-    take_names(spec, arguments, "inputs");
-    take_names(spec, arguments, "outputs");
-    take_names(spec, arguments, "time");
+    take_names(settings, arguments, "inputs");
+    take_names(settings, arguments, "outputs");
+    take_names(settings, arguments, "time");
     size_t cursor = 0;
     for (const char *assignment; (assignment = argument_next(arguments, "set", &cursor));)
-        if (!spec_assign(spec, assignment, error))
+        if (!settings_assign(settings, assignment, error))
             return false;
-    return find_names(spec, error) || spec_locate(spec, error);
+    return find_names(settings, error) || settings_locate(settings, error);
 }
 
 static const msgpack_object_kv *find_entry(const msgpack_object *map, const char *key,
@@ -280,7 +293,7 @@ static const msgpack_object_kv *find_entry(const msgpack_object *map, const char
 
 // A refusal starts with a dotted name, or with `unknown key "KEY" in NAME`, and may quote a key of
 // it.
-static const msgpack_object *find_blamed(const msgpack_object *map, const char *text)
+static const msgpack_object *find_refused(const msgpack_object *map, const char *text)
 {
     const char *quote = strchr(text, '"'), *path = text;
     if (strstr(text, "unknown key") == text)
@@ -295,40 +308,42 @@ static const msgpack_object *find_blamed(const msgpack_object *map, const char *
     return quoted ? &quoted->key : map;
 }
 
-bool spec_locate(const struct spec *spec, struct error *error)
+bool settings_locate(const struct settings *settings, struct error *error)
 {
-    if (!spec->file || error->code != ERROR_INVALID)
+    if (!settings->file || error->code != ERROR_INVALID)
         return false;
-    const msgpack_object *used = find_blamed(&spec->settings, error->text);
-    error->where = find_blamed(yaml_root(spec->file), error->text);
+    const msgpack_object *used = find_refused(&settings->map, error->text);
+    error->where = find_refused(yaml_root(settings->file), error->text);
     return used && error->where && msgpack_object_equal(*used, *error->where) &&
-           yaml_locate(spec->file, error);
+           yaml_locate(settings->file, error);
 }
 
-static const char *name_by_header(struct spec *spec, const struct table_column *column)
+static const char *name_by_header(struct settings *settings, const struct table_column *column)
 {
     bool usable = *column->name;
-    for (size_t i = 0; i < spec->count; i++)
-        usable &= strcasecmp(spec->names[i], column->name) != 0;
+    for (size_t i = 0; i < settings->count; i++)
+        usable &= strcasecmp(settings->names[i], column->name) != 0;
     char numbered[32];
     snprintf(numbered, sizeof numbered, "column%zu", column->position);
     const char *name = usable ? column->name : numbered;
-    return make_text(spec, name, strlen(name)).via.str.ptr;
+    return make_text(settings, name, strlen(name)).via.str.ptr;
 }
 
-void spec_take_columns(struct spec *spec, const struct table_column *columns, double period_s)
+void settings_take_columns(struct settings *settings, const struct table_column *columns,
+                           double period_s)
 {
     if (period_s > 0)
-        spec_put(spec, "period", &(msgpack_object){MSGPACK_OBJECT_FLOAT64, .via.f64 = period_s});
-    for (size_t i = 0; i < spec->count; i++) {
-        if (columns[i].by_position && name_position(spec->names[i]))
-            spec->names[i] = name_by_header(spec, &columns[i]);
-        const msgpack_object *units = value_get(&spec->settings, "units");
+        settings_put(settings, "period",
+                     &(msgpack_object){MSGPACK_OBJECT_FLOAT64, .via.f64 = period_s});
+    for (size_t i = 0; i < settings->count; i++) {
+        if (columns[i].by_position && name_position(settings->names[i]))
+            settings->names[i] = name_by_header(settings, &columns[i]);
+        const msgpack_object *units = value_get(&settings->map, "units");
         bool open = !units || units->type == MSGPACK_OBJECT_MAP;
-        if (*columns[i].unit && (i > 0 || !spec->stamp) && open &&
-            !value_get(units, spec->names[i]))
-            *named(spec, named(spec, &spec->settings, "units"), spec->names[i]) =
-                make_text(spec, columns[i].unit, strlen(columns[i].unit));
+        if (*columns[i].unit && (i > 0 || !settings->stamp) && open &&
+            !value_get(units, settings->names[i]))
+            *named(settings, named(settings, &settings->map, "units"), settings->names[i]) =
+                make_text(settings, columns[i].unit, strlen(columns[i].unit));
     }
-    write_names(spec);
+    write_names(settings);
 }

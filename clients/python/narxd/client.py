@@ -1,4 +1,4 @@
-"""A connection to a daemon."""
+"""The client of a daemon, and `connect`."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ import weakref
 from collections.abc import Sequence
 from typing import Any
 
-from .channel import Channel
+from .connection import Connection
 from .endpoint import Endpoint
 from .link import Map, NarxError
 from .session import Session
@@ -19,7 +19,7 @@ class Client:
 
     def __init__(self, endpoint: Endpoint) -> None:
         self.address = endpoint.address
-        self._channel = Channel(endpoint)
+        self._connection = Connection(endpoint)
         self._sessions: dict[str, Session] = {}
         self._subscriptions: weakref.WeakSet[Subscription] = weakref.WeakSet()
 
@@ -29,7 +29,7 @@ class Client:
     def __exit__(self, _: object, cause: BaseException | None, __: object) -> None:
         # Do not wait all over again for a daemon that has just proved to be gone.
         if isinstance(cause, (NarxError, KeyboardInterrupt)):
-            self._channel.endpoint.reconnect = 0
+            self._connection.endpoint.reconnect = 0
         self.close()
 
     def close(self) -> None:
@@ -42,13 +42,13 @@ class Client:
                 failures.append(failure)
         for subscription in self._subscriptions:
             subscription.close()
-        self._channel.close()
+        self._connection.close()
         if failures:
             raise failures[0]
 
     def call(self, method: str, /, **parameters: Any) -> Map:
         """Makes any request of the protocol."""
-        return self._channel.call(method, parameters)
+        return self._connection.call(method, parameters)
 
     def open(self, name: str, settings: Map | None = None, /, **more: Any) -> Session:
         """Creates a session, or attaches to it if it exists with the same settings.
@@ -56,8 +56,8 @@ class Client:
         With no settings it only attaches.
         """
         request = {"session": name, "settings": {**(settings or {}), **more} or None}
-        layout = self._channel.run(lambda link: link.call("open", request))
-        self._sessions[name] = Session(self._channel, name, layout)
+        layout = self._connection.run(lambda link: link.call("open", request))
+        self._sessions[name] = Session(self._connection, name, layout)
         return self._sessions[name]
 
     def import_session(self, name: str, data: bytes) -> Session:
@@ -79,7 +79,7 @@ class Client:
         `topics` are among "predictions", "tests" and "events". `interval` is between tests, in
         seconds.
         """
-        subscription = Subscription(self._channel.endpoint, {
+        subscription = Subscription(self._connection.endpoint, {
             "session": pattern, "topics": [topics] if isinstance(topics, str) else topics,
             "every": every, "interval_ms": round(interval * 1000), "from": start, "packed": True})
         self._subscriptions.add(subscription)

@@ -17,7 +17,7 @@ class _PrivateClient(Client):
         path = os.path.join(self._folder.name, "narxd.sock")
         ours, theirs = socket.socketpair()
         # The daemon exits when this closes.
-        self._leash = Link(ours, "the private narxd")
+        self._parent_link = Link(ours, "the private narxd")
         try:
             # In a session of its own, so that interrupting a notebook's cell does not stop it.
             self._process = subprocess.Popen([program, "--private", "--socket", path],
@@ -28,15 +28,15 @@ class _PrivateClient(Client):
                             "give its path") from None
         finally:
             theirs.close()
-        self._leash.call("hello", {"protocol": 1})
+        self._parent_link.call("hello", {"protocol": 1})
         super().__init__(Endpoint(path))
 
     def close(self) -> None:
         try:
             super().close()
         finally:
-            self._leash.close()
-            self._process.terminate()  # a forked child may hold the leash too
+            self._parent_link.close()
+            self._process.terminate()  # a forked child may hold that link open
             self._process.wait()
             self._folder.cleanup()
 

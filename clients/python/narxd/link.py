@@ -1,4 +1,4 @@
-"""One MessagePack-RPC connection."""
+"""MessagePack-RPC over one socket."""
 
 import select
 import socket

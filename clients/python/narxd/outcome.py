@@ -68,8 +68,8 @@ class Outcome:
         for name, output in self.status["outputs"].items():
             for label, found in self._figures(name):
                 if found and found.get("rmse") is not None:
-                    share = "-" if found.get("fit") is None else f"{found['fit']:.1%}"
-                    yield name, label, f"{found['rmse']:.4g} {output['unit']}".strip(), share
+                    fit = "-" if found.get("fit") is None else f"{found['fit']:.1%}"
+                    yield name, label, f"{found['rmse']:.4g} {output['unit']}".strip(), fit
 
     def _sentences(self) -> Iterator[str]:
         status = self.status

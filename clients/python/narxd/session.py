@@ -11,7 +11,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from .channel import Channel
+from .connection import Connection
 from .link import Link, Map, NarxError
 from .rows import Results, Samples, join_results, pack_plans, result_type, sample_rows, with_times
 from .stream import Stream
@@ -23,18 +23,18 @@ class Session:
     `fields` names the values of a sample, and `columns` those of a result.
     """
 
-    def __init__(self, channel: Channel, name: str, layout: Map) -> None:
+    def __init__(self, connection: Connection, name: str, layout: Map) -> None:
         self.name = name
         self.fields: tuple[str, ...] = tuple(layout["fields"])
         self.columns: tuple[str, ...] = tuple(layout["columns"])
         self._stamped: bool = layout["stamped"]
         self._inputs = self.fields[self._stamped:self._stamped + layout["inputs"]]
         self._dtype = result_type(self.columns)
-        self._channel = channel
+        self._connection = connection
         # Handles on one session share its offsets.
-        stream = channel.streams.get(name)
+        stream = connection.streams.get(name)
         if layout["created"] or not stream or stream.columns != self.columns:
-            stream = channel.streams[name] = Stream(name, len(self.fields), self.columns)
+            stream = connection.streams[name] = Stream(name, len(self.fields), self.columns)
         self._stream: Stream = stream
 
     def __repr__(self) -> str:
@@ -49,7 +49,7 @@ class Session:
     def send(self, samples: Samples) -> None:
         """Sends samples without waiting for them, so a refusal may be raised by a later call."""
         rows = sample_rows(samples, self.fields)
-        stream, run = self._stream, self._channel.run
+        stream, run = self._stream, self._connection.run
         if not stream.writing:
             run(stream.start)
         size = stream.batch_rows
@@ -60,7 +60,7 @@ class Session:
     def wait(self) -> None:
         """Waits until every sample sent has been answered."""
         if not self._stream.settled:
-            self._channel.run(lambda link: self._stream.pump(link, wait=True))
+            self._connection.run(lambda link: self._stream.pump(link, wait=True))
 
     def push(self, samples: Samples) -> Results:
         """Sends samples and returns their results, as an array with a field for each column."""
@@ -82,7 +82,7 @@ class Session:
         def ask(link: Link) -> Map:
             self._stream.pump(link, wait=True)
             return link.call(method, {"session": self.name})
-        return self._channel.run(ask)
+        return self._connection.run(ask)
 
     def flush(self) -> Results:
         """Stops waiting for late samples, and returns the results of those that were held."""
@@ -105,7 +105,7 @@ class Session:
     def call(self, method: str, /, **parameters: Any) -> Map:
         """Makes any request about this session, after the samples already sent."""
         self.wait()
-        return self._channel.call(method, {"session": self.name, **parameters})
+        return self._connection.call(method, {"session": self.name, **parameters})
 
     def status(self, brief: bool = False) -> Map:
         return self.call("status", brief=brief)
@@ -219,16 +219,16 @@ class Session:
         self.call("adopt", model=model)
 
     def fit(self, adopt: bool = True) -> Map:
-        """Fit the session's history, and wait for the report. It is adopted only if it wins."""
+        """Fits the session's history, and waits. The result is adopted only if it does better."""
         self.call("fit", adopt=adopt)
         start = time.monotonic()
         while (status := self.call("fit_status"))["running"]:
             time.sleep(min(0.05, 2e-4 + (time.monotonic() - start) / 50))
-        report: Map = status.get("last", {"error": {"code": "cancelled",
+        result: Map = status.get("last", {"error": {"code": "cancelled",
                                                     "message": "narxd restarted during the fit"}})
-        if "error" in report:
-            raise NarxError(**report["error"])
-        return report
+        if "error" in result:
+            raise NarxError(**result["error"])
+        return result
 
     def freeze(self) -> None:
         self.call("freeze")

@@ -1,5 +1,5 @@
 // When each point was: by the rig's own time, else by narxd's, else by the session's period.
-import { dateAndTime, formatTime, formatValue, isKnown } from "../words.js";
+import { dateAndTime, formatTime, formatValue, isKnown } from "../format.js";
 import { STAMP } from "./columns.js";
 import { firstSeq } from "./trace.js";
 

@@ -1,5 +1,5 @@
 // Points as CSV, with numbers that read back exactly and names that stay text in a spreadsheet.
-import { isKnown } from "../words.js";
+import { isKnown } from "../format.js";
 import { rowCount } from "./trace.js";
 
 /** @param {string} text */

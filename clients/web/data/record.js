@@ -1,4 +1,4 @@
-// The rows that a report holds. clients/cli/report_rows.h describes their packed form.
+// The rows that a report holds. clients/cli/export/report_rows.h describes their packed form.
 import { FLAGS, SEQ } from "./columns.js";
 import { firstWhere, rowCount } from "./trace.js";
 

@@ -1,7 +1,7 @@
 // What can be done to a session from its page, one thing at a time.
 import { button, element, refresh } from "../dom.js";
 import { tell } from "../frame.js";
-import { formatCount, formatTime } from "../words.js";
+import { formatCount, formatTime } from "../format.js";
 import { ask, radios } from "./dialog.js";
 
 /** @typedef {{name: string, seq: number, time: number}} Checkpoint */

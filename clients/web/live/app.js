@@ -2,11 +2,11 @@
 import { button, element, fill } from "../dom.js";
 import { setTheme, tell, themeButton, topBar } from "../frame.js";
 import { amendPlace, readPlace } from "../place.js";
-import { formatTime } from "../words.js";
+import { formatTime } from "../format.js";
 import { Api, Refusal, repeat, rest } from "./api.js";
 import { Overview, overviewLink } from "./overview.js";
 import { LiveSession } from "./session.js";
-import { TOKEN_KEY, consider, signInForm } from "./signin.js";
+import { TOKEN_KEY, tryToken, signInForm } from "./signin.js";
 
 const THEME_KEY = "narxd-theme";
 const [RETRY_MS, HEALTH_MS] = [1000, 5000];
@@ -68,7 +68,7 @@ function watchHealth(api) {
  * @param {AbortSignal} signal
  */
 async function openPage(signal) {
-    const remark = offered && (await consider(offered, signal));
+    const remark = offered && (await tryToken(offered, signal));
     const token = localStorage.getItem(TOKEN_KEY);
     offered = "";
     if (!token) {

@@ -2,7 +2,14 @@
 import { element, refresh, table } from "../dom.js";
 import { amendPlace, linkTo, readPlace } from "../place.js";
 import { lastSample, troublesOf } from "../views/trouble.js";
-import { fitBar, formatCount, formatNumber, formatRate, stateChip, verdictMark } from "../words.js";
+import {
+    fitBar,
+    formatCount,
+    formatNumber,
+    formatRate,
+    stateChip,
+    verdictMark,
+} from "../format.js";
 import { repeat } from "./api.js";
 
 /**

@@ -4,7 +4,7 @@ import { pointsOf } from "../data/trace.js";
 
 /** @typedef {import("../data/trace.js").Point} Point */
 
-/** As much as a report from narxctl holds: see clients/cli/report_rows.h. */
+/** As much as a report from narxctl holds: see clients/cli/export/report_rows.h. */
 const [MOST_ROWS, MOST_VALUES, REDUCED_POINTS] = [200000, 6e6, 20000];
 const EVENTS_AT_ONCE = 2000;
 

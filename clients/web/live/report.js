@@ -3,7 +3,7 @@ import { packPoints } from "../data/record.js";
 import { download } from "../dom.js";
 import { tell } from "../frame.js";
 import { samplesText } from "../views/signals.js";
-import { dateAndTime } from "../words.js";
+import { dateAndTime } from "../format.js";
 import { radios } from "./dialog.js";
 import { Past } from "./past.js";
 

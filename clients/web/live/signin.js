@@ -31,7 +31,7 @@ async function greet(token, signal) {
  * @param {string} offered
  * @param {AbortSignal} signal
  */
-export async function consider(offered, signal) {
+export async function tryToken(offered, signal) {
     const [fresh, kept] = await Promise.all([
         greet(offered, signal),
         greet(localStorage.getItem(TOKEN_KEY), signal),

@@ -3,7 +3,7 @@ import { element, refresh } from "../dom.js";
 import { Figure } from "../plot/figure.js";
 import { drawCurve } from "../views/response.js";
 import { DEVIATIONS_95 } from "../views/strip.js";
-import { counted, formatNumber, formatValue, unitBeside } from "../words.js";
+import { counted, formatNumber, formatValue, unitBeside } from "../format.js";
 
 /** A forecast spans this many of the plant's response times, unless the user says otherwise. */
 const RESPONSE_TIMES = 5;

@@ -1,7 +1,7 @@
 // One plot that fills its box, drawn by dygraphs. The style sheet gives each ink its colour.
 import Dygraph from "dygraphs";
 import { element } from "../dom.js";
-import { isKnown } from "../words.js";
+import { isKnown } from "../format.js";
 import { paintMarks, paintRanges, paintStems } from "./painters.js";
 import { valueRange } from "./scale.js";
 import { numberTicks } from "./ticks.js";

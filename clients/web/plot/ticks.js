@@ -2,7 +2,7 @@
 import Dygraph from "dygraphs";
 import { isDate } from "../data/clock.js";
 import { firstSeq, indexAt } from "../data/trace.js";
-import { dateAndTime, formatCount, formatTick, isKnown } from "../words.js";
+import { dateAndTime, formatCount, formatTick, isKnown } from "../format.js";
 
 /** @typedef {import("../data/trace.js").Point} Point */
 

@@ -5,8 +5,8 @@ import { StoredRecord } from "../data/record.js";
 import { element } from "../dom.js";
 import { themeButton, topBar } from "../frame.js";
 import { Scene, SessionView } from "../views/session.js";
-import { formatDate } from "../words.js";
-import { kindOf, originCard } from "./origin.js";
+import { formatDate } from "../format.js";
+import { kindOf, provenanceCard } from "./provenance.js";
 import { offerPrinting } from "./paper.js";
 
 /** @param {ReportData} report */
@@ -23,7 +23,7 @@ async function showReport(report) {
     const scene = new Scene(title, columns, explorer, report);
     const view = new SessionView(scene, {});
     view.state.replaceWith(element("span", "chip kind", kindOf(report)));
-    view.root.append(originCard(report, false));
+    view.root.append(provenanceCard(report, false));
     offerPrinting(scene);
     document.title = `${title} · narxd report`;
     document.body.append(

@@ -11,8 +11,8 @@ import { ResponseCard } from "../views/response.js";
 import { Scene, troubleCards } from "../views/session.js";
 import { Signals } from "../views/signals.js";
 import { standing, verdictPanel } from "../views/verdict.js";
-import { verdictMark } from "../words.js";
-import { originCard } from "./origin.js";
+import { verdictMark } from "../format.js";
+import { provenanceCard } from "./provenance.js";
 
 /** With more inputs than this, they are printed once and not under every output. */
 const INPUTS_REPEATED = 2;
@@ -85,7 +85,7 @@ function print(paper, screen, status) {
         element("dl", "facts", ...facts(screen, status)),
         ...troubleCards(first, status),
         screen.columns.outputs.length > 1 ? summary(screen, status) : "",
-        screen.report ? originCard(screen.report, true) : "",
+        screen.report ? provenanceCard(screen.report, true) : "",
     );
     screen.columns.outputs.forEach((_, o) => printOutput(paper, paperScene(screen, o), status));
     const events = new EventList(first);

@@ -1,6 +1,6 @@
 // The daemon's advice, each piece with how to follow it from where the reader is.
 import { element } from "../dom.js";
-import { commandLine } from "../words.js";
+import { commandLine } from "../format.js";
 
 /** @typedef {import("./session.js").Scene} Scene */
 /** @typedef {import("../dom.js").Child} Child */
@@ -99,7 +99,7 @@ const PAST_TENSE = [
  * @param {Scene} scene
  * @param {string} text
  */
-export function inItsTense({ report }, text) {
+export function tenseFor({ report }, text) {
     const changes = report?.origin.files ? PAST_TENSE : [];
     return changes.reduce((changed, [live, past]) => changed.replace(live, past), text);
 }
@@ -112,7 +112,7 @@ export function adviceItem(scene, advice) {
     return element(
         "li",
         "advice",
-        element("span", {}, inItsTense(scene, advice)),
+        element("span", {}, tenseFor(scene, advice)),
         element("p", "note", ...howToFollow(scene, advice)),
     );
 }

@@ -2,7 +2,7 @@
 import { Choices, card, element, fill, refresh } from "../dom.js";
 import { key } from "../plot/chart.js";
 import { Figure } from "../plot/figure.js";
-import { formatNumber, verdictMark } from "../words.js";
+import { formatNumber, verdictMark } from "../format.js";
 
 /** @typedef {import("../plot/chart.js").Layer} Layer */
 

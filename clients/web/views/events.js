@@ -1,8 +1,8 @@
 // What has happened to a session: as a list, and as marks above the plots. Both lead to the place.
 import { firstWhere } from "../data/trace.js";
 import { button, card, element, fill, refresh } from "../dom.js";
-import { counted, formatCount, formatTime, spoken } from "../words.js";
-import { inItsTense } from "./advice.js";
+import { counted, formatCount, formatTime, spoken } from "../format.js";
+import { tenseFor } from "./advice.js";
 
 /** @typedef {import("./session.js").Scene} Scene */
 
@@ -78,7 +78,7 @@ export class EventList {
             "li",
             TONES[gravity(event)],
             link,
-            element("p", {}, inItsTense(this.scene, text)),
+            element("p", {}, tenseFor(this.scene, text)),
         );
     }
 

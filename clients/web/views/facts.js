@@ -1,6 +1,6 @@
 // A session and its model, in a few words.
 import { terms } from "../dom.js";
-import { counted, formatCount, formatNumber, formatRate, spoken, unitBeside } from "../words.js";
+import { counted, formatCount, formatNumber, formatRate, spoken, unitBeside } from "../format.js";
 import { lastSample } from "./trouble.js";
 
 const FAULT_COUNTS = ["missing", "spikes", "gaps", "lost", "duplicates", "late", "restarts"];

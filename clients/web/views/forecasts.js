@@ -1,6 +1,6 @@
 // How an output's forecasts have done, and room for a live page's what-if.
 import { card, element, refresh } from "../dom.js";
-import { counted, formatNumber } from "../words.js";
+import { counted, formatNumber } from "../format.js";
 import { forecastScores } from "./scores.js";
 
 export class ForecastCard {

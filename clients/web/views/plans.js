@@ -1,8 +1,8 @@
 // What each plot of the stack shows, and what is marked on it.
-import { blame } from "../data/blame.js";
+import { flagsByChannel } from "../data/flags.js";
 import { AFTER_GAP, OUT_OF_RANGE } from "../data/columns.js";
 import { hasFlag, middleSeq } from "../data/trace.js";
-import { isKnown } from "../words.js";
+import { isKnown } from "../format.js";
 
 /** @typedef {import("../data/trace.js").Point} Point */
 /** @typedef {import("./strip.js").StripPlan} StripPlan */
@@ -42,7 +42,7 @@ function outputSeries({ measured, predicted, sigma, simulated, ahead }, stepsAhe
 export function stripPlans({ columns, explorer, output: index }, status, points) {
     const output = columns.outputs[index];
     const { unit } = status.outputs[output.name];
-    const { spikes, outside, unplaced } = blame(explorer.earlier, points, columns, status);
+    const { spikes, outside, unplaced } = flagsByChannel(explorer.earlier, points, columns, status);
     /** @type {(flag: number) => Point[]} */
     const flagged = (flag) => points.filter((point) => hasFlag(point, flag));
     /** @param {import("../data/columns.js").ChannelColumns} channel */

@@ -2,7 +2,7 @@
 import { Choices, card, element, fill, refresh, table } from "../dom.js";
 import { key } from "../plot/chart.js";
 import { Figure } from "../plot/figure.js";
-import { formatNumber, formatValue, isKnown, sentence, unitBeside } from "../words.js";
+import { formatNumber, formatValue, isKnown, sentence, unitBeside } from "../format.js";
 import { DEVIATIONS_95 } from "./strip.js";
 
 /**

@@ -1,6 +1,6 @@
 // Tables of an output's errors. Every figure is narxctl's, from the same reply, in the same digits.
 import { element, table } from "../dom.js";
-import { counted, fitBar, formatNumber } from "../words.js";
+import { counted, fitBar, formatNumber } from "../format.js";
 
 /**
  * @param {string} corner

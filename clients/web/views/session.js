@@ -1,7 +1,7 @@
 // One session's views, put together. The live page and a report differ only in what feeds them.
 import { Clock } from "../data/clock.js";
 import { Choices, button, card, element, refresh } from "../dom.js";
-import { stateChip, verdictMark } from "../words.js";
+import { stateChip, verdictMark } from "../format.js";
 import { Correlations } from "./correlations.js";
 import { EventList, goToEvent } from "./events.js";
 import { facts, modelFacts } from "./facts.js";

@@ -6,7 +6,7 @@ import { RIGHT_PIXELS, labelRoom } from "../plot/chart.js";
 import { Gestures } from "../plot/gestures.js";
 import { valueRange } from "../plot/scale.js";
 import { timeTicks } from "../plot/ticks.js";
-import { formatCount } from "../words.js";
+import { formatCount } from "../format.js";
 import { EventLane } from "./events.js";
 import { stripPlans } from "./plans.js";
 import { Strip, layersOf, placesOf, withBreaks } from "./strip.js";

@@ -2,7 +2,7 @@
 import { firstSeq, lastSeq, middleSeq, rowCount } from "../data/trace.js";
 import { element, refresh } from "../dom.js";
 import { Chart, key } from "../plot/chart.js";
-import { formatValue, isKnown, unitBeside } from "../words.js";
+import { formatValue, isKnown, unitBeside } from "../format.js";
 
 /** @typedef {import("../data/trace.js").Point} Point */
 /** @typedef {import("../plot/chart.js").Layer} Layer */

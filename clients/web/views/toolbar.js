@@ -3,7 +3,7 @@ import { csvLines } from "../data/csv.js";
 import { rowCount } from "../data/trace.js";
 import { Choices, button, download, element, refresh } from "../dom.js";
 import { tell } from "../frame.js";
-import { counted, formatCount } from "../words.js";
+import { counted, formatCount } from "../format.js";
 
 export const SPANS = [300, 1e3, 1e4, 1e5, 1e6, Infinity];
 const SPAN_LABELS = ["300", "1k", "10k", "100k", "1M", "All"].map((label) => [label]);

@@ -1,6 +1,6 @@
 // What is wrong with a rig or its plant. It comes before any verdict on the model.
 import { element } from "../dom.js";
-import { counted, formatDuration, formatTime, isKnown, sentence, verdictMark } from "../words.js";
+import { counted, formatDuration, formatTime, isKnown, sentence, verdictMark } from "../format.js";
 
 /** @typedef {{kind: "alarm" | "doubtful", label: string, text: string, alarm?: Alarm}} Trouble */
 

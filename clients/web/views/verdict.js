@@ -2,7 +2,7 @@
 import { OUT_OF_RANGE } from "../data/columns.js";
 import { hasFlag } from "../data/trace.js";
 import { element } from "../dom.js";
-import { counted, sentence, verdictMark } from "../words.js";
+import { counted, sentence, verdictMark } from "../format.js";
 import { adviceItem } from "./advice.js";
 import { fitScores, windowScores } from "./scores.js";
 import { troublesOf } from "./trouble.js";

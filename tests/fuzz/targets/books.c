@@ -58,21 +58,22 @@ static void require_lines(FILE *text)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static const char *const names[] = {"u", "y"};
-    static struct book matlab;
+    static struct binary_file matlab;
     const struct span bytes = {size ? (const char *)data : "", size};
-    const struct book_format *format = NULL;
+    const struct binary_format *format = NULL;
     struct error error = {0};
-    if (!kind_recognise(bytes, &format, &error))
+    if (!signature_recognise(bytes, &format, &error))
         return 0;
     FILE *file = format ? memory_file(bytes.text, size) : workbook_of(bytes);
     FILE *text = memory_file("", 0);
     matlab.descriptor = fileno(file);
     matlab.size = size;
     *matlab.left_out = '\0';
-    const struct input_options options = {.names = names, .count = size % 3};
-    if (format == &matlab_format ? !matlab_unpack(&matlab, matlab_version(bytes), text, &error)
-                                 : !book_extract(format ? format : &workbook_format, fileno(file),
-                                                 &options, text, &(struct book_extract){0}, &error))
+    const struct format_options options = {.names = names, .count = size % 3};
+    if (format == &matlab_format
+            ? !matlab_unpack(&matlab, matlab_version(bytes), text, &error)
+            : !binary_extract(format ? format : &workbook_format, fileno(file), &options, text,
+                              &(struct binary_extract){0}, &error))
         require_explained(&error);
     else if (format != &matlab_format)
         require_lines(text);

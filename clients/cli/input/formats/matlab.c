@@ -1,4 +1,4 @@
-// MATLAB's files as books, by libmatio. The variables outside any struct are one group of columns,
+// Reading MATLAB's files, by libmatio. The variables outside any struct are one group of columns,
 // and each struct is another.
 #include <hdf5.h>
 #include <limits.h>
@@ -111,7 +111,7 @@ static bool is_scalar(const matvar_t *array)
 
 // Where a variable stands.
 struct place {
-    struct book *book;
+    struct binary_file *binary;
     struct trace trace; // what its columns will have in common
     size_t depth;
 };
@@ -130,14 +130,14 @@ static struct place inside(const struct place *place, const char *field, size_t 
     return part;
 }
 
-static bool add_column(struct place place, void *origin, size_t part, size_t rows,
+static bool add_column(struct place place, void *handle, size_t part, size_t rows,
                        struct error *error)
 {
-    struct matlab *matlab = place.book->state;
-    place.trace.origin = origin;
+    struct matlab *matlab = place.binary->state;
+    place.trace.handle = handle;
     place.trace.part = part;
     place.trace.length = rows;
-    return trace_add(&matlab->list, place.book, &place.trace, error);
+    return trace_add(&matlab->list, place.binary, &place.trace, error);
 }
 
 static bool add_array(struct place place, matvar_t *array, struct error *error)
@@ -195,7 +195,7 @@ static bool add_variable(struct place place, matvar_t *variable, struct error *e
 static bool add_element(struct place place, const matvar_t *array, size_t element,
                         char *const *names, size_t fields, struct error *error)
 {
-    struct matlab *matlab = place.book->state;
+    struct matlab *matlab = place.binary->state;
     struct place signal = place;
     *signal.trace.name = '\0';
     signal.depth++;
@@ -218,7 +218,7 @@ static bool add_element(struct place place, const matvar_t *array, size_t elemen
 // In an array of structs, a field that is always one number is a column.
 static bool add_struct(struct place place, matvar_t *array, size_t count, struct error *error)
 {
-    struct matlab *matlab = place.book->state;
+    struct matlab *matlab = place.binary->state;
     size_t fields = MAT(VarGetNumberOfFields)(array);
     char *const *names = MAT(VarGetStructFieldnames)(array);
     for (size_t i = 0; count > 1 && i < fields; i++) {
@@ -251,13 +251,13 @@ static bool add_variable(struct place place, matvar_t *variable, struct error *e
                 return false;
         return true;
     case MAT_C_SPARSE:
-        matlab_leave_out(place.book, name, "sparse matrix");
+        matlab_leave_out(place.binary, name, "sparse matrix");
         return true;
     case MAT_C_EMPTY: // also a class that libmatio does not know
     case MAT_C_OBJECT:
     case MAT_C_OPAQUE:
         if (variable->class_type != MAT_C_EMPTY || (shape.rows && shape.columns))
-            matlab_leave_out(place.book, name, NULL);
+            matlab_leave_out(place.binary, name, NULL);
         return true;
     default:
         return !type_of(variable).size || add_array(place, variable, error);
@@ -265,18 +265,18 @@ static bool add_variable(struct place place, matvar_t *variable, struct error *e
 }
 
 // The variables stay until the process ends.
-static bool open_matlab(struct book *book, struct error *error)
+static bool open_matlab(struct binary_file *binary, struct error *error)
 {
-    struct matlab *matlab = book->state;
+    struct matlab *matlab = binary->state;
     char start[128], path[32];
-    ssize_t size = pread(book->descriptor, start, sizeof start, 0);
+    ssize_t size = pread(binary->descriptor, start, sizeof start, 0);
     matlab->version = matlab_version((struct span){start, (size_t)MAX(size, 0)});
     if (!(matlab->library = library_load(MATIO_SONAME, error)) ||
         !(matlab->plain = scratch_open(error)) ||
-        !matlab_unpack(book, matlab->version, matlab->plain, error))
+        !matlab_unpack(binary, matlab->version, matlab->plain, error))
         return false;
     snprintf(path, sizeof path, "/proc/self/fd/%d",
-             matlab->version == MATLAB_5 ? fileno(matlab->plain) : book->descriptor);
+             matlab->version == MATLAB_5 ? fileno(matlab->plain) : binary->descriptor);
     if (matlab->version == MATLAB_7_3)
         keep_class_names_whole(matlab->library);
     MAT(LogInitFunc)("narxctl", take_log);
@@ -287,7 +287,7 @@ static bool open_matlab(struct book *book, struct error *error)
         // What objects hold is in a variable with no name.
         if (!variable->name || !*variable->name)
             continue;
-        struct place place = {book, {.group = "workspace", .start_s = NAN}};
+        struct place place = {binary, {.group = "workspace", .start_s = NAN}};
         if (variable->class_type == MAT_C_STRUCT)
             place.trace.group = variable->name;
         else
@@ -323,10 +323,10 @@ static bool read_rows(struct matlab *matlab, matvar_t *array, int first, int cou
 static bool read_field(struct matlab *matlab, const struct trace *trace, uint64_t first,
                        size_t count, double *values)
 {
-    size_t fields = MAT(VarGetNumberOfFields)(trace->origin);
+    size_t fields = MAT(VarGetNumberOfFields)(trace->handle);
     __typeof__(Mat_VarReadDataAll) *read_all = MAT(VarReadDataAll);
     for (size_t i = 0; i < count; i++) {
-        matvar_t *scalar = member(trace->origin, first + i, trace->part, fields);
+        matvar_t *scalar = member(trace->handle, first + i, trace->part, fields);
         if (read_all(matlab->file, scalar) != 0 || !scalar->data)
             return false;
         values[i] = stored_number(scalar->data, type_of(scalar), BYTE_ORDER == BIG_ENDIAN);
@@ -334,11 +334,11 @@ static bool read_field(struct matlab *matlab, const struct trace *trace, uint64_
     return true;
 }
 
-static bool read_column(struct book *book, const struct trace *trace, uint64_t first, size_t count,
-                        double *values, struct error *error)
+static bool read_column(struct binary_file *binary, const struct trace *trace, uint64_t first,
+                        size_t count, double *values, struct error *error)
 {
-    struct matlab *matlab = book->state;
-    matvar_t *array = trace->origin;
+    struct matlab *matlab = binary->state;
+    matvar_t *array = trace->handle;
     if (array->class_type == MAT_C_STRUCT)
         return check(read_field(matlab, trace, first, count, values), error);
     struct shape shape = shape_of(array);
@@ -347,7 +347,7 @@ static bool read_column(struct book *book, const struct trace *trace, uint64_t f
         free(matlab->block);
         if (!(matlab->block = calloc(count * shape.columns, type.size)))
             return error_no_memory(error);
-        if (!check_expansion(book->size, shape.rows * shape.columns * type.size, error) ||
+        if (!check_expansion(binary->size, shape.rows * shape.columns * type.size, error) ||
             !check(read_rows(matlab, array, (int)first, (int)count, matlab->block), error))
             return false;
         matlab->held = array;
@@ -362,13 +362,13 @@ static bool read_column(struct book *book, const struct trace *trace, uint64_t f
     return true;
 }
 
-static bool write_variables(struct book *book, size_t index, struct sheet *sheet,
+static bool write_variables(struct binary_file *binary, size_t index, struct sheet *sheet,
                             struct error *error)
 {
     static const struct trace_reader reader = {.read = read_column};
-    struct matlab *matlab = book->state;
-    return trace_write(&matlab->list, &reader, book, index, sheet, error);
+    struct matlab *matlab = binary->state;
+    return trace_write(&matlab->list, &reader, binary, index, sheet, error);
 }
 
-const struct book_format matlab_format = {
+const struct binary_format matlab_format = {
     "a MAT-file", "group of variables", true, sizeof(struct matlab), open_matlab, write_variables};

@@ -40,12 +40,12 @@ enum matlab_version matlab_version(struct span start)
     return start.length >= HEADER_4 && size_of_4(start.text) ? MATLAB_4 : MATLAB_NONE;
 }
 
-void matlab_leave_out(struct book *book, const char *name, const char *kind)
+void matlab_leave_out(struct binary_file *binary, const char *name, const char *kind)
 {
     char names[2][NAME_QUOTE_SIZE];
     kind = kind ? kind : "object, such as a table or a timeseries";
-    if (!*book->left_out)
-        snprintf(book->left_out, sizeof book->left_out,
+    if (!*binary->left_out)
+        snprintf(binary->left_out, sizeof binary->left_out,
                  "\"%s\" is a MATLAB %s, which is not read; save its columns as vectors",
                  name_clean((struct span){name, strlen(name)}, names[0], sizeof names[0]),
                  name_clean((struct span){kind, strlen(kind)}, names[1], sizeof names[1]));
@@ -56,30 +56,30 @@ static bool damaged(const char *fault, struct error *error)
     return error_set(error, ERROR_INVALID, "the MAT-file is damaged: %s", fault);
 }
 
-static bool read_at(const struct book *book, uint64_t offset, void *bytes, size_t size,
+static bool read_at(const struct binary_file *binary, uint64_t offset, void *bytes, size_t size,
                     struct error *error)
 {
-    ssize_t got = pread(book->descriptor, bytes, size, (off_t)offset);
+    ssize_t got = pread(binary->descriptor, bytes, size, (off_t)offset);
     return got == (ssize_t)size ||
            error_set(error, ERROR_INVALID, got < 0 ? "%m" : "the MAT-file is cut off");
 }
 
-static bool check_4(const struct book *book, struct error *error)
+static bool check_4(const struct binary_file *binary, struct error *error)
 {
     char header[HEADER_4];
-    for (uint64_t at = 0, size = 0; at < book->size; at += size) {
-        if (!read_at(book, at, header, sizeof header, error))
+    for (uint64_t at = 0, size = 0; at < binary->size; at += size) {
+        if (!read_at(binary, at, header, sizeof header, error))
             return false;
         if (!(size = size_of_4(header)))
             return damaged("a variable has a malformed header", error);
-        if (!read_at(book, at + size - 1, header, 1, error))
+        if (!read_at(binary, at + size - 1, header, 1, error))
             return false;
     }
     return true;
 }
 
 struct unpacking {
-    struct book *book;
+    struct binary_file *binary;
     FILE *plain;
     bool big_endian;
     uint64_t written, left_out;
@@ -157,7 +157,7 @@ static bool check_variable(struct unpacking *unpacking, uint64_t at, struct erro
         if (!take(unpacking, &at, end, &parts[i]) ||
             (uint8_t)word(unpacking, parts[0].start) != CLASS_OPAQUE)
             return true;
-    matlab_leave_out(unpacking->book, parts[1].start, parts[3].start);
+    matlab_leave_out(unpacking->binary, parts[1].start, parts[3].start);
     unpacking->left_out += end - start;
     unpacking->written = start;
     return (ftruncate(fileno(unpacking->plain), (off_t)start) == 0 &&
@@ -168,7 +168,7 @@ static bool check_variable(struct unpacking *unpacking, uint64_t at, struct erro
 static bool put(struct unpacking *unpacking, const void *bytes, size_t size, struct error *error)
 {
     unpacking->written += size;
-    return check_expansion(unpacking->book->size, unpacking->written + unpacking->left_out,
+    return check_expansion(unpacking->binary->size, unpacking->written + unpacking->left_out,
                            error) &&
            (fwrite(bytes, 1, size, unpacking->plain) == size || scratch_fail(error));
 }
@@ -177,7 +177,7 @@ static bool copy(struct unpacking *unpacking, uint64_t at, uint64_t end, struct 
 {
     for (size_t size = 0; at < end; at += size) {
         size = MIN(end - at, PIECE);
-        if (!read_at(unpacking->book, at, unpacking->packed, size, error) ||
+        if (!read_at(unpacking->binary, at, unpacking->packed, size, error) ||
             !put(unpacking, unpacking->packed, size, error))
             return false;
     }
@@ -194,7 +194,7 @@ static bool unpack(struct unpacking *unpacking, uint64_t at, uint64_t end, struc
         if (!stream->avail_in && at < end) {
             stream->next_in = unpacking->packed;
             stream->avail_in = MIN(end - at, PIECE);
-            if (!read_at(unpacking->book, at, unpacking->packed, stream->avail_in, error))
+            if (!read_at(unpacking->binary, at, unpacking->packed, stream->avail_in, error))
                 return false;
             at += stream->avail_in;
         }
@@ -210,17 +210,17 @@ static bool unpack(struct unpacking *unpacking, uint64_t at, uint64_t end, struc
 
 static bool unpack_5(struct unpacking *unpacking, struct error *error)
 {
-    const struct book *book = unpacking->book;
+    const struct binary_file *binary = unpacking->binary;
     char header[HEADER_5];
-    if (!read_at(book, 0, header, HEADER_5, error) || !put(unpacking, header, HEADER_5, error))
+    if (!read_at(binary, 0, header, HEADER_5, error) || !put(unpacking, header, HEADER_5, error))
         return false;
     unpacking->big_endian = header[HEADER_5 - 1] == 'I';
-    for (uint64_t at = HEADER_5, end = 0; at < book->size; at = end) {
-        if (!read_at(book, at, header, TAG, error))
+    for (uint64_t at = HEADER_5, end = 0; at < binary->size; at = end) {
+        if (!read_at(binary, at, header, TAG, error))
             return false;
         end = at + TAG + word(unpacking, header + 4);
         uint64_t start = unpacking->written;
-        if (!read_at(book, end - 1, header + TAG, 1, error) ||
+        if (!read_at(binary, end - 1, header + TAG, 1, error) ||
             !(word(unpacking, header) == TYPE_COMPRESSED ? unpack(unpacking, at + TAG, end, error)
                                                          : copy(unpacking, at, end, error)))
             return false;
@@ -230,11 +230,12 @@ static bool unpack_5(struct unpacking *unpacking, struct error *error)
     return scratch_rewind(unpacking->plain, error);
 }
 
-bool matlab_unpack(struct book *book, enum matlab_version version, FILE *plain, struct error *error)
+bool matlab_unpack(struct binary_file *binary, enum matlab_version version, FILE *plain,
+                   struct error *error)
 {
     if (version != MATLAB_5)
-        return version != MATLAB_4 || check_4(book, error);
-    struct unpacking unpacking = {book, plain};
+        return version != MATLAB_4 || check_4(binary, error);
+    struct unpacking unpacking = {binary, plain};
     bool done = inflateInit(&unpacking.stream) == Z_OK ? unpack_5(&unpacking, error)
                                                        : error_no_memory(error);
     inflateEnd(&unpacking.stream);

@@ -11,8 +11,8 @@ enum matlab_version matlab_version(struct span start);
 // libmatio takes a damaged variable for a sound one, and a cut for the end. It also holds all of a
 // compressed struct in memory. So this checks a file of level 4 or 5, and for level 5 copies it to
 // `plain` with nothing compressed. Objects are left out.
-bool matlab_unpack(struct book *book, enum matlab_version version, FILE *plain,
+bool matlab_unpack(struct binary_file *binary, enum matlab_version version, FILE *plain,
                    struct error *error);
 
 // `kind` is MATLAB's name for the class, or NULL.
-void matlab_leave_out(struct book *book, const char *name, const char *kind);
+void matlab_leave_out(struct binary_file *binary, const char *name, const char *kind);

@@ -4,7 +4,7 @@
 #include "proto/table/table.h"
 
 // Zero gives each default. The strings must outlive the reading.
-struct input_options {
+struct format_options {
     const char *encoding; // of text
     size_t baud;
     const char *sheet;          // by default the only one, or the only one with all of `names`

@@ -19,12 +19,12 @@ bool workbook_damaged(const char *fault, struct error *error)
     return error_set(error, ERROR_INVALID, "the workbook is damaged: %s", fault);
 }
 
-bool package_open(struct package *package, const struct book *book, struct error *error)
+bool package_open(struct package *package, const struct binary_file *binary, struct error *error)
 {
     if (!(package->library = library_load(ZIP_SONAME, error)))
         return false;
-    package->size = book->size;
-    int code = 0, descriptor = dup(book->descriptor);
+    package->size = binary->size;
+    int code = 0, descriptor = dup(binary->descriptor);
     if ((package->archive = ZIP(fdopen)(descriptor, 0, &code)))
         return true;
     close(descriptor);

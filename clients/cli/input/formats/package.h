@@ -12,7 +12,7 @@ struct package {
 };
 
 // package_close follows even if this fails.
-bool package_open(struct package *package, const struct book *book, struct error *error);
+bool package_open(struct package *package, const struct binary_file *binary, struct error *error);
 void package_close(struct package *package);
 bool package_has(const struct package *package, const char *path);
 

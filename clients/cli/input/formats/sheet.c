@@ -22,7 +22,7 @@ static void move_to(struct sheet *sheet, size_t column)
 void sheet_put_plain(struct sheet *sheet, size_t column, struct span spelling)
 {
     sheet->filled = true;
-    if (sheet_is_glance(sheet))
+    if (sheet_is_preview(sheet))
         return;
     move_to(sheet, column);
     sheet->width = MAX(sheet->width, column + 1);
@@ -36,7 +36,7 @@ bool sheet_name_matches(const char *typed, struct span name)
 
 bool sheet_has_columns(const struct sheet *sheet)
 {
-    for (size_t i = 0; i < MIN(sheet->options->count, SHEET_GLANCE_NAMES); i++)
+    for (size_t i = 0; i < MIN(sheet->options->count, SHEET_PREVIEW_NAMES); i++)
         if (!sheet->seen[i] && !name_position(sheet->options->names[i]))
             return false;
     return true;
@@ -63,8 +63,8 @@ void sheet_put_text(struct sheet *sheet, size_t column, struct span text)
     text = span_trim((struct span){text.text, MIN(text.length, SHEET_TEXT_LIMIT)});
     if (!text.length)
         return;
-    if (sheet_is_glance(sheet))
-        for (size_t i = 0; i < MIN(sheet->options->count, SHEET_GLANCE_NAMES); i++)
+    if (sheet_is_preview(sheet))
+        for (size_t i = 0; i < MIN(sheet->options->count, SHEET_PREVIEW_NAMES); i++)
             sheet->seen[i] |= sheet_name_matches(sheet->options->names[i], text);
     char quoted[2 * SHEET_TEXT_LIMIT + 3] = "\"", *end = quoted + 1;
     for (size_t i = 0; i < text.length; i++) {
@@ -121,7 +121,7 @@ void sheet_put_moment(struct sheet *sheet, size_t column, double unix_s, enum mo
 bool sheet_end_row(struct sheet *sheet, struct error *error)
 {
     sheet->rows++;
-    if (sheet_is_glance(sheet))
+    if (sheet_is_preview(sheet))
         return true;
     move_to(sheet, MAX(sheet->width, 1) - 1);
     sheet->column = 0;

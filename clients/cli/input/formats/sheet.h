@@ -1,4 +1,4 @@
-// Writing a sheet's cells as comma-separated text, or only glancing at its top for some names.
+// Writing a sheet's cells as comma-separated text, or only previewing its top for some names.
 #pragma once
 
 #include <stdint.h>
@@ -8,25 +8,25 @@
 #include "proto/base/error.h"
 #include "proto/base/span.h"
 
-enum { SHEET_TEXT_LIMIT = 255, SHEET_GLANCE_ROWS = 256, SHEET_GLANCE_NAMES = 256 };
+enum { SHEET_TEXT_LIMIT = 255, SHEET_PREVIEW_ROWS = 256, SHEET_PREVIEW_NAMES = 256 };
 
-// Set the first three, or for a glance the first alone.
+// Set the first three, or for a preview the first alone.
 struct sheet {
-    const struct input_options *options;
+    const struct format_options *options;
     FILE *text;
     uint64_t file_size;
     size_t width; // shorter rows get empty cells
     size_t column;
     uint64_t rows, written;
     bool filled; // it has a cell
-    bool seen[SHEET_GLANCE_NAMES];
+    bool seen[SHEET_PREVIEW_NAMES];
     bool decimal_comma; // a text such as 1,5 has come
     char ambiguous[16]; // the first such as 1,500
     int64_t day;        // the last date written, since 1970
     char date[16];
 };
 
-static inline bool sheet_is_glance(const struct sheet *sheet)
+static inline bool sheet_is_preview(const struct sheet *sheet)
 {
     return !sheet->text;
 }
@@ -44,7 +44,7 @@ void sheet_put_moment(struct sheet *sheet, size_t column, double unix_s, enum mo
 bool sheet_end_row(struct sheet *sheet, struct error *error);
 bool sheet_finish(const struct sheet *sheet, struct error *error);
 
-// Whether a glance saw each wanted name.
+// Whether a preview saw each wanted name.
 bool sheet_has_columns(const struct sheet *sheet);
 // Whether the user's `typed` would find a column of this name.
 bool sheet_name_matches(const char *typed, struct span name);

@@ -17,7 +17,7 @@ static const struct signature {
     size_t offset;
     struct span mark;
     const char *name, *advice;
-    const struct book_format *format;
+    const struct binary_format *format;
 } signatures[] = {
     {MARK(0, "PK\3\4"), .format = &workbook_format},
     {MARK(0, "TDSm"), .format = &tdms_format},
@@ -52,7 +52,8 @@ static bool is_octave_workspace(struct span start)
     return first && memmem(first + 1, (size_t)(span_end(start) - first - 1), name, sizeof name - 1);
 }
 
-bool kind_recognise(struct span start, const struct book_format **format, struct error *error)
+bool signature_recognise(struct span start, const struct binary_format **format,
+                         struct error *error)
 {
     *format = NULL;
     for (size_t i = 0; i < sizeof signatures / sizeof *signatures; i++) {

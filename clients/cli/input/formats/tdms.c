@@ -1,4 +1,4 @@
-// LabVIEW's TDMS files as books. A channel's values may lie anywhere in the file, so they are first
+// Reading LabVIEW's TDMS files. A channel's values may lie anywhere in the file, so they are first
 // copied, each channel in one piece, to a temporary file of doubles.
 #include <stdlib.h>
 #include <sys/param.h>
@@ -9,7 +9,7 @@
 #include "clients/cli/input/formats/tdms_objects.h"
 #include "clients/cli/input/formats/tdms_segments.h"
 
-struct tdms_spool {
+struct tdms_copy {
     int descriptor;
     uint64_t start, written; // in values
     size_t held;
@@ -19,11 +19,11 @@ struct tdms_spool {
 struct tdms {
     struct tdms_file file;
     struct trace_list list;
-    FILE *spooled;
+    FILE *copies;
     char text[SHEET_TEXT_LIMIT];
 };
 
-// A string is spooled as its offset times this, plus its length.
+// A string is copied as its offset times this, plus its length.
 enum { TEXT_LENGTHS = SHEET_TEXT_LIMIT + 1 };
 
 // Its own, or else its group's or the file's.
@@ -40,11 +40,11 @@ static struct tdms_scaling *scaling_of(const struct tdms_file *file,
     return NULL;
 }
 
-static bool open_tdms(struct book *book, struct error *error)
+static bool open_tdms(struct binary_file *binary, struct error *error)
 {
-    struct tdms *tdms = book->state;
+    struct tdms *tdms = binary->state;
     struct tdms_file *file = &tdms->file;
-    file->book = book;
+    file->binary = binary;
     if (!tdms_walk(file, NULL, error))
         return false;
     for (size_t i = 0; i < file->count; i++) {
@@ -55,22 +55,22 @@ static bool open_tdms(struct book *book, struct error *error)
         if (scaling && !trace.flaw)
             trace.flaw = tdms_scaling_flaw(scaling);
         trace.start_s += trace.offset_s;
-        if (!trace_add(&tdms->list, book, &trace, error))
+        if (!trace_add(&tdms->list, binary, &trace, error))
             return false;
     }
     if (file->cut_off)
-        strcpy(book->note, "its last segment is cut off, and is read as far as it goes");
-    return !file->cut_off || book->count ||
+        strcpy(binary->note, "its last segment is cut off, and is read as far as it goes");
+    return !file->cut_off || binary->count ||
            error_set(error, ERROR_INVALID, "the TDMS file is cut off before its first value");
 }
 
-static bool flush(struct tdms_spool *spool, struct error *error)
+static bool flush(struct tdms_copy *copy, struct error *error)
 {
-    size_t size = spool->held * sizeof(double);
-    off_t offset = (off_t)((spool->start + spool->written) * sizeof(double));
-    spool->written += spool->held;
-    spool->held = 0;
-    return pwrite(spool->descriptor, spool->values, size, offset) == (ssize_t)size
+    size_t size = copy->held * sizeof(double);
+    off_t offset = (off_t)((copy->start + copy->written) * sizeof(double));
+    copy->written += copy->held;
+    copy->held = 0;
+    return pwrite(copy->descriptor, copy->values, size, offset) == (ssize_t)size
                ? scratch_may_go_on(error)
                : scratch_fail(error);
 }
@@ -112,51 +112,51 @@ static bool decode(struct tdms_file *file, const struct tdms_object *channel, ui
     return true;
 }
 
-static bool spool_values(struct tdms_file *file, struct tdms_object *channel, uint64_t chunk,
-                         uint64_t first, uint64_t count, struct error *error)
+static bool copy_values(struct tdms_file *file, struct tdms_object *channel, uint64_t chunk,
+                        uint64_t first, uint64_t count, struct error *error)
 {
-    struct tdms_spool *spool = channel->spool;
+    struct tdms_copy *copy = channel->copy;
     for (uint64_t at = first; at < first + count; at++)
-        if (!decode(file, channel, chunk, at, &spool->values[spool->held++], error) ||
-            (spool->held == sizeof spool->values / sizeof(double) && !flush(spool, error)))
+        if (!decode(file, channel, chunk, at, &copy->values[copy->held++], error) ||
+            (copy->held == sizeof copy->values / sizeof(double) && !flush(copy, error)))
             return false;
     return true;
 }
 
-static bool spool_needed(struct book *book, struct error *error)
+static bool copy_needed(struct binary_file *binary, struct error *error)
 {
-    struct tdms *tdms = book->state;
+    struct tdms *tdms = binary->state;
     struct tdms_file *file = &tdms->file;
     uint64_t total = 0;
-    if (!(tdms->spooled = scratch_open(error)))
+    if (!(tdms->copies = scratch_open(error)))
         return false;
     for (size_t i = 0; i < tdms->list.count; i++) {
-        struct tdms_object *channel = tdms->list.all[i].origin;
+        struct tdms_object *channel = tdms->list.all[i].handle;
         if (!tdms->list.all[i].needed)
             continue;
-        if (!(channel->spool = malloc(sizeof *channel->spool)))
+        if (!(channel->copy = malloc(sizeof *channel->copy)))
             return error_no_memory(error);
-        *channel->spool = (struct tdms_spool){fileno(tdms->spooled), total};
+        *channel->copy = (struct tdms_copy){fileno(tdms->copies), total};
         total += channel->trace.length;
     }
-    if (!check_expansion(book->size, total * sizeof(double), error) ||
-        !tdms_walk(file, spool_values, error))
+    if (!check_expansion(binary->size, total * sizeof(double), error) ||
+        !tdms_walk(file, copy_values, error))
         return false;
     for (size_t i = 0; i < file->count; i++)
-        if (file->objects[i]->spool && !flush(file->objects[i]->spool, error))
+        if (file->objects[i]->copy && !flush(file->objects[i]->copy, error))
             return false;
     return true;
 }
 
-static bool read_spooled(struct book *book, const struct trace *trace, uint64_t first, size_t count,
-                         double *values, struct error *error)
+static bool read_copy(struct binary_file *binary, const struct trace *trace, uint64_t first,
+                      size_t count, double *values, struct error *error)
 {
-    const struct tdms *tdms = book->state;
-    const struct tdms_object *channel = trace->origin;
+    const struct tdms *tdms = binary->state;
+    const struct tdms_object *channel = trace->handle;
     const struct tdms_scaling *scaling = scaling_of(&tdms->file, channel);
-    off_t offset = (off_t)((channel->spool->start + first) * sizeof *values);
+    off_t offset = (off_t)((channel->copy->start + first) * sizeof *values);
     size_t size = count * sizeof *values;
-    if (pread(channel->spool->descriptor, values, size, offset) != (ssize_t)size)
+    if (pread(channel->copy->descriptor, values, size, offset) != (ssize_t)size)
         return scratch_fail(error);
     if (scaling)
         tdms_scaling_apply(scaling, values, count);
@@ -164,29 +164,31 @@ static bool read_spooled(struct book *book, const struct trace *trace, uint64_t 
 }
 
 // Not through the window, which several channels of strings would take from one another.
-static bool read_text(struct book *book, double value, struct span *text, struct error *error)
+static bool read_text(struct binary_file *binary, double value, struct span *text,
+                      struct error *error)
 {
-    struct tdms *tdms = book->state;
+    struct tdms *tdms = binary->state;
     *text = (struct span){tdms->text, (uint64_t)value % TEXT_LENGTHS};
-    return pread(book->descriptor, tdms->text, text->length,
+    return pread(binary->descriptor, tdms->text, text->length,
                  (off_t)((uint64_t)value / TEXT_LENGTHS)) == (ssize_t)text->length ||
            error_set(error, ERROR_IO, "it changed while it was read");
 }
 
-static bool write_group(struct book *book, size_t index, struct sheet *sheet, struct error *error)
+static bool write_group(struct binary_file *binary, size_t index, struct sheet *sheet,
+                        struct error *error)
 {
-    static const struct trace_reader reader = {spool_needed, read_spooled, read_text};
-    struct tdms *tdms = book->state;
-    return trace_write(&tdms->list, &reader, book, index, sheet, error);
+    static const struct trace_reader reader = {copy_needed, read_copy, read_text};
+    struct tdms *tdms = binary->state;
+    return trace_write(&tdms->list, &reader, binary, index, sheet, error);
 }
 
-static void close_tdms(struct book *book)
+static void close_tdms(struct binary_file *binary)
 {
-    struct tdms *tdms = book->state;
+    struct tdms *tdms = binary->state;
     tdms_free_objects(&tdms->file);
     free(tdms->list.all);
-    scratch_close(tdms->spooled);
+    scratch_close(tdms->copies);
 }
 
-const struct book_format tdms_format = {"a TDMS file", "group",     false,     sizeof(struct tdms),
-                                        open_tdms,     write_group, close_tdms};
+const struct binary_format tdms_format = {
+    "a TDMS file", "group", false, sizeof(struct tdms), open_tdms, write_group, close_tdms};

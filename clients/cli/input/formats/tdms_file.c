@@ -12,7 +12,7 @@ bool tdms_damaged(const struct tdms_file *file, const char *fault, struct error 
 const uint8_t *tdms_bytes(struct tdms_file *file, uint64_t offset, size_t size, struct error *error)
 {
     if (offset < file->window_start || offset + size > file->window_end) {
-        ssize_t got = pread(file->book->descriptor, file->window, TDMS_WINDOW, (off_t)offset);
+        ssize_t got = pread(file->binary->descriptor, file->window, TDMS_WINDOW, (off_t)offset);
         file->window_start = offset;
         file->window_end = offset + (uint64_t)MAX(got, 0);
         if (got < (ssize_t)size) {

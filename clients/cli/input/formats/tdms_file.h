@@ -24,25 +24,25 @@ struct tdms_index {
 struct tdms_object {
     struct span path;
     size_t group_length; // of a channel, the part of `path` that is its group's; otherwise 0
-    char group[BOOK_NAME_SIZE];
+    char group[SHEET_NAME_SIZE];
     struct trace trace;
     struct tdms_scaling *scaling; // or NULL
     struct tdms_index index;
     uint64_t list; // the last one that it was on
     bool has_values;
     uint64_t start, stride; // of its values in a chunk
-    struct tdms_spool *spool;
+    struct tdms_copy *copy;
 };
 
 struct tdms_file {
-    const struct book *book;
+    const struct binary_file *binary;
     uint8_t window[TDMS_WINDOW];
     uint64_t window_start, window_end;
     void *tree;
     struct tdms_object *objects[TRACE_LIMIT], *listed[TABLE_COLUMN_LIMIT];
     size_t count, listed_count;
     uint64_t list;
-    bool surveyed; // a walk has taken in the lengths and the properties
+    bool scanned; // a walk has taken in the lengths and the properties
     // Of the segment being read:
     uint64_t segment, at, metadata_end;
     bool big_endian, cut_off;

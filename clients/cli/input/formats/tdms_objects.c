@@ -82,13 +82,13 @@ static bool next_string(struct tdms_file *file, char *text, size_t size, struct 
 }
 
 // Takes /'name' off the front, where a quote in the name is doubled. NULL if it is not there.
-static const char *path_part(const char *path, char name[BOOK_NAME_SIZE])
+static const char *path_part(const char *path, char name[SHEET_NAME_SIZE])
 {
     size_t length = 0;
     if (strncmp(path, "/'", 2) != 0)
         return NULL;
     for (path += 2; *path && (*path != '\'' || path[1] == '\''); path += 1 + (*path == '\''))
-        if (length < BOOK_NAME_SIZE - 1)
+        if (length < SHEET_NAME_SIZE - 1)
             name[length++] = *path;
     return *path ? path + 1 : NULL;
 }
@@ -117,7 +117,7 @@ static bool add_object(struct tdms_file *file, const char *path, struct tdms_obj
         return error_no_memory(error);
     file->objects[file->count++] = object;
     object->path = (struct span){memcpy(object + 1, path, strlen(path) + 1), strlen(path)};
-    object->trace = (struct trace){.group = object->group, .start_s = NAN, .origin = object};
+    object->trace = (struct trace){.group = object->group, .start_s = NAN, .handle = object};
     const char *rest = strcmp(path, "/") == 0 ? "" : path_part(path, object->group);
     if (rest && *rest) {
         object->group_length = (size_t)(rest - path);
@@ -138,7 +138,7 @@ void tdms_free_objects(struct tdms_file *file)
     tdestroy(file->tree, free_nothing);
     for (size_t i = 0; i < file->count; i++) {
         free(file->objects[i]->scaling);
-        free(file->objects[i]->spool);
+        free(file->objects[i]->copy);
         free(file->objects[i]);
     }
 }
@@ -248,7 +248,7 @@ static bool take_property(struct tdms_object *object, const char *name, const ch
 
 static bool read_property(struct tdms_file *file, struct tdms_object *object, struct error *error)
 {
-    char name[BOOK_NAME_SIZE], text[BOOK_NAME_SIZE];
+    char name[SHEET_NAME_SIZE], text[SHEET_NAME_SIZE];
     uint64_t code = 0;
     double number = NAN;
     *text = '\0';
@@ -269,7 +269,7 @@ static bool read_property(struct tdms_file *file, struct tdms_object *object, st
         else if (type.kind != STORED_OTHER)
             number = stored_number(bytes, type, file->big_endian);
     }
-    return file->surveyed || take_property(object, name, text, number, error);
+    return file->scanned || take_property(object, name, text, number, error);
 }
 
 static bool enlist(struct tdms_file *file, struct tdms_object *channel, struct error *error)

@@ -41,7 +41,8 @@ static void take_part(struct tdms_scaling *scaling, struct tdms_scale *scale, co
     if (strcmp(part, "_Scale_Type") == 0) {
         name_clean((struct span){text, strlen(text)}, scale->type, sizeof scale->type);
     } else if (strstr(part, "_Input_Source")) {
-        scale->source = number == UINT32_MAX ? 0 : at_most(scaling, number + 1, TDMS_SCALE_LIMIT);
+        scale->input_scale =
+            number == UINT32_MAX ? 0 : at_most(scaling, number + 1, TDMS_SCALE_LIMIT);
     } else if (strcmp(part, "_Polynomial_Coefficients_Size") == 0) {
         scale->size = at_most(scaling, number, TDMS_TERM_LIMIT);
     } else if (term || strcmp(part, "_Linear_Y_Intercept") == 0 ||
@@ -78,9 +79,9 @@ const char *tdms_scaling_flaw(struct tdms_scaling *scaling)
 {
     if (scaling->beyond && !scaling->applied)
         return "has a scale with too many parts";
-    for (size_t at = last(scaling); at; at = scaling->scales[at - 1].source) {
+    for (size_t at = last(scaling); at; at = scaling->scales[at - 1].input_scale) {
         struct tdms_scale *scale = &scaling->scales[at - 1];
-        if (!*scale->type && !scale->given && !scale->source)
+        if (!*scale->type && !scale->given && !scale->input_scale)
             break;
         if (strcmp(scale->type, "Linear") == 0) {
             scale->size = 2;
@@ -90,7 +91,7 @@ const char *tdms_scaling_flaw(struct tdms_scaling *scaling)
         }
         size_t given = (size_t)__builtin_ctz(~scale->given);
         scale->size = scale->size ? scale->size : (size_t)__builtin_popcount(scale->given);
-        if (!given || given < scale->size || scale->source >= at)
+        if (!given || given < scale->size || scale->input_scale >= at)
             return "has an incomplete scale";
     }
     return NULL;
@@ -101,7 +102,7 @@ static void apply(const struct tdms_scaling *scaling, size_t at, double *values,
     if (!at || !*scaling->scales[at - 1].type)
         return;
     const struct tdms_scale *scale = &scaling->scales[at - 1];
-    apply(scaling, scale->source, values, count);
+    apply(scaling, scale->input_scale, values, count);
     for (size_t i = 0; i < count; i++) {
         double sum = scale->terms[scale->size - 1];
         for (size_t term = scale->size - 1; term-- > 0;)

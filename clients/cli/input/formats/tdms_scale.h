@@ -13,7 +13,7 @@ struct tdms_scaling {
     size_t declared, described;
     struct tdms_scale {
         char type[24];                 // empty for the raw values
-        size_t source;                 // the scale that feeds this one, from 1, or 0
+        size_t input_scale;            // the scale that feeds this one, from 1, or 0
         double terms[TDMS_TERM_LIMIT]; // of a polynomial, constant first
         unsigned given;                // a bit for each term
         size_t size;

@@ -76,7 +76,7 @@ static bool take_chunk(struct tdms_file *file, const struct chunk *chunk, uint64
     for (uint64_t first = 0; first < MIN(chunk->longest, size); first += slice)
         for (size_t i = 0; i < chunk->count; i++) {
             struct tdms_object *channel = chunk->channels[i];
-            uint64_t count = channel->spool ? values_within(channel, size) : 0;
+            uint64_t count = channel->copy ? values_within(channel, size) : 0;
             if (first < count &&
                 !take(file, channel, offset, first, MIN(slice, count - first), error))
                 return false;
@@ -109,7 +109,7 @@ static bool read_values(struct tdms_file *file, bool interleaved, uint64_t end, 
 static bool check_is_last(struct tdms_file *file, struct error *error)
 {
     enum { MARK = 12, OLDEST_VERSION = 4712 };
-    for (uint64_t at = file->at; at + MARK <= file->book->size; at++) {
+    for (uint64_t at = file->at; at + MARK <= file->binary->size; at++) {
         const uint8_t *bytes = tdms_bytes(file, at, MARK, error);
         if (!bytes)
             return false;
@@ -124,13 +124,13 @@ static bool check_is_last(struct tdms_file *file, struct error *error)
 static bool read_segment(struct tdms_file *file, tdms_take *take, uint64_t *end,
                          struct error *error)
 {
-    uint64_t left = file->book->size - file->segment;
+    uint64_t left = file->binary->size - file->segment;
     const uint8_t *lead_in = tdms_bytes(file, file->segment, MIN(left, LEAD_IN), error);
     if (!lead_in)
         return false;
     if (memcmp(lead_in, "TDSm", MIN(left, 4)) != 0)
         return tdms_damaged(file, "it does not start with TDSm", error);
-    *end = file->book->size;
+    *end = file->binary->size;
     if ((file->cut_off = left < LEAD_IN))
         return true;
     uint64_t contents = stored_bits(lead_in + 4, 4, false);
@@ -164,9 +164,9 @@ bool tdms_walk(struct tdms_file *file, tdms_take *take, struct error *error)
 {
     file->list++;
     file->listed_count = 0;
-    for (uint64_t end = file->segment = 0; file->segment < file->book->size; file->segment = end)
+    for (uint64_t end = file->segment = 0; file->segment < file->binary->size; file->segment = end)
         if (!read_segment(file, take, &end, error))
             return false;
-    file->surveyed = true;
+    file->scanned = true;
     return true;
 }

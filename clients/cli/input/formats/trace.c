@@ -9,7 +9,7 @@
 #include "proto/table/names.h"
 #include "proto/table/times.h"
 
-enum { BLOCK_VALUES = 1 << 19, HEADING_SIZE = BOOK_NAME_SIZE + TRACE_UNIT_SIZE + 4 };
+enum { BLOCK_VALUES = 1 << 19, HEADING_SIZE = SHEET_NAME_SIZE + TRACE_UNIT_SIZE + 4 };
 
 // By how many samples `trace` starts later.
 static double lag(const struct trace *trace, const struct trace *first)
@@ -30,7 +30,7 @@ static bool lines_up(const struct trace *trace, const struct trace *first)
     return ahead <= (trace->batch == first->batch ? trace->batch : 0);
 }
 
-bool trace_add(struct trace_list *list, struct book *book, const struct trace *trace,
+bool trace_add(struct trace_list *list, struct binary_file *binary, const struct trace *trace,
                struct error *error)
 {
     if (list->count == TRACE_LIMIT)
@@ -43,10 +43,10 @@ bool trace_add(struct trace_list *list, struct book *book, const struct trace *t
         list->room = 2 * list->room + 16;
     }
     size_t sheet = 0;
-    while (sheet < book->count && !lines_up(trace, &list->all[list->first_of[sheet]]))
+    while (sheet < binary->count && !lines_up(trace, &list->all[list->first_of[sheet]]))
         sheet++;
-    bool new = sheet == book->count;
-    if (new && !book_add_sheet(book, trace->group, error))
+    bool new = sheet == binary->count;
+    if (new && !binary_add_sheet(binary, trace->group, error))
         return false;
     // A waveform says more than a plain column of what lines up with it.
     if (new || (trace->increment_s && !list->all[list->first_of[sheet]].increment_s))
@@ -110,7 +110,7 @@ static bool could_be_time(const struct trace *trace)
 }
 
 // Drops the columns that nobody asked for, unless one is asked for by position or is not there.
-static bool narrow(struct plan *plan, const struct input_options *options, struct error *error)
+static bool narrow(struct plan *plan, const struct format_options *options, struct error *error)
 {
     bool all = !options->count;
     for (size_t n = 0; n < options->count; n++) {
@@ -160,7 +160,8 @@ static double time_of(const struct trace *clock, uint64_t row)
 }
 
 static bool read_block(const struct plan *plan, const struct trace_reader *reader,
-                       struct book *book, uint64_t row, double *values, struct error *error)
+                       struct binary_file *binary, uint64_t row, double *values,
+                       struct error *error)
 {
     for (size_t i = 0; i < plan->count; i++, values += plan->block_rows) {
         const struct trace *trace = plan->columns[i];
@@ -169,15 +170,16 @@ static bool read_block(const struct plan *plan, const struct trace_reader *reade
         for (size_t j = 0; j < plan->block_rows; j++)
             values[j] = NAN;
         if (trace->needed && from < to &&
-            !reader->read(book, trace, from - trace->first_row, to - from, values + (from - row),
+            !reader->read(binary, trace, from - trace->first_row, to - from, values + (from - row),
                           error))
             return false;
     }
     return true;
 }
 
-static bool write_row(const struct plan *plan, const struct trace_reader *reader, struct book *book,
-                      const double *values, struct sheet *sheet, struct error *error)
+static bool write_row(const struct plan *plan, const struct trace_reader *reader,
+                      struct binary_file *binary, const double *values, struct sheet *sheet,
+                      struct error *error)
 {
     for (size_t i = 0, column = !!plan->clock; i < plan->count; i++, column++) {
         double value = values[i * plan->block_rows];
@@ -186,7 +188,7 @@ static bool write_row(const struct plan *plan, const struct trace_reader *reader
             sheet_put_number(sheet, column, value);
         else if (plan->columns[i]->kind == TRACE_MOMENTS)
             sheet_put_moment(sheet, column, value, MOMENT_DATE | MOMENT_CLOCK);
-        else if (reader->text(book, value, &text, error))
+        else if (reader->text(binary, value, &text, error))
             sheet_put_text(sheet, column, text);
         else
             return false;
@@ -194,16 +196,16 @@ static bool write_row(const struct plan *plan, const struct trace_reader *reader
     return sheet_end_row(sheet, error);
 }
 
-bool trace_write(struct trace_list *list, const struct trace_reader *reader, struct book *book,
-                 size_t index, struct sheet *sheet, struct error *error)
+bool trace_write(struct trace_list *list, const struct trace_reader *reader,
+                 struct binary_file *binary, size_t index, struct sheet *sheet, struct error *error)
 {
     struct plan plan = {0};
     if (!gather(&plan, list, index, error))
         return false;
-    if (sheet_is_glance(sheet))
+    if (sheet_is_preview(sheet))
         return write_header(&plan, sheet, error);
-    if (!narrow(&plan, book->options, error) || !write_header(&plan, sheet, error) ||
-        (reader->prepare && !reader->prepare(book, error)))
+    if (!narrow(&plan, binary->options, error) || !write_header(&plan, sheet, error) ||
+        (reader->prepare && !reader->prepare(binary, error)))
         return false;
     double *values = calloc(plan.block_rows * plan.count + 1, sizeof *values);
     bool written = values || error_no_memory(error);
@@ -211,8 +213,8 @@ bool trace_write(struct trace_list *list, const struct trace_reader *reader, str
         at = at < plan.block_rows ? at : 0;
         if (plan.clock)
             sheet_put_number(sheet, 0, time_of(plan.clock, row));
-        written = (at || read_block(&plan, reader, book, row, values, error)) &&
-                  write_row(&plan, reader, book, values + at, sheet, error);
+        written = (at || read_block(&plan, reader, binary, row, values, error)) &&
+                  write_row(&plan, reader, binary, values + at, sheet, error);
     }
     free(values);
     return written;

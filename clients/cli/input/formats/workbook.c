@@ -9,7 +9,7 @@
 
 // While the parts that the sheets share are read.
 struct opening {
-    struct book *book;
+    struct binary_file *binary;
     struct workbook *workbook;
     char main[WORKBOOK_PATH_SIZE], styles[WORKBOOK_PATH_SIZE], strings[WORKBOOK_PATH_SIZE];
     int folder_length; // of `main`
@@ -47,9 +47,9 @@ static bool take_relationship(struct part *part, const char *name, const char **
         memcpy(opening->styles, path, sizeof path);
     else if (strcmp(type, "/sharedStrings") == 0)
         memcpy(opening->strings, path, sizeof path);
-    if (++opening->relationships > 4 * BOOK_SHEET_LIMIT)
+    if (++opening->relationships > 4 * SHEET_LIMIT)
         return workbook_damaged("it has too many parts", part->error);
-    for (size_t i = 0; i < opening->book->count; i++)
+    for (size_t i = 0; i < opening->binary->count; i++)
         if (strcmp(opening->workbook->ids[i], id) == 0)
             memcpy(opening->workbook->paths[i], path, sizeof path);
     return true;
@@ -65,9 +65,9 @@ static bool take_sheet(struct part *part, const char *name, const char **attribu
         workbook->uncalculated = is_true(part_attribute(attributes, "fullCalcOnLoad"));
     if (strcmp(name, "sheet") != 0)
         return true;
-    if (!book_add_sheet(opening->book, part_attribute(attributes, "name"), part->error))
+    if (!binary_add_sheet(opening->binary, part_attribute(attributes, "name"), part->error))
         return false;
-    snprintf(workbook->ids[opening->book->count - 1], WORKBOOK_PATH_SIZE, "%s",
+    snprintf(workbook->ids[opening->binary->count - 1], WORKBOOK_PATH_SIZE, "%s",
              part_attribute(attributes, "id"));
     return true;
 }
@@ -211,12 +211,12 @@ static bool find_main_part(struct opening *opening, struct error *error)
            error_set(error, ERROR_INVALID, "it is a zip archive, and no workbook; unpack it first");
 }
 
-bool workbook_open(struct book *book, struct error *error)
+bool workbook_open(struct binary_file *binary, struct error *error)
 {
-    struct workbook *workbook = book->state;
+    struct workbook *workbook = binary->state;
     struct package *package = &workbook->package;
-    struct opening opening = {book, workbook};
-    if (!package_open(package, book, error) || !find_main_part(&opening, error))
+    struct opening opening = {binary, workbook};
+    if (!package_open(package, binary, error) || !find_main_part(&opening, error))
         return false;
     char relationships[WORKBOOK_PATH_SIZE + sizeof "_rels/.rels"];
     sprintf(relationships, "%.*s_rels/%s.rels", opening.folder_length, opening.main,
@@ -232,9 +232,9 @@ bool workbook_open(struct book *book, struct error *error)
            (!*opening.strings || read_strings(&opening, error));
 }
 
-void workbook_close(struct book *book)
+void workbook_close(struct binary_file *binary)
 {
-    struct workbook *workbook = book->state;
+    struct workbook *workbook = binary->state;
     unmap(&workbook->strings);
     unmap(&workbook->string_ends);
     package_close(&workbook->package);

@@ -16,7 +16,7 @@ struct mapped {
 struct workbook {
     struct package package;
     // Until the relationships are read, each sheet's is known only by its id.
-    char ids[BOOK_SHEET_LIMIT][WORKBOOK_PATH_SIZE], paths[BOOK_SHEET_LIMIT][WORKBOOK_PATH_SIZE];
+    char ids[SHEET_LIMIT][WORKBOOK_PATH_SIZE], paths[SHEET_LIMIT][WORKBOOK_PATH_SIZE];
     bool from_1904;
     bool uncalculated; // its writer left the formulas to Excel
     // Each is 0 for a number, or has the moment_parts that it shows.
@@ -26,8 +26,8 @@ struct workbook {
 };
 
 // Reads what the sheets share.
-bool workbook_open(struct book *book, struct error *error);
-void workbook_close(struct book *book);
+bool workbook_open(struct binary_file *binary, struct error *error);
+void workbook_close(struct binary_file *binary);
 
 // Follows the runs of a string's text, leaving out their phonetic readings.
 void workbook_follow_text(struct part *part, const char *name, bool *phonetic);

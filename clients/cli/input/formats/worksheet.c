@@ -127,12 +127,12 @@ static bool end_cell(struct cursor *cursor, struct part *part)
     if (!text.length && !stale)
         return true;
     if (cursor->column - 1 >= TABLE_COLUMN_LIMIT)
-        return sheet_is_glance(sheet) ||
+        return sheet_is_preview(sheet) ||
                error_set(part->error, ERROR_LIMIT, "it has over %d columns", TABLE_COLUMN_LIMIT);
     // Rows end only once a later one has a value, so that empty ones at the end are left out.
     if (!cursor->first_filled_row)
         cursor->first_filled_row = cursor->row;
-    while (!sheet_is_glance(sheet) && sheet->rows + 1 < cursor->row)
+    while (!sheet_is_preview(sheet) && sheet->rows + 1 < cursor->row)
         if (!sheet_end_row(sheet, part->error))
             return false;
     if (stale)
@@ -161,21 +161,21 @@ static bool end_element(struct part *part, const char *name)
         return ended;
     }
     cursor->in_cells = strcmp(name, "sheetData") != 0;
-    part->enough = sheet_is_glance(cursor->sheet) && cursor->first_filled_row &&
-                   cursor->row >= cursor->first_filled_row + SHEET_GLANCE_ROWS;
+    part->enough = sheet_is_preview(cursor->sheet) && cursor->first_filled_row &&
+                   cursor->row >= cursor->first_filled_row + SHEET_PREVIEW_ROWS;
     return true;
 }
 
-static bool worksheet_write(struct book *book, size_t index, struct sheet *sheet,
+static bool worksheet_write(struct binary_file *binary, size_t index, struct sheet *sheet,
                             struct error *error)
 {
-    struct workbook *workbook = book->state;
+    struct workbook *workbook = binary->state;
     struct cursor cursor = {workbook, sheet};
     return package_read(&workbook->package, workbook->paths[index],
                         &(struct part){start_element, end_element, &cursor, error}) &&
            sheet_end_row(sheet, error);
 }
 
-const struct book_format workbook_format = {
+const struct binary_format workbook_format = {
     "a workbook",  "sheet",         false,         sizeof(struct workbook),
     workbook_open, worksheet_write, workbook_close};

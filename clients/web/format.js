@@ -55,7 +55,7 @@ export function formatValue(value, width) {
 }
 
 /**
- * A multiple of `step`, without the dust that arithmetic leaves on it.
+ * A multiple of `step`, without rounding errors in its last digits.
  * @param {number} value
  * @param {number} step
  */

@@ -12,7 +12,7 @@ from .stream import Stream
 T = TypeVar("T")
 
 
-class Channel:
+class Connection:
     def __init__(self, endpoint: Endpoint) -> None:
         self.endpoint = endpoint
         self.streams: dict[str, Stream] = {}

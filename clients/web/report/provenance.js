@@ -1,6 +1,13 @@
 // Where a report came from: enough to file it, and to make it again.
 import { card, element, terms } from "../dom.js";
-import { commandLine, counted, formatCount, formatDate, formatNumber, sentence } from "../words.js";
+import {
+    commandLine,
+    counted,
+    formatCount,
+    formatDate,
+    formatNumber,
+    sentence,
+} from "../format.js";
 
 const USES = { learnt: "learnt from", fitted: "fitted", tested: "tested on" };
 
@@ -67,7 +74,7 @@ function sampling({ status: { period, settings }, rows }) {
  * @param {ReportData} report
  * @param {boolean} open whether the settings are spread out
  */
-export function originCard(report, open) {
+export function provenanceCard(report, open) {
     const { origin, status, fit, lags = "auto", model = "auto" } = report;
     const settings = flatten({ ...status.settings, ...(fit && { lags, model }), from: null }, "");
     const equations = Object.values(fit?.equations ?? {}).map((text) => element("p", {}, text));

@@ -1,5 +1,5 @@
 // A result's flags name no channel, so this works out from the values which one each is about.
-import { isKnown } from "../words.js";
+import { isKnown } from "../format.js";
 import { OUT_OF_RANGE, SPIKE } from "./columns.js";
 import { hasFlag } from "./trace.js";
 
@@ -68,7 +68,7 @@ function isSurprise({ low, high }, { residual, sigma }) {
  * @param {import("./columns.js").Columns} columns
  * @param {Status} status
  */
-export function blame(earlier, points, { inputs, outputs }, status) {
+export function flagsByChannel(earlier, points, { inputs, outputs }, status) {
     /** @type {Record<"spikes" | "outside", Map<string, Point[]>>} */
     const { spikes, outside } = { spikes: new Map(), outside: new Map() };
     const unplaced = new Set(points.filter((point) => hasFlag(point, SPIKE)));
