@@ -32,7 +32,7 @@ struct forward {
     struct writer notice;
     struct error refusal;
 
-    struct watch *socket;
+    struct polled_fd *socket;
     bool connected, complained;
     uv_timer_t retry;
     struct throttle log;
@@ -171,7 +171,7 @@ static void disconnect(struct forward *forward, const char *why)
     if (!forward->complained && throttle_allows(&forward->log, uv_now(forward->retry.loop)))
         log_warning("forward to %s: %s; trying again", forward->name, why);
     forward->complained = true;
-    watch_close(forward->socket);
+    polled_fd_close(forward->socket);
     forward->socket = NULL;
     forward->connected = false;
     forward->sent_bytes = start_of(forward, forward->first);
@@ -191,7 +191,7 @@ static void send_stream(struct forward *forward)
         forwarded_messages_counter.value++;
 }
 
-static void attend(void *context)
+static void wake(void *context)
 {
     struct forward *forward = context;
     bool stream = forward->settings.to.type == SOCK_STREAM;
@@ -201,9 +201,9 @@ static void attend(void *context)
     }
     discard_sent(forward);
     if (forward->connected)
-        watch_want(forward->socket,
-                   (stream ? UV_READABLE : 0) |
-                       (forward->first < message_count(forward) ? UV_WRITABLE : 0));
+        polled_fd_want(forward->socket,
+                       (stream ? UV_READABLE : 0) |
+                           (forward->first < message_count(forward) ? UV_WRITABLE : 0));
 }
 
 // Reading shows whether the connection was made, and whether it has ended.
@@ -220,7 +220,7 @@ static void on_socket(void *context, int events)
     }
     forward->connected = true;
     forward->complained = false;
-    attend(forward);
+    wake(forward);
 }
 
 static void connect_socket(uv_timer_t *timer)
@@ -229,7 +229,7 @@ static void connect_socket(uv_timer_t *timer)
     const struct url *to = &forward->settings.to;
     int descriptor =
         socket(to->address.socket.ss_family, to->type | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-    forward->socket = watch_open(timer->loop, descriptor, on_socket, forward);
+    forward->socket = polled_fd_open(timer->loop, descriptor, on_socket, forward);
     if (!forward->socket ||
         (to->type == SOCK_STREAM &&
          connect(descriptor, (const void *)&to->address.socket, to->address.size) &&
@@ -239,7 +239,7 @@ static void connect_socket(uv_timer_t *timer)
     }
     if (to->type == SOCK_STREAM)
         address_tune_tcp(descriptor);
-    watch_want(forward->socket, UV_WRITABLE);
+    polled_fd_want(forward->socket, UV_WRITABLE);
 }
 
 static void on_closed(uv_handle_t *handle)
@@ -251,7 +251,7 @@ static void close_forward(void *member)
 {
     struct forward *forward = member;
     client_close(forward->client);
-    watch_close(forward->socket);
+    polled_fd_close(forward->socket);
     encoder_free(forward->encoder);
     writer_free(&forward->notice);
     msgpack_sbuffer_destroy(&forward->bytes);
@@ -262,10 +262,10 @@ static void close_forward(void *member)
 
 static bool subscribe(struct forward *forward, struct error *error)
 {
-    static const struct client_calls calls = {take_reply, take_notice, room, attend};
+    static const struct client_callbacks callbacks = {take_reply, take_notice, room, wake};
     const struct forward_settings *settings = &forward->settings;
     forward->encoder = encoder_new(settings->feed.format, queue_message, forward);
-    forward->client = client_open(forward->service, &calls, forward, ACCESS_READ);
+    forward->client = client_open(forward->service, &callbacks, forward, ACCESS_READ);
     if (!forward->encoder || !forward->client)
         return error_no_memory(error);
     struct writer request = {0};
@@ -279,7 +279,7 @@ static bool subscribe(struct forward *forward, struct error *error)
             writer_text(&request, NULL, topic_names[i]);
     writer_end(&request);
     writer_end(&request);
-    client_request(forward->client, CLIENT_NO_REPLY, "subscribe", &request);
+    client_request_encoded(forward->client, CLIENT_NO_REPLY, "subscribe", &request);
     writer_free(&request);
     *error = forward->refusal;
     return !error->code;
@@ -302,7 +302,7 @@ static void *open_forward(struct service *service, const msgpack_object *map, st
     return forward;
 }
 
-static const struct roster_kind forwards = {"forward", open_forward, close_forward};
+static const struct config_list_kind forwards = {"forward", open_forward, close_forward};
 
 static bool check(const struct config *config, struct error *error)
 {
@@ -310,12 +310,12 @@ static bool check(const struct config *config, struct error *error)
     for (size_t i = 0; i < value_count(config->forward); i++)
         if (!read_settings(&settings, value_at(config->forward, i), error))
             return error_within(error, "forward %zu", i + 1);
-    return roster_check(&forwards, config->forward, error);
+    return config_list_check(&forwards, config->forward, error);
 }
 
 static bool update(struct service *service, void **state, struct error *error)
 {
-    return roster_update(&forwards, service, service_config(service)->forward, state, error);
+    return config_list_update(&forwards, service, service_config(service)->forward, state, error);
 }
 
-const struct module forward_module = {check, update, update, roster_close};
+const struct module forward_module = {check, update, update, config_list_close};

@@ -13,14 +13,14 @@ enum { TURN_NS = 200000, MOST_TASKS = 256 };
 COUNTER(request_errors, "Requests that were refused or failed")
 COUNTER(disk_waits, "Times that a producer was held back for the disk")
 
-struct client *client_open(struct service *service, const struct client_calls *calls, void *context,
-                           enum access access)
+struct client *client_open(struct service *service, const struct client_callbacks *callbacks,
+                           void *context, enum access access)
 {
     struct client *client = malloc(sizeof *client);
     if (!client)
         return NULL;
     *client = (struct client){.service = service,
-                              .calls = calls,
+                              .callbacks = callbacks,
                               .context = context,
                               .access = access,
                               .serial = ++service->last_serial,
@@ -43,16 +43,16 @@ void client_close(struct client *client)
 {
     if (!client)
         return;
-    static const struct client_calls nothing = {0};
+    static const struct client_callbacks nothing = {0};
     struct service *service = client->service;
-    client->calls = &nothing;
+    client->callbacks = &nothing;
     feed_unsubscribe_all(client);
     query_cancel_all(client);
     client->closed = true;
     while (!LIST_EMPTY(&client->claims))
         hosted_set_writer(LIST_FIRST(&client->claims), NULL);
-    if (client->is_due)
-        TAILQ_REMOVE(&service->due, client, due_link);
+    if (client->is_woken)
+        TAILQ_REMOVE(&service->woken, client, woken_link);
     LIST_REMOVE(client, link);
     free_if_unused(client);
 }
@@ -72,23 +72,23 @@ enum access client_access(const struct client *client)
 
 void client_wake(struct client *client)
 {
-    if (client->is_due || client->closed)
+    if (client->is_woken || client->closed)
         return;
-    client->is_due = true;
-    client->due_turn = client->service->turn;
-    TAILQ_INSERT_TAIL(&client->service->due, client, due_link);
+    client->is_woken = true;
+    client->woken_turn = client->service->turn;
+    TAILQ_INSERT_TAIL(&client->service->woken, client, woken_link);
 }
 
 // Those woken meanwhile wait for the next turn, after the loop has looked at its sockets.
-void clients_attend(struct service *service)
+void clients_run_woken(struct service *service)
 {
     service->turn++;
     for (struct client *client;
-         (client = TAILQ_FIRST(&service->due)) && client->due_turn < service->turn;) {
-        TAILQ_REMOVE(&service->due, client, due_link);
-        client->is_due = false;
-        if (client->calls->attend)
-            client->calls->attend(client->context);
+         (client = TAILQ_FIRST(&service->woken)) && client->woken_turn < service->turn;) {
+        TAILQ_REMOVE(&service->woken, client, woken_link);
+        client->is_woken = false;
+        if (client->callbacks->wake)
+            client->callbacks->wake(client->context);
     }
 }
 
@@ -112,11 +112,11 @@ void client_answer(struct client *client, uint64_t tag, const struct error *erro
     if (!error && reply->failed)
         error = &no_memory;
     request_errors_counter.value += error != NULL;
-    if (!error && reply->buffer.size > MEBIBYTE && client->calls->large_reply)
-        client->calls->large_reply(client->context, tag, &reply->buffer);
-    else if (client->calls->reply)
-        client->calls->reply(client->context, tag, error, error ? NULL : reply->buffer.data,
-                             error ? 0 : reply->buffer.size);
+    if (!error && reply->buffer.size > MEBIBYTE && client->callbacks->large_reply)
+        client->callbacks->large_reply(client->context, tag, &reply->buffer);
+    else if (client->callbacks->reply)
+        client->callbacks->reply(client->context, tag, error, error ? NULL : reply->buffer.data,
+                                 error ? 0 : reply->buffer.size);
     client_wake(client);
 }
 
@@ -151,13 +151,13 @@ bool client_is_engaged(const struct client *client)
     return !LIST_EMPTY(&client->claims) || !LIST_EMPTY(&client->subscriptions);
 }
 
-void client_request(struct client *client, uint64_t tag, const char *method,
-                    const struct writer *parameters)
+void client_request_encoded(struct client *client, uint64_t tag, const char *method,
+                            const struct writer *parameters)
 {
     msgpack_unpacked tree = {0};
     const msgpack_object *map = writer_decode(parameters, &tree);
     if (map)
-        client_call(client, tag, method, strlen(method), map);
+        client_request(client, tag, method, strlen(method), map);
     else
         client_answer(client, tag, &(struct error){ERROR_MEMORY, .text = "out of memory"}, NULL);
     msgpack_unpacked_destroy(&tree);

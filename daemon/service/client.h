@@ -1,7 +1,7 @@
 // A client of the service: a connection, a sample port, a forwarder or the daemon itself.
 //
 // It makes the requests of docs/reference/protocol.md, and is given their replies and its feeds.
-// `reply`, `notice` and `room` must not call the service: they queue output. `attend` may call
+// `reply`, `notice` and `room` must not call the service: they queue output. `wake` may call
 // anything. None is called after client_close.
 #pragma once
 
@@ -34,7 +34,7 @@ struct notice {
 void notice_write(const struct notice *notice, const char *key, struct writer *writer);
 
 // Any may be NULL.
-struct client_calls {
+struct client_callbacks {
     // Comes during the request or later. Without an error, `result` is one encoded map.
     void (*reply)(void *context, uint64_t tag, const struct error *error, const void *result,
                   size_t size);
@@ -43,7 +43,7 @@ struct client_calls {
     size_t (*room)(void *context);
     // Comes once before the loop sleeps, after replies or notices, or when the client may no longer
     // be congested. This is the time to write what was queued, and to read on.
-    void (*attend)(void *context);
+    void (*wake)(void *context);
     // Takes the place of `reply` for a result that is slow to copy. It may keep the bytes.
     void (*large_reply)(void *context, uint64_t tag, msgpack_sbuffer *result);
     // Whether the other end has gone, though the client is not closed yet. It must not call the
@@ -55,8 +55,8 @@ struct client_calls {
 #define CLIENT_NO_REPLY UINT64_MAX
 
 // Returns NULL if memory ran out.
-struct client *client_open(struct service *service, const struct client_calls *calls, void *context,
-                           enum access access);
+struct client *client_open(struct service *service, const struct client_callbacks *callbacks,
+                           void *context, enum access access);
 // Ends its subscriptions and its claims as a writer. Changes that it has asked for still take
 // effect, and its queries that have not begun are dropped.
 void client_close(struct client *client);
@@ -67,13 +67,13 @@ bool client_present_token(struct client *client, const char *token, size_t lengt
 enum access client_access(const struct client *client);
 
 // Whether the request of this name needs the read-write token.
-bool client_request_writes(const char *method);
+bool client_method_writes(const char *method);
 // `method` need not end in a zero. `parameters` is a map or NULL, and is not kept.
-void client_call(struct client *client, uint64_t tag, const char *method, size_t length,
-                 const msgpack_object *parameters);
+void client_request(struct client *client, uint64_t tag, const char *method, size_t length,
+                    const msgpack_object *parameters);
 // The same with a writer that holds one finished map.
-void client_request(struct client *client, uint64_t tag, const char *method,
-                    const struct writer *parameters);
+void client_request_encoded(struct client *client, uint64_t tag, const char *method,
+                            const struct writer *parameters);
 // The `push` request with `count` packed rows of `width` numbers. Results are packed too.
 void client_push(struct client *client, uint64_t tag, const char *session, const double *samples,
                  size_t count, size_t width, bool wants_results);
@@ -88,7 +88,7 @@ void client_work(struct client *client, void (*work)(void *context),
                  void (*done)(void *context, const struct error *error), void *context);
 
 // Whether it has used its share of this turn of the loop, has much work waiting, or is ahead of
-// the disk. If so, make no more requests until `attend` comes and this is false.
+// the disk. If so, make no more requests until `wake` comes and this is false.
 bool client_is_congested(struct client *client);
 // Whether requests are still under way.
 bool client_is_waiting(const struct client *client);

@@ -38,13 +38,14 @@ struct session_limits service_session_limits(const struct config *config)
 const char *service_trouble(const struct service *service)
 {
     const char *trouble = journal_trouble(&service->journal);
-    return trouble || LIST_EMPTY(&service->aside) ? trouble
-                                                  : LIST_FIRST(&service->aside)->trouble.text;
+    return trouble || LIST_EMPTY(&service->unavailable)
+               ? trouble
+               : LIST_FIRST(&service->unavailable)->trouble.text;
 }
 
-void service_set_address(struct service *service, enum served served, const char *address)
+void service_set_address(struct service *service, enum endpoint endpoint, const char *address)
 {
-    snprintf(service->addresses[served], sizeof service->addresses[served], "%s", address);
+    snprintf(service->addresses[endpoint], sizeof service->addresses[endpoint], "%s", address);
 }
 
 void service_charge(struct service *service, size_t *charged, size_t bytes)
@@ -101,9 +102,9 @@ static void before_sleep(uv_prepare_t *prepare)
 {
     struct service *service = prepare->data;
     feed_end_turn(service);
-    clients_attend(service);
+    clients_run_woken(service);
     spread_end_turn(service);
-    if (TAILQ_EMPTY(&service->due) && !service->fresh_pushes)
+    if (TAILQ_EMPTY(&service->woken) && !service->batched_pushes)
         uv_idle_stop(&service->stay_awake);
     else
         uv_idle_start(&service->stay_awake, keep_awake);
@@ -120,7 +121,7 @@ bool service_configure(struct service *service, const struct config *config, str
     }
     access_install(service, &tokens);
     clients_disk_caught_up(service);
-    upkeep_run(service);
+    health_check_store(service);
     return true;
 }
 
@@ -145,7 +146,7 @@ struct service *service_open(uv_loop_t *loop, const struct config *config, struc
     service->loop = loop;
     service->config = config;
     service->started_ms = uv_now(loop);
-    TAILQ_INIT(&service->due);
+    TAILQ_INIT(&service->woken);
     STAILQ_INIT(&service->replays.waiting);
     uv_prepare_init(loop, &service->before_sleep);
     uv_idle_init(loop, &service->stay_awake);
@@ -167,9 +168,9 @@ static void on_closed(uv_handle_t *handle)
     if (--service->open_handles)
         return;
     writer_free(&service->reply);
-    yield_free(&service->yield);
+    effects_free(&service->effects);
     msgpack_sbuffer_destroy(&service->samples);
-    msgpack_sbuffer_destroy(&service->fresh);
+    msgpack_sbuffer_destroy(&service->batched);
     msgpack_sbuffer_destroy(&service->thinned);
     free(service->sessions);
     free(service);
@@ -192,8 +193,8 @@ bool service_close(struct service *service)
     spread_close(service);
     while (service->session_count)
         hosted_remove(service->sessions[service->session_count - 1]);
-    while (!LIST_EMPTY(&service->aside))
-        aside_remove(LIST_FIRST(&service->aside));
+    while (!LIST_EMPTY(&service->unavailable))
+        unavailable_remove(LIST_FIRST(&service->unavailable));
     void *handles[] = {&service->before_sleep,
                        &service->stay_awake,
                        &service->each_second,

@@ -25,10 +25,10 @@ const struct config *service_config(const struct service *service);
 // Why the daemon is unhealthy, or NULL.
 const char *service_trouble(const struct service *service);
 
-enum served { SERVED_RPC, SERVED_HTTP, SERVED_HTTPS, SERVED_COUNT };
+enum endpoint { ENDPOINT_RPC, ENDPOINT_HTTP, ENDPOINT_HTTPS, ENDPOINT_COUNT };
 
 // Tells the `tokens` request which HOST:PORT is really served.
-void service_set_address(struct service *service, enum served served, const char *address);
+void service_set_address(struct service *service, enum endpoint endpoint, const char *address);
 
 // Counts memory against limits.memory_bytes. `*charged` is what its holder was last charged.
 void service_charge(struct service *service, size_t *charged, size_t bytes);

@@ -13,7 +13,7 @@ enum { POSITION = READER_COLUMNS, IS_INDEXED };
 
 static const double STEP_EVERY_S = 0.25, PASS_EVERY_S = 86400;
 
-// Each gives a record's columns, then the two above. An index must lead to the row and not only
+// Each gives an entry's columns, then the two above. An index must lead to the row and not only
 // hold its key: damage can make those differ.
 // clang-format off
 static const char *const tables[] = {
@@ -68,13 +68,13 @@ void audit_close(struct audit *audit, int directory)
 }
 
 // The note may lag, and so needs no sync, but must never name an entry that is then deleted.
-void audit_note(struct audit *audit, const struct store_record *batch, bool is_committed)
+void audit_note(struct audit *audit, const struct store_entry *batch, bool is_committed)
 {
     int64_t last = 0;
     bool deletes = false;
     for (; batch; batch = batch->next) {
-        deletes |= batch->kind == RECORD_DELETE;
-        last = batch->kind <= RECORD_HOLE ? batch->id : last;
+        deletes |= batch->kind == ENTRY_DELETE;
+        last = batch->kind <= ENTRY_HOLE ? batch->id : last;
     }
     if (audit->mark && deletes && !is_committed && ftruncate(audit->mark, 0) == 0)
         fsync(audit->mark);
@@ -91,13 +91,13 @@ static bool check_rows(struct audit *audit, struct database *database)
     for (size_t count = 0; count < STEP_ROWS && bytes < STEP_BYTES &&
                            (step = database_step(database, rows)) == DATABASE_ROW;
          count++) {
-        struct store_record record;
+        struct store_entry entry;
         audit->position = MAX(audit->position + 1, sqlite3_column_int64(rows, POSITION));
-        if (!reader_record(database, rows, &record) ||
+        if (!reader_entry(database, rows, &entry) ||
             !(sqlite3_column_int(rows, IS_INDEXED) ||
               database_entry_damaged(database, "an entry is missing from an index")))
-            report(audit, database, record.session);
-        bytes += record.data.size;
+            report(audit, database, entry.session);
+        bytes += entry.data.size;
     }
     sqlite3_reset(rows);
     if (step == DATABASE_FAILED)

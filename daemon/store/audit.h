@@ -27,6 +27,6 @@ void audit_open(struct audit *audit, struct database *database, int directory);
 // Call it once the database is closed. The note stays for as long as there is a log.
 void audit_close(struct audit *audit, int directory);
 // Call it before and after a batch is committed.
-void audit_note(struct audit *audit, const struct store_record *batch, bool is_committed);
+void audit_note(struct audit *audit, const struct store_entry *batch, bool is_committed);
 
 void audit_step(struct audit *audit, struct database *database);

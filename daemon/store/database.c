@@ -164,26 +164,25 @@ bool database_finish(struct database *database, sqlite3_stmt *statement, int64_t
     return step == DATABASE_DONE;
 }
 
-static int64_t checksum(const struct store_record *record, bool is_whole)
+static int64_t checksum(const struct store_entry *entry, bool is_whole)
 {
-    const uint64_t numbers[] = {record->session, record->kind, record->seq, record->offset};
+    const uint64_t numbers[] = {entry->session, entry->kind, entry->seq, entry->offset};
     uLong sum = crc32_z(0, (const Bytef *)numbers, sizeof numbers);
-    sum = crc32_z(sum, (const Bytef *)record->label, strlen(record->label));
-    if (record->data.size)
-        sum = crc32_z(sum, (const Bytef *)record->data.data, record->data.size);
+    sum = crc32_z(sum, (const Bytef *)entry->label, strlen(entry->label));
+    if (entry->data.size)
+        sum = crc32_z(sum, (const Bytef *)entry->data.data, entry->data.size);
     if (!is_whole)
         return (int64_t)sum;
-    sum = crc32_z(sum, (const Bytef *)&record->id, sizeof record->id);
-    return (int64_t)crc32_z(sum, (const Bytef *)&record->time, sizeof record->time) |
-           WHOLE_CHECKSUM;
+    sum = crc32_z(sum, (const Bytef *)&entry->id, sizeof entry->id);
+    return (int64_t)crc32_z(sum, (const Bytef *)&entry->time, sizeof entry->time) | WHOLE_CHECKSUM;
 }
 
-int64_t database_checksum(const struct store_record *record)
+int64_t database_checksum(const struct store_entry *entry)
 {
-    return checksum(record, true);
+    return checksum(entry, true);
 }
 
-bool database_has_checksum(const struct store_record *record, int64_t stored)
+bool database_has_checksum(const struct store_entry *entry, int64_t stored)
 {
-    return checksum(record, stored & WHOLE_CHECKSUM) == stored;
+    return checksum(entry, stored & WHOLE_CHECKSUM) == stored;
 }

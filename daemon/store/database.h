@@ -61,5 +61,5 @@ bool database_full(struct database *database);
 bool database_damaged(struct database *database, const char *detail);
 bool database_entry_damaged(struct database *database, const char *detail);
 
-int64_t database_checksum(const struct store_record *record);
-bool database_has_checksum(const struct store_record *record, int64_t stored);
+int64_t database_checksum(const struct store_entry *entry);
+bool database_has_checksum(const struct store_entry *entry, int64_t stored);

@@ -7,31 +7,31 @@
 #include "daemon/store/buffer.h"
 
 // The journal stores these numbers, so they never change. SQL spells some of them out.
-enum record_kind {
-    RECORD_SAMPLES = 1,  // rows of little-endian doubles; `label` is their producer
-    RECORD_COMMAND = 2,  // a map of parameters; `label` is the verb
-    RECORD_SNAPSHOT = 3, // the session as the entries before it left it; `label` is its name
-    RECORD_ROLLBACK = 4, // a snapshot that replaces the session
-    RECORD_HOLE = 5,     // a snapshot that follows lost entries
-    RECORD_EVENT = 9,    // a map
-    RECORD_RELEASE = 10, // the writer has finished, so the quiet that follows is no silence
+enum entry_kind {
+    ENTRY_SAMPLES = 1,  // rows of little-endian doubles; `label` is their producer
+    ENTRY_COMMAND = 2,  // a map of parameters; `label` is the verb
+    ENTRY_SNAPSHOT = 3, // the session as the entries before it left it; `label` is its name
+    ENTRY_ROLLBACK = 4, // a snapshot that replaces the session
+    ENTRY_HOLE = 5,     // a snapshot that follows lost entries
+    ENTRY_EVENT = 9,    // a map
+    ENTRY_RELEASE = 10, // the writer has finished, so the quiet that follows is no silence
     // Recovery skips these two, so no single flipped bit may turn another kind into them.
-    RECORD_RESULTS = 48, // consecutive results within one block (results.h)
-    RECORD_SUMMARY = 49, // the extremes of a block, which the store works out itself
+    ENTRY_RESULTS = 48, // consecutive results within one block (results.h)
+    ENTRY_SUMMARY = 49, // the extremes of a block, which the store works out itself
     // The rest are not kept in the journal.
-    RECORD_CHECKPOINT = 6, // a snapshot named `label`, or no data to remove it
-    RECORD_DELETE = 7,
+    ENTRY_CHECKPOINT = 6, // a snapshot named `label`, or no data to remove it
+    ENTRY_DELETE = 7,
 };
 
 // SQLite holds no larger value.
-enum { RECORD_LABEL_SIZE = 129, RECORD_MOST_BYTES = 999000000 };
+enum { ENTRY_LABEL_SIZE = 129, ENTRY_MOST_BYTES = 999000000 };
 
-struct store_record {
-    struct store_record *next;
+struct store_entry {
+    struct store_entry *next;
     void *owner;
     int64_t id; // rises across all sessions
     int64_t session;
-    enum record_kind kind;
+    enum entry_kind kind;
     bool starts_tail; // the first since its session's latest snapshot
     // Of the session's next result, before the entry takes effect. For results, a summary or an
     // event, the first result concerned.
@@ -41,17 +41,17 @@ struct store_record {
     uint64_t offset;
     size_t width; // of a result, when results or a summary are written
     double time;  // Unix seconds
-    char label[RECORD_LABEL_SIZE];
+    char label[ENTRY_LABEL_SIZE];
     msgpack_sbuffer data; // results are written as rows, and read back as packed columns
 };
 
-static inline bool record_is_snapshot(enum record_kind kind)
+static inline bool entry_is_snapshot(enum entry_kind kind)
 {
-    return kind >= RECORD_SNAPSHOT && kind <= RECORD_HOLE;
+    return kind >= ENTRY_SNAPSHOT && kind <= ENTRY_HOLE;
 }
 
 // Whether recovery reads it on top of the latest snapshot.
-static inline bool record_is_in_tail(enum record_kind kind)
+static inline bool entry_is_in_tail(enum entry_kind kind)
 {
-    return kind <= RECORD_COMMAND || kind == RECORD_EVENT || kind == RECORD_RELEASE;
+    return kind <= ENTRY_COMMAND || kind == ENTRY_EVENT || kind == ENTRY_RELEASE;
 }

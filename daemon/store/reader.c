@@ -13,13 +13,13 @@
 
 _Static_assert(RESULTS_BLOCK == 1024, "the SQL here spells it out");
 
-// Every query that gives records has these columns, in this order.
+// Every query that gives entries has these columns, in this order.
 enum column { ID, SESSION, KIND, SEQ, TIME, LABEL, SENT, CHECKSUM, DATA };
 #define ENTRY "SELECT id, session, kind, seq, time, label, sent, checksum, data FROM journal"
 
-bool reader_record(struct database *reader, sqlite3_stmt *row, struct store_record *record)
+bool reader_entry(struct database *reader, sqlite3_stmt *row, struct store_entry *entry)
 {
-    *record = (struct store_record){
+    *entry = (struct store_entry){
         .id = sqlite3_column_int64(row, ID),
         .session = sqlite3_column_int64(row, SESSION),
         .kind = sqlite3_column_int(row, KIND),
@@ -28,30 +28,30 @@ bool reader_record(struct database *reader, sqlite3_stmt *row, struct store_reco
         .offset = sqlite3_column_int64(row, SENT),
     };
     const unsigned char *label = sqlite3_column_text(row, LABEL);
-    snprintf(record->label, sizeof record->label, "%s", label ? (const char *)label : "");
+    snprintf(entry->label, sizeof entry->label, "%s", label ? (const char *)label : "");
     if (sqlite3_column_type(row, DATA) == SQLITE_INTEGER) {
-        record->data.size = sqlite3_column_int64(row, DATA);
+        entry->data.size = sqlite3_column_int64(row, DATA);
     } else {
-        record->data.data = (char *)sqlite3_column_blob(row, DATA);
-        record->data.size = record->data.data ? sqlite3_column_bytes(row, DATA) : 0;
+        entry->data.data = (char *)sqlite3_column_blob(row, DATA);
+        entry->data.size = entry->data.data ? sqlite3_column_bytes(row, DATA) : 0;
     }
     if (sqlite3_errcode(reader->handle) == SQLITE_NOMEM)
         return database_fail(reader);
     // A listing has no kind, and gives a size in place of the data.
-    bool has_data = record->data.data || !record->data.size;
-    return (!record->kind && !record->id) ||
-           (has_data && database_has_checksum(record, sqlite3_column_int64(row, CHECKSUM))) ||
+    bool has_data = entry->data.data || !entry->data.size;
+    return (!entry->kind && !entry->id) ||
+           (has_data && database_has_checksum(entry, sqlite3_column_int64(row, CHECKSUM))) ||
            database_entry_damaged(reader, "an entry fails its checksum");
 }
 
-static enum visit visit_rows(struct database *reader, sqlite3_stmt *rows, record_visitor *visit,
+static enum visit visit_rows(struct database *reader, sqlite3_stmt *rows, entry_visitor *visit,
                              void *context)
 {
     enum database_step step;
     while ((step = database_step(reader, rows)) == DATABASE_ROW) {
-        struct store_record record;
+        struct store_entry entry;
         enum visit next =
-            reader_record(reader, rows, &record) ? visit(context, &record) : VISIT_FAILED;
+            reader_entry(reader, rows, &entry) ? visit(context, &entry) : VISIT_FAILED;
         if (next != VISIT_NEXT) {
             sqlite3_reset(rows);
             return next;
@@ -60,14 +60,14 @@ static enum visit visit_rows(struct database *reader, sqlite3_stmt *rows, record
     return step == DATABASE_DONE ? VISIT_NEXT : VISIT_FAILED;
 }
 
-bool reader_sessions(struct database *reader, record_visitor *visit, void *context)
+bool reader_sessions(struct database *reader, entry_visitor *visit, void *context)
 {
     sqlite3_stmt *rows = database_query(
         reader, "SELECT 0, id, 0, 0, 0, name, 0, 0, 0 FROM sessions ORDER BY id", "");
     return visit_rows(reader, rows, visit, context) != VISIT_FAILED;
 }
 
-bool reader_tails(struct database *reader, record_visitor *visit, void *context)
+bool reader_tails(struct database *reader, entry_visitor *visit, void *context)
 {
     sqlite3_stmt *rows =
         database_query(reader,
@@ -85,7 +85,7 @@ bool reader_tails(struct database *reader, record_visitor *visit, void *context)
 // Retention leaves most runs empty, so each step goes to the next that is not. The query may use
 // `number` as ?4.
 static bool visit_runs(struct database *reader, const char *query, int64_t session, int64_t after,
-                       int64_t number, record_visitor *visit, void *context)
+                       int64_t number, entry_visitor *visit, void *context)
 {
     enum visit next = VISIT_NEXT;
     for (int64_t id = MAX(after, session); next == VISIT_NEXT;) {
@@ -102,11 +102,11 @@ static bool visit_runs(struct database *reader, const char *query, int64_t sessi
     return next != VISIT_FAILED;
 }
 
-bool reader_entries(struct database *reader, int64_t session, int64_t after, record_visitor *visit,
+bool reader_entries(struct database *reader, int64_t session, int64_t after, entry_visitor *visit,
                     void *context)
 {
     return visit_runs(reader, ENTRY IN_RUN " AND kind NOT IN (?4, 49) ORDER BY id", session, after,
-                      RECORD_RESULTS, visit, context);
+                      ENTRY_RESULTS, visit, context);
 }
 
 // A block's summary comes right before the next block's results. This gives the id or the end of
@@ -115,7 +115,7 @@ bool reader_entries(struct database *reader, int64_t session, int64_t after, rec
     "SELECT " what " FROM journal INDEXED BY summaries WHERE kind = 49 AND session = ?1"           \
     " AND sent = 0 AND seq <= ?2 - 1024 ORDER BY seq DESC LIMIT 1"
 
-bool reader_results(struct database *reader, int64_t session, uint64_t from, record_visitor *visit,
+bool reader_results(struct database *reader, int64_t session, uint64_t from, entry_visitor *visit,
                     void *context)
 {
     int64_t after;
@@ -124,10 +124,10 @@ bool reader_results(struct database *reader, int64_t session, uint64_t from, rec
                       session, after, (int64_t)from, visit, context);
 }
 
-static enum visit pass_results(void *context, const struct store_record *record)
+static enum visit pass_results(void *context, const struct store_entry *entry)
 {
     uint64_t *seq = context;
-    *seq = MAX(*seq, record->seq + record->offset);
+    *seq = MAX(*seq, entry->seq + entry->offset);
     return VISIT_NEXT;
 }
 
@@ -142,7 +142,7 @@ bool reader_next_seq(struct database *reader, int64_t session, uint64_t *seq)
 }
 
 bool reader_summary(struct database *reader, int64_t session, size_t level, uint64_t from,
-                    record_visitor *visit, void *context)
+                    entry_visitor *visit, void *context)
 {
     sqlite3_stmt *row = database_query(reader,
                                        ENTRY " INDEXED BY summaries WHERE kind = 49 AND session = ?"
@@ -152,7 +152,7 @@ bool reader_summary(struct database *reader, int64_t session, size_t level, uint
 }
 
 bool reader_events(struct database *reader, int64_t session, const struct event_range *range,
-                   record_visitor *visit, void *context)
+                   entry_visitor *visit, void *context)
 {
     sqlite3_stmt *rows = database_query(
         reader,
@@ -162,7 +162,7 @@ bool reader_events(struct database *reader, int64_t session, const struct event_
     return visit_rows(reader, rows, visit, context) != VISIT_FAILED;
 }
 
-bool reader_latest(struct database *reader, int64_t session, record_visitor *visit, void *context)
+bool reader_latest(struct database *reader, int64_t session, entry_visitor *visit, void *context)
 {
     int64_t tail;
     if (!database_number(reader, &tail, "SELECT tail FROM sessions WHERE id = ?", "i", session))
@@ -175,13 +175,13 @@ bool reader_latest(struct database *reader, int64_t session, record_visitor *vis
 }
 
 bool reader_checkpoints(struct database *reader, int64_t session, const char *name,
-                        record_visitor *visit, void *context)
+                        entry_visitor *visit, void *context)
 {
     sqlite3_stmt *rows =
         name ? database_query(reader,
                               "SELECT 0, session, ?, seq, time, name, 0, checksum, data"
                               " FROM checkpoints WHERE session = ? AND name = ?",
-                              "iit", (int64_t)RECORD_CHECKPOINT, session, name)
+                              "iit", (int64_t)ENTRY_CHECKPOINT, session, name)
              : database_query(reader,
                               "SELECT 0, session, 0, seq, time, name, 0, 0, length(data)"
                               " FROM checkpoints WHERE session = ? ORDER BY rowid",

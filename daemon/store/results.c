@@ -34,36 +34,36 @@ static uint64_t bucket_span(size_t level)
 }
 
 // Returns NULL on failure.
-static double *unpack(struct scan *scan, const struct store_record *record, size_t rows)
+static double *unpack(struct scan *scan, const struct store_entry *entry, size_t rows)
 {
     size_t width = scan->left.width;
-    size_t columns = record->kind == RECORD_SUMMARY ? 2 * (width + 1) : width;
+    size_t columns = entry->kind == ENTRY_SUMMARY ? 2 * (width + 1) : width;
     double *values = buffer_resize(&scan->unpacked, (columns + 1) * RESULTS_BLOCK * sizeof *values);
     if (!values) {
         (void)error_no_memory(scan->reader->error);
-    } else if (rows > RESULTS_BLOCK || !columns_unpack(&record->data, rows, columns, values)) {
+    } else if (rows > RESULTS_BLOCK || !columns_unpack(&entry->data, rows, columns, values)) {
         database_entry_damaged(scan->reader, "stored results do not fit their session");
         return NULL;
     }
     return values;
 }
 
-static enum visit visit_entry(void *context, const struct store_record *record)
+static enum visit visit_entry(void *context, const struct store_entry *entry)
 {
     struct scan *scan = context;
-    bool is_summary = record->kind == RECORD_SUMMARY;
-    size_t rows = is_summary ? SUMMARY_BUCKETS : record->offset, width = scan->left.width;
-    uint64_t step = is_summary ? bucket_span(record->offset) : 1;
-    uint64_t from = MAX(scan->left.from, record->seq);
-    uint64_t to = MIN(scan->left.to, record->seq + rows * step);
+    bool is_summary = entry->kind == ENTRY_SUMMARY;
+    size_t rows = is_summary ? SUMMARY_BUCKETS : entry->offset, width = scan->left.width;
+    uint64_t step = is_summary ? bucket_span(entry->offset) : 1;
+    uint64_t from = MAX(scan->left.from, entry->seq);
+    uint64_t to = MIN(scan->left.to, entry->seq + rows * step);
     if (from >= to)
         return from >= scan->left.to ? VISIT_STOP : VISIT_NEXT;
-    double *values = unpack(scan, record, rows);
+    double *values = unpack(scan, entry, rows);
     if (!values)
         return VISIT_FAILED;
     for (size_t row = 0; !is_summary && row < rows; row++)
-        values[width * rows + row] = record->time;
-    values += (from - record->seq) / step;
+        values[width * rows + row] = entry->time;
+    values += (from - entry->seq) / step;
     struct piece piece = {
         values, values + is_summary * (width + 1) * rows, (to - from) / step, rows, from, step};
     scan->taken_from = from;

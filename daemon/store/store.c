@@ -15,7 +15,7 @@
 #include "daemon/store/space.h"
 #include "proto/base/now.h"
 
-// Summaries may lengthen a commit by this much, or by as long as its records took.
+// Summaries may lengthen a commit by this much, or by as long as its entries took.
 static const double SUMMARY_S = 0.02;
 
 struct store {
@@ -34,7 +34,7 @@ struct store {
 
     pthread_mutex_t lock; // guards the rest
     pthread_cond_t wake;
-    const struct store_record *batch;
+    const struct store_entry *batch;
     struct retention retention;
     struct store_state state;
     struct error outcome;
@@ -58,13 +58,13 @@ static bool end_transaction(struct store *store, bool written)
     return false;
 }
 
-static bool write_batch(struct store *store, const struct store_record *batch)
+static bool write_batch(struct store *store, const struct store_entry *batch)
 {
     double start_s = now_steady_s();
     audit_note(&store->audit, batch, false);
     bool written = begin_transaction(store) && database_is_in_place(&store->database);
-    for (const struct store_record *record = batch; written && record; record = record->next)
-        written = entry_write(&store->writer, record);
+    for (const struct store_entry *entry = batch; written && entry; entry = entry->next)
+        written = entry_write(&store->writer, entry);
     double now_s = now_steady_s();
     written = written && entry_summarise(&store->writer, now_s + MAX(SUMMARY_S, now_s - start_s));
     if (end_transaction(store, written)) {
@@ -114,7 +114,7 @@ static void *run(void *argument)
             until.tv_sec++;
             pthread_cond_timedwait(&store->wake, &store->lock, &until);
         }
-        const struct store_record *batch = store->batch;
+        const struct store_entry *batch = store->batch;
         struct retention retention = store->retention;
         pthread_mutex_unlock(&store->lock);
         if (batch) {
@@ -205,10 +205,10 @@ bool store_upgrade(struct store *store, bool (*fill)(void *context, struct error
     return upgraded;
 }
 
-bool store_fill(struct store *store, struct store_record *record)
+bool store_fill(struct store *store, struct store_entry *entry)
 {
-    record->id = store->first_free_id++;
-    return entry_write(&store->writer, record) && entry_summarise(&store->writer, INFINITY);
+    entry->id = store->first_free_id++;
+    return entry_write(&store->writer, entry) && entry_summarise(&store->writer, INFINITY);
 }
 
 bool store_start(struct store *store, struct error *error)
@@ -262,7 +262,7 @@ struct store_state store_state(struct store *store)
     return state;
 }
 
-void store_submit(struct store *store, const struct store_record *batch)
+void store_submit(struct store *store, const struct store_entry *batch)
 {
     pthread_mutex_lock(&store->lock);
     store->batch = batch;

@@ -1,4 +1,4 @@
-// The state directory, and the thread that writes batches of records to it, one commit each.
+// The state directory, and the thread that writes batches of entries to it, one commit each.
 #pragma once
 
 #include "daemon/store/audit.h"
@@ -21,8 +21,8 @@ bool store_is_outdated(const struct store *store);
 // the same `error`. Readers see the older format until it has returned.
 bool store_upgrade(struct store *store, bool (*fill)(void *context, struct error *error),
                    void *context, struct error *error);
-// Gives the record its id.
-bool store_fill(struct store *store, struct store_record *record);
+// Gives the entry its id.
+bool store_fill(struct store *store, struct store_entry *entry);
 
 // Starts the thread. Until then nothing that was stored is removed.
 bool store_start(struct store *store, struct error *error);
@@ -41,6 +41,6 @@ struct store_state {
 struct store_state store_state(struct store *store);
 
 // One batch at a time. The list stays the caller's, who leaves it alone until it has finished.
-void store_submit(struct store *store, const struct store_record *batch);
+void store_submit(struct store *store, const struct store_entry *batch);
 // Whether the batch has finished. If so, it is wholly on disk, or `error` has a code and none is.
 bool store_collect(struct store *store, struct error *error);

@@ -5,13 +5,14 @@
 
 struct entry {
     struct entry *next;
-    const struct roster_kind *kind;
+    const struct config_list_kind *kind;
     struct writer bytes;
     msgpack_unpacked map;
     void *member;
 };
 
-bool roster_check(const struct roster_kind *kind, const msgpack_object *list, struct error *error)
+bool config_list_check(const struct config_list_kind *kind, const msgpack_object *list,
+                       struct error *error)
 {
     if (list && list->type != MSGPACK_OBJECT_ARRAY)
         return error_at(error, list, "%s must be a list: start each entry with \"- \"", kind->key);
@@ -39,7 +40,7 @@ static bool is_listed(const struct entry *entry, const msgpack_object *list)
     return false;
 }
 
-static bool ensure(const struct roster_kind *kind, struct service *service,
+static bool ensure(const struct config_list_kind *kind, struct service *service,
                    const msgpack_object *map, struct entry **link, struct error *error)
 {
     for (; *link; link = &(*link)->next)
@@ -62,10 +63,10 @@ static bool ensure(const struct roster_kind *kind, struct service *service,
     return error_within(error, "%s", kind->key);
 }
 
-bool roster_update(const struct roster_kind *kind, struct service *service,
-                   const msgpack_object *list, void **roster, struct error *error)
+bool config_list_update(const struct config_list_kind *kind, struct service *service,
+                        const msgpack_object *list, void **running, struct error *error)
 {
-    struct entry *first = *roster;
+    struct entry *first = *running;
     for (struct entry **link = &first, *entry; (entry = *link);) {
         if (is_listed(entry, list)) {
             link = &entry->next;
@@ -85,13 +86,13 @@ bool roster_update(const struct roster_kind *kind, struct service *service,
             log_error("%s", failure.text);
         opened = false;
     }
-    *roster = first;
+    *running = first;
     return opened;
 }
 
-void roster_close(void *roster)
+void config_list_close(void *running)
 {
-    for (struct entry *entry = roster, *next; entry; entry = next) {
+    for (struct entry *entry = running, *next; entry; entry = next) {
         next = entry->next;
         close_entry(entry);
     }

@@ -3,20 +3,21 @@
 
 #include "daemon/service/service.h"
 
-struct roster_kind {
+struct config_list_kind {
     const char *key; // in the configuration
     // `map` is a copy of the entry that lasts until `close`. Returns NULL on failure.
     void *(*open)(struct service *service, const msgpack_object *map, struct error *error);
     void (*close)(void *member);
 };
 
-bool roster_check(const struct roster_kind *kind, const msgpack_object *list, struct error *error);
+bool config_list_check(const struct config_list_kind *kind, const msgpack_object *list,
+                       struct error *error);
 
 // Makes the running members match `list`. Those whose entries are unchanged run on undisturbed, and
-// one that fails to open does not stop the others. `*roster` starts as NULL.
-bool roster_update(const struct roster_kind *kind, struct service *service,
-                   const msgpack_object *list, void **roster, struct error *error);
-void roster_close(void *roster);
+// one that fails to open does not stop the others. `*running` starts as NULL.
+bool config_list_update(const struct config_list_kind *kind, struct service *service,
+                        const msgpack_object *list, void **running, struct error *error);
+void config_list_close(void *running);
 
 // What an entry gives as tcp://HOST:PORT or udp://HOST:PORT.
 struct url {

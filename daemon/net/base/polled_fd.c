@@ -3,15 +3,17 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-struct watch *watch_open(uv_loop_t *loop, int descriptor, watch_handler *handler, void *context)
+struct polled_fd *polled_fd_open(uv_loop_t *loop, int descriptor, polled_fd_handler *handler,
+                                 void *context)
 {
-    struct watch *watch = descriptor < 0 ? NULL : malloc(sizeof *watch);
-    if (watch) {
-        *watch = (struct watch){.descriptor = descriptor, .handler = handler, .context = context};
-        if (uv_poll_init(loop, &watch->poll, descriptor) == 0)
-            return watch;
+    struct polled_fd *polled = descriptor < 0 ? NULL : malloc(sizeof *polled);
+    if (polled) {
+        *polled =
+            (struct polled_fd){.descriptor = descriptor, .handler = handler, .context = context};
+        if (uv_poll_init(loop, &polled->poll, descriptor) == 0)
+            return polled;
     }
-    free(watch);
+    free(polled);
     if (descriptor >= 0)
         close(descriptor);
     return NULL;
@@ -19,19 +21,19 @@ struct watch *watch_open(uv_loop_t *loop, int descriptor, watch_handler *handler
 
 static void on_poll(uv_poll_t *poll, int status, int events)
 {
-    struct watch *watch = (struct watch *)poll;
+    struct polled_fd *polled = (struct polled_fd *)poll;
     // libuv stops polling after an error.
     if (status < 0) {
-        events = watch->events;
-        watch->events = 0;
+        events = polled->events;
+        polled->events = 0;
     }
-    watch->handler(watch->context, events);
+    polled->handler(polled->context, events);
 }
 
-void watch_want(struct watch *watch, int events)
+void polled_fd_want(struct polled_fd *polled, int events)
 {
-    if (events != watch->events)
-        uv_poll_start(&watch->poll, watch->events = events, on_poll);
+    if (events != polled->events)
+        uv_poll_start(&polled->poll, polled->events = events, on_poll);
 }
 
 static void on_closed(uv_handle_t *handle)
@@ -39,10 +41,10 @@ static void on_closed(uv_handle_t *handle)
     free(handle);
 }
 
-void watch_close(struct watch *watch)
+void polled_fd_close(struct polled_fd *polled)
 {
-    if (!watch)
+    if (!polled)
         return;
-    uv_close((uv_handle_t *)&watch->poll, on_closed);
-    close(watch->descriptor);
+    uv_close((uv_handle_t *)&polled->poll, on_closed);
+    close(polled->descriptor);
 }

@@ -69,17 +69,17 @@ static void settle(struct exchange *exchange)
     if (exchange->error.code)
         resume(exchange);
     else
-        (client_request_writes(exchange->method) ? exchange_work : exchange_work_as_query)(
+        (client_method_writes(exchange->method) ? exchange_work : exchange_work_as_query)(
             exchange, exchange->reply.size, exchange->render, resume);
 }
 
-static void on_attend(void *context)
+static void on_wake(void *context)
 {
     struct http_peer *peer = context;
     if (peer->exchange)
         settle(peer->exchange);
     if (stream_of(peer))
-        stream_attend(stream_of(peer));
+        stream_wake(stream_of(peer));
 }
 
 // libmicrohttpd does not watch a connection that is suspended.
@@ -89,27 +89,27 @@ static bool has_left(void *context)
     return poll(&socket, 1, 0) > 0;
 }
 
-bool call_open_client(struct http_peer *peer)
+bool peer_open_client(struct http_peer *peer)
 {
-    static const struct client_calls calls = {on_reply,  on_notice,      on_room,
-                                              on_attend, on_large_reply, has_left};
+    static const struct client_callbacks callbacks = {on_reply, on_notice,      on_room,
+                                                      on_wake,  on_large_reply, has_left};
     client_close(peer->client);
     *peer->producer = '\0';
     peer->is_replaced = false;
-    peer->client = client_open(peer->server->service, &calls, peer, ACCESS_NONE);
+    peer->client = client_open(peer->server->service, &callbacks, peer, ACCESS_NONE);
     return peer->client;
 }
 
-void call_make(struct exchange *exchange)
+void ask_service(struct exchange *exchange)
 {
     exchange->awaits_reply = true;
     if (!exchange->has_reply)
-        client_call(exchange->peer->client, 0, exchange->method, strlen(exchange->method),
-                    &exchange->parameters);
+        client_request(exchange->peer->client, 0, exchange->method, strlen(exchange->method),
+                       &exchange->parameters);
     settle(exchange);
 }
 
-const msgpack_object *call_reply(struct exchange *exchange, msgpack_unpacked *tree)
+const msgpack_object *ask_reply(struct exchange *exchange, msgpack_unpacked *tree)
 {
     const msgpack_object *reply = writer_decode(&(struct writer){exchange->reply}, tree);
     if (!reply)
@@ -134,7 +134,7 @@ static void render_file(struct exchange *exchange, const msgpack_object *reply)
 static void render(struct exchange *exchange)
 {
     msgpack_unpacked tree = {0};
-    const msgpack_object *reply = call_reply(exchange, &tree);
+    const msgpack_object *reply = ask_reply(exchange, &tree);
     if (value_is_type(value_get(reply, "data"), MSGPACK_OBJECT_BIN)) {
         render_file(exchange, reply);
     } else if (reply) {
@@ -153,7 +153,7 @@ static bool introduce(struct exchange *exchange, const char *producer)
     if (strlen(producer) >= sizeof peer->producer || !is_utf8(producer, strlen(producer)))
         return error_set(&exchange->error, ERROR_INVALID,
                          "Narx-Producer must be up to %d bytes of UTF-8", WIRE_PRODUCER_SIZE - 1);
-    if (!call_open_client(peer))
+    if (!peer_open_client(peer))
         return error_no_memory(&exchange->error);
     if (!guard_token(exchange))
         return false;
@@ -164,7 +164,7 @@ static bool introduce(struct exchange *exchange, const char *producer)
     writer_text(&hello, "producer", producer);
     writer_end(&hello);
     exchange->awaits_reply = true; // which comes only if this fails, and is then the answer
-    client_request(peer->client, CLIENT_NO_REPLY, "hello", &hello);
+    client_request_encoded(peer->client, CLIENT_NO_REPLY, "hello", &hello);
     writer_free(&hello);
     snprintf(peer->producer, sizeof peer->producer, "%s", producer);
     peer->is_replaced = exchange->has_reply;
@@ -179,12 +179,12 @@ static void make_as_producer(struct exchange *exchange)
     producer = producer ? producer : "";
     if (!matters || (!peer->is_replaced && strcmp(peer->producer, producer) == 0) ||
         introduce(exchange, producer))
-        call_make(exchange);
+        ask_service(exchange);
     else
         resume(exchange);
 }
 
-void call_start(struct exchange *exchange)
+void api_start(struct exchange *exchange)
 {
     exchange->render = render;
     if (is_utf8(exchange->method, strlen(exchange->method)))

@@ -4,11 +4,11 @@
 #include "daemon/net/http/exchange.h"
 
 // Gives the connection a new client, with no access. False if memory ran out.
-bool call_open_client(struct http_peer *peer);
+bool peer_open_client(struct http_peer *peer);
 
 // Serves /api/METHOD.
-void call_start(struct exchange *exchange);
+void api_start(struct exchange *exchange);
 // Makes the exchange's request with its parameters. Its `render` gets the reply.
-void call_make(struct exchange *exchange);
+void ask_service(struct exchange *exchange);
 // For `render`. The tree lives in `tree`, which the caller destroys. NULL sets the error.
-const msgpack_object *call_reply(struct exchange *exchange, msgpack_unpacked *tree);
+const msgpack_object *ask_reply(struct exchange *exchange, msgpack_unpacked *tree);

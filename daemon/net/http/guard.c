@@ -108,7 +108,7 @@ bool guard_token(struct exchange *exchange)
 {
     struct http_peer *peer = exchange->peer;
     const char *token = credentials(peer, "Bearer ");
-    if ((token || exchange->is_influx) && !peer->client && !call_open_client(peer))
+    if ((token || exchange->is_influx) && !peer->client && !peer_open_client(peer))
         return error_no_memory(&exchange->error);
     if (present(peer, token) || (exchange->is_influx && present_as_influx(peer)))
         return true;

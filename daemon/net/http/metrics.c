@@ -187,7 +187,7 @@ static void render(struct exchange *exchange)
 {
     const struct scrape *scrape = exchange->context;
     msgpack_unpacked tree = {0};
-    const msgpack_object *reply = call_reply(exchange, &tree);
+    const msgpack_object *reply = ask_reply(exchange, &tree);
     char *text = NULL;
     size_t size = 0;
     FILE *out = reply ? open_memstream(&text, &size) : NULL;
@@ -220,5 +220,5 @@ void metrics_start(struct exchange *exchange)
         scrape->counters[scrape->counter_count++] = *counter;
     snprintf(exchange->method, sizeof exchange->method, "list");
     exchange->render = render;
-    parameters_read(exchange, call_make);
+    parameters_read(exchange, ask_service);
 }

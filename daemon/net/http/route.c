@@ -78,8 +78,8 @@ static bool choose(struct exchange *exchange, const char *method, const char *pa
         path = "/api/subscribe";
     if (strncmp(path, api, strlen(api)) == 0) {
         snprintf(exchange->method, sizeof exchange->method, "%s", path + strlen(api));
-        exchange->start = strcmp(exchange->method, "subscribe") == 0 ? stream_start : call_start;
-        bool may_get = !client_request_writes(exchange->method) && strcmp(path, "/api/open") != 0;
+        exchange->start = strcmp(exchange->method, "subscribe") == 0 ? stream_start : api_start;
+        bool may_get = !client_method_writes(exchange->method) && strcmp(path, "/api/open") != 0;
         return guard_token(exchange) &&
                ((gets && may_get) || strcmp(method, MHD_HTTP_METHOD_POST) == 0 ||
                 exchange_refuse(exchange, MHD_HTTP_METHOD_NOT_ALLOWED, ERROR_INVALID,

@@ -269,8 +269,8 @@ static void announce(const struct http_server *server)
     // A link must use a name that the certificate has.
     if (!is_local && identity_name(&server->identity, name))
         snprintf(text, sizeof text, "%.300s:%u", name, address_port(&server->address));
-    service_set_address(server->service, SERVED_HTTP, is_secure ? "" : text);
-    service_set_address(server->service, SERVED_HTTPS, is_secure ? text : "");
+    service_set_address(server->service, ENDPOINT_HTTP, is_secure ? "" : text);
+    service_set_address(server->service, ENDPOINT_HTTPS, is_secure ? text : "");
 }
 
 // It takes over the identity, also when it fails and returns NULL.

@@ -60,7 +60,7 @@ void stream_take(struct stream *stream, const struct notice *notice)
     charge(stream);
 }
 
-void stream_attend(struct stream *stream)
+void stream_wake(struct stream *stream)
 {
     struct client *client = stream->peer->client;
     stream->has_ended |= client_access(client) == ACCESS_NONE || stream->filling.failed;
@@ -93,7 +93,7 @@ void stream_tick(struct stream *stream)
         set_text(stream, asprintf(&stream->text, ":\n\n"));
     if (stream->text)
         peer_resume(stream->peer);
-    stream_attend(stream);
+    stream_wake(stream);
 }
 
 // An event's id is where to resume after it: `from`, and after a dash `from_event` unless it is 0.
@@ -211,7 +211,7 @@ static bool open_stream(struct exchange *exchange)
 static void subscribe(struct exchange *exchange)
 {
     if (open_stream(exchange))
-        call_make(exchange);
+        ask_service(exchange);
     else
         peer_resume(exchange->peer);
 }

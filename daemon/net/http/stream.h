@@ -13,7 +13,7 @@ void stream_close(struct stream *stream);
 // The client's calls.
 void stream_take(struct stream *stream, const struct notice *notice);
 size_t stream_room(const struct stream *stream);
-void stream_attend(struct stream *stream);
+void stream_wake(struct stream *stream);
 
 // Call it many times a second, for heartbeats and plots.
 void stream_tick(struct stream *stream);

@@ -43,16 +43,16 @@ static void *open_entry(struct service *service, const msgpack_object *map, stru
     return NULL;
 }
 
-static const struct roster_kind ports = {"ports", open_entry, close_entry};
+static const struct config_list_kind ports = {"ports", open_entry, close_entry};
 
 static bool check(const struct config *config, struct error *error)
 {
-    return roster_check(&ports, config->ports, error) && ports_check(config, error);
+    return config_list_check(&ports, config->ports, error) && ports_check(config, error);
 }
 
 static bool update(struct service *service, void **state, struct error *error)
 {
-    return roster_update(&ports, service, service_config(service)->ports, state, error);
+    return config_list_update(&ports, service, service_config(service)->ports, state, error);
 }
 
-const struct module port_module = {check, update, update, roster_close};
+const struct module port_module = {check, update, update, config_list_close};

@@ -22,7 +22,7 @@ uint64_t port_now_ms(const struct port *port)
     return uv_now(service_loop(port->service));
 }
 
-void port_hear(struct port *port, bool first)
+void port_note_bytes(struct port *port, bool first)
 {
     uint64_t now_ms = port_now_ms(port), pause_ms = now_ms - port->heard_ms;
     if (first || pause_ms)
@@ -30,7 +30,7 @@ void port_hear(struct port *port, bool first)
     port->heard_ms = now_ms;
 }
 
-bool port_is_vacant(const struct port *port)
+bool port_sender_is_quiet(const struct port *port)
 {
     return port_now_ms(port) - port->heard_ms >=
            MIN(MAX(PAUSES * port->pause_ms, LEAST_HOLD_MS), MOST_HOLD_MS);
@@ -88,7 +88,7 @@ static void take_reply(void *context, uint64_t tag, const struct error *error, c
     msgpack_unpacked_destroy(&tree);
 }
 
-void port_attend(void *port)
+void port_wake(void *port)
 {
     port_advance(port);
 }
@@ -106,7 +106,7 @@ static void request(struct client *client, uint64_t tag, const char *method,
                     struct writer *parameters)
 {
     writer_end(parameters);
-    client_request(client, tag, method, parameters);
+    client_request_encoded(client, tag, method, parameters);
     writer_free(parameters);
 }
 
@@ -119,10 +119,10 @@ void port_request(struct port *port, struct client *client, uint64_t tag, const 
 // An empty push shows whether the session is ours, before a gap could disturb another writer.
 bool port_claim(struct port *port, const char *producer)
 {
-    static const struct client_calls calls = {.reply = take_reply, .attend = port_attend};
+    static const struct client_callbacks callbacks = {.reply = take_reply, .wake = port_wake};
     if (port->writer || port->refusal.code)
         return !port->refusal.code;
-    port->writer = client_open(port->service, &calls, port, ACCESS_WRITE);
+    port->writer = client_open(port->service, &callbacks, port, ACCESS_WRITE);
     if (!port->writer)
         return error_no_memory(&port->refusal);
     if (*producer) {
@@ -198,7 +198,7 @@ bool port_is_waiting(const struct port *port)
 }
 
 // Not `release`, after which the session would not report that its rig has fallen silent.
-void port_rest(struct port *port)
+void port_drop_writer(struct port *port)
 {
     client_close(port->writer);
     port->writer = NULL;
@@ -264,9 +264,9 @@ void port_close(struct port *port)
     port->transport->stop(port);
     if (port->decoder)
         decoder_flush(port->decoder, UINT64_MAX);
-    port_rest(port);
-    client_close(port->watcher);
-    watch_close(port->socket);
+    port_drop_writer(port);
+    client_close(port->subscriber);
+    polled_fd_close(port->socket);
     drop_decoder(port);
     uv_close((uv_handle_t *)&port->tick, on_closed);
 }
@@ -293,21 +293,21 @@ static bool open_socket(struct port *port, struct error *error)
         return false;
     url_format(listen, port->name);
     port->socket =
-        watch_open(service_loop(port->service), descriptor, port->transport->on_socket, port);
+        polled_fd_open(service_loop(port->service), descriptor, port->transport->on_socket, port);
     return port->socket || error_no_memory(error);
 }
 
 bool port_start(struct port *port, struct error *error)
 {
-    static const struct client_calls calls = {take_reply, take_notice, .attend = port_attend};
-    if (!(port->watcher = client_open(port->service, &calls, port, ACCESS_READ)))
+    static const struct client_callbacks callbacks = {take_reply, take_notice, .wake = port_wake};
+    if (!(port->subscriber = client_open(port->service, &callbacks, port, ACCESS_READ)))
         return error_no_memory(error);
     if ((port->transport->on_socket && !open_socket(port, error)) ||
         (port->transport->start && !port->transport->start(port, error)))
         return false;
     struct writer parameters = parameters_for(port);
     writer_texts(&parameters, "topics", &notice_names[NOTICE_EVENTS], 1);
-    request(port->watcher, CLIENT_NO_REPLY, "subscribe", &parameters);
+    request(port->subscriber, CLIENT_NO_REPLY, "subscribe", &parameters);
     if (!port->width || (!port->socket && !port->decoder)) {
         *error = port->refusal;
         return false;

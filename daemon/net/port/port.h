@@ -14,11 +14,11 @@ struct port {
     struct service *service;
     struct port_settings settings;
     const struct transport *transport;
-    struct watch *socket;
+    struct polled_fd *socket;
     char name[ADDRESS_TEXT_SIZE];
 
-    struct client *watcher; // hears of the session's layout
-    struct client *writer;  // while samples flow
+    struct client *subscriber; // hears of the session's layout
+    struct client *writer;     // while samples flow
     // NULL while the session does not match the settings. `refusal` then says why.
     struct decoder *decoder;
     struct replies replies;
@@ -35,8 +35,8 @@ struct port {
 };
 
 struct transport {
-    size_t size;              // of its own struct, which starts with the port
-    watch_handler *on_socket; // NULL if it has no socket
+    size_t size;                  // of its own struct, which starts with the port
+    polled_fd_handler *on_socket; // NULL if it has no socket
     bool (*start)(struct port *port, struct error *error); // may be NULL
     // Chooses what to wait for. True if it wants to be called again within DECODER_TICK_MS.
     bool (*advance)(struct port *port);
@@ -61,8 +61,8 @@ void port_close(struct port *port);
 void port_request(struct port *port, struct client *client, uint64_t tag, const char *method);
 // Becomes the session's writer, unless it is. False sets `refusal`.
 bool port_claim(struct port *port, const char *producer);
-// port_advance, as a client's `attend`.
-void port_attend(void *port);
+// port_advance, as a client's `wake`.
+void port_wake(void *port);
 
 uint64_t port_now_ms(const struct port *port);
 // Hands over what has been decoded, and advances the transport. Call it after each event.
@@ -73,12 +73,12 @@ bool port_is_waiting(const struct port *port);
 // Lets through the samples that the session holds for a late one.
 void port_flush_session(struct port *port);
 // Lets others write to the session.
-void port_rest(struct port *port);
+void port_drop_writer(struct port *port);
 
 // Notes bytes from the present sender, or with `first`, from a new one.
-void port_hear(struct port *port, bool first);
+void port_note_bytes(struct port *port, bool first);
 // Whether the sender has been quiet for so long that another may take its place.
-bool port_is_vacant(const struct port *port);
+bool port_sender_is_quiet(const struct port *port);
 // Counts a connection or datagram that is turned away, and logs why.
 void port_refuse(struct port *port, const struct address *sender, const char *why);
 // The same for one that `allow` does not cover. False if it is refused.

@@ -7,12 +7,12 @@
 
 #include "daemon/net/port/port.h"
 
-enum { CALLER_LIMIT = 32, OPENING_BYTES = 16, TURN_WAIT_MS = 1000, UNSENT_BYTES = 4 << 20 };
+enum { SENDER_LIMIT = 32, OPENING_BYTES = 16, TURN_WAIT_MS = 1000, UNSENT_BYTES = 4 << 20 };
 enum { REQUEST_LINE_BYTES = 4096 };
 
-struct caller {
+struct sender {
     struct tcp *tcp;
-    struct watch *socket;
+    struct polled_fd *socket;
     struct address address;
     char opening[OPENING_BYTES];
     size_t size;
@@ -21,34 +21,34 @@ struct caller {
 
 struct tcp {
     struct port port;
-    struct caller *callers[CALLER_LIMIT]; // oldest first
+    struct sender *senders[SENDER_LIMIT]; // oldest first
     size_t count;
-    struct caller *active;
+    struct sender *active;
     bool ended, behind, out_of_descriptors;
     msgpack_sbuffer unsent;
 };
 
-static void close_caller(struct caller *caller)
+static void close_sender(struct sender *sender)
 {
-    watch_close(caller->socket);
-    free(caller);
+    polled_fd_close(sender->socket);
+    free(sender);
 }
 
-static struct caller *take_caller(struct tcp *tcp, const struct caller *caller)
+static struct sender *take_sender(struct tcp *tcp, const struct sender *sender)
 {
     size_t index = 0;
-    while (tcp->callers[index] != caller)
+    while (tcp->senders[index] != sender)
         index++;
-    struct caller *taken = tcp->callers[index];
+    struct sender *taken = tcp->senders[index];
     for (tcp->count--; index < tcp->count; index++)
-        tcp->callers[index] = tcp->callers[index + 1];
+        tcp->senders[index] = tcp->senders[index + 1];
     return taken;
 }
 
-static void refuse_caller(struct caller *caller, const char *why)
+static void refuse_sender(struct sender *sender, const char *why)
 {
-    port_refuse(&caller->tcp->port, &caller->address, why);
-    close_caller(take_caller(caller->tcp, caller));
+    port_refuse(&sender->tcp->port, &sender->address, why);
+    close_sender(take_sender(sender->tcp, sender));
 }
 
 enum opening { OPENING_SAMPLES, OPENING_UNDECIDED, OPENING_WEB };
@@ -72,35 +72,35 @@ static enum opening judge_opening(const char *bytes, size_t size)
 }
 
 // Other methods show only at the end of the line.
-static bool has_request_line(const struct caller *caller)
+static bool has_request_line(const struct sender *sender)
 {
     char line[REQUEST_LINE_BYTES];
-    memcpy(line, caller->opening, caller->size);
+    memcpy(line, sender->opening, sender->size);
     ssize_t more =
-        recv(caller->socket->descriptor, line + caller->size, sizeof line - caller->size, MSG_PEEK);
-    size_t size = caller->size + (size_t)MAX(more, 0);
+        recv(sender->socket->descriptor, line + sender->size, sizeof line - sender->size, MSG_PEEK);
+    size_t size = sender->size + (size_t)MAX(more, 0);
     const char *end = memchr(line, '\n', size);
     return end && memmem(line, (size_t)(end - line), " HTTP/1.", strlen(" HTTP/1."));
 }
 
-static void read_opening(struct caller *caller)
+static void read_opening(struct sender *sender)
 {
-    ssize_t size = recv(caller->socket->descriptor, caller->opening + caller->size,
-                        OPENING_BYTES - caller->size, 0);
+    ssize_t size = recv(sender->socket->descriptor, sender->opening + sender->size,
+                        OPENING_BYTES - sender->size, 0);
     if (size < 0 && errno == EAGAIN) {
-        watch_want(caller->socket, UV_READABLE);
+        polled_fd_want(sender->socket, UV_READABLE);
         return;
     }
-    caller->size += (size_t)MAX(size, 0);
-    enum opening opening = judge_opening(caller->opening, caller->size);
-    if (size < 0 || !caller->size) {
-        close_caller(take_caller(caller->tcp, caller));
-    } else if (opening == OPENING_WEB || has_request_line(caller)) {
-        refuse_caller(caller, "it opened with an HTTP request, and this port takes only samples");
+    sender->size += (size_t)MAX(size, 0);
+    enum opening opening = judge_opening(sender->opening, sender->size);
+    if (size < 0 || !sender->size) {
+        close_sender(take_sender(sender->tcp, sender));
+    } else if (opening == OPENING_WEB || has_request_line(sender)) {
+        refuse_sender(sender, "it opened with an HTTP request, and this port takes only samples");
     } else {
         bool ready = opening == OPENING_SAMPLES || size == 0;
-        caller->ready_ms = ready ? port_now_ms(&caller->tcp->port) + 1 : 0;
-        watch_want(caller->socket, ready ? 0 : UV_READABLE);
+        sender->ready_ms = ready ? port_now_ms(&sender->tcp->port) + 1 : 0;
+        polled_fd_want(sender->socket, ready ? 0 : UV_READABLE);
     }
 }
 
@@ -118,7 +118,7 @@ static void end_stream(struct tcp *tcp, enum decoder_ending ending)
 static void drop_active(struct tcp *tcp)
 {
     end_stream(tcp, DECODER_BROKEN);
-    close_caller(tcp->active);
+    close_sender(tcp->active);
     tcp->active = NULL;
     tcp->unsent.size = 0;
 }
@@ -131,7 +131,7 @@ static void read_active(struct tcp *tcp, char bytes[PORT_READ_BYTES], size_t siz
     bool broken = more < 0 && errno != EAGAIN;
     size += (size_t)MAX(more, 0);
     tcp->behind = size == PORT_READ_BYTES;
-    port_hear(port, false);
+    port_note_bytes(port, false);
     if (!decoder_push(port->decoder, bytes, size) || broken)
         drop_active(tcp);
     else if (more == 0)
@@ -149,71 +149,72 @@ static void write_active(struct tcp *tcp)
     else if (errno != EAGAIN)
         unsent->size = 0;
     if (sent > 0 && tcp->ended)
-        port_hear(&tcp->port, false);
+        port_note_bytes(&tcp->port, false);
 }
 
-static void on_caller(void *context, int events)
+static void on_sender(void *context, int events)
 {
-    struct caller *caller = context;
-    struct tcp *tcp = caller->tcp;
+    struct sender *sender = context;
+    struct tcp *tcp = sender->tcp;
     char bytes[PORT_READ_BYTES];
-    if (caller != tcp->active)
-        read_opening(caller);
+    if (sender != tcp->active)
+        read_opening(sender);
     else if (events & UV_READABLE && !tcp->port.refusal.code)
         read_active(tcp, bytes, 0);
     port_advance(&tcp->port);
 }
 
-static struct caller *first_caller(const struct tcp *tcp, bool ready)
+static struct sender *first_sender(const struct tcp *tcp, bool ready)
 {
     for (size_t i = 0; i < tcp->count; i++)
-        if ((tcp->callers[i]->ready_ms != 0) == ready)
-            return tcp->callers[i];
+        if ((tcp->senders[i]->ready_ms != 0) == ready)
+            return tcp->senders[i];
     return NULL;
 }
 
-static void accept_caller(struct tcp *tcp)
+static void accept_sender(struct tcp *tcp)
 {
     struct port *port = &tcp->port;
     struct address address = {.size = sizeof address.socket};
     int descriptor = accept4(port->socket->descriptor, (void *)&address.socket, &address.size,
                              SOCK_NONBLOCK | SOCK_CLOEXEC);
     tcp->out_of_descriptors = descriptor < 0 && (errno == EMFILE || errno == ENFILE);
-    struct watch *socket = watch_open(service_loop(port->service), descriptor, on_caller, NULL);
-    struct caller *caller = socket && port_admits(port, &address) ? malloc(sizeof *caller) : NULL;
-    if (!caller) {
-        watch_close(socket);
+    struct polled_fd *socket =
+        polled_fd_open(service_loop(port->service), descriptor, on_sender, NULL);
+    struct sender *sender = socket && port_admits(port, &address) ? malloc(sizeof *sender) : NULL;
+    if (!sender) {
+        polled_fd_close(socket);
         return;
     }
-    if (tcp->count == CALLER_LIMIT)
-        refuse_caller(first_caller(tcp, false), "it sent nothing, and others are waiting");
-    *caller = (struct caller){tcp, socket, address};
-    socket->context = tcp->callers[tcp->count++] = caller;
+    if (tcp->count == SENDER_LIMIT)
+        refuse_sender(first_sender(tcp, false), "it sent nothing, and others are waiting");
+    *sender = (struct sender){tcp, socket, address};
+    socket->context = tcp->senders[tcp->count++] = sender;
     address_tune_tcp(descriptor);
-    read_opening(caller);
+    read_opening(sender);
 }
 
 static bool can_accept(const struct tcp *tcp)
 {
-    return tcp->count < CALLER_LIMIT || first_caller(tcp, false);
+    return tcp->count < SENDER_LIMIT || first_sender(tcp, false);
 }
 
 static void on_listener(void *context, int events)
 {
     (void)events;
     if (can_accept(context))
-        accept_caller(context);
+        accept_sender(context);
     port_advance(context);
 }
 
-static void promote(struct tcp *tcp, struct caller *caller)
+static void promote(struct tcp *tcp, struct sender *sender)
 {
     char bytes[PORT_READ_BYTES];
-    memcpy(bytes, caller->opening, caller->size);
-    tcp->active = take_caller(tcp, caller);
+    memcpy(bytes, sender->opening, sender->size);
+    tcp->active = take_sender(tcp, sender);
     tcp->ended = false;
-    port_hear(&tcp->port, true);
-    read_active(tcp, bytes, caller->size);
+    port_note_bytes(&tcp->port, true);
+    read_active(tcp, bytes, sender->size);
 }
 
 // A backlog can hide that it has closed.
@@ -223,22 +224,22 @@ static bool is_leaving(const struct tcp *tcp)
     return tcp->ended || poll(&peer, 1, 0) > 0;
 }
 
-// A rig that restarts calls while its old connection still seems alive.
-static void serve_callers(struct tcp *tcp)
+// A rig that restarts connects while its old connection still seems alive.
+static void serve_senders(struct tcp *tcp)
 {
     struct port *port = &tcp->port;
-    for (struct caller *next; (next = first_caller(tcp, true));) {
+    for (struct sender *next; (next = first_sender(tcp, true));) {
         if (!port->decoder) {
-            refuse_caller(next, port->refusal.text);
+            refuse_sender(next, port->refusal.text);
         } else if (!tcp->active) {
             promote(tcp, next);
             return;
         } else if (port_now_ms(port) < next->ready_ms + TURN_WAIT_MS || is_leaving(tcp)) {
             return;
-        } else if (port_is_vacant(port) && !port_is_congested(port)) {
+        } else if (port_sender_is_quiet(port) && !port_is_congested(port)) {
             drop_active(tcp);
         } else {
-            refuse_caller(next, "another connection is sending to this port");
+            refuse_sender(next, "another connection is sending to this port");
         }
     }
 }
@@ -254,13 +255,13 @@ static bool settle_active(struct tcp *tcp)
         drop_active(tcp);
     }
     if (tcp->active && tcp->ended && !port_is_waiting(port) &&
-        (!tcp->unsent.size || port_is_vacant(port)))
+        (!tcp->unsent.size || port_sender_is_quiet(port)))
         drop_active(tcp);
     // Replies to one connection must not go to the next.
     if (!tcp->active && port_is_waiting(port))
         return false;
     if (!tcp->active)
-        port_rest(port);
+        port_drop_writer(port);
     if (port->decoder)
         port->refusal.code = ERROR_NONE;
     return true;
@@ -271,15 +272,16 @@ static bool advance(struct port *port)
     struct tcp *tcp = (struct tcp *)port;
     for (size_t before = SIZE_MAX; settle_active(tcp) && tcp->count != before;) {
         before = tcp->count;
-        serve_callers(tcp);
+        serve_senders(tcp);
     }
     if (tcp->active)
-        watch_want(tcp->active->socket, (tcp->ended || port_is_congested(port) ? 0 : UV_READABLE) |
-                                            (tcp->unsent.size ? UV_WRITABLE : 0));
+        polled_fd_want(tcp->active->socket,
+                       (tcp->ended || port_is_congested(port) ? 0 : UV_READABLE) |
+                           (tcp->unsent.size ? UV_WRITABLE : 0));
     bool paused = tcp->out_of_descriptors;
     tcp->out_of_descriptors = false;
-    watch_want(port->socket, can_accept(tcp) && !paused ? UV_READABLE : 0);
-    return paused || first_caller(tcp, true) || (tcp->active && tcp->ended) ||
+    polled_fd_want(port->socket, can_accept(tcp) && !paused ? UV_READABLE : 0);
+    return paused || first_sender(tcp, true) || (tcp->active && tcp->ended) ||
            (port->decoder && decoder_flush(port->decoder, port_now_ms(port)));
 }
 
@@ -297,7 +299,7 @@ static void stop(struct port *port)
     if (tcp->active)
         drop_active(tcp);
     while (tcp->count)
-        close_caller(tcp->callers[--tcp->count]);
+        close_sender(tcp->senders[--tcp->count]);
     msgpack_sbuffer_destroy(&tcp->unsent);
 }
 

@@ -22,7 +22,7 @@ struct udp {
     size_t received;
     bool established, mid_line;
     uint32_t overflows;
-    struct watch *timer; // libuv's own count whole milliseconds
+    struct polled_fd *timer; // libuv's own count whole milliseconds
     uint64_t read_ns;
     bool is_gathering;
 };
@@ -45,7 +45,7 @@ static bool accept_sender(struct udp *udp, const struct address *sender)
     bool same = is_same(sender, &udp->sender);
     if (!same && !port_admits(port, sender))
         return false;
-    if (!port->decoder || (!same && udp->established && !port_is_vacant(port))) {
+    if (!port->decoder || (!same && udp->established && !port_sender_is_quiet(port))) {
         port_refuse(port, sender,
                     port->decoder ? "another sender is using this port" : port->refusal.text);
         return false;
@@ -64,7 +64,7 @@ static bool accept_sender(struct udp *udp, const struct address *sender)
             appearances += is_same(&udp->recent[i], sender);
         udp->established = appearances >= ESTABLISHED;
     }
-    port_hear(port, !same);
+    port_note_bytes(port, !same);
     return true;
 }
 
@@ -151,11 +151,11 @@ static void on_socket(void *context, int events)
 static bool start(struct port *port, struct error *error)
 {
     struct udp *udp = (struct udp *)port;
-    udp->timer = watch_open(service_loop(port->service),
-                            timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC), on_socket, udp);
+    udp->timer = polled_fd_open(service_loop(port->service),
+                                timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC), on_socket, udp);
     if (!udp->timer)
         return error_set(error, ERROR_IO, "cannot make a timer: %s", strerror(errno));
-    watch_want(udp->timer, UV_READABLE);
+    polled_fd_want(udp->timer, UV_READABLE);
     int descriptor = port->socket->descriptor;
     setsockopt(descriptor, SOL_SOCKET, SO_RXQ_OVFL, &(int){1}, sizeof(int));
     // The kernel cuts this down to net.core.rmem_max.
@@ -167,20 +167,20 @@ static bool advance(struct port *port)
 {
     struct udp *udp = (struct udp *)port;
     udp->mid_line = udp->mid_line && port->decoder;
-    bool congested = port_is_congested(port), quiet = !congested && port_is_vacant(port);
+    bool congested = port_is_congested(port), quiet = !congested && port_sender_is_quiet(port);
     if (port->refusal.code && port->decoder) {
         if (udp->sender.size)
             port_refuse(port, &udp->sender, port->refusal.text);
         decoder_interrupt(port->decoder);
         port->refusal.code = ERROR_NONE;
-        port_rest(port);
+        port_drop_writer(port);
     } else if (quiet && udp->mid_line) {
         end_line(udp);
         return true;
     } else if (quiet && !port_is_waiting(port)) {
-        port_rest(port);
+        port_drop_writer(port);
     }
-    watch_want(port->socket, udp->is_gathering || port_is_congested(port) ? 0 : UV_READABLE);
+    polled_fd_want(port->socket, udp->is_gathering || port_is_congested(port) ? 0 : UV_READABLE);
     return port->writer || udp->mid_line;
 }
 
@@ -194,7 +194,7 @@ static bool send_reply(struct port *port, const char *packet, size_t size)
 
 static void stop(struct port *port)
 {
-    watch_close(((struct udp *)port)->timer);
+    polled_fd_close(((struct udp *)port)->timer);
     if (port->decoder)
         decoder_end(port->decoder,
                     ((struct udp *)port)->mid_line ? DECODER_BROKEN : DECODER_CLOSED);

@@ -20,9 +20,9 @@ struct run {
     bool is_named, has_stale;
 };
 
-struct writes {
+struct write_port {
     struct port port;
-    LIST_ENTRY(writes) link;
+    LIST_ENTRY(write_port) link;
     struct writer entry; // its settings, as under `ports`
     msgpack_unpacked tree;
     TAILQ_HEAD(, write_request) requests; // oldest first
@@ -33,9 +33,9 @@ struct writes {
     struct run run;
 };
 
-static LIST_HEAD(, writes) open_ports;
+static LIST_HEAD(, write_port) open_ports;
 
-static void finish(struct writes *writes, struct write_request *request)
+static void finish(struct write_port *writes, struct write_request *request)
 {
     TAILQ_REMOVE(&writes->requests, request, link);
     writes->answered_ms = port_now_ms(&writes->port);
@@ -44,7 +44,7 @@ static void finish(struct writes *writes, struct write_request *request)
 }
 
 // They can all be made again, which ERROR_INVALID would deny.
-static void refuse_all(struct writes *writes, struct error error)
+static void refuse_all(struct write_port *writes, struct error error)
 {
     error.code = error.code == ERROR_INVALID ? ERROR_CANCELLED : error.code;
     for (struct write_request *request; (request = TAILQ_FIRST(&writes->requests));) {
@@ -53,7 +53,7 @@ static void refuse_all(struct writes *writes, struct error error)
     }
 }
 
-static struct write_request *first_unread(const struct writes *writes)
+static struct write_request *first_unread(const struct write_port *writes)
 {
     struct write_request *request = TAILQ_FIRST(&writes->requests);
     while (request && request->stage > WRITE_READING)
@@ -72,14 +72,14 @@ static void note_tally(struct run *run, struct influx_tally tally)
 // the decoder has left lines out, the numbers of the samples that follow are unknown.
 static bool number(struct port *port, size_t count, uint64_t *offset)
 {
-    struct run *run = &((struct writes *)port)->run;
-    const struct write_request *request = first_unread((struct writes *)port);
+    struct run *run = &((struct write_port *)port)->run;
+    const struct write_request *request = first_unread((struct write_port *)port);
     if (request && request->stage == WRITE_READING)
         note_tally(run, influx_tally(port->decoder));
     if (!run->offset && run->digest) {
         char producer[WIRE_PRODUCER_SIZE];
         snprintf(producer, sizeof producer, "influx-%016" PRIx64, run->digest);
-        port_rest(port);
+        port_drop_writer(port);
         run->is_named = port_claim(port, producer);
     }
     *offset = run->offset;
@@ -87,7 +87,7 @@ static bool number(struct port *port, size_t count, uint64_t *offset)
     return run->is_named && !run->has_stale;
 }
 
-static void begin_reading(struct writes *writes, struct write_request *request)
+static void begin_reading(struct write_port *writes, struct write_request *request)
 {
     struct port *port = &writes->port;
     if (port_claim(port, "") &&
@@ -102,7 +102,7 @@ static void begin_reading(struct writes *writes, struct write_request *request)
 }
 
 // InfluxDB's clients know the words "partial write".
-static void end_reading(struct writes *writes, struct write_request *request)
+static void end_reading(struct write_port *writes, struct write_request *request)
 {
     struct port *port = &writes->port;
     struct influx_tally tally = influx_tally(port->decoder);
@@ -126,7 +126,7 @@ static void end_reading(struct writes *writes, struct write_request *request)
     decoder_flush(port->decoder, now_ms);
 }
 
-static void read_slice(struct writes *writes)
+static void read_slice(struct write_port *writes)
 {
     struct port *port = &writes->port;
     struct write_request *request = first_unread(writes);
@@ -162,7 +162,7 @@ static void take_sync(void *context, uint64_t tag, const struct error *error, co
 {
     (void)result, (void)size;
     struct write_request *request;
-    TAILQ_FOREACH(request, &((struct writes *)context)->requests, link)
+    TAILQ_FOREACH(request, &((struct write_port *)context)->requests, link)
     {
         if (request->stage != WRITE_SYNCING || request->sync != tag)
             continue;
@@ -172,7 +172,7 @@ static void take_sync(void *context, uint64_t tag, const struct error *error, co
     }
 }
 
-static void sync_settled(struct writes *writes)
+static void sync_settled(struct write_port *writes)
 {
     struct write_request *request;
     bool is_due = false;
@@ -192,7 +192,7 @@ static void sync_settled(struct writes *writes)
 // After a refusal the decoder would take lost samples for delivered, so the port starts afresh.
 static bool advance(struct port *port)
 {
-    struct writes *writes = (struct writes *)port;
+    struct write_port *writes = (struct write_port *)port;
     if (!port->refusal.code && !port->is_deleted && !port->is_mid_message)
         sync_settled(writes);
     if (port->refusal.code || port->is_deleted) {
@@ -205,7 +205,7 @@ static bool advance(struct port *port)
             finish(writes, each);
     }
     if (TAILQ_EMPTY(&writes->requests) && !port_is_waiting(port)) {
-        port_rest(port);
+        port_drop_writer(port);
         writes->run = (struct run){0};
     }
     if (first_unread(writes) && !port_is_congested(port))
@@ -217,15 +217,15 @@ static bool advance(struct port *port)
 
 static bool start(struct port *port, struct error *error)
 {
-    static const struct client_calls calls = {take_sync, .attend = port_attend};
-    struct writes *writes = (struct writes *)port;
-    writes->syncer = client_open(port->service, &calls, writes, ACCESS_READ);
+    static const struct client_callbacks callbacks = {take_sync, .wake = port_wake};
+    struct write_port *writes = (struct write_port *)port;
+    writes->syncer = client_open(port->service, &callbacks, writes, ACCESS_READ);
     if (!writes->syncer || !(writes->idle = malloc(sizeof *writes->idle)))
         return error_no_memory(error);
     uv_idle_init(service_loop(port->service), writes->idle);
     writes->idle->data = writes;
     // A subscription would take the name for a pattern, or wait for such a session.
-    port_request(port, port->watcher, CLIENT_NO_REPLY, "open");
+    port_request(port, port->subscriber, CLIENT_NO_REPLY, "open");
     *error = port->refusal;
     return !error->code;
 }
@@ -237,7 +237,7 @@ static void on_closed(uv_handle_t *handle)
 
 static void stop(struct port *port)
 {
-    struct writes *writes = (struct writes *)port;
+    struct write_port *writes = (struct write_port *)port;
     static const struct error closed = {ERROR_CANCELLED,
                                         .text = "the session or its port has gone; try again"};
     refuse_all(writes, port->refusal.code ? port->refusal : closed);
@@ -250,7 +250,7 @@ static void stop(struct port *port)
 }
 
 static const struct transport write_transport = {
-    sizeof(struct writes), .start = start, .advance = advance, .number = number, .stop = stop};
+    sizeof(struct write_port), .start = start, .advance = advance, .number = number, .stop = stop};
 
 // The configuration's entry, or else one with every default.
 static void write_entry(const struct config *config, const char *session, struct writer *entry)
@@ -269,17 +269,18 @@ static void write_entry(const struct config *config, const char *session, struct
     writer_end(entry);
 }
 
-static struct writes *find(const char *session)
+static struct write_port *find(const char *session)
 {
-    struct writes *writes = LIST_FIRST(&open_ports);
+    struct write_port *writes = LIST_FIRST(&open_ports);
     while (writes && session && strcmp(writes->port.settings.session, session) != 0)
         writes = LIST_NEXT(writes, link);
     return writes;
 }
 
-static struct writes *open_writes(struct service *service, const char *session, struct error *error)
+static struct write_port *open_writes(struct service *service, const char *session,
+                                      struct error *error)
 {
-    struct writes *writes = (struct writes *)port_new(service, &write_transport, error);
+    struct write_port *writes = (struct write_port *)port_new(service, &write_transport, error);
     if (!writes)
         return NULL;
     TAILQ_INIT(&writes->requests);
@@ -295,7 +296,7 @@ static struct writes *open_writes(struct service *service, const char *session, 
 
 bool writes_start(struct service *service, const char *session, struct write_request *request)
 {
-    struct writes *writes = find(session);
+    struct write_port *writes = find(session);
     if (!writes && !(writes = open_writes(service, session, &request->error)))
         return false;
     if (!TAILQ_EMPTY(&writes->requests))
@@ -308,7 +309,7 @@ bool writes_start(struct service *service, const char *session, struct write_req
 
 void writes_cancel(struct write_request *request)
 {
-    struct writes *writes = request->writes;
+    struct write_port *writes = request->writes;
     if (!writes)
         return;
     TAILQ_REMOVE(&writes->requests, request, link);
@@ -318,6 +319,6 @@ void writes_cancel(struct write_request *request)
 
 void writes_close(const char *session)
 {
-    for (struct writes *writes; (writes = find(session));)
+    for (struct write_port *writes; (writes = find(session));)
         port_close(&writes->port);
 }

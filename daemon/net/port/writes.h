@@ -17,7 +17,7 @@ struct write_request {
     // the request can be made again.
     struct error error;
 
-    struct writes *writes; // NULL unless it is under way
+    struct write_port *writes; // NULL unless it is under way
     TAILQ_ENTRY(write_request) link;
     enum { WRITE_QUEUED, WRITE_READING, WRITE_SETTLING, WRITE_SYNCING, WRITE_DONE } stage;
     int64_t latest_ns;

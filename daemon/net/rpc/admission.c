@@ -36,8 +36,8 @@ static void tune(int descriptor)
     setsockopt(descriptor, IPPROTO_TCP, TCP_NOTSENT_LOWAT, &(int){256 << 10}, sizeof(int));
 }
 
-void connection_accept(struct connections *connections, struct service *service,
-                       uv_stream_t *listener)
+void connections_accept(struct connections *connections, struct service *service,
+                        uv_stream_t *listener)
 {
     struct connection *connection = connection_new(connections, service, listener->type);
     if (!connection) {

@@ -4,8 +4,8 @@
 #include "daemon/net/rpc/connection.h"
 
 // Each takes the socket, and closes it on failure.
-void connection_accept(struct connections *connections, struct service *service,
-                       uv_stream_t *listener);
+void connections_accept(struct connections *connections, struct service *service,
+                        uv_stream_t *listener);
 // For a private daemon's parent. The loop stops when this connection ends.
 bool connection_adopt(struct connections *connections, struct service *service, int descriptor,
                       struct error *error);

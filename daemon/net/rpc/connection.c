@@ -7,7 +7,7 @@
 #include "daemon/service/base/counter.h"
 
 enum {
-    STRANGER_BYTES = 4096, // a message, before a token
+    NO_TOKEN_BYTES = 4096, // a message, before a token
     MOST_VALUES = 1 << 21,
     REPLY_BYTES = MEBIBYTE, // unread, beyond the feeds' share
     KEPT_BYTES = 256 << 10,
@@ -74,7 +74,7 @@ static void shrink(msgpack_sbuffer *buffer)
         free(msgpack_sbuffer_release(buffer));
 }
 
-static void attend(void *context);
+static void wake(void *context);
 
 static void carry_on(struct connection *connection, int status)
 {
@@ -85,7 +85,7 @@ static void carry_on(struct connection *connection, int status)
     charge(connection);
     if (connection->client)
         client_has_room(connection->client);
-    attend(connection);
+    wake(connection);
 }
 
 static void on_written(uv_write_t *write, int status)
@@ -224,7 +224,7 @@ void connection_refuse(struct connection *connection, const struct error *error)
     connection->phase = PHASE_REFUSED;
     connection->heard_ms = now_ms(connection);
     set_reading(connection, true);
-    attend(connection);
+    wake(connection);
     if (connection->all->sockets > connection->all->count + MOST_LINGERING)
         connection_close(connection);
 }
@@ -266,7 +266,8 @@ static void handle(struct connection *connection, const struct wire_message *mes
     else if (message->bad_text)
         refuse_message(connection, tag, "text must be UTF-8; send bytes as a bin");
     else
-        client_call(connection->client, tag, method->via.str.ptr, method->via.str.size, parameters);
+        client_request(connection->client, tag, method->via.str.ptr, method->via.str.size,
+                       parameters);
 }
 
 static void note_message(struct connection *connection)
@@ -293,10 +294,10 @@ static bool handle_input(struct connection *connection)
 {
     while (connection->phase == PHASE_SERVING) {
         const struct config *config = service_config(connection->service);
-        bool is_stranger = client_access(connection->client) == ACCESS_NONE;
-        struct wire_limits limits = {is_stranger ? STRANGER_BYTES : config->limits.message_bytes,
+        bool has_no_token = client_access(connection->client) == ACCESS_NONE;
+        struct wire_limits limits = {has_no_token ? NO_TOKEN_BYTES : config->limits.message_bytes,
                                      MOST_VALUES};
-        size_t most = is_stranger ? STRANGER_BYTES : feed_limit(connection) + REPLY_BYTES;
+        size_t most = has_no_token ? NO_TOKEN_BYTES : feed_limit(connection) + REPLY_BYTES;
         if (backlog(connection) > most)
             connection_send(connection);
         if (!connection->client || backlog(connection) > most ||
@@ -319,7 +320,7 @@ static bool handle_input(struct connection *connection)
         } else {
             refused_messages_counter.value += error.code == ERROR_LIMIT;
             malformed_messages_counter.value += error.code == ERROR_MALFORMED;
-            if (is_stranger && error.code == ERROR_LIMIT)
+            if (has_no_token && error.code == ERROR_LIMIT)
                 error_prepend(&error, "until hello has presented a token");
             connection_refuse(connection, &error);
         }
@@ -327,7 +328,7 @@ static bool handle_input(struct connection *connection)
     return connection->phase == PHASE_REFUSED;
 }
 
-static void attend(void *context)
+static void wake(void *context)
 {
     struct connection *connection = context;
     bool wants_input = handle_input(connection);
@@ -355,12 +356,12 @@ static void on_read(uv_stream_t *stream, ssize_t size, const uv_buf_t *buffer)
     struct connection *connection = stream->data;
     if (size == UV_EOF && connection->phase == PHASE_SERVING && !connection->is_parent) {
         connection->phase = PHASE_FINISHING;
-        attend(connection);
+        wake(connection);
     } else if (size < 0) {
         connection_close(connection);
     } else if (size > 0 && connection->phase == PHASE_SERVING) {
         connection->input.end += (size_t)size;
-        attend(connection);
+        wake(connection);
     }
 }
 
@@ -394,10 +395,10 @@ static bool has_left(void *context)
 
 bool connection_serve(struct connection *connection, struct error *error)
 {
-    static const struct client_calls calls = {on_reply, on_notice,      room,
-                                              attend,   on_large_reply, has_left};
+    static const struct client_callbacks callbacks = {on_reply, on_notice,      room,
+                                                      wake,     on_large_reply, has_left};
     connection->client =
-        client_open(connection->service, &calls, connection,
+        client_open(connection->service, &callbacks, connection,
                     connection->socket.handle.type == UV_TCP ? ACCESS_NONE : ACCESS_LOCAL);
     if (!connection->client)
         return error_no_memory(error);

@@ -30,7 +30,7 @@ static void on_connection(uv_stream_t *listener, int status)
 {
     struct rpc *rpc = listener->data;
     if (status == 0)
-        connection_accept(&rpc->connections, rpc->service, listener);
+        connections_accept(&rpc->connections, rpc->service, listener);
 }
 
 static bool serve(struct rpc *rpc, int descriptor, const struct address *address,
@@ -51,7 +51,7 @@ static bool serve(struct rpc *rpc, int descriptor, const struct address *address
         uv_tcp_init(loop, &listener->tcp);
         uv_tcp_open(&listener->tcp, descriptor);
         rpc->port = address_port(address);
-        service_set_address(rpc->service, SERVED_RPC, text);
+        service_set_address(rpc->service, ENDPOINT_RPC, text);
     }
     listener->handle.data = rpc;
     int status = uv_listen(&listener->stream, SOMAXCONN, on_connection);

@@ -19,17 +19,17 @@ COUNTER(journal_bytes, "Bytes of samples, commands and events committed")
 COUNTER(snapshot_bytes, "Bytes of snapshots and checkpoints committed")
 GAUGE(journal_holes, "Sessions whose latest entries could not be stored")
 
-void journal_tally(struct service *service, const struct store_record *record, ptrdiff_t bytes)
+void journal_tally(struct service *service, const struct store_entry *entry, ptrdiff_t bytes)
 {
     struct journal *journal = &service->journal;
-    *(record_is_in_tail(record->kind)  ? &journal->sample_bytes
-      : record->kind == RECORD_RESULTS ? &journal->result_bytes
-                                       : &journal->snapshot_bytes) += bytes;
+    *(entry_is_in_tail(entry->kind)  ? &journal->sample_bytes
+      : entry->kind == ENTRY_RESULTS ? &journal->result_bytes
+                                     : &journal->snapshot_bytes) += bytes;
     service_charge(service, &journal->charged,
                    journal->sample_bytes + journal->result_bytes + journal->snapshot_bytes);
 }
 
-void journal_set_hole(struct hosted *hosted, bool has_hole)
+void journal_set_hole(struct hosted_session *hosted, bool has_hole)
 {
     struct journal *journal = &hosted->service->journal;
     journal->holes += has_hole - hosted->journal.has_hole;
@@ -46,7 +46,7 @@ static void note_failure(struct journal *journal, const struct error *error)
     journal->failure.code = ERROR_STORAGE;
 }
 
-void journal_lose_for_memory(struct hosted *hosted)
+void journal_lose_for_memory(struct hosted_session *hosted)
 {
     note_failure(&hosted->service->journal, &(struct error){.text = "out of memory"});
     journal_set_hole(hosted, !hosted->deleted);
@@ -57,8 +57,8 @@ static void submit(struct journal *journal)
     journal->is_due = journal->gathered;
     if (journal->submitted || !journal->gathered)
         return;
-    for (const struct store_record *record = journal->gathered; record; record = record->next) {
-        struct hosted *hosted = record->owner;
+    for (const struct store_entry *entry = journal->gathered; entry; entry = entry->next) {
+        struct hosted_session *hosted = entry->owner;
         hosted->journal.samples = hosted->journal.results = NULL;
         for (size_t i = 0; !hosted->journal.has_hole && i < hosted->producer_count; i++)
             hosted->producers[i].submitted = hosted->producers[i].applied;
@@ -81,13 +81,13 @@ void journal_hurry(struct journal *journal)
     uv_timer_start(&journal->timer, on_timer, 0, 0);
 }
 
-void journal_gather(struct journal *journal, struct store_record *record)
+void journal_gather(struct journal *journal, struct store_entry *entry)
 {
     if (!journal->gathered)
         uv_timer_start(&journal->timer, on_timer, COMMIT_MS, 0);
-    record->next = NULL;
-    *journal->end = record;
-    journal->end = &record->next;
+    entry->next = NULL;
+    *journal->end = entry;
+    journal->end = &entry->next;
 }
 
 void journal_end_change(struct service *service)
@@ -96,29 +96,29 @@ void journal_end_change(struct service *service)
         submit(&service->journal);
 }
 
-static void free_record(struct service *service, struct store_record *record)
+static void free_entry(struct service *service, struct store_entry *entry)
 {
-    journal_tally(service, record, -(ptrdiff_t)record->data.size);
-    hosted_release(record->owner);
-    service_discard(service, &record->data);
-    free(record);
+    journal_tally(service, entry, -(ptrdiff_t)entry->data.size);
+    hosted_release(entry->owner);
+    service_discard(service, &entry->data);
+    free(entry);
 }
 
-static void settle(struct service *service, struct store_record *batch)
+static void settle(struct service *service, struct store_entry *batch)
 {
     struct journal *journal = &service->journal;
     commits_counter.value++;
-    for (struct store_record *record; (record = batch);) {
-        struct hosted *hosted = record->owner;
-        batch = record->next;
+    for (struct store_entry *entry; (entry = batch);) {
+        struct hosted_session *hosted = entry->owner;
+        batch = entry->next;
         for (size_t i = 0; i < hosted->producer_count; i++)
             hosted->producers[i].durable = hosted->producers[i].submitted;
-        if (record->kind != RECORD_RESULTS)
-            (record_is_in_tail(record->kind) ? &journal_bytes_counter : &snapshot_bytes_counter)
-                ->value += record->data.size;
-        if (record->id > journal->settled_id)
-            journal->settled_id = record->id;
-        free_record(service, record);
+        if (entry->kind != ENTRY_RESULTS)
+            (entry_is_in_tail(entry->kind) ? &journal_bytes_counter : &snapshot_bytes_counter)
+                ->value += entry->data.size;
+        if (entry->id > journal->settled_id)
+            journal->settled_id = entry->id;
+        free_entry(service, entry);
     }
     if (journal->failure.code && !journal->holes) {
         log_info("the store works again");
@@ -127,10 +127,10 @@ static void settle(struct service *service, struct store_record *batch)
 }
 
 // What was gathered meanwhile builds on what is lost, so it goes too. Deletions are tried again.
-static void give_up(struct service *service, struct store_record *batch)
+static void give_up(struct service *service, struct store_entry *batch)
 {
     struct journal *journal = &service->journal;
-    struct store_record *lists[] = {batch, journal->gathered};
+    struct store_entry *lists[] = {batch, journal->gathered};
     failed_commits_counter.value++;
     journal->gathered = NULL;
     journal->end = &journal->gathered;
@@ -138,16 +138,16 @@ static void give_up(struct service *service, struct store_record *batch)
     journal->is_due = false;
     journal->settled_id = journal->next_id - 1;
     for (size_t i = 0; i < 2; i++) {
-        for (struct store_record *record; (record = lists[i]);) {
-            struct hosted *hosted = record->owner;
-            lists[i] = record->next;
+        for (struct store_entry *entry; (entry = lists[i]);) {
+            struct hosted_session *hosted = entry->owner;
+            lists[i] = entry->next;
             for (size_t j = 0; j < hosted->producer_count; j++)
                 hosted->producers[j].submitted = hosted->producers[j].durable;
             journal_set_hole(hosted, !hosted->deleted);
-            if (record->kind == RECORD_DELETE && !service->stopping)
-                journal_gather(journal, record);
+            if (entry->kind == ENTRY_DELETE && !service->stopping)
+                journal_gather(journal, entry);
             else
-                free_record(service, record);
+                free_entry(service, entry);
         }
     }
     uv_timer_stop(&journal->timer);
@@ -160,7 +160,7 @@ static void wake_waiting(struct journal *journal, bool failed)
     STAILQ_CONCAT(&waiting, &journal->waiting);
     for (struct task *task; (task = STAILQ_FIRST(&waiting));) {
         STAILQ_REMOVE_HEAD(&waiting, link);
-        if (task->awaited_record <= journal->settled_id)
+        if (task->awaited_entry <= journal->settled_id)
             STAILQ_INSERT_TAIL(&woken, task, link);
         else
             STAILQ_INSERT_TAIL(&journal->waiting, task, link);
@@ -180,14 +180,14 @@ static void on_finished(uv_async_t *async)
     struct error error;
     if (!store_collect(journal->store, &error))
         return;
-    struct store_record *batch = journal->submitted;
+    struct store_entry *batch = journal->submitted;
     bool was_behind = journal_is_behind(service);
     journal->submitted = NULL;
     if (error.code) {
         note_failure(journal, &error);
         give_up(service, batch);
     } else {
-        bool mended = batch->kind == RECORD_HOLE;
+        bool mended = batch->kind == ENTRY_HOLE;
         settle(service, batch);
         if (mended)
             schedule_mend_holes(service, SIZE_MAX);
@@ -202,11 +202,11 @@ static void on_finished(uv_async_t *async)
 void journal_await(struct task *task, task_step *next)
 {
     struct journal *journal = &task->service->journal;
-    const struct hosted *hosted = task->hosted;
-    task->awaited_record = hosted ? hosted->journal.last_record : journal->next_id - 1;
+    const struct hosted_session *hosted = task->hosted;
+    task->awaited_entry = hosted ? hosted->journal.last_entry : journal->next_id - 1;
     if (hosted && hosted->journal.has_hole)
         task->error = journal->failure;
-    if (!journal->store || task->error.code || task->awaited_record <= journal->settled_id) {
+    if (!journal->store || task->error.code || task->awaited_entry <= journal->settled_id) {
         next(task);
         return;
     }
@@ -303,7 +303,7 @@ bool journal_close(struct service *service)
     struct journal *journal = &service->journal;
     drain(service);
     for (size_t i = 0; journal->is_running && i < service->session_count; i++) {
-        struct hosted *hosted = service->sessions[i];
+        struct hosted_session *hosted = service->sessions[i];
         if ((hosted->journal.tail_bytes || hosted->journal.has_hole) && !hosted->trouble.code)
             schedule_snapshot(hosted);
         if (!schedule_has_room(service) || service->tasks > SCHEDULE_AT_ONCE) {

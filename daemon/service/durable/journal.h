@@ -1,4 +1,4 @@
-// The loop's side of the store: gathering records into commits, knowing what is durable,
+// The loop's side of the store: gathering entries into commits, knowing what is durable,
 // and carrying on when the disk fails. Without a store, all of it does nothing.
 //
 // When a commit fails, its sessions have a hole: nothing more of theirs is written until a fresh
@@ -15,9 +15,9 @@
 struct journal {
     struct store *store; // or NULL
     char directory[PATH_MAX];
-    struct store_record *gathered, **end; // for the next commit
-    struct store_record *submitted;
-    int64_t next_id, settled_id; // every record up to `settled_id` is written or given up
+    struct store_entry *gathered, **end; // for the next commit
+    struct store_entry *submitted;
+    int64_t next_id, settled_id; // every entry up to `settled_id` is written or given up
     size_t gathered_bytes, sample_bytes, result_bytes, snapshot_bytes, charged;
     bool is_running, is_due;
     size_t holes;
@@ -41,26 +41,26 @@ const char *journal_trouble(const struct journal *journal);
 bool journal_require(const struct service *service, struct error *error);
 
 // Both are called after the core has changed, and before the session has absorbed that.
-void journal_samples(struct hosted *hosted, const char *producer, uint64_t offset,
+void journal_samples(struct hosted_session *hosted, const char *producer, uint64_t offset,
                      const double *samples, size_t count);
 // Takes the bytes of `data`, which may be NULL.
-void journal_add(struct hosted *hosted, enum record_kind kind, const char *label,
+void journal_add(struct hosted_session *hosted, enum entry_kind kind, const char *label,
                  struct writer *data);
 
 // These two are for hosted.c.
-void journal_results(struct hosted *hosted, const double *rows, size_t count);
-void journal_event(struct hosted *hosted, const struct event *event);
+void journal_results(struct hosted_session *hosted, const double *rows, size_t count);
+void journal_event(struct hosted_session *hosted, const struct event *event);
 // Commits early if much has gathered. Samples must never go without their results.
 void journal_end_change(struct service *service);
 
 // Whether its entries are being stored.
-bool journal_keeps(const struct hosted *hosted);
+bool journal_keeps(const struct hosted_session *hosted);
 // Gives up on its entries until its next snapshot.
-void journal_lose_for_memory(struct hosted *hosted);
+void journal_lose_for_memory(struct hosted_session *hosted);
 // Commits at the loop's next turn, so that what comes meanwhile shares the commit.
 void journal_hurry(struct journal *journal);
 
-// Runs `next` once the session's records so far are on disk, or with the task's error set.
+// Runs `next` once the session's entries so far are on disk, or with the task's error set.
 void journal_await(struct task *task, task_step *next);
 // Runs `read` as a query once they are on disk or given up, and then `next`. The task must not hold
 // the session.

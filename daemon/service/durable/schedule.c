@@ -14,9 +14,9 @@ bool schedule_has_room(const struct service *service)
 
 static void end_snapshot(struct task *task)
 {
-    struct hosted *hosted = task->hosted;
+    struct hosted_session *hosted = task->hosted;
     hosted->journal.is_snapshotting = false;
-    journal_add(hosted, RECORD_SNAPSHOT, hosted->name, &((struct snapshot_task *)task)->bytes);
+    journal_add(hosted, ENTRY_SNAPSHOT, hosted->name, &((struct snapshot_task *)task)->bytes);
     task_finish(task);
 }
 
@@ -25,7 +25,7 @@ static void start_snapshot(struct task *task)
     snapshot_take((struct snapshot_task *)task, SNAPSHOT_HOSTED, end_snapshot);
 }
 
-void schedule_snapshot(struct hosted *hosted)
+void schedule_snapshot(struct hosted_session *hosted)
 {
     if (!hosted->service->journal.store || hosted->journal.is_snapshotting)
         return;
@@ -38,7 +38,7 @@ void schedule_snapshot(struct hosted *hosted)
     task_enqueue(task, start_snapshot);
 }
 
-void schedule_consider(struct hosted *hosted)
+void schedule_consider(struct hosted_session *hosted)
 {
     const struct hosted_journal *own = &hosted->journal;
     if ((own->tail_bytes > TAIL_PER_SNAPSHOT * own->snapshot_bytes || own->tail_ns > TAIL_NS) &&
@@ -56,7 +56,7 @@ void schedule_mend_holes(struct service *service, size_t most)
     }
 }
 
-bool schedule_if_old(struct hosted *hosted)
+bool schedule_if_old(struct hosted_session *hosted)
 {
     bool is_due = hosted->journal.tail_bytes && journal_keeps(hosted) &&
                   schedule_has_room(hosted->service) &&

@@ -7,11 +7,11 @@
 enum { SCHEDULE_AT_ONCE = 16 };
 
 // Takes one as soon as the session is free.
-void schedule_snapshot(struct hosted *hosted);
+void schedule_snapshot(struct hosted_session *hosted);
 // Takes one if the entries since the last have grown too large or too slow to replay.
-void schedule_consider(struct hosted *hosted);
+void schedule_consider(struct hosted_session *hosted);
 // Takes one, and returns true, if the entries since the last are old.
-bool schedule_if_old(struct hosted *hosted);
+bool schedule_if_old(struct hosted_session *hosted);
 // Takes one of each of the first `most` sessions whose entries were lost.
 void schedule_mend_holes(struct service *service, size_t most);
 void schedule_each_second(struct service *service);

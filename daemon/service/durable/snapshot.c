@@ -22,13 +22,13 @@ void snapshot_begin(struct snapshot_task *snapshot)
 
 void snapshot_write_host(struct snapshot_task *snapshot)
 {
-    const struct hosted *hosted = snapshot->task.hosted;
+    const struct hosted_session *hosted = snapshot->task.hosted;
     struct writer *bytes = &snapshot->bytes;
     writer_encoded(bytes, "opened", hosted->settings.buffer.data, hosted->settings.buffer.size);
     event_list_write(&hosted->events, "events", bytes);
     if (snapshot->scope == SNAPSHOT_ALONE)
         return;
-    clock_write(hosted, bytes);
+    arrivals_write(hosted, bytes);
     writer_flag(bytes, "stale_lags", hosted->has_stale_lags);
     if (hosted->undone.buffer.size)
         writer_encoded(bytes, "rolled_back", hosted->undone.buffer.data,
@@ -66,7 +66,7 @@ void snapshot_take(struct snapshot_task *snapshot, enum snapshot_scope scope, ta
               (double)snapshot->task.hosted->facts.bytes * BYTE_NS, complete);
 }
 
-static bool restore_producers(struct hosted *hosted, const msgpack_object *list,
+static bool restore_producers(struct hosted_session *hosted, const msgpack_object *list,
                               struct error *error)
 {
     struct stored {
@@ -88,7 +88,7 @@ static bool restore_producers(struct hosted *hosted, const msgpack_object *list,
     return true;
 }
 
-static bool restore(struct hosted *hosted, const msgpack_object *map,
+static bool restore(struct hosted_session *hosted, const msgpack_object *map,
                     const struct session_limits *limits, struct error *error)
 {
     const msgpack_object *opened = value_get(map, "opened"), *events = value_get(map, "events");
@@ -108,7 +108,7 @@ static bool restore(struct hosted *hosted, const msgpack_object *map,
     writer_clear(&hosted->undone);
     if (value_is_type(value_get(map, "rolled_back"), MSGPACK_OBJECT_MAP))
         writer_value(&hosted->undone, NULL, value_get(map, "rolled_back"));
-    clock_read(hosted, map);
+    arrivals_read(hosted, map);
     hosted->has_stale_lags = value_is_true(value_get(map, "stale_lags"));
     event_list_clear(&hosted->events);
     for (size_t i = 0; i < value_count(events); i++) {
@@ -121,7 +121,7 @@ static bool restore(struct hosted *hosted, const msgpack_object *map,
     return restore_producers(hosted, value_get(map, "producers"), error);
 }
 
-bool snapshot_restore(struct hosted *hosted, const void *bytes, size_t size,
+bool snapshot_restore(struct hosted_session *hosted, const void *bytes, size_t size,
                       const struct session_limits *limits, struct error *error)
 {
     msgpack_zone *zone = msgpack_zone_new(MSGPACK_ZONE_CHUNK_SIZE);

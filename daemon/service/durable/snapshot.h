@@ -21,5 +21,5 @@ void snapshot_write_host(struct snapshot_task *snapshot);
 void snapshot_write_core(struct task *task);
 
 // Replaces all that a snapshot holds, in a session that is in no service.
-bool snapshot_restore(struct hosted *hosted, const void *bytes, size_t size,
+bool snapshot_restore(struct hosted_session *hosted, const void *bytes, size_t size,
                       const struct session_limits *limits, struct error *error);

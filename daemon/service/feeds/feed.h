@@ -10,14 +10,14 @@ struct subscription {
     unsigned topics; // a bit for each notice_kind
     size_t every, interval_ms;
     bool packed;
-    LIST_HEAD(, tap) taps;
+    LIST_HEAD(, feed) feeds;
     LIST_ENTRY(subscription) of_client, of_service;
 };
 
 // One subscription on one session.
-struct tap {
+struct feed {
     struct subscription *subscription;
-    struct hosted *hosted;
+    struct hosted_session *hosted;
     struct feed_position from; // what came earlier is not wanted
     uint64_t missed_predictions, missed_events;
     uint64_t tested_version, tested_ms;
@@ -25,34 +25,34 @@ struct tap {
     bool is_resuming;
     msgpack_sbuffer parked;
     size_t charged;
-    LIST_ENTRY(tap) of_session, of_subscription;
+    LIST_ENTRY(feed) of_session, of_subscription;
 };
 
 // Sends the layout. Returns NULL if memory ran out.
-struct tap *feed_tap(struct subscription *subscription, struct hosted *hosted);
-void feed_untap(struct tap *tap);
-// Taps a new session for each subscription that matches it.
-void feed_attach(struct hosted *hosted);
-void feed_detach(struct hosted *hosted);
+struct feed *feed_open(struct subscription *subscription, struct hosted_session *hosted);
+void feed_close(struct feed *feed);
+// Opens a feed of a new session for each subscription that matches it.
+void feed_attach(struct hosted_session *hosted);
+void feed_detach(struct hosted_session *hosted);
 void feed_unsubscribe_all(struct client *client);
 // NULL if the client has no such subscription.
 struct subscription *feed_subscription(const struct client *client, uint64_t number);
-bool feed_wants(const struct tap *tap, enum notice_kind kind);
+bool feed_wants(const struct feed *feed, enum notice_kind kind);
 
 // Results wait until feed_flush, so that many small pushes make one notification.
-void feed_results(struct hosted *hosted, const double *rows, size_t count);
+void feed_results(struct hosted_session *hosted, const double *rows, size_t count);
 void feed_flush(struct service *service);
 // Flushes, unless a stream of pushes is under way: its results then wait up to a millisecond more.
 void feed_end_turn(struct service *service);
 // An event that samples raised can be one that a subscriber heard before a crash.
-void feed_event(struct hosted *hosted, const struct event *event, bool may_repeat);
+void feed_event(struct hosted_session *hosted, const struct event *event, bool may_repeat);
 // Starts on the tests if any are due. Returns whether some are still owed.
-bool feed_send_tests(struct hosted *hosted);
+bool feed_send_tests(struct hosted_session *hosted);
 
-// For one tap that is resuming. The rows are numbered consecutively.
-void feed_send_results(struct tap *tap, const double *rows, size_t count);
-void feed_send_event(struct tap *tap, const struct event *event);
+// For one feed that is resuming. The rows are numbered consecutively.
+void feed_send_results(struct feed *feed, const double *rows, size_t count);
+void feed_send_event(struct feed *feed, const struct event *event);
 // Counts as missed those that it would have been sent.
-void feed_miss_results(struct tap *tap, uint64_t first, uint64_t end);
-void feed_miss_events(struct tap *tap, uint64_t count);
-void feed_go_live(struct tap *tap);
+void feed_miss_results(struct feed *feed, uint64_t first, uint64_t end);
+void feed_miss_events(struct feed *feed, uint64_t count);
+void feed_go_live(struct feed *feed);

@@ -8,7 +8,7 @@
 
 enum { MOST_EVENTS = 4096 };
 
-// What a tap is owed of the past.
+// What a feed is owed of the past.
 struct backlog {
     struct result_range range;
     struct result_rows rows;
@@ -31,57 +31,57 @@ static void owe_event(struct backlog *backlog, struct event *event)
         event_list_add(&backlog->events, event, MOST_EVENTS);
 }
 
-static void send_events_through(struct tap *tap, struct event_list *events, uint64_t seq)
+static void send_events_through(struct feed *feed, struct event_list *events, uint64_t seq)
 {
     while (events->first && events->first->seq <= seq) {
         struct event *event = event_list_take(events);
-        feed_send_event(tap, event);
+        feed_send_event(feed, event);
         free(event);
     }
 }
 
 // Sends each event before the first result that it applies to. Returns the seq after the last row.
-static uint64_t send_rows(struct tap *tap, const msgpack_sbuffer *buffer, uint64_t next,
+static uint64_t send_rows(struct feed *feed, const msgpack_sbuffer *buffer, uint64_t next,
                           struct event_list *events)
 {
-    size_t width = layout_result_width(&tap->hosted->facts.layout);
+    size_t width = layout_result_width(&feed->hosted->facts.layout);
     const double *rows = (const double *)buffer->data;
     for (size_t count = buffer->size / (width * sizeof *rows), run; count; count -= run) {
         uint64_t first = (uint64_t)rows[RESULT_SEQ];
-        feed_miss_results(tap, next, first); // a hole leaves a jump in the numbers
-        send_events_through(tap, events, first);
+        feed_miss_results(feed, next, first); // a hole leaves a jump in the numbers
+        send_events_through(feed, events, first);
         size_t most = events->first ? MIN(count, events->first->seq - first) : count;
         for (run = 1; run < most && (uint64_t)rows[run * width + RESULT_SEQ] == first + run;)
             run++;
-        feed_send_results(tap, rows, run);
+        feed_send_results(feed, rows, run);
         next = first + run;
         rows += run * width;
     }
     return next;
 }
 
-static void catch_up(struct tap *tap, struct backlog *backlog)
+static void send_backlog(struct feed *feed, struct backlog *backlog)
 {
-    struct hosted *hosted = tap->hosted;
+    struct hosted_session *hosted = feed->hosted;
     struct event_list *events = &backlog->events;
     feed_flush(hosted->service);
-    struct feed_position unsent = events->last ? event_after(events->last) : tap->from;
+    struct feed_position unsent = events->last ? event_after(events->last) : feed->from;
     for (const struct event *event = hosted->events.first; event; event = event->next)
         if (!event_is_before(event, unsent))
             owe_event(backlog, event_copy(event));
-    feed_miss_events(tap, backlog->dropped_events);
-    uint64_t next = send_rows(tap, &backlog->rows.values, tap->from.seq, events);
-    next = send_rows(tap, &tap->parked, next, events);
-    feed_miss_results(tap, next, hosted->facts.seq);
-    send_events_through(tap, events, UINT64_MAX);
-    feed_go_live(tap);
+    feed_miss_events(feed, backlog->dropped_events);
+    uint64_t next = send_rows(feed, &backlog->rows.values, feed->from.seq, events);
+    next = send_rows(feed, &feed->parked, next, events);
+    feed_miss_results(feed, next, hosted->facts.seq);
+    send_events_through(feed, events, UINT64_MAX);
+    feed_go_live(feed);
 }
 
-static enum visit take_event(void *context, const struct store_record *record)
+static enum visit take_event(void *context, const struct store_entry *entry)
 {
     struct resumption *resumption = context;
-    if (record->seq > resumption->from.seq || record->offset >= resumption->from.event)
-        owe_event(&resumption->backlog, event_decode(&record->data));
+    if (entry->seq > resumption->from.seq || entry->offset >= resumption->from.event)
+        owe_event(&resumption->backlog, event_decode(&entry->data));
     return VISIT_NEXT;
 }
 
@@ -99,43 +99,44 @@ static void end(struct task *task)
 {
     struct resumption *resumption = (struct resumption *)task;
     struct subscription *subscription = feed_subscription(task->client, resumption->subscription);
-    struct tap *tap = subscription ? LIST_FIRST(&subscription->taps) : NULL;
-    if (tap && task->error.code && !task->service->stopping)
+    struct feed *feed = subscription ? LIST_FIRST(&subscription->feeds) : NULL;
+    if (feed && task->error.code && !task->service->stopping)
         log_warning("a feed of %s cannot resume: %s", task->hosted->name, task->error.text);
     task->error.code = ERROR_NONE;
-    if (tap && tap->hosted == task->hosted)
-        catch_up(tap, &resumption->backlog);
+    if (feed && feed->hosted == task->hosted)
+        send_backlog(feed, &resumption->backlog);
     result_rows_free(&resumption->backlog.rows);
     event_list_clear(&resumption->backlog.events);
     task_finish(task);
 }
 
 // Everything before the session's present `seq` is in the store already, or on its way there.
-void resume_start(const struct call *call, struct tap *tap, struct feed_position from)
+void resume_start(const struct request *request, struct feed *feed, struct feed_position from)
 {
-    struct hosted *hosted = tap->hosted;
+    struct hosted_session *hosted = feed->hosted;
     uint64_t to = hosted->facts.seq;
     // A crash takes back only results that will come again. With no crash, a subscriber can be
     // ahead only because an older store was put in place.
     if (from.seq > to && hosted->journal.was_stopped)
         from = hosted->journal.stopped_at;
-    tap->from = from;
-    tap->is_resuming = true;
-    size_t bytes = call->service->config->limits.feed_bytes / 2;
-    struct call quiet = *call;
+    feed->from = from;
+    feed->is_resuming = true;
+    size_t bytes = request->service->config->limits.feed_bytes / 2;
+    struct request quiet = *request;
     quiet.tag = CLIENT_NO_REPLY;
-    struct resumption *resumption = from.seq <= to && call->service->journal.store
-                                        ? task_for_call(&quiet, hosted, sizeof *resumption, bytes)
-                                        : NULL;
+    struct resumption *resumption =
+        from.seq <= to && request->service->journal.store
+            ? task_for_request(&quiet, hosted, sizeof *resumption, bytes)
+            : NULL;
     if (!resumption) {
-        catch_up(tap, &(struct backlog){0});
+        send_backlog(feed, &(struct backlog){0});
         return;
     }
     size_t width = layout_result_width(&hosted->facts.layout);
-    uint64_t most = feed_wants(tap, NOTICE_PREDICTIONS) ? bytes / (width * sizeof(double)) : 0;
-    resumption->subscription = tap->subscription->number;
+    uint64_t most = feed_wants(feed, NOTICE_PREDICTIONS) ? bytes / (width * sizeof(double)) : 0;
+    resumption->subscription = feed->subscription->number;
     resumption->from = from;
-    resumption->wants_events = feed_wants(tap, NOTICE_EVENTS);
+    resumption->wants_events = feed_wants(feed, NOTICE_EVENTS);
     resumption->backlog.range =
         (struct result_range){hosted->journal.id, width, to - MIN(to - from.seq, most), to};
     journal_read(&resumption->task, read_backlog, end);

@@ -4,4 +4,4 @@
 #include "daemon/service/feeds/feed.h"
 #include "daemon/service/state/request.h"
 
-void resume_start(const struct call *call, struct tap *tap, struct feed_position from);
+void resume_start(const struct request *request, struct feed *feed, struct feed_position from);

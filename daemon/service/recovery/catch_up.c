@@ -19,7 +19,7 @@ struct catch_up {
     struct error refusal; // of the last command that the core would not take again
 };
 
-static bool is_wanted(struct replay *replay, const struct store_record *source)
+static bool is_wanted(struct replay *replay, const struct store_entry *source)
 {
     (void)source;
     const struct catch_up *work = (void *)((char *)replay - offsetof(struct catch_up, replay));
@@ -27,19 +27,19 @@ static bool is_wanted(struct replay *replay, const struct store_record *source)
            error_set(replay->error, ERROR_CANCELLED, "narxd is stopping");
 }
 
-static enum visit replay_entry(void *context, const struct store_record *record)
+static enum visit visit_entry(void *context, const struct store_entry *entry)
 {
     struct catch_up *work = context;
     struct error *error = &work->task.error;
-    if (!replay_record(&work->replay, record)) {
+    if (!replay_entry(&work->replay, entry)) {
         // Another release's learner may have no model yet where the first one had.
         if (error->code != ERROR_NOT_READY && error->code != ERROR_INVALID)
             return VISIT_FAILED;
         work->refusal = *error;
-        error_prepend(&work->refusal, "%s", record->label);
+        error_prepend(&work->refusal, "%s", entry->label);
         error->code = ERROR_NONE;
     }
-    work->done = record->id;
+    work->done = entry->id;
     return work->done < work->last && now_steady_s() < work->until_s ? VISIT_NEXT : VISIT_STOP;
 }
 
@@ -48,27 +48,27 @@ static bool replay_slice(struct task *task, struct database *reader)
     struct catch_up *work = (struct catch_up *)task;
     int64_t before = work->done;
     work->until_s = now_steady_s() + SLICE_S;
-    return reader_entries(reader, work->session, before, replay_entry, work) &&
+    return reader_entries(reader, work->session, before, visit_entry, work) &&
            (work->done > before || database_entry_damaged(reader, "entries are missing"));
 }
 
 // No result that was delivered may have its seq used again.
 static void take_over(struct catch_up *work)
 {
-    struct hosted *hosted = work->task.hosted;
+    struct hosted_session *hosted = work->task.hosted;
     session_skip_to(hosted->core, hosted->facts.seq);
-    hosted_absorb(hosted, &(struct yield){.facts = session_facts(hosted->core)});
+    serving_absorb(hosted, &(struct effects){.facts = session_facts(hosted->core)});
     if (!work->refusal.code)
         return;
     log_warning("%s: a command could not be replayed: %s", hosted->name, work->refusal.text);
-    hosted_announce(hosted, "damaged", "a command could not be replayed: %s", work->refusal.text);
+    publish_event(hosted, "damaged", "a command could not be replayed: %s", work->refusal.text);
 }
 
 static void end_slice(struct task *task)
 {
     struct catch_up *work = (struct catch_up *)task;
     struct service *service = task->service;
-    struct hosted *hosted = task->hosted;
+    struct hosted_session *hosted = task->hosted;
     if (hosted->deleted)
         error_record(&task->error, ERROR_NOT_FOUND, NULL, "%s was deleted", hosted->name);
     if (!task->error.code && work->done < work->last) {
@@ -80,7 +80,7 @@ static void end_slice(struct task *task)
     if (!task->error.code)
         take_over(work);
     else if (!hosted->deleted && !service->stopping)
-        aside_replace(hosted);
+        unavailable_replace(hosted);
     replay_free(&work->replay);
     replaying_sessions_counter.value--;
     service->replays.running--;
@@ -105,7 +105,7 @@ static void wait_for_core(struct task *task)
     STAILQ_INSERT_TAIL(&task->service->replays.waiting, task, link);
 }
 
-bool catch_up_add(struct hosted *hosted, int64_t snapshot, struct error *error)
+bool catch_up_add(struct hosted_session *hosted, int64_t snapshot, struct error *error)
 {
     struct catch_up *work = task_for_session(hosted, sizeof *work);
     if (!work)
@@ -113,7 +113,7 @@ bool catch_up_add(struct hosted *hosted, int64_t snapshot, struct error *error)
     work->replay = (struct replay){hosted->core, &work->task.error, is_wanted};
     work->session = hosted->journal.id;
     work->done = snapshot;
-    work->last = hosted->journal.last_record;
+    work->last = hosted->journal.last_entry;
     hosted->journal.is_replaying = true;
     replaying_sessions_counter.value++;
     task_enqueue(&work->task, wait_for_core);

@@ -15,7 +15,7 @@ struct stored {
     int64_t id, snapshot;
     uint64_t unread; // the sum of the ids after its snapshot, as found without the index
     bool must_replay, was_renamed;
-    struct hosted *hosted; // its `trouble` says why it could not be loaded
+    struct hosted_session *hosted; // its `trouble` says why it could not be loaded
     const struct session_limits *limits;
 };
 
@@ -30,10 +30,10 @@ struct recovery {
     atomic_bool failed;
 };
 
-static enum visit note_session(void *context, const struct store_record *record)
+static enum visit note_session(void *context, const struct store_entry *entry)
 {
     struct recovery *recovery = context;
-    struct hosted *hosted = hosted_new(record->label);
+    struct hosted_session *hosted = hosted_new(entry->label);
     struct stored *sessions =
         buffer_resize(&recovery->list, (recovery->count + 1) * sizeof *sessions);
     if (sessions)
@@ -43,9 +43,9 @@ static enum visit note_session(void *context, const struct store_record *record)
         error_record(recovery->error, ERROR_MEMORY, NULL, "out of memory");
         return VISIT_FAILED;
     }
-    hosted->journal.id = record->session;
+    hosted->journal.id = entry->session;
     sessions[recovery->count++] =
-        (struct stored){record->session, .hosted = hosted, .limits = &recovery->limits};
+        (struct stored){entry->session, .hosted = hosted, .limits = &recovery->limits};
     return VISIT_NEXT;
 }
 
@@ -55,77 +55,76 @@ static int compare_ids(const void *one, const void *other)
     return (a > b) - (a < b);
 }
 
-static enum visit count_entry(void *context, const struct store_record *record)
+static enum visit count_entry(void *context, const struct store_entry *entry)
 {
     struct recovery *recovery = context;
-    struct stored *stored = bsearch(&record->session, recovery->sessions, recovery->count,
+    struct stored *stored = bsearch(&entry->session, recovery->sessions, recovery->count,
                                     sizeof *recovery->sessions, compare_ids);
     if (stored)
-        stored->unread += record->offset;
+        stored->unread += entry->offset;
     return VISIT_NEXT;
 }
 
-static bool load_snapshot(struct stored *stored, const struct store_record *record)
+static bool load_snapshot(struct stored *stored, const struct store_entry *entry)
 {
-    struct hosted *hosted = stored->hosted;
+    struct hosted_session *hosted = stored->hosted;
     // Only this copy of the name has a checksum.
-    stored->was_renamed = strcmp(hosted->name, record->label) != 0;
-    snprintf(hosted->name, sizeof hosted->name, "%s", record->label);
-    stored->snapshot = record->id;
-    hosted->journal.snapshot_bytes = record->data.size;
-    return snapshot_restore(hosted, record->data.data, record->data.size, stored->limits,
+    stored->was_renamed = strcmp(hosted->name, entry->label) != 0;
+    snprintf(hosted->name, sizeof hosted->name, "%s", entry->label);
+    stored->snapshot = entry->id;
+    hosted->journal.snapshot_bytes = entry->data.size;
+    return snapshot_restore(hosted, entry->data.data, entry->data.size, stored->limits,
                             &hosted->trouble);
 }
 
-static void load_event(struct hosted *hosted, const struct store_record *record)
+static void load_event(struct hosted_session *hosted, const struct store_entry *entry)
 {
-    struct event *event = event_decode(&record->data);
+    struct event *event = event_decode(&entry->data);
     if (!event || event_list_has(&hosted->events, event)) {
         free(event);
         return;
     }
-    hosted->clock.is_silent |= strcmp(event->kind, "silent") == 0;
+    hosted->arrivals.is_silent |= strcmp(event->kind, "silent") == 0;
     event_list_add(&hosted->events, event, RECENT_EVENTS);
 }
 
 // Takes from an entry all that needs no replay.
-static bool load_entry(struct stored *stored, const struct store_record *record)
+static bool load_tail_entry(struct stored *stored, const struct store_entry *entry)
 {
-    struct hosted *hosted = stored->hosted;
-    stored->unread -= (uint64_t)record->id;
-    stored->must_replay |= record->kind <= RECORD_COMMAND;
-    hosted->journal.last_record = record->id;
-    hosted->journal.tail_bytes += record->data.size + 1;
-    if (record->kind == RECORD_EVENT)
-        load_event(hosted, record);
-    if (record->kind == RECORD_RELEASE)
-        hosted->clock.is_expected = false;
-    if (record->kind != RECORD_SAMPLES)
+    struct hosted_session *hosted = stored->hosted;
+    stored->unread -= (uint64_t)entry->id;
+    stored->must_replay |= entry->kind <= ENTRY_COMMAND;
+    hosted->journal.last_entry = entry->id;
+    hosted->journal.tail_bytes += entry->data.size + 1;
+    if (entry->kind == ENTRY_EVENT)
+        load_event(hosted, entry);
+    if (entry->kind == ENTRY_RELEASE)
+        hosted->arrivals.is_expected = false;
+    if (entry->kind != ENTRY_SAMPLES)
         return true;
-    size_t count =
-        record->data.size / (layout_sample_width(&hosted->facts.layout) * sizeof(double));
+    size_t count = entry->data.size / (layout_sample_width(&hosted->facts.layout) * sizeof(double));
     hosted->journal.tail_ns += (double)count * hosted->facts.sample_ns;
-    hosted->clock.is_expected = true;
-    hosted->clock.is_silent = hosted->has_stale_lags = false;
-    hosted->clock.stored_arrival_s = record->time;
-    return hosted_restore_producer(hosted, record->label, record->offset, &hosted->trouble);
+    hosted->arrivals.is_expected = true;
+    hosted->arrivals.is_silent = hosted->has_stale_lags = false;
+    hosted->arrivals.stored_arrival_s = entry->time;
+    return hosted_restore_producer(hosted, entry->label, entry->offset, &hosted->trouble);
 }
 
-static enum visit load_record(void *context, const struct store_record *record)
+static enum visit load_entry(void *context, const struct store_entry *entry)
 {
     struct stored *stored = context;
-    if (!stored->snapshot && !record_is_snapshot(record->kind))
+    if (!stored->snapshot && !entry_is_snapshot(entry->kind))
         return VISIT_STOP;
-    return (stored->snapshot ? load_entry : load_snapshot)(stored, record) ? VISIT_NEXT
-                                                                           : VISIT_FAILED;
+    return (stored->snapshot ? load_tail_entry : load_snapshot)(stored, entry) ? VISIT_NEXT
+                                                                               : VISIT_FAILED;
 }
 
 static void load(struct stored *stored, struct database *reader)
 {
     struct error *ignored = reader->error;
-    struct hosted *hosted = stored->hosted;
+    struct hosted_session *hosted = stored->hosted;
     reader->error = &hosted->trouble;
-    if (reader_latest(reader, stored->id, load_record, stored) &&
+    if (reader_latest(reader, stored->id, load_entry, stored) &&
         (!stored->snapshot || stored->unread))
         database_entry_damaged(reader, "entries are missing");
     // Damage among the results is for their readers to hear of.
@@ -161,10 +160,10 @@ static void load_all(struct recovery *recovery)
 
 static bool admit(struct service *service, const struct stored *stored, struct error *error)
 {
-    struct hosted *hosted = stored->hosted;
+    struct hosted_session *hosted = stored->hosted;
     uint64_t seq = hosted->facts.seq;
     if (hosted->trouble.code)
-        return aside_add(service, hosted, error);
+        return unavailable_add(service, hosted, error);
     if (!hosted_add(service, hosted, error))
         return false;
     hosted_retain(hosted)->facts.seq = seq;
@@ -173,7 +172,7 @@ static bool admit(struct service *service, const struct stored *stored, struct e
     hosted->journal.was_stopped = store_was_stopped(service->journal.store);
     hosted->journal.stopped_at =
         last && last->seq == seq ? event_after(last) : (struct feed_position){seq};
-    clock_restore(hosted);
+    arrivals_restore(hosted);
     if (stored->must_replay && !catch_up_add(hosted, stored->snapshot, error))
         return false;
     if (stored->was_renamed) {

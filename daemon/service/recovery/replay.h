@@ -8,14 +8,14 @@
 struct replay {
     struct session *core;
     struct error *error;
-    // Called for a few results at a time, which are in `yield`. False ends the replay.
-    bool (*take_results)(struct replay *replay, const struct store_record *source);
-    struct yield yield;
+    // Called for a few results at a time, which are in `effects`. False ends the replay.
+    bool (*take_results)(struct replay *replay, const struct store_entry *source);
+    struct effects effects;
     msgpack_sbuffer samples;
 };
 
-// Passes over records of any other kind.
-bool replay_record(struct replay *replay, const struct store_record *record);
+// Passes over entries of any other kind.
+bool replay_entry(struct replay *replay, const struct store_entry *entry);
 // Runs a verb that leaves no trace but in the core. `parameters` may be NULL.
 bool replay_verb(struct session *core, const char *name, const msgpack_object *parameters,
                  struct error *error);

@@ -10,7 +10,7 @@
 
 struct upgrade {
     struct replay replay;
-    struct hosted *hosted; // as of the latest snapshot, with the core that is replayed
+    struct hosted_session *hosted; // as of the latest snapshot, with the core that is replayed
     struct journal *journal;
     struct database reader;
     struct error reading, *writing;
@@ -18,9 +18,9 @@ struct upgrade {
     struct event_list events; // the latest that were written
 };
 
-static bool fill(struct upgrade *upgrade, struct store_record record)
+static bool fill(struct upgrade *upgrade, struct store_entry entry)
 {
-    upgrade->has_failed = upgrade->has_failed || !store_fill(upgrade->journal->store, &record);
+    upgrade->has_failed = upgrade->has_failed || !store_fill(upgrade->journal->store, &entry);
     return !upgrade->has_failed;
 }
 
@@ -36,27 +36,27 @@ static void forget_predictions(const struct row_layout *layout, double *row)
     }
 }
 
-static bool fill_results(struct replay *replay, const struct store_record *source)
+static bool fill_results(struct replay *replay, const struct store_entry *source)
 {
     struct upgrade *upgrade = (struct upgrade *)replay;
-    const struct row_layout *layout = &replay->yield.facts.layout;
-    struct store_record record = {
+    const struct row_layout *layout = &replay->effects.facts.layout;
+    struct store_entry entry = {
         .session = source->session, .width = layout_result_width(layout), .time = source->time};
-    double *rows = replay->yield.sink.results;
-    for (size_t i = 0; i < replay->yield.sink.count; i++)
-        forget_predictions(layout, rows + i * record.width);
-    for (size_t count = replay->yield.sink.count, some; count; count -= some) {
-        record.kind = RECORD_RESULTS;
-        record.seq = (uint64_t)rows[RESULT_SEQ];
-        record.offset = some = results_in_block(record.seq, count);
-        record.data.data = (char *)rows;
-        rows += some * record.width;
-        fill(upgrade, record);
-        uint64_t end = record.seq + some;
-        record.kind = RECORD_SUMMARY;
-        for (record.offset = 0; summary_is_due(record.offset, end); record.offset++) {
-            record.seq = end - summary_span(record.offset);
-            fill(upgrade, record);
+    double *rows = replay->effects.sink.results;
+    for (size_t i = 0; i < replay->effects.sink.count; i++)
+        forget_predictions(layout, rows + i * entry.width);
+    for (size_t count = replay->effects.sink.count, some; count; count -= some) {
+        entry.kind = ENTRY_RESULTS;
+        entry.seq = (uint64_t)rows[RESULT_SEQ];
+        entry.offset = some = results_in_block(entry.seq, count);
+        entry.data.data = (char *)rows;
+        rows += some * entry.width;
+        fill(upgrade, entry);
+        uint64_t end = entry.seq + some;
+        entry.kind = ENTRY_SUMMARY;
+        for (entry.offset = 0; summary_is_due(entry.offset, end); entry.offset++) {
+            entry.seq = end - summary_span(entry.offset);
+            fill(upgrade, entry);
         }
     }
     return !upgrade->has_failed;
@@ -76,44 +76,44 @@ static void fill_events(struct upgrade *upgrade, int64_t session)
         event_write(event, &map);
         if (map.failed)
             upgrade->has_failed = !error_no_memory(upgrade->writing);
-        fill(upgrade, (struct store_record){.session = session,
-                                            .kind = RECORD_EVENT,
-                                            .seq = event->seq,
-                                            .offset = event->index,
-                                            .time = event->time,
-                                            .data = map.buffer});
+        fill(upgrade, (struct store_entry){.session = session,
+                                           .kind = ENTRY_EVENT,
+                                           .seq = event->seq,
+                                           .offset = event->index,
+                                           .time = event->time,
+                                           .data = map.buffer});
         writer_free(&map);
         event_list_add(&upgrade->events, event, RECENT_EVENTS);
     }
 }
 
-static bool shapes_rows(const struct store_record *record)
+static bool shapes_rows(const struct store_entry *entry)
 {
-    return record->kind == RECORD_SAMPLES || strcmp(record->label, "gap") == 0 ||
-           strcmp(record->label, "flush") == 0;
+    return entry->kind == ENTRY_SAMPLES || strcmp(entry->label, "gap") == 0 ||
+           strcmp(entry->label, "flush") == 0;
 }
 
-static enum visit upgrade_entry(void *context, const struct store_record *record)
+static enum visit upgrade_entry(void *context, const struct store_entry *entry)
 {
     struct upgrade *upgrade = context;
     struct replay *replay = &upgrade->replay;
     bool done = true;
-    if (record_is_snapshot(record->kind)) {
-        done = snapshot_restore(upgrade->hosted, record->data.data, record->data.size,
+    if (entry_is_snapshot(entry->kind)) {
+        done = snapshot_restore(upgrade->hosted, entry->data.data, entry->data.size,
                                 &(struct session_limits){SIZE_MAX, SIZE_MAX}, replay->error);
         replay->core = upgrade->hosted->core;
-        fill_events(upgrade, record->session);
+        fill_events(upgrade, entry->session);
         sd_notify(0, "EXTEND_TIMEOUT_USEC=120000000");
-    } else if (replay->core && shapes_rows(record)) {
+    } else if (replay->core && shapes_rows(entry)) {
         // Learning would take as long as it did the first time. This fails until there is a model.
         if (session_facts(replay->core).state != RESULT_FROZEN)
             replay_verb(replay->core, "freeze", NULL, &(struct error){0});
-        done = replay_record(replay, record);
+        done = replay_entry(replay, entry);
     }
     return done && !upgrade->has_failed ? VISIT_NEXT : VISIT_FAILED;
 }
 
-static enum visit upgrade_session(void *context, const struct store_record *session)
+static enum visit upgrade_session(void *context, const struct store_entry *session)
 {
     struct upgrade *upgrade = context;
     upgrade->replay.core = NULL;

@@ -100,51 +100,51 @@ static const struct field hello_fields[] = {
     {0},
 };
 
-static bool hello(struct call *call)
+static bool hello(struct request *request)
 {
-    struct client *client = call->client;
+    struct client *client = request->client;
     struct hello_parameters parameters;
-    if (!call_read(call, &parameters))
+    if (!request_read(request, &parameters))
         return false;
     const msgpack_object *token = parameters.token;
     bool renames = *parameters.producer && strcmp(parameters.producer, client->producer) != 0;
     if (renames && client->has_pushed)
-        return error_set(call->error, ERROR_INVALID, "producer must be given before any push");
+        return error_set(request->error, ERROR_INVALID, "producer must be given before any push");
     if (token && (token->type != MSGPACK_OBJECT_STR ||
                   !client_present_token(client, token->via.str.ptr, token->via.str.size)))
-        return error_set(call->error, ERROR_DENIED, "the token is wrong");
+        return error_set(request->error, ERROR_DENIED, "the token is wrong");
     if (client->access == ACCESS_NONE) {
         refused_tokens_counter.value++;
-        return error_set(call->error, ERROR_DENIED,
+        return error_set(request->error, ERROR_DENIED,
                          "a token is needed; see the file \"token\" in the daemon's state "
                          "directory");
     }
     if (renames)
         memcpy(client->producer, parameters.producer, sizeof client->producer);
-    writer_integer(call->reply, "protocol", WIRE_PROTOCOL);
-    writer_text(call->reply, "version", NARX_VERSION);
-    writer_text(call->reply, "access", client->access >= ACCESS_WRITE ? "write" : "read");
-    writer_flag(call->reply, "store", call->service->journal.store);
-    writer_integer(call->reply, "message_bytes",
-                   (int64_t)call->service->config->limits.message_bytes);
+    writer_integer(request->reply, "protocol", WIRE_PROTOCOL);
+    writer_text(request->reply, "version", NARX_VERSION);
+    writer_text(request->reply, "access", client->access >= ACCESS_WRITE ? "write" : "read");
+    writer_flag(request->reply, "store", request->service->journal.store);
+    writer_integer(request->reply, "message_bytes",
+                   (int64_t)request->service->config->limits.message_bytes);
     return true;
 }
 
-static bool tokens(struct call *call)
+static bool tokens(struct request *request)
 {
-    static const char *const keys[SERVED_COUNT] = {"listen", "http", "https"};
-    const struct service *service = call->service;
-    if (!call_read(call, NULL))
+    static const char *const keys[ENDPOINT_COUNT] = {"listen", "http", "https"};
+    const struct service *service = request->service;
+    if (!request_read(request, NULL))
         return false;
-    writer_text(call->reply, "write", service->tokens.of[TOKEN_WRITE]);
-    writer_text(call->reply, "read", service->tokens.of[TOKEN_READ]);
-    for (size_t i = 0; i < SERVED_COUNT; i++)
+    writer_text(request->reply, "write", service->tokens.of[TOKEN_WRITE]);
+    writer_text(request->reply, "read", service->tokens.of[TOKEN_READ]);
+    for (size_t i = 0; i < ENDPOINT_COUNT; i++)
         if (*service->addresses[i])
-            writer_text(call->reply, keys[i], service->addresses[i]);
+            writer_text(request->reply, keys[i], service->addresses[i]);
     return true;
 }
 
-const struct request access_requests[] = {
+const struct method access_methods[] = {
     {"hello", "Agree on the protocol, and present a token", hello_fields, ACCESS_NONE, hello},
     {"tokens", "Return the tokens and the addresses served", NULL, ACCESS_LOCAL, tokens},
     {0},

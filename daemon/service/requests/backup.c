@@ -69,30 +69,32 @@ static void start_copy(struct task *task)
     task_read(task, make_copy, end_piece);
 }
 
-static bool back_up(struct call *call)
+static bool back_up(struct request *request)
 {
     size_t offset;
-    if (!call_read(call, &offset) || !journal_require(call->service, call->error))
+    if (!request_read(request, &offset) || !journal_require(request->service, request->error))
         return false;
-    if (offset && call->client->backup < 0)
-        return error_set(call->error, ERROR_INVALID, "no backup is under way; start at offset 0");
-    if (!offset && call->service->backing_up)
-        return error_set(call->error, ERROR_BUSY, "another backup is being copied; try again soon");
-    struct backup *backup = task_for_call(call, NULL, sizeof *backup, PIECE_BYTES);
+    if (offset && request->client->backup < 0)
+        return error_set(request->error, ERROR_INVALID,
+                         "no backup is under way; start at offset 0");
+    if (!offset && request->service->backing_up)
+        return error_set(request->error, ERROR_BUSY,
+                         "another backup is being copied; try again soon");
+    struct backup *backup = task_for_request(request, NULL, sizeof *backup, PIECE_BYTES);
     if (!backup)
         return false;
     backup->offset = offset;
-    backup->copy = offset ? fcntl(call->client->backup, F_DUPFD_CLOEXEC, 0) : -1;
+    backup->copy = offset ? fcntl(request->client->backup, F_DUPFD_CLOEXEC, 0) : -1;
     if (offset) {
         task_work(&backup->task, read_piece, TASK_COSTLY, end_piece);
     } else {
-        call->service->backing_up = true;
+        request->service->backing_up = true;
         journal_await(&backup->task, start_copy);
     }
     return true;
 }
 
-const struct request backup_requests[] = {
+const struct method backup_methods[] = {
     {"backup", "Copy the database, and read the copy", backup_fields, ACCESS_WRITE, back_up},
     {0},
 };

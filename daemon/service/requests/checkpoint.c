@@ -15,7 +15,7 @@
 COUNTER(refused_checkpoints, "Checkpoints refused by limits.checkpoints")
 
 struct checkpoint_parameters {
-    struct named named;
+    struct session_parameter named;
     char name[WIRE_NAME_SIZE];
     bool remove, keep_lags;
 };
@@ -50,8 +50,8 @@ struct checkpointing {
     int64_t session;
     size_t count;
     bool found, had_stale_lags;
-    uint64_t seq, next_seq; // of the checkpoint, and of the session
-    struct hosted *saved;   // the checkpoint, without its core
+    uint64_t seq, next_seq;       // of the checkpoint, and of the session
+    struct hosted_session *saved; // the checkpoint, without its core
     struct writer undone;
 };
 
@@ -73,13 +73,13 @@ static void take_turn(struct task *task)
 }
 
 // Returns NULL on failure.
-static struct checkpointing *prepare(struct call *call, struct hosted *hosted,
+static struct checkpointing *prepare(struct request *request, struct hosted_session *hosted,
                                      const struct checkpoint_parameters *parameters,
                                      task_reading *read, task_step *next)
 {
-    if (!hosted || !journal_require(call->service, call->error))
+    if (!hosted || !journal_require(request->service, request->error))
         return NULL;
-    struct checkpointing *work = task_for_call(call, hosted, sizeof *work, 0);
+    struct checkpointing *work = task_for_request(request, hosted, sizeof *work, 0);
     if (work) {
         work->parameters = *parameters;
         work->read = read;
@@ -94,11 +94,11 @@ static bool refuse_missing(struct checkpointing *work)
                      work->parameters.named.session, work->parameters.name);
 }
 
-static enum visit count_checkpoint(void *context, const struct store_record *record)
+static enum visit count_checkpoint(void *context, const struct store_entry *entry)
 {
     struct checkpointing *work = context;
     work->count++;
-    work->found = work->found || strcmp(record->label, work->parameters.name) == 0;
+    work->found = work->found || strcmp(entry->label, work->parameters.name) == 0;
     return VISIT_NEXT;
 }
 
@@ -113,10 +113,10 @@ static bool count_checkpoints(struct task *task, struct database *reader)
 static void store_checkpoint(struct task *task)
 {
     struct checkpointing *work = (struct checkpointing *)task;
-    journal_add(task->hosted, RECORD_CHECKPOINT, work->parameters.name, &work->snapshot.bytes);
+    journal_add(task->hosted, ENTRY_CHECKPOINT, work->parameters.name, &work->snapshot.bytes);
     if (!work->parameters.remove)
-        hosted_announce(task->hosted, "checkpoint", "the model was kept as the checkpoint \"%s\"",
-                        work->parameters.name);
+        publish_event(task->hosted, "checkpoint", "the model was kept as the checkpoint \"%s\"",
+                      work->parameters.name);
     writer_integer(&task->reply, "seq", (int64_t)task->hosted->facts.seq);
     task_let_go(task);
     journal_await(task, task_finish);
@@ -140,31 +140,31 @@ static void take_checkpoint(struct task *task)
         snapshot_take(&work->snapshot, SNAPSHOT_ALONE, store_checkpoint);
 }
 
-static bool checkpoint(struct call *call)
+static bool checkpoint(struct request *request)
 {
     struct checkpoint_parameters parameters = {0};
-    struct hosted *hosted = call_read_session(call, &parameters);
+    struct hosted_session *hosted = request_read_session(request, &parameters);
     struct checkpointing *work =
-        prepare(call, hosted, &parameters, count_checkpoints, take_checkpoint);
+        prepare(request, hosted, &parameters, count_checkpoints, take_checkpoint);
     if (work)
         task_enqueue(&work->snapshot.task, take_turn);
     return work;
 }
 
-static enum visit write_checkpoint(void *context, const struct store_record *record)
+static enum visit write_checkpoint(void *context, const struct store_entry *entry)
 {
     struct task *task = context;
     struct writer *reply = &task->reply;
     // A listing reads no data, and so has no checksum to go by.
-    if (!is_utf8(record->label, strlen(record->label))) {
+    if (!is_utf8(entry->label, strlen(entry->label))) {
         error_record(&task->error, ERROR_STORAGE, NULL, "a checkpoint's stored name is damaged");
         return VISIT_FAILED;
     }
     writer_map(reply, NULL);
-    writer_text(reply, "name", record->label);
-    writer_integer(reply, "seq", (int64_t)record->seq);
-    writer_number(reply, "time", record->time);
-    writer_integer(reply, "bytes", (int64_t)record->data.size);
+    writer_text(reply, "name", entry->label);
+    writer_integer(reply, "seq", (int64_t)entry->seq);
+    writer_number(reply, "time", entry->time);
+    writer_integer(reply, "bytes", (int64_t)entry->data.size);
     writer_end(reply);
     return VISIT_NEXT;
 }
@@ -185,11 +185,12 @@ static void start_listing(struct task *task)
     journal_read(task, list_checkpoints, task_finish);
 }
 
-static bool checkpoints(struct call *call)
+static bool checkpoints(struct request *request)
 {
-    struct hosted *hosted = call_read_stored_session(call, &(struct named){0});
-    struct task *task = hosted && journal_require(call->service, call->error)
-                            ? task_for_call(call, hosted, sizeof(struct checkpointing), 0)
+    struct hosted_session *hosted =
+        request_read_stored_session(request, &(struct session_parameter){0});
+    struct task *task = hosted && journal_require(request->service, request->error)
+                            ? task_for_request(request, hosted, sizeof(struct checkpointing), 0)
                             : NULL;
     if (task)
         task_enqueue(task, start_listing);
@@ -208,7 +209,7 @@ static double count_in(const msgpack_object *status, const char *key)
 static void count_undone(struct checkpointing *work)
 {
     static const char *const keys[] = {"samples", "missing", "lost", "spikes", "plant_changes"};
-    const struct hosted *hosted = work->snapshot.task.hosted;
+    const struct hosted_session *hosted = work->snapshot.task.hosted;
     struct session *cores[] = {hosted->core, work->saved->core};
     struct writer statuses[2] = {0};
     msgpack_unpacked trees[3] = {0};
@@ -247,14 +248,14 @@ static bool fit_to_present(struct checkpointing *work, const struct session *pre
     return true;
 }
 
-static enum visit swap_core(void *context, const struct store_record *record)
+static enum visit swap_core(void *context, const struct store_entry *entry)
 {
     struct checkpointing *work = context;
     struct task *task = context;
     struct session *present = task->hosted->core;
-    work->seq = record->seq;
+    work->seq = entry->seq;
     work->found = ((work->saved = hosted_new("")) || error_no_memory(&task->error)) &&
-                  snapshot_restore(work->saved, record->data.data, record->data.size, &task->limits,
+                  snapshot_restore(work->saved, entry->data.data, entry->data.size, &task->limits,
                                    &task->error) &&
                   fit_to_present(work, present);
     if (!work->found)
@@ -262,7 +263,7 @@ static enum visit swap_core(void *context, const struct store_record *record)
     if (present)
         count_undone(work);
     task->hosted->core = work->saved->core;
-    task->yield.facts = session_facts(task->hosted->core);
+    task->effects.facts = session_facts(task->hosted->core);
     work->saved->core = NULL;
     session_free(present);
     return VISIT_STOP;
@@ -277,20 +278,21 @@ static bool load_checkpoint(struct task *task, struct database *reader)
 
 static void store_rollback(struct task *task)
 {
-    struct hosted *hosted = task->hosted;
-    journal_add(hosted, RECORD_ROLLBACK, hosted->name, &((struct snapshot_task *)task)->bytes);
+    struct hosted_session *hosted = task->hosted;
+    journal_add(hosted, ENTRY_ROLLBACK, hosted->name, &((struct snapshot_task *)task)->bytes);
     writer_integer(&task->reply, "seq", (int64_t)hosted->facts.seq);
     journal_finish_when_stored(task);
 }
 
-static bool serve_again(struct hosted *hosted, const struct hosted *saved, struct error *error)
+static bool serve_again(struct hosted_session *hosted, const struct hosted_session *saved,
+                        struct error *error)
 {
     writer_clear(&hosted->settings);
     writer_encoded(&hosted->settings, NULL, saved->settings.buffer.data,
                    saved->settings.buffer.size);
     if (hosted->deleted ? error_set(error, ERROR_NOT_FOUND, "%s was deleted", hosted->name)
                         : hosted_add(hosted->service, hosted, error)) {
-        aside_remove(hosted_retain(hosted));
+        unavailable_remove(hosted_retain(hosted));
         hosted->trouble.code = ERROR_NONE;
         feed_attach(hosted);
         return true;
@@ -303,7 +305,7 @@ static bool serve_again(struct hosted *hosted, const struct hosted *saved, struc
 static void end_rollback(struct task *task)
 {
     struct checkpointing *work = (struct checkpointing *)task;
-    struct hosted *hosted = task->hosted;
+    struct hosted_session *hosted = task->hosted;
     bool is_back =
         work->found && (!hosted->trouble.code || serve_again(hosted, work->saved, &task->error));
     hosted_release(work->saved);
@@ -318,21 +320,22 @@ static void end_rollback(struct task *task)
         hosted->undone = work->undone;
     hosted->brief_ms = 0;
     status_remember(hosted);
-    hosted_absorb(hosted, &task->yield);
-    hosted_announce(task->hosted, "rolled_back",
-                    "the model went back to the checkpoint \"%s\", taken at sample %" PRIu64,
-                    work->parameters.name, work->seq);
+    serving_absorb(hosted, &task->effects);
+    publish_event(task->hosted, "rolled_back",
+                  "the model went back to the checkpoint \"%s\", taken at sample %" PRIu64,
+                  work->parameters.name, work->seq);
     snapshot_take(&work->snapshot, SNAPSHOT_HOSTED, store_rollback);
 }
 
-static bool rollback(struct call *call)
+static bool rollback(struct request *request)
 {
     struct checkpoint_parameters parameters = {0};
-    struct hosted *hosted = call_read_stored_session(call, &parameters);
-    struct checkpointing *work = prepare(call, hosted, &parameters, load_checkpoint, end_rollback);
+    struct hosted_session *hosted = request_read_stored_session(request, &parameters);
+    struct checkpointing *work =
+        prepare(request, hosted, &parameters, load_checkpoint, end_rollback);
     if (!work)
         return false;
-    query_make_way(call->client, hosted);
+    query_make_way(request->client, hosted);
     if (hosted->facts.layout.stamped) // or held samples would go with the core
         command_for_daemon(hosted, "flush");
     // Already now, for the pushes that will wait behind it.
@@ -342,10 +345,10 @@ static bool rollback(struct call *call)
     return true;
 }
 
-const struct request checkpoint_requests[] = {
+const struct method checkpoint_methods[] = {
     {"checkpoint", "Keep the session as it is now, under a name", checkpoint_fields, ACCESS_WRITE,
      checkpoint},
-    {"checkpoints", "List a session's checkpoints", named_fields, ACCESS_READ, checkpoints},
+    {"checkpoints", "List a session's checkpoints", session_fields, ACCESS_READ, checkpoints},
     {"rollback", "Return the model to a checkpoint", rollback_fields, ACCESS_WRITE, rollback},
     {0},
 };

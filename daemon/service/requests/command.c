@@ -15,7 +15,7 @@ struct command {
     struct session *copy;     // on which a verb that changes nothing runs
 };
 
-const struct session_verb *command_find(const char *name, size_t length)
+const struct session_verb *verb_find(const char *name, size_t length)
 {
     for (const struct session_verb *verb = session_verbs; verb->name; verb++)
         if (strlen(verb->name) == length && memcmp(verb->name, name, length) == 0)
@@ -23,15 +23,15 @@ const struct session_verb *command_find(const char *name, size_t length)
     return NULL;
 }
 
-const struct session_verb *command_named(const char *name)
+const struct session_verb *verb_named(const char *name)
 {
-    return command_find(name, strlen(name));
+    return verb_find(name, strlen(name));
 }
 
 void command_record(struct task *task, const struct session_verb *verb, struct writer *parameters)
 {
-    journal_add(task->hosted, RECORD_COMMAND, verb->name, parameters);
-    hosted_absorb(task->hosted, &task->yield);
+    journal_add(task->hosted, ENTRY_COMMAND, verb->name, parameters);
+    serving_absorb(task->hosted, &task->effects);
     schedule_consider(task->hosted);
 }
 
@@ -43,15 +43,15 @@ static void run_verb(struct task *task)
     const msgpack_object *parameters = writer_decode(&command->parameters, &tree);
     struct error error = {ERROR_MEMORY, .text = "out of memory"};
     if (!parameters ||
-        !yield_command(&task->yield, core, command->verb, parameters, &task->reply, &error))
+        !effects_of_command(&task->effects, core, command->verb, parameters, &task->reply, &error))
         task->error = error;
     msgpack_unpacked_destroy(&tree);
 }
 
 static void pass_on_results(struct task *task)
 {
-    struct hosted *hosted = task->hosted;
-    const struct session_sink *sink = &task->yield.sink;
+    struct hosted_session *hosted = task->hosted;
+    const struct session_sink *sink = &task->effects.sink;
     size_t bytes = sink->count * layout_result_width(&hosted->facts.layout) * sizeof(double);
     bool is_writer = task->client == hosted->writer;
     if (bytes && !is_writer && hosted->writer && hosted->writer_wants_results &&
@@ -79,7 +79,7 @@ static void take_turn(struct task *task)
     const struct session_facts *facts = &task->hosted->facts;
     bool is_bounded = command->parameters.buffer.size < 256;
     double cost_ns = (double)facts->bytes * BYTE_NS + (double)facts->held * facts->sample_ns;
-    if (yield_prepare(&task->yield, facts, 0, &task->error))
+    if (effects_prepare(&task->effects, facts, 0, &task->error))
         task_work(task, run_verb, is_bounded ? cost_ns : TASK_COSTLY, end_verb);
     else
         task_finish(task);
@@ -88,7 +88,7 @@ static void take_turn(struct task *task)
 static void note_copy(struct task *task)
 {
     service_charge(task->service, &task->charged, task->bytes + task->hosted->facts.bytes);
-    yield_prepare(&task->yield, &task->hosted->facts, 0, &task->error);
+    effects_prepare(&task->effects, &task->hosted->facts, 0, &task->error);
 }
 
 static void copy_core(struct task *task)
@@ -136,32 +136,33 @@ static void start(struct command *command, const struct session_verb *verb,
     task_enqueue(task, take_turn);
 }
 
-bool command_start(struct call *call, struct hosted *hosted, const struct session_verb *verb,
-                   const msgpack_object *parameters)
+bool command_start(struct request *request, struct hosted_session *hosted,
+                   const struct session_verb *verb, const msgpack_object *parameters)
 {
-    struct command *command = task_for_call(call, hosted, sizeof *command, wire_size(parameters));
+    struct command *command =
+        task_for_request(request, hosted, sizeof *command, wire_size(parameters));
     if (command)
         start(command, verb, parameters);
     return command;
 }
 
-bool command_run(struct call *call, const struct session_verb *verb)
+bool command_run(struct request *request, const struct session_verb *verb)
 {
-    struct named named;
-    const msgpack_object *name = value_get(call->parameters, "session");
-    if (verb->changes && !call_require(call, ACCESS_WRITE))
+    struct session_parameter named;
+    const msgpack_object *name = value_get(request->parameters, "session");
+    if (verb->changes && !request_require(request, ACCESS_WRITE))
         return false;
     if (!name)
-        return error_at(call->error, NULL, "session is missing: %s", named_fields->help);
-    if (!schema_read_value(named_fields, name, named.session, "session", call->error))
+        return error_at(request->error, NULL, "session is missing: %s", session_fields->help);
+    if (!schema_read_value(session_fields, name, named.session, "session", request->error))
         return false;
-    struct hosted *hosted = hosted_find(call->service, named.session, call->error);
-    return hosted && command_start(call, hosted, verb, call->parameters);
+    struct hosted_session *hosted = hosted_find(request->service, named.session, request->error);
+    return hosted && command_start(request, hosted, verb, request->parameters);
 }
 
-void command_for_daemon(struct hosted *hosted, const char *name)
+void command_for_daemon(struct hosted_session *hosted, const char *name)
 {
     struct command *command = task_for_session(hosted, sizeof *command);
     if (command)
-        start(command, command_named(name), NULL);
+        start(command, verb_named(name), NULL);
 }

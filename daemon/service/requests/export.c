@@ -33,11 +33,11 @@ static void write_export(struct task *task)
     writer_free(&file);
 }
 
-static bool export_session(struct call *call)
+static bool export_session(struct request *request)
 {
-    struct hosted *hosted = call_read_session(call, &(struct named){0});
+    struct hosted_session *hosted = request_read_session(request, &(struct session_parameter){0});
     struct snapshot_task *snapshot =
-        hosted ? task_for_call(call, hosted, sizeof *snapshot, hosted->facts.bytes) : NULL;
+        hosted ? task_for_request(request, hosted, sizeof *snapshot, hosted->facts.bytes) : NULL;
     if (!snapshot)
         return false;
     snapshot_begin(snapshot);
@@ -47,7 +47,7 @@ static bool export_session(struct call *call)
 }
 
 struct import_parameters {
-    struct named named;
+    struct session_parameter named;
     const msgpack_object *data;
 };
 
@@ -60,7 +60,7 @@ static const struct field import_fields[] = {
 
 struct import {
     struct task task;
-    struct hosted *hosted;
+    struct hosted_session *hosted;
     size_t size;
     char data[];
 };
@@ -85,7 +85,7 @@ static void read_export(struct task *task)
 
 static void end_import(struct task *task)
 {
-    struct hosted *hosted = ((struct import *)task)->hosted;
+    struct hosted_session *hosted = ((struct import *)task)->hosted;
     if (!task->error.code) {
         lifecycle_admit(task, hosted);
         return;
@@ -96,14 +96,15 @@ static void end_import(struct task *task)
 }
 
 // Its client is held back meanwhile, so that a next request for the session finds it.
-static bool import_session(struct call *call)
+static bool import_session(struct request *request)
 {
     struct import_parameters parameters;
     const char *name = parameters.named.session;
-    if (!call_read(call, &parameters) || !hosted_check_name(name, "session", call->error))
+    if (!request_read(request, &parameters) || !hosted_check_name(name, "session", request->error))
         return false;
     size_t size = parameters.data->type == MSGPACK_OBJECT_BIN ? parameters.data->via.bin.size : 0;
-    struct import *import = task_for_call(call, NULL, sizeof *import + size, CLIENT_TASK_BYTES);
+    struct import *import =
+        task_for_request(request, NULL, sizeof *import + size, CLIENT_TASK_BYTES);
     if (!import)
         return false;
     if ((import->size = size))
@@ -115,8 +116,8 @@ static bool import_session(struct call *call)
     return true;
 }
 
-const struct request export_requests[] = {
-    {"export", "Return the whole session as bytes", named_fields, ACCESS_READ, export_session},
+const struct method export_methods[] = {
+    {"export", "Return the whole session as bytes", session_fields, ACCESS_READ, export_session},
     {"import", "Create a session from exported bytes", import_fields, ACCESS_WRITE, import_session},
     {0},
 };

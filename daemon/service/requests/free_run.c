@@ -5,7 +5,7 @@
 #include "daemon/service/workers/query.h"
 
 struct free_run_parameters {
-    struct named named;
+    struct session_parameter named;
     const msgpack_object *rows;
 };
 
@@ -54,10 +54,10 @@ static bool read_rows(const msgpack_object *value, bool packed, double *rows, si
     return valid;
 }
 
-static bool request_free_run(struct call *call)
+static bool free_run(struct request *request)
 {
     struct free_run_parameters parameters = {0};
-    struct hosted *hosted = call_read_session(call, &parameters);
+    struct hosted_session *hosted = request_read_session(request, &parameters);
     if (!hosted)
         return false;
     const msgpack_object *value = parameters.rows;
@@ -65,17 +65,17 @@ static bool request_free_run(struct call *call)
     size_t width = hosted->facts.layout.inputs + hosted->facts.layout.outputs;
     size_t count = packed ? value_doubles_count(value) / width : value_count(value);
     size_t bytes = count * width * sizeof(double);
-    if (bytes > call->service->config->limits.message_bytes)
-        return error_set(call->error, ERROR_LIMIT,
+    if (bytes > request->service->config->limits.message_bytes)
+        return error_set(request->error, ERROR_LIMIT,
                          "the rows pass limits.message_bytes; send fewer at a time");
     double *rows = malloc(bytes + 1);
     struct free_run *run = NULL;
     if (!rows)
-        return error_no_memory(call->error);
+        return error_no_memory(request->error);
     if (read_rows(value, packed, rows, count, width))
-        run = task_for_call(call, hosted, sizeof *run, 4 * bytes);
+        run = task_for_request(request, hosted, sizeof *run, 4 * bytes);
     else
-        error_record(call->error, ERROR_INVALID, value,
+        error_record(request->error, ERROR_INVALID, value,
                      "each of rows must hold %zu numbers: the inputs, then the outputs", width);
     if (!run) {
         free(rows);
@@ -88,8 +88,8 @@ static bool request_free_run(struct call *call)
     return true;
 }
 
-const struct request free_run_requests[] = {
+const struct method free_run_methods[] = {
     {"free_run", "Simulate a record with the session's model", free_run_fields, ACCESS_READ,
-     request_free_run},
+     free_run},
     {0},
 };

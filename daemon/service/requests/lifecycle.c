@@ -14,13 +14,13 @@ enum { OPEN_NS = 100000 };
 COUNTER(refused_sessions, "Sessions refused by limits.sessions")
 COUNTER(refused_models, "Sessions refused because their model was past a limit")
 
-static struct hosted *build(const char *name, const msgpack_object *settings,
-                            const struct config *config, struct error *error)
+static struct hosted_session *build(const char *name, const msgpack_object *settings,
+                                    const struct config *config, struct error *error)
 {
     struct session_limits limits = service_session_limits(config);
     if (!hosted_check_name(name, "session", error))
         return NULL;
-    struct hosted *hosted = hosted_new(name);
+    struct hosted_session *hosted = hosted_new(name);
     if (hosted && (hosted->core = session_open(settings, &limits, error)))
         session_write_settings(hosted->core, NULL, &hosted->settings);
     if (!hosted || hosted->settings.failed)
@@ -58,14 +58,14 @@ static bool differs(const msgpack_object *stored, const msgpack_object *wanted, 
 }
 
 // Settings stored by an earlier release are spelt as this one would before they are compared.
-static bool check_same(const struct hosted *existing, const struct hosted *wanted,
+static bool check_same(const struct hosted_session *existing, const struct hosted_session *wanted,
                        struct error *error)
 {
     if (same_bytes(&existing->settings, &wanted->settings))
         return true;
     msgpack_unpacked trees[2] = {0};
     const msgpack_object *stored = writer_decode(&existing->settings, &trees[0]);
-    struct hosted *respelt =
+    struct hosted_session *respelt =
         stored ? build(existing->name, stored, existing->service->config, error) : NULL;
     char path[2 * CHANNEL_NAME_SIZE] = "";
     bool same = respelt && !differs(writer_decode(&respelt->settings, &trees[0]),
@@ -79,13 +79,13 @@ static bool check_same(const struct hosted *existing, const struct hosted *wante
                              existing->name, *path ? " (" : "", path, *path ? " differs)" : "");
 }
 
-static bool list(struct service *service, struct hosted *hosted, struct error *error)
+static bool list(struct service *service, struct hosted_session *hosted, struct error *error)
 {
     size_t limit = service->config->limits.sessions;
     size_t bytes = session_facts(hosted->core).bytes;
-    const struct hosted *aside = aside_find(service, hosted->name);
-    if (aside) {
-        *error = aside->trouble;
+    const struct hosted_session *unavailable = unavailable_find(service, hosted->name);
+    if (unavailable) {
+        *error = unavailable->trouble;
     } else if (hosted_find(service, hosted->name, NULL)) {
         error_record(error, ERROR_EXISTS, NULL,
                      "the session %s exists; delete it, or choose another name", hosted->name);
@@ -94,12 +94,12 @@ static bool list(struct service *service, struct hosted *hosted, struct error *e
         error_record(error, ERROR_LIMIT, NULL,
                      "there are %zu sessions already; delete some, or raise limits.sessions",
                      limit);
-    } else if (service->journal.store && bytes > RECORD_MOST_BYTES) {
+    } else if (service->journal.store && bytes > ENTRY_MOST_BYTES) {
         refused_models_counter.value++;
         error_record(error, ERROR_LIMIT, NULL,
                      "the session can grow to %zu MB, and the store holds at most %d MB of one; "
                      "use a smaller history or model",
-                     bytes / 1000000, RECORD_MOST_BYTES / 1000000);
+                     bytes / 1000000, ENTRY_MOST_BYTES / 1000000);
     } else if (service_has_memory(service, bytes, error) && hosted_add(service, hosted, error)) {
         return true;
     }
@@ -107,14 +107,14 @@ static bool list(struct service *service, struct hosted *hosted, struct error *e
     return false;
 }
 
-static void launch(struct hosted *hosted)
+static void launch(struct hosted_session *hosted)
 {
     feed_attach(hosted);
-    hosted_announce(hosted, "opened", "the session was opened");
+    publish_event(hosted, "opened", "the session was opened");
     schedule_snapshot(hosted);
 }
 
-static void write_reply(const struct hosted *hosted, bool created, struct writer *reply)
+static void write_reply(const struct hosted_session *hosted, bool created, struct writer *reply)
 {
     writer_text(reply, "session", hosted->name);
     writer_flag(reply, "created", created);
@@ -123,7 +123,7 @@ static void write_reply(const struct hosted *hosted, bool created, struct writer
         writer_text(reply, "storage", journal_trouble(&hosted->service->journal));
 }
 
-void lifecycle_admit(struct task *task, struct hosted *hosted)
+void lifecycle_admit(struct task *task, struct hosted_session *hosted)
 {
     if (!list(task->service, hosted, &task->error)) {
         task_finish(task);
@@ -137,7 +137,7 @@ void lifecycle_admit(struct task *task, struct hosted *hosted)
 }
 
 struct open_parameters {
-    struct named named;
+    struct session_parameter named;
     const msgpack_object *settings;
 };
 
@@ -148,63 +148,64 @@ static const struct field open_fields[] = {
     {0},
 };
 
-static bool open_session(struct call *call)
+static bool open_session(struct request *request)
 {
     struct open_parameters parameters;
-    if (!call_read(call, &parameters))
+    if (!request_read(request, &parameters))
         return false;
     const char *name = parameters.named.session;
-    struct hosted *existing =
-        hosted_find(call->service, name, parameters.settings ? NULL : call->error);
-    struct hosted *wanted =
-        parameters.settings && call_require(call, ACCESS_WRITE)
-            ? build(name, parameters.settings, call->service->config, call->error)
+    struct hosted_session *existing =
+        hosted_find(request->service, name, parameters.settings ? NULL : request->error);
+    struct hosted_session *wanted =
+        parameters.settings && request_require(request, ACCESS_WRITE)
+            ? build(name, parameters.settings, request->service->config, request->error)
             : NULL;
     if (parameters.settings ? !wanted : !existing)
         return false;
-    struct task *task = existing ? NULL : task_for_call(call, NULL, sizeof *task, 0);
+    struct task *task = existing ? NULL : task_for_request(request, NULL, sizeof *task, 0);
     if (task) {
         lifecycle_admit(task, wanted);
         return true;
     }
-    bool attaches = existing && (!wanted || check_same(existing, wanted, call->error));
+    bool attaches = existing && (!wanted || check_same(existing, wanted, request->error));
     if (attaches)
-        write_reply(existing, false, call->reply);
+        write_reply(existing, false, request->reply);
     hosted_release(wanted);
     return attaches;
 }
 
 // At once, so that the name is free for the next request. Tasks under way keep the rest alive.
-static bool delete_session(struct call *call)
+static bool delete_session(struct request *request)
 {
-    struct hosted *hosted = call_read_stored_session(call, &(struct named){0});
-    struct task *task = hosted ? task_for_call(call, hosted, sizeof *task, 0) : NULL;
+    struct hosted_session *hosted =
+        request_read_stored_session(request, &(struct session_parameter){0});
+    struct task *task = hosted ? task_for_request(request, hosted, sizeof *task, 0) : NULL;
     if (!task)
         return false;
-    bool is_aside = aside_find(call->service, hosted->name);
-    hosted_announce(hosted, "deleted", "the session was deleted");
-    journal_add(hosted, RECORD_DELETE, "", NULL);
+    bool is_unavailable = unavailable_find(request->service, hosted->name);
+    publish_event(hosted, "deleted", "the session was deleted");
+    journal_add(hosted, ENTRY_DELETE, "", NULL);
     hosted->deleted = true;
-    (is_aside ? aside_remove : hosted_remove)(hosted);
+    (is_unavailable ? unavailable_remove : hosted_remove)(hosted);
     journal_finish_when_stored(task);
     return true;
 }
 
-const struct request session_requests[] = {
+const struct method session_methods[] = {
     {"open", "Create a session, or attach to one", open_fields, ACCESS_READ, open_session},
-    {"delete", "Delete a session with its journal and checkpoints", named_fields, ACCESS_WRITE,
+    {"delete", "Delete a session with its journal and checkpoints", session_fields, ACCESS_WRITE,
      delete_session},
     {0},
 };
 
-static struct hosted *build_configured(const struct config *config, size_t index,
-                                       struct error *error)
+static struct hosted_session *build_configured(const struct config *config, size_t index,
+                                               struct error *error)
 {
     const msgpack_object_kv *entry = &config->sessions->via.map.ptr[index];
-    struct named named;
-    if (!schema_read_value(named_fields, &entry->key, named.session, "a session's name", error))
+    struct session_parameter named;
+    if (!schema_read_value(session_fields, &entry->key, named.session, "a session's name", error))
         return NULL;
-    struct hosted *hosted = build(named.session, &entry->val, config, error);
+    struct hosted_session *hosted = build(named.session, &entry->val, config, error);
     if (!hosted) {
         error->where = error->where ? error->where : &entry->key;
         error_prepend(error, "session %s", named.session);
@@ -226,7 +227,7 @@ bool service_check(const struct config *config, struct error *error)
     if (configured_count(config) > config->limits.sessions)
         return error_at(error, config->sessions, "there are more sessions than limits.sessions");
     for (size_t i = 0; i < configured_count(config); i++) {
-        struct hosted *hosted = build_configured(config, i, error);
+        struct hosted_session *hosted = build_configured(config, i, error);
         if (!hosted)
             return false;
         hosted_release(hosted);
@@ -235,14 +236,14 @@ bool service_check(const struct config *config, struct error *error)
 }
 
 // `*added` stays NULL for a session that exists.
-static bool add_configured(struct service *service, size_t index, struct hosted **added,
+static bool add_configured(struct service *service, size_t index, struct hosted_session **added,
                            struct error *error)
 {
-    struct hosted *wanted = build_configured(service->config, index, error);
+    struct hosted_session *wanted = build_configured(service->config, index, error);
     if (!wanted)
         return false;
-    const struct hosted *existing = hosted_find(service, wanted->name, NULL);
-    if (aside_find(service, wanted->name)) {
+    const struct hosted_session *existing = hosted_find(service, wanted->name, NULL);
+    if (unavailable_find(service, wanted->name)) {
         hosted_release(wanted);
         return true;
     }
@@ -260,7 +261,7 @@ static bool add_configured(struct service *service, size_t index, struct hosted 
 bool lifecycle_open_configured(struct service *service, struct error *error)
 {
     size_t count = configured_count(service->config);
-    struct hosted **added = calloc(count + 1, sizeof(struct hosted *));
+    struct hosted_session **added = calloc(count + 1, sizeof(struct hosted_session *));
     if (!added)
         return error_no_memory(error);
     bool opened = true;

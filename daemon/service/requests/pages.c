@@ -10,7 +10,7 @@ enum { PAGE_BYTES = 8 * MEBIBYTE, PAGE_EVENTS = 10000 };
 enum time_source { TIME_RECEIVED, TIME_STAMP };
 
 struct page_parameters {
-    struct named named;
+    struct session_parameter named;
     size_t from, to, count, buckets;
     double since, until;
     enum time_source clock;
@@ -143,17 +143,17 @@ static bool read_results(struct task *task, struct database *reader)
 }
 
 // A page ends between two seqs, so that `next` alone says where to go on.
-static enum visit write_event(void *context, const struct store_record *record)
+static enum visit write_event(void *context, const struct store_entry *entry)
 {
     struct page *page = context;
     if (page->count >= MIN(page->parameters.count, PAGE_EVENTS) &&
-        (!page->count || record->seq > page->last_seq)) {
-        page->next = record->seq;
+        (!page->count || entry->seq > page->last_seq)) {
+        page->next = entry->seq;
         return VISIT_STOP;
     }
     page->count++;
-    page->last_seq = record->seq;
-    writer_encoded(&page->task.reply, NULL, record->data.data, record->data.size);
+    page->last_seq = entry->seq;
+    writer_encoded(&page->task.reply, NULL, entry->data.data, entry->data.size);
     return VISIT_NEXT;
 }
 
@@ -169,36 +169,36 @@ static bool read_events(struct task *task, struct database *reader)
     return read;
 }
 
-static enum visit write_entry(void *context, const struct store_record *record)
+static enum visit write_entry(void *context, const struct store_entry *entry)
 {
-    static const char *const kinds[] = {[RECORD_SAMPLES] = "samples",
-                                        [RECORD_COMMAND] = "command",
-                                        [RECORD_ROLLBACK] = "rollback",
-                                        [RECORD_HOLE] = "hole"};
+    static const char *const kinds[] = {[ENTRY_SAMPLES] = "samples",
+                                        [ENTRY_COMMAND] = "command",
+                                        [ENTRY_ROLLBACK] = "rollback",
+                                        [ENTRY_HOLE] = "hole"};
     struct page *page = context;
     struct writer *reply = &page->task.reply;
-    if (record->kind > RECORD_HOLE || !kinds[record->kind] || !record->data.size)
+    if (entry->kind > ENTRY_HOLE || !kinds[entry->kind] || !entry->data.size)
         return VISIT_NEXT;
     writer_map(reply, NULL);
-    writer_integer(reply, "seq", (int64_t)record->seq);
-    writer_number(reply, "time", record->time);
-    writer_text(reply, "kind", kinds[record->kind]);
-    if (record->kind == RECORD_COMMAND) {
-        writer_text(reply, "verb", record->label);
-        writer_encoded(reply, "parameters", record->data.data, record->data.size);
-    } else if (record->kind == RECORD_SAMPLES) {
+    writer_integer(reply, "seq", (int64_t)entry->seq);
+    writer_number(reply, "time", entry->time);
+    writer_text(reply, "kind", kinds[entry->kind]);
+    if (entry->kind == ENTRY_COMMAND) {
+        writer_text(reply, "verb", entry->label);
+        writer_encoded(reply, "parameters", entry->data.data, entry->data.size);
+    } else if (entry->kind == ENTRY_SAMPLES) {
         size_t width = layout_sample_width(&page->layout);
-        double *aligned = buffer_resize(&page->aligned, record->data.size);
+        double *aligned = buffer_resize(&page->aligned, entry->data.size);
         if (aligned)
-            wire_write_rows(reply, "samples", memcpy(aligned, record->data.data, record->data.size),
-                            record->data.size / (width * sizeof *aligned), width,
+            wire_write_rows(reply, "samples", memcpy(aligned, entry->data.data, entry->data.size),
+                            entry->data.size / (width * sizeof *aligned), width,
                             page->parameters.packed);
         reply->failed |= !aligned;
     }
     writer_end(reply);
     if (reply->buffer.size < PAGE_BYTES / 2)
         return VISIT_NEXT;
-    page->next = (uint64_t)record->id;
+    page->next = (uint64_t)entry->id;
     return VISIT_STOP;
 }
 
@@ -233,17 +233,17 @@ static void take_turn(struct task *task)
     journal_read(task, task->read, task_finish);
 }
 
-static bool start_page(struct call *call, task_reading *read)
+static bool start_page(struct request *request, task_reading *read)
 {
     struct page_parameters parameters = {0};
-    struct hosted *hosted = call_read_session(call, &parameters);
-    if (!hosted || !journal_require(call->service, call->error))
+    struct hosted_session *hosted = request_read_session(request, &parameters);
+    if (!hosted || !journal_require(request->service, request->error))
         return false;
     if (parameters.clock == TIME_STAMP && !hosted->facts.layout.stamped)
-        return error_set(call->error, ERROR_INVALID,
+        return error_set(request->error, ERROR_INVALID,
                          "clock is stamp, but %s has no time or counter; leave it out",
                          hosted->name);
-    struct page *page = task_for_call(call, hosted, sizeof *page, PAGE_BYTES);
+    struct page *page = task_for_request(request, hosted, sizeof *page, PAGE_BYTES);
     if (!page)
         return false;
     page->parameters = parameters;
@@ -253,14 +253,14 @@ static bool start_page(struct call *call, task_reading *read)
     return true;
 }
 
-static bool results(struct call *call)
+static bool results(struct request *request)
 {
-    return start_page(call, read_results);
+    return start_page(request, read_results);
 }
 
-static bool journal(struct call *call)
+static bool journal(struct request *request)
 {
-    return start_page(call, read_entries);
+    return start_page(request, read_entries);
 }
 
 static void write_recent_events(struct task *task)
@@ -269,19 +269,19 @@ static void write_recent_events(struct task *task)
     task_finish(task);
 }
 
-static bool events(struct call *call)
+static bool events(struct request *request)
 {
     for (const struct field *field = events_fields + 1; field->name; field++)
-        if (value_is_number(value_get(call->parameters, field->name)))
-            return start_page(call, read_events);
-    struct hosted *hosted = call_read_session(call, &(struct page_parameters){0});
-    struct task *task = hosted ? task_for_call(call, hosted, sizeof *task, 0) : NULL;
+        if (value_is_number(value_get(request->parameters, field->name)))
+            return start_page(request, read_events);
+    struct hosted_session *hosted = request_read_session(request, &(struct page_parameters){0});
+    struct task *task = hosted ? task_for_request(request, hosted, sizeof *task, 0) : NULL;
     if (task)
         start_reading(task, write_recent_events);
     return task;
 }
 
-const struct request history_requests[] = {
+const struct method page_methods[] = {
     {"results", "Read past results, in full or reduced", results_fields, ACCESS_READ, results},
     {"events", "List a session's latest events, or those of a range", events_fields, ACCESS_READ,
      events},

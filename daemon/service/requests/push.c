@@ -30,7 +30,7 @@ static const struct field push_fields[] = {
 };
 
 // A push that has been accepted.
-struct batch {
+struct push {
     const double *samples;
     size_t count, skipped;
     bool wants_results, packed;
@@ -38,7 +38,7 @@ struct batch {
 
 struct push_task {
     struct task task;
-    struct batch batch;
+    struct push pushed;
     size_t done, slice;
     double estimate_ns;       // of the job that it leads
     struct push_task *joined; // the next push in the same job
@@ -51,7 +51,8 @@ static bool is_bare_row(const msgpack_object *samples)
     return value_count(samples) && !value_is_type(value_at(samples, 0), MSGPACK_OBJECT_ARRAY);
 }
 
-static bool refuse_shape(const struct hosted *hosted, const char *subject, struct error *error)
+static bool refuse_shape(const struct hosted_session *hosted, const char *subject,
+                         struct error *error)
 {
     const struct row_layout *layout = &hosted->facts.layout;
     return error_set(error, ERROR_INVALID,
@@ -60,8 +61,8 @@ static bool refuse_shape(const struct hosted *hosted, const char *subject, struc
                      layout->inputs, layout->outputs);
 }
 
-static bool count_samples(const struct hosted *hosted, const msgpack_object *samples, size_t *count,
-                          struct error *error)
+static bool count_samples(const struct hosted_session *hosted, const msgpack_object *samples,
+                          size_t *count, struct error *error)
 {
     size_t row_bytes = layout_sample_width(&hosted->facts.layout) * sizeof(double);
     if (samples->type == MSGPACK_OBJECT_BIN) {
@@ -84,8 +85,8 @@ static bool count_samples(const struct hosted *hosted, const msgpack_object *sam
                      hosted->name, limit / result_bytes);
 }
 
-static bool copy_samples(const struct hosted *hosted, const msgpack_object *samples, size_t count,
-                         double *copy, struct error *error)
+static bool copy_samples(const struct hosted_session *hosted, const msgpack_object *samples,
+                         size_t count, double *copy, struct error *error)
 {
     size_t width = layout_sample_width(&hosted->facts.layout);
     if (samples->type == MSGPACK_OBJECT_BIN || is_bare_row(samples))
@@ -101,7 +102,8 @@ static bool copy_samples(const struct hosted *hosted, const msgpack_object *samp
     return true;
 }
 
-static bool may_write(const struct hosted *hosted, const struct client *client, struct error *error)
+static bool may_write(const struct hosted_session *hosted, const struct client *client,
+                      struct error *error)
 {
     const struct client *writer = hosted->writer;
     if (!writer || writer == client ||
@@ -116,21 +118,22 @@ static bool may_write(const struct hosted *hosted, const struct client *client, 
 }
 
 // The writer's is always the latest.
-static struct producer *producer_of(const struct hosted *hosted, const struct client *client)
+static struct producer *producer_of(const struct hosted_session *hosted,
+                                    const struct client *client)
 {
     return hosted->writer == client ? hosted->producers : hosted_producer(hosted, client->producer);
 }
 
-void push_accept(struct hosted *hosted, size_t count)
+void push_accept(struct hosted_session *hosted, size_t count)
 {
     hosted->producers->accepted += count;
     samples_counter.value += count;
-    clock_note_arrival(hosted, count);
+    arrivals_note(hosted, count);
 }
 
-// The last step that can fail. It leaves out of `batch` what the producer has sent before.
-static bool accept_batch(struct hosted *hosted, struct client *client, size_t offset,
-                         struct batch *batch, struct error *error)
+// The last step that can fail. It leaves out of `pushed` what the producer has sent before.
+static bool accept_push(struct hosted_session *hosted, struct client *client, size_t offset,
+                        struct push *pushed, struct error *error)
 {
     struct producer *producer = producer_of(hosted, client);
     uint64_t accepted = producer ? producer->accepted : 0;
@@ -144,21 +147,21 @@ static bool accept_batch(struct hosted *hosted, struct client *client, size_t of
     if ((!producer || producer != hosted->producers) &&
         !hosted_add_producer(hosted, client->producer))
         return error_no_memory(error);
-    batch->skipped = offset == PUSH_NO_OFFSET ? 0 : MIN(accepted - offset, batch->count);
-    batch->samples += batch->skipped * layout_sample_width(&hosted->facts.layout);
-    batch->count -= batch->skipped;
+    pushed->skipped = offset == PUSH_NO_OFFSET ? 0 : MIN(accepted - offset, pushed->count);
+    pushed->samples += pushed->skipped * layout_sample_width(&hosted->facts.layout);
+    pushed->count -= pushed->skipped;
     if (hosted->writer != client)
         hosted_set_writer(hosted, client);
     client->has_pushed = true;
-    hosted->writer_wants_results = batch->wants_results;
-    resent_samples_counter.value += batch->skipped;
-    if (batch->count)
-        push_accept(hosted, batch->count);
+    hosted->writer_wants_results = pushed->wants_results;
+    resent_samples_counter.value += pushed->skipped;
+    if (pushed->count)
+        push_accept(hosted, pushed->count);
     return true;
 }
 
-void push_take_effect(struct hosted *hosted, const struct client *client, const double *samples,
-                      size_t count, struct yield *yield)
+void push_take_effect(struct hosted_session *hosted, const struct client *client,
+                      const double *samples, size_t count, struct effects *effects)
 {
     if (!count)
         return;
@@ -166,10 +169,10 @@ void push_take_effect(struct hosted *hosted, const struct client *client, const 
     if (producer)
         producer->applied += count;
     journal_samples(hosted, client->producer, producer ? producer->applied : 0, samples, count);
-    hosted_absorb(hosted, yield);
+    serving_absorb(hosted, effects);
 }
 
-struct push_progress push_progress(const struct hosted *hosted, const struct client *client)
+struct push_progress push_progress(const struct hosted_session *hosted, const struct client *client)
 {
     const struct producer *producer = producer_of(hosted, client);
     uint64_t applied = producer ? producer->applied : 0;
@@ -178,7 +181,7 @@ struct push_progress push_progress(const struct hosted *hosted, const struct cli
                                                                              : applied};
 }
 
-static void write_progress(const struct hosted *hosted, const struct client *client,
+static void write_progress(const struct hosted_session *hosted, const struct client *client,
                            struct writer *reply)
 {
     struct push_progress progress = push_progress(hosted, client);
@@ -187,8 +190,8 @@ static void write_progress(const struct hosted *hosted, const struct client *cli
         writer_text(reply, "storage", hosted->service->journal.failure.text);
 }
 
-void push_write_results(struct hosted *hosted, const struct client *client, const double *results,
-                        size_t count, bool packed, struct writer *reply)
+void push_write_results(struct hosted_session *hosted, const struct client *client,
+                        const double *results, size_t count, bool packed, struct writer *reply)
 {
     size_t width = layout_result_width(&hosted->facts.layout), row_bytes = width * sizeof *results;
     msgpack_sbuffer *owed = &hosted->owed;
@@ -202,49 +205,50 @@ void push_write_results(struct hosted *hosted, const struct client *client, cons
     wire_write_rows(reply, "results", results, count, width, packed);
 }
 
-static void write_reply(struct hosted *hosted, const struct client *client,
-                        const struct batch *batch, const double *results, size_t count,
+static void write_reply(struct hosted_session *hosted, const struct client *client,
+                        const struct push *pushed, const double *results, size_t count,
                         struct writer *reply)
 {
     write_progress(hosted, client, reply);
-    if (batch->skipped)
-        writer_integer(reply, "skipped", (int64_t)batch->skipped);
-    if (!batch->wants_results)
+    if (pushed->skipped)
+        writer_integer(reply, "skipped", (int64_t)pushed->skipped);
+    if (!pushed->wants_results)
         hosted->owed.size = 0;
     else
-        push_write_results(hosted, client, results, count, batch->packed, reply);
+        push_write_results(hosted, client, results, count, pushed->packed, reply);
 }
 
 static const double *slice_samples(const struct push_task *push)
 {
-    return push->batch.samples + push->done * layout_sample_width(&push->task.hosted->facts.layout);
+    return push->pushed.samples +
+           push->done * layout_sample_width(&push->task.hosted->facts.layout);
 }
 
 static void push_slices(struct task *task)
 {
     for (struct push_task *push = (struct push_task *)task; push; push = push->joined)
-        yield_push(&push->task.yield, task->hosted->core, slice_samples(push), push->slice);
+        effects_of_push(&push->task.effects, task->hosted->core, slice_samples(push), push->slice);
 }
 
 // Returns whether the push is complete.
 static bool end_slice(struct push_task *push)
 {
     struct task *task = &push->task;
-    const struct session_sink *sink = &task->yield.sink;
+    const struct session_sink *sink = &task->effects.sink;
     size_t row_bytes = layout_result_width(&task->hosted->facts.layout) * sizeof(double);
-    push_take_effect(task->hosted, task->client, slice_samples(push), push->slice, &task->yield);
+    push_take_effect(task->hosted, task->client, slice_samples(push), push->slice, &task->effects);
     push->done += push->slice;
-    if (push->slice == push->batch.count) {
-        write_reply(task->hosted, task->client, &push->batch, sink->results, sink->count,
+    if (push->slice == push->pushed.count) {
+        write_reply(task->hosted, task->client, &push->pushed, sink->results, sink->count,
                     &task->reply);
         return true;
     }
-    if (push->batch.wants_results && sink->count &&
+    if (push->pushed.wants_results && sink->count &&
         msgpack_sbuffer_write(&push->results, (const char *)sink->results, sink->count * row_bytes))
         task->reply.failed = true;
-    if (push->done < push->batch.count)
+    if (push->done < push->pushed.count)
         return false;
-    write_reply(task->hosted, task->client, &push->batch, (const double *)push->results.data,
+    write_reply(task->hosted, task->client, &push->pushed, (const double *)push->results.data,
                 push->results.size / row_bytes, &task->reply);
     return true;
 }
@@ -285,15 +289,15 @@ static void abandon(struct task *task)
 
 static bool plan_slice(struct push_task *push, size_t most)
 {
-    push->slice = MIN(push->batch.count - push->done, most);
-    return !push->task.error.code && yield_prepare(&push->task.yield, &push->task.hosted->facts,
-                                                   push->slice, &push->task.error);
+    push->slice = MIN(push->pushed.count - push->done, most);
+    return !push->task.error.code && effects_prepare(&push->task.effects, &push->task.hosted->facts,
+                                                     push->slice, &push->task.error);
 }
 
 // Pushes that have piled up share one job, which spreads the cost of changing threads.
 static void take_turn(struct task *task)
 {
-    struct hosted *hosted = task->hosted;
+    struct hosted_session *hosted = task->hosted;
     struct push_task *push = (struct push_task *)task;
     double sample_ns = MAX(hosted->facts.sample_ns, 1);
     size_t most = (size_t)(SLICE_NS / sample_ns) + 1;
@@ -302,14 +306,14 @@ static void take_turn(struct task *task)
     if (!plan_slice(push, most)) {
         struct producer *producer = producer_of(hosted, task->client);
         if (producer)
-            producer->accepted -= push->batch.count - push->done;
+            producer->accepted -= push->pushed.count - push->done;
         abandon(task);
         return;
     }
     size_t total = push->slice;
     for (struct task *next; (next = STAILQ_FIRST(&hosted->waiting)) && next->next == take_turn;) {
         struct push_task *candidate = (struct push_task *)next;
-        if (total + candidate->batch.count >= most || !plan_slice(candidate, most))
+        if (total + candidate->pushed.count >= most || !plan_slice(candidate, most))
             break;
         STAILQ_REMOVE_HEAD(&hosted->waiting, link);
         total += candidate->slice;
@@ -326,87 +330,88 @@ static void free_results(struct task *task)
     msgpack_sbuffer_destroy(&((struct push_task *)task)->results);
 }
 
-static bool push_later(struct call *call, struct hosted *hosted,
-                       const struct push_parameters *parameters, struct batch batch)
+static bool push_later(struct request *request, struct hosted_session *hosted,
+                       const struct push_parameters *parameters, struct push pushed)
 {
     const struct row_layout *layout = &hosted->facts.layout;
-    size_t bytes = batch.count * sizeof(double);
+    size_t bytes = pushed.count * sizeof(double);
     struct push_task *push =
-        task_for_call(call, hosted, sizeof *push + bytes * layout_sample_width(layout),
-                      batch.wants_results ? bytes * layout_result_width(layout) : 0);
+        task_for_request(request, hosted, sizeof *push + bytes * layout_sample_width(layout),
+                         pushed.wants_results ? bytes * layout_result_width(layout) : 0);
     if (!push)
         return false;
     push->task.cleanup = free_results;
-    push->batch = batch;
-    push->batch.samples = push->samples;
-    if (copy_samples(hosted, parameters->samples, batch.count, push->samples, &push->task.error) &&
-        accept_batch(hosted, call->client, parameters->offset, &push->batch, &push->task.error))
+    push->pushed = pushed;
+    push->pushed.samples = push->samples;
+    if (copy_samples(hosted, parameters->samples, pushed.count, push->samples, &push->task.error) &&
+        accept_push(hosted, request->client, parameters->offset, &push->pushed, &push->task.error))
         task_enqueue(&push->task, take_turn);
     else
         task_finish(&push->task);
     return true;
 }
 
-static bool push_now(struct call *call, struct hosted *hosted,
-                     const struct push_parameters *parameters, struct batch batch)
+static bool push_now(struct request *request, struct hosted_session *hosted,
+                     const struct push_parameters *parameters, struct push pushed)
 {
-    struct yield *yield = &call->service->yield;
-    size_t numbers = batch.count * layout_sample_width(&hosted->facts.layout);
-    double *copy = buffer_resize(&call->service->samples, numbers * sizeof(double));
-    if (!(batch.samples = copy))
-        return error_no_memory(call->error);
-    if (!copy_samples(hosted, parameters->samples, batch.count, copy, call->error) ||
-        !yield_prepare(yield, &hosted->facts, batch.count, call->error) ||
-        !accept_batch(hosted, call->client, parameters->offset, &batch, call->error))
+    struct effects *effects = &request->service->effects;
+    size_t numbers = pushed.count * layout_sample_width(&hosted->facts.layout);
+    double *copy = buffer_resize(&request->service->samples, numbers * sizeof(double));
+    if (!(pushed.samples = copy))
+        return error_no_memory(request->error);
+    if (!copy_samples(hosted, parameters->samples, pushed.count, copy, request->error) ||
+        !effects_prepare(effects, &hosted->facts, pushed.count, request->error) ||
+        !accept_push(hosted, request->client, parameters->offset, &pushed, request->error))
         return false;
-    client_spend(call->client, (double)batch.count * hosted->facts.sample_ns);
-    yield_push(yield, hosted->core, batch.samples, batch.count);
-    push_take_effect(hosted, call->client, batch.samples, batch.count, yield);
-    write_reply(hosted, call->client, &batch, yield->sink.results, yield->sink.count, call->reply);
+    client_spend(request->client, (double)pushed.count * hosted->facts.sample_ns);
+    effects_of_push(effects, hosted->core, pushed.samples, pushed.count);
+    push_take_effect(hosted, request->client, pushed.samples, pushed.count, effects);
+    write_reply(hosted, request->client, &pushed, effects->sink.results, effects->sink.count,
+                request->reply);
     schedule_consider(hosted);
     return true;
 }
 
-static bool push_to(struct call *call, struct hosted *hosted,
+static bool push_to(struct request *request, struct hosted_session *hosted,
                     const struct push_parameters *parameters, size_t width)
 {
-    struct batch batch = {.wants_results = parameters->results,
+    struct push pushed = {.wants_results = parameters->results,
                           .packed = parameters->samples->type == MSGPACK_OBJECT_BIN};
-    if (!hosted || !may_write(hosted, call->client, call->error) ||
-        !count_samples(hosted, parameters->samples, &batch.count, call->error))
+    if (!hosted || !may_write(hosted, request->client, request->error) ||
+        !count_samples(hosted, parameters->samples, &pushed.count, request->error))
         return false;
     // A session that was deleted and opened again with other channels must not read rows askew.
     if (width && width != layout_sample_width(&hosted->facts.layout))
-        return refuse_shape(hosted, "samples", call->error);
-    if (!TAILQ_EMPTY(&call->client->queries))
-        query_make_way(call->client, hosted);
-    if (hosted->has_stale_lags && batch.count) {
+        return refuse_shape(hosted, "samples", request->error);
+    if (!TAILQ_EMPTY(&request->client->queries))
+        query_make_way(request->client, hosted);
+    if (hosted->has_stale_lags && pushed.count) {
         hosted->has_stale_lags = false;
         command_for_daemon(hosted, "gap");
     }
-    double cost_ns = session_push_ns(&hosted->facts, batch.count);
+    double cost_ns = session_push_ns(&hosted->facts, pushed.count);
     bool at_once =
-        cost_ns <= TASK_CHEAP_NS && !hosted->holder && !spread_wants(call->service, cost_ns);
-    return (at_once ? push_now : push_later)(call, hosted, parameters, batch);
+        cost_ns <= TASK_CHEAP_NS && !hosted->holder && !spread_wants(request->service, cost_ns);
+    return (at_once ? push_now : push_later)(request, hosted, parameters, pushed);
 }
 
-static bool push(struct call *call)
+static bool push_samples(struct request *request)
 {
     struct push_parameters parameters = {.offset = PUSH_NO_OFFSET};
-    return schema_read(push_fields, call->parameters, &parameters, "", call->error) &&
-           push_to(call, hosted_find(call->service, parameters.session, call->error), &parameters,
-                   0);
+    return schema_read(push_fields, request->parameters, &parameters, "", request->error) &&
+           push_to(request, hosted_find(request->service, parameters.session, request->error),
+                   &parameters, 0);
 }
 
-struct hosted *push_directly(struct client *client, uint64_t tag,
-                             const struct push_parameters *parameters, size_t width)
+struct hosted_session *push_directly(struct client *client, uint64_t tag,
+                                     const struct push_parameters *parameters, size_t width)
 {
     struct error error;
-    struct call call = call_begin(client, tag, &error);
-    struct hosted *hosted = call_require(&call, ACCESS_WRITE)
-                                ? hosted_find(call.service, parameters->session, &error)
-                                : NULL;
-    call_end(&call, push_to(&call, hosted, parameters, width));
+    struct request request = request_begin(client, tag, &error);
+    struct hosted_session *hosted = request_require(&request, ACCESS_WRITE)
+                                        ? hosted_find(request.service, parameters->session, &error)
+                                        : NULL;
+    request_end(&request, push_to(&request, hosted, parameters, width));
     return hosted && hosted->writer == client ? hosted : NULL;
 }
 
@@ -433,29 +438,29 @@ static void start_sync(struct task *task)
     journal_await(task, end_sync);
 }
 
-static bool sync_session(struct call *call)
+static bool sync_session(struct request *request)
 {
-    struct hosted *hosted = call_read_session(call, &(struct named){0});
-    struct task *task = hosted ? task_for_call(call, hosted, sizeof *task, 0) : NULL;
+    struct hosted_session *hosted = request_read_session(request, &(struct session_parameter){0});
+    struct task *task = hosted ? task_for_request(request, hosted, sizeof *task, 0) : NULL;
     if (task)
         task_enqueue(task, start_sync);
     return task;
 }
 
-static bool release(struct call *call)
+static bool release(struct request *request)
 {
-    struct hosted *hosted = call_read_session(call, &(struct named){0});
-    if (hosted && hosted->writer == call->client) {
+    struct hosted_session *hosted = request_read_session(request, &(struct session_parameter){0});
+    if (hosted && hosted->writer == request->client) {
         hosted_set_writer(hosted, NULL);
-        hosted->clock.is_expected = false;
-        journal_add(hosted, RECORD_RELEASE, "", NULL);
+        hosted->arrivals.is_expected = false;
+        journal_add(hosted, ENTRY_RELEASE, "", NULL);
     }
     return hosted;
 }
 
-const struct request push_requests[] = {
-    {"push", "Send samples", push_fields, ACCESS_WRITE, push},
-    {"sync", "Wait until the samples sent are on disk", named_fields, ACCESS_READ, sync_session},
-    {"release", "Stop being the session's writer", named_fields, ACCESS_READ, release},
+const struct method push_methods[] = {
+    {"push", "Send samples", push_fields, ACCESS_WRITE, push_samples},
+    {"sync", "Wait until the samples sent are on disk", session_fields, ACCESS_READ, sync_session},
+    {"release", "Stop being the session's writer", session_fields, ACCESS_READ, release},
     {0},
 };

@@ -7,7 +7,7 @@
 enum { MOST_PUSHES = 128, MOST_NUMBERS = 2048 };
 
 struct run {
-    struct hosted *hosted;
+    struct hosted_session *hosted;
     size_t width, count;
     uint64_t tags[MOST_PUSHES];
     double samples[MOST_NUMBERS];
@@ -21,7 +21,7 @@ static uint64_t tag_of(const struct push_message *message)
 // Only what is sure to be accepted, and is answered with nothing but its progress.
 static bool join(struct run *run, const struct push_message *message)
 {
-    const struct hosted *hosted = run->hosted;
+    const struct hosted_session *hosted = run->hosted;
     const struct push_parameters *parameters = &message->parameters;
     const struct producer *producer = hosted->producers;
     size_t bytes = run->width * sizeof(double), count = run->count + 1;
@@ -39,30 +39,30 @@ static bool join(struct run *run, const struct push_message *message)
 
 static bool apply(const struct run *run, struct client *client)
 {
-    struct hosted *hosted = run->hosted;
+    struct hosted_session *hosted = run->hosted;
     struct service *service = client->service;
-    struct yield *yield = &service->yield;
+    struct effects *effects = &service->effects;
     struct push_progress before = push_progress(hosted, client);
     size_t results[MOST_PUSHES];
-    if (!yield_prepare(yield, &hosted->facts, run->count, &(struct error){0}))
+    if (!effects_prepare(effects, &hosted->facts, run->count, &(struct error){0}))
         return false;
     client_spend(client, (double)run->count * hosted->facts.sample_ns);
     push_accept(hosted, run->count);
     for (size_t i = 0; i < run->count; i++) {
-        session_push(hosted->core, run->samples + i * run->width, 1, &yield->sink);
-        results[i] = yield->sink.count;
+        session_push(hosted->core, run->samples + i * run->width, 1, &effects->sink);
+        results[i] = effects->sink.count;
     }
-    yield->facts = session_facts(hosted->core);
-    push_take_effect(hosted, client, run->samples, run->count, yield);
-    call_count(run->count);
-    service->fresh_pushes += service->fresh_session ? run->count - 1 : 0;
+    effects->facts = session_facts(hosted->core);
+    push_take_effect(hosted, client, run->samples, run->count, effects);
+    request_count(run->count);
+    service->batched_pushes += service->batched_session ? run->count - 1 : 0;
     for (size_t i = 0; i < run->count; i++) {
         struct push_progress progress = {before.seq + results[i], before.offset + i + 1};
         progress.durable = service->journal.store ? before.durable : progress.offset;
         uint8_t reply[PUSH_REPLY_SIZE];
         if (run->tags[i] != CLIENT_NO_REPLY)
-            client->calls->reply(client->context, run->tags[i], NULL, reply,
-                                 push_encode_reply(reply, &progress));
+            client->callbacks->reply(client->context, run->tags[i], NULL, reply,
+                                     push_encode_reply(reply, &progress));
     }
     client_wake(client);
     schedule_consider(hosted);
@@ -70,7 +70,8 @@ static bool apply(const struct run *run, struct client *client)
 }
 
 // Returns how many bytes the run took.
-static size_t push_run(struct client *client, struct hosted *hosted, const char *bytes, size_t size)
+static size_t push_run(struct client *client, struct hosted_session *hosted, const char *bytes,
+                       size_t size)
 {
     struct run run;
     struct push_message message;
@@ -90,7 +91,7 @@ size_t client_push_messages(struct client *client, const char *bytes, size_t siz
     size_t used = push_read(bytes, size, &message);
     if (!used)
         return 0;
-    struct hosted *hosted = push_directly(client, tag_of(&message), &message.parameters, 0);
+    struct hosted_session *hosted = push_directly(client, tag_of(&message), &message.parameters, 0);
     if (used == size || !hosted || hosted->holder || hosted->journal.has_hole ||
         hosted->has_stale_lags)
         return used;

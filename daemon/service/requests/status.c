@@ -12,14 +12,14 @@ enum { BRIEF_AGE_MS = 250, BRIEF_NS = 5000, LISTED_BYTES = 1024 };
 // A list takes about this much of one turn of the loop, and writes less than that.
 enum { PART_NS = 150000, PART_BYTES = 256 << 10 };
 
-static void write_own(const struct hosted *hosted, struct writer *writer)
+static void write_own(const struct hosted_session *hosted, struct writer *writer)
 {
-    const struct hosted_clock *clock = &hosted->clock;
+    const struct arrivals *arrivals = &hosted->arrivals;
     writer_text(writer, "session", hosted->name);
-    writer_number(writer, "rate", clock->rate);
-    writer_flag(writer, "silent", clock->is_silent);
+    writer_number(writer, "rate", arrivals->rate);
+    writer_flag(writer, "silent", arrivals->is_silent);
     writer_flag(writer, "writer", hosted->writer);
-    writer_number(writer, "idle_s", clock_idle_s(hosted));
+    writer_number(writer, "idle_s", arrivals_idle_s(hosted));
     if (hosted->journal.is_replaying)
         writer_flag(writer, "replaying", true);
     if (hosted->undone.buffer.size)
@@ -51,7 +51,7 @@ void status_write(struct task *task, enum session_detail detail, task_step *next
         task_work(task, write_full, TASK_COSTLY, next);
 }
 
-void status_remember(struct hosted *hosted)
+void status_remember(struct hosted_session *hosted)
 {
     uint64_t now_ms = uv_now(hosted->service->loop);
     if (!hosted->core || (hosted->brief.buffer.size && now_ms - hosted->brief_ms < BRIEF_AGE_MS))
@@ -63,7 +63,7 @@ void status_remember(struct hosted *hosted)
     writer_end(&hosted->brief);
 }
 
-void status_write_layout(const struct hosted *hosted, struct writer *writer)
+void status_write_layout(const struct hosted_session *hosted, struct writer *writer)
 {
     const struct row_layout *layout = &hosted->facts.layout;
     writer_integer(writer, "seq", (int64_t)hosted->facts.seq);
@@ -75,7 +75,7 @@ void status_write_layout(const struct hosted *hosted, struct writer *writer)
 }
 
 struct status_parameters {
-    struct named named;
+    struct session_parameter named;
     bool brief;
 };
 
@@ -91,11 +91,11 @@ static void take_brief_turn(struct task *task)
     status_write(task, SESSION_BRIEF, task_finish);
 }
 
-static bool status(struct call *call)
+static bool status(struct request *request)
 {
     struct status_parameters parameters;
-    struct hosted *hosted = call_read_session(call, &parameters);
-    struct task *task = hosted ? task_for_call(call, hosted, sizeof *task, 0) : NULL;
+    struct hosted_session *hosted = request_read_session(request, &parameters);
+    struct task *task = hosted ? task_for_request(request, hosted, sizeof *task, 0) : NULL;
     if (task && parameters.brief)
         task_enqueue(task, take_brief_turn);
     else if (task)
@@ -105,14 +105,14 @@ static bool status(struct call *call)
 }
 
 static const struct field list_fields[] = {
-    {"session", FIELD_TEXT, FIELD_AT(struct named, session), .initial_text = "*",
+    {"session", FIELD_TEXT, FIELD_AT(struct session_parameter, session), .initial_text = "*",
      .help = "a pattern, such as rig-*"},
     {0},
 };
 
 struct listing {
     struct task task;
-    struct named pattern;
+    struct session_parameter pattern;
     char last[WIRE_NAME_SIZE]; // the name that it has come to
 };
 
@@ -130,7 +130,7 @@ static size_t first_after(const struct service *service, const char *name)
     return low;
 }
 
-static void write_listed(struct hosted *hosted, struct task *task)
+static void write_listed(struct hosted_session *hosted, struct task *task)
 {
     struct writer *reply = &task->reply;
     writer_map(reply, NULL);
@@ -157,7 +157,7 @@ static void list_part(struct task *task);
 
 static void list_awaited(struct task *task)
 {
-    struct hosted *hosted = task->hosted;
+    struct hosted_session *hosted = task->hosted;
     write_listed(hosted, task);
     memcpy(((struct listing *)task)->last, hosted->name, sizeof hosted->name);
     task_let_go(task);
@@ -173,7 +173,7 @@ static void list_part(struct task *task)
     const struct service *service = task->service;
     uint64_t end_ns = uv_hrtime() + PART_NS;
     for (size_t i = first_after(service, listing->last); i < service->session_count;) {
-        struct hosted *hosted = service->sessions[i++];
+        struct hosted_session *hosted = service->sessions[i++];
         bool is_wanted = hosted_matches(hosted, listing->pattern.session);
         // A bundle leaves no status behind, but is soon back.
         if (is_wanted && hosted->holder && hosted->holder->is_bundled) {
@@ -193,29 +193,29 @@ static void list_part(struct task *task)
     task_finish(task);
 }
 
-static bool list(struct call *call)
+static bool list(struct request *request)
 {
-    const struct service *service = call->service;
-    struct named pattern;
-    if (!call_read(call, &pattern))
+    const struct service *service = request->service;
+    struct session_parameter pattern;
+    if (!request_read(request, &pattern))
         return false;
     struct listing *listing =
-        task_for_call(call, NULL, sizeof *listing, service->session_count * LISTED_BYTES);
+        task_for_request(request, NULL, sizeof *listing, service->session_count * LISTED_BYTES);
     if (!listing)
         return false;
     listing->pattern = pattern;
-    aside_write(service, pattern.session, &listing->task.reply);
+    unavailable_write(service, pattern.session, &listing->task.reply);
     writer_list(&listing->task.reply, "sessions");
     list_part(&listing->task);
     return true;
 }
 
-static bool health(struct call *call)
+static bool health(struct request *request)
 {
-    const struct service *service = call->service;
+    const struct service *service = request->service;
     const char *trouble = service_trouble(service);
-    struct writer *reply = call->reply;
-    if (!call_read(call, NULL))
+    struct writer *reply = request->reply;
+    if (!request_read(request, NULL))
         return false;
     writer_flag(reply, "healthy", !trouble);
     if (trouble)
@@ -229,7 +229,7 @@ static bool health(struct call *call)
     return true;
 }
 
-const struct request status_requests[] = {
+const struct method status_methods[] = {
     {"status", "Show how a session's model is doing", status_fields, ACCESS_READ, status},
     {"list", "List sessions, each with a brief status", list_fields, ACCESS_READ, list},
     {"health", "Say whether the daemon is well, with its counters", NULL, ACCESS_READ, health},

@@ -5,13 +5,13 @@
 #include "daemon/service/base/counter.h"
 #include "daemon/service/feeds/resume.h"
 
-enum { TAP_BYTES = 512 }; // with its layout
+enum { FEED_BYTES = 512 }; // with its layout
 
 GAUGE(subscriptions, "Subscriptions that are open")
 COUNTER(refused_subscriptions, "Subscriptions refused by limits.subscriptions")
 
 struct subscribe_parameters {
-    struct named named;
+    struct session_parameter named;
     unsigned topics;
     size_t every, interval_ms, from, from_event;
     bool packed;
@@ -33,7 +33,7 @@ static bool read_topics(const msgpack_object *value, void *member, const char *p
 }
 
 static const struct field subscribe_fields[] = {
-    {"session", FIELD_TEXT, FIELD_AT(struct named, session), .required = true,
+    {"session", FIELD_TEXT, FIELD_AT(struct session_parameter, session), .required = true,
      .help = "a session's name, or a pattern such as rig-*"},
     {"topics", FIELD_CUSTOM, FIELD_AT(struct subscribe_parameters, topics), .read = read_topics,
      .initial_text = "all", .help = "a list of predictions, tests and events"},
@@ -52,9 +52,9 @@ static const struct field subscribe_fields[] = {
 
 static void end_subscription(struct subscription *subscription)
 {
-    for (struct tap *tap = LIST_FIRST(&subscription->taps), *next; tap; tap = next) {
-        next = LIST_NEXT(tap, of_subscription);
-        feed_untap(tap);
+    for (struct feed *feed = LIST_FIRST(&subscription->feeds), *next; feed; feed = next) {
+        next = LIST_NEXT(feed, of_subscription);
+        feed_close(feed);
     }
     LIST_REMOVE(subscription, of_client);
     LIST_REMOVE(subscription, of_service);
@@ -78,60 +78,62 @@ struct subscription *feed_subscription(const struct client *client, uint64_t num
     return subscription;
 }
 
-static bool may_subscribe(struct call *call, const char *pattern, bool resumes)
+static bool may_subscribe(struct request *request, const char *pattern, bool resumes)
 {
-    struct service *service = call->service;
+    struct service *service = request->service;
     size_t limit = service->config->limits.subscriptions;
-    bool is_name = hosted_check_name(pattern, "session", call->error);
+    bool is_name = hosted_check_name(pattern, "session", request->error);
     if (!*pattern)
         return false;
     if (resumes && !is_name)
-        return error_set(call->error, ERROR_INVALID, "from needs one session, not a pattern");
+        return error_set(request->error, ERROR_INVALID, "from needs one session, not a pattern");
     if (service->subscription_count >= limit) {
         refused_subscriptions_counter.value++;
-        return error_set(call->error, ERROR_LIMIT,
+        return error_set(request->error, ERROR_LIMIT,
                          "there are %zu subscriptions already; end some, or raise "
                          "limits.subscriptions",
                          limit);
     }
-    return service_has_memory(service, (is_name ? 1 : service->session_count) * TAP_BYTES,
-                              call->error);
+    return service_has_memory(service, (is_name ? 1 : service->session_count) * FEED_BYTES,
+                              request->error);
 }
 
-static bool subscribe(struct call *call)
+static bool subscribe(struct request *request)
 {
-    struct service *service = call->service;
+    struct service *service = request->service;
     struct subscribe_parameters parameters = {.topics = ALL_TOPICS};
-    bool resumes = value_is_number(value_get(call->parameters, "from"));
-    if (!call_read(call, &parameters) || !may_subscribe(call, parameters.named.session, resumes))
+    bool resumes = value_is_number(value_get(request->parameters, "from"));
+    if (!request_read(request, &parameters) ||
+        !may_subscribe(request, parameters.named.session, resumes))
         return false;
     struct subscription *subscription = malloc(sizeof *subscription);
     if (!subscription)
-        return error_no_memory(call->error);
-    *subscription = (struct subscription){call->client,
+        return error_no_memory(request->error);
+    *subscription = (struct subscription){request->client,
                                           ++service->last_serial,
                                           .topics = parameters.topics,
                                           .every = parameters.every,
                                           .interval_ms = parameters.interval_ms,
                                           .packed = parameters.packed};
     memcpy(subscription->pattern, parameters.named.session, sizeof subscription->pattern);
-    LIST_INSERT_HEAD(&call->client->subscriptions, subscription, of_client);
+    LIST_INSERT_HEAD(&request->client->subscriptions, subscription, of_client);
     LIST_INSERT_HEAD(&service->subscriptions, subscription, of_service);
     subscriptions_counter.value = ++service->subscription_count;
 
     // The reply goes first, so that the client knows the number in the notifications.
-    writer_integer(call->reply, "subscription", (int64_t)subscription->number);
-    writer_end(call->reply);
-    client_answer(call->client, call->tag, NULL, call->reply);
-    call->is_deferred = true;
+    writer_integer(request->reply, "subscription", (int64_t)subscription->number);
+    writer_end(request->reply);
+    client_answer(request->client, request->tag, NULL, request->reply);
+    request->is_deferred = true;
     for (size_t i = 0; i < service->session_count; i++) {
         if (!hosted_matches(service->sessions[i], subscription->pattern))
             continue;
-        struct tap *tap = feed_tap(subscription, service->sessions[i]);
-        if (tap && resumes)
-            resume_start(call, tap, (struct feed_position){parameters.from, parameters.from_event});
-        else if (!tap)
-            client_answer(call->client, CLIENT_NO_REPLY,
+        struct feed *feed = feed_open(subscription, service->sessions[i]);
+        if (feed && resumes)
+            resume_start(request, feed,
+                         (struct feed_position){parameters.from, parameters.from_event});
+        else if (!feed)
+            client_answer(request->client, CLIENT_NO_REPLY,
                           &(struct error){ERROR_MEMORY, .text = "out of memory for a feed"}, NULL);
     }
     return true;
@@ -143,21 +145,21 @@ static const struct field unsubscribe_fields[] = {
     {0},
 };
 
-static bool unsubscribe(struct call *call)
+static bool unsubscribe(struct request *request)
 {
     size_t number;
-    if (!call_read(call, &number))
+    if (!request_read(request, &number))
         return false;
-    struct subscription *subscription = feed_subscription(call->client, number);
+    struct subscription *subscription = feed_subscription(request->client, number);
     if (!subscription)
-        return error_set(call->error, ERROR_NOT_FOUND, "this client has no subscription %zu",
+        return error_set(request->error, ERROR_NOT_FOUND, "this client has no subscription %zu",
                          number);
-    feed_flush(call->service);
+    feed_flush(request->service);
     end_subscription(subscription);
     return true;
 }
 
-const struct request feed_requests[] = {
+const struct method feed_methods[] = {
     {"subscribe", "Follow sessions' predictions, tests and events", subscribe_fields, ACCESS_READ,
      subscribe},
     {"unsubscribe", "End a subscription", unsubscribe_fields, ACCESS_READ, unsubscribe},

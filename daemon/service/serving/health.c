@@ -10,8 +10,8 @@ static const double DAY_S = 86400, JUMP_S = 60;
 COUNTER(damaged_entries, "Times that the store's own check has found damage")
 COUNTER(store_checks, "Passes of that check over the whole store")
 
-// A clock that is far ahead makes all history look old. So ages count only once the clock has kept
-// pace for a day, or for as long as history is kept if that is less.
+// A clock that is far ahead makes every entry look old. So ages count only once the clock has kept
+// pace for a day, or for as long as entries are kept if that is less.
 static double oldest_kept_s(struct journal *journal, double age_s)
 {
     double now_s = now_unix_s(), running_s = (double)now_ns(CLOCK_BOOTTIME) / 1e9;
@@ -28,16 +28,16 @@ static double oldest_kept_s(struct journal *journal, double age_s)
 
 static void report_damage(struct service *service, const struct findings *findings)
 {
-    struct hosted *hosted = NULL;
+    struct hosted_session *hosted = NULL;
     for (size_t i = 0; i < service->session_count; i++)
         if (service->sessions[i]->journal.id == findings->session)
             hosted = service->sessions[i];
     log_error("%s: %s", hosted ? hosted->name : "the store", findings->error.text);
     if (hosted)
-        hosted_announce(hosted, "damaged", "%s", findings->error.text);
+        publish_event(hosted, "damaged", "%s", findings->error.text);
 }
 
-void upkeep_run(struct service *service)
+void health_check_store(struct service *service)
 {
     struct journal *journal = &service->journal;
     if (!journal->store)

@@ -18,14 +18,14 @@ COUNTER(fits, "Batch fits that have ended")
 COUNTER(refits_adopted, "Refits that replaced a session's model")
 
 // What a session remembers of its fits.
-struct refit {
-    struct job *job;        // under way, or NULL
+struct fit_state {
+    struct fit_task *job;   // under way, or NULL
     uint64_t samples;       // at the last scheduled start
     struct writer last;     // one map: how the latest fit ended
     struct writer replaced; // one map: the model that the latest adoption replaced
 };
 
-struct job {
+struct fit_task {
     struct task task;
     struct batch *batch;
     bool is_live;
@@ -42,10 +42,10 @@ struct job {
     uv_thread_t thread;
     uv_async_t finished;
     struct writer replaced;
-    struct job *next; // in the queue for a slot
+    struct fit_task *next; // in the queue for a slot
 };
 
-void refit_free(struct refit *refit)
+void refit_free(struct fit_state *refit)
 {
     if (!refit)
         return;
@@ -61,7 +61,7 @@ static void move_writer(struct writer *target, struct writer *source)
     *source = (struct writer){0};
 }
 
-static void record_outcome(struct job *job)
+static void record_outcome(struct fit_task *job)
 {
     struct task *task = &job->task;
     struct writer *last = &task->hosted->refit->last;
@@ -79,25 +79,25 @@ static void record_outcome(struct job *job)
     writer_end(last);
 }
 
-static void announce(const struct job *job)
+static void announce(const struct fit_task *job)
 {
-    struct hosted *hosted = job->task.hosted;
+    struct hosted_session *hosted = job->task.hosted;
     double ratio = job->ratio;
     if (job->task.error.code)
-        hosted_announce(hosted, "refit", "no refit: %s", job->task.error.text);
+        publish_event(hosted, "refit", "no refit: %s", job->task.error.text);
     else if (isnan(ratio))
-        hosted_announce(hosted, "refit", "kept the model: too few recent samples to judge a refit");
+        publish_event(hosted, "refit", "kept the model: too few recent samples to judge a refit");
     else
-        hosted_announce(hosted, "refit",
-                        "%s: on unseen samples the refit's error was %.3g times the model's",
-                        job->was_adopted ? "adopted a refit" : "kept the model", ratio);
+        publish_event(hosted, "refit",
+                      "%s: on unseen samples the refit's error was %.3g times the model's",
+                      job->was_adopted ? "adopted a refit" : "kept the model", ratio);
 }
 
 static void start_waiting(struct service *service);
 
 static void end(struct task *task)
 {
-    struct job *job = (struct job *)task;
+    struct fit_task *job = (struct fit_task *)task;
     struct service *service = task->service;
     fits_counter.value++;
     record_outcome(job);
@@ -114,7 +114,7 @@ static void end(struct task *task)
 }
 
 // Ends the job if it has failed or is no longer wanted.
-static bool goes_on(struct job *job)
+static bool goes_on(struct fit_task *job)
 {
     struct task *task = &job->task;
     if (!task->error.code && (job->cancelled || task->service->stopping))
@@ -127,11 +127,11 @@ static bool goes_on(struct job *job)
 
 static void copy_history(struct task *task)
 {
-    struct job *job = (struct job *)task;
+    struct fit_task *job = (struct fit_task *)task;
     batch_copy(&job->batch, task->hosted->core, job->rows, &task->error);
 }
 
-static size_t copy_bytes(const struct job *job)
+static size_t copy_bytes(const struct fit_task *job)
 {
     const struct session_facts *facts = &job->task.hosted->facts;
     size_t row_bytes = (facts->layout.inputs + 2 * facts->layout.outputs + 1) * sizeof(double);
@@ -140,27 +140,27 @@ static size_t copy_bytes(const struct job *job)
 
 static void swap_models(struct task *task)
 {
-    struct job *job = (struct job *)task;
+    struct fit_task *job = (struct fit_task *)task;
     struct session *core = task->hosted->core;
     msgpack_unpacked tree = {0};
     const msgpack_object *parameters = writer_decode(&job->model, &tree);
     writer_map(&job->replaced, NULL);
     job->was_adopted = (parameters || error_no_memory(&task->error)) &&
-                       yield_command(&task->yield, core, command_named("model"), NULL,
-                                     &job->replaced, &task->error) &&
-                       yield_command(&task->yield, core, command_named("adopt"), parameters,
-                                     &task->reply, &task->error);
+                       effects_of_command(&task->effects, core, verb_named("model"), NULL,
+                                          &job->replaced, &task->error) &&
+                       effects_of_command(&task->effects, core, verb_named("adopt"), parameters,
+                                          &task->reply, &task->error);
     writer_end(&job->replaced);
     msgpack_unpacked_destroy(&tree);
 }
 
 static void end_adoption(struct task *task)
 {
-    struct job *job = (struct job *)task;
+    struct fit_task *job = (struct fit_task *)task;
     if (job->was_adopted) {
         struct writer entry = {0};
         writer_encoded(&entry, NULL, job->model.buffer.data, job->model.buffer.size);
-        command_record(task, command_named("adopt"), &entry);
+        command_record(task, verb_named("adopt"), &entry);
         writer_free(&entry);
         move_writer(&task->hosted->refit->replaced, &job->replaced);
         refits_adopted_counter.value++;
@@ -168,7 +168,7 @@ static void end_adoption(struct task *task)
     end(task);
 }
 
-static bool check_unfrozen(const struct hosted *hosted, struct error *error)
+static bool check_unfrozen(const struct hosted_session *hosted, struct error *error)
 {
     return hosted->facts.state != RESULT_FROZEN ||
            error_set(error, ERROR_NOT_READY, "the model is frozen; resume it first");
@@ -177,14 +177,14 @@ static bool check_unfrozen(const struct hosted *hosted, struct error *error)
 static void adopt(struct task *task)
 {
     if (check_unfrozen(task->hosted, &task->error))
-        yield_prepare(&task->yield, &task->hosted->facts, 0, &task->error);
-    if (goes_on((struct job *)task))
+        effects_prepare(&task->effects, &task->hosted->facts, 0, &task->error);
+    if (goes_on((struct fit_task *)task))
         task_work(task, swap_models, TASK_COSTLY, end_adoption);
 }
 
 static void decide(struct task *task)
 {
-    struct job *job = (struct job *)task;
+    struct fit_task *job = (struct fit_task *)task;
     if (!task->error.code && job->ratio < WINNING_RATIO)
         task_enqueue(task, adopt);
     else
@@ -193,28 +193,28 @@ static void decide(struct task *task)
 
 static void compare(struct task *task)
 {
-    struct job *job = (struct job *)task;
+    struct fit_task *job = (struct fit_task *)task;
     batch_compare(job->batch, &job->ratio, &task->error);
 }
 
 static void start_comparing(struct task *task)
 {
     task_let_go(task);
-    if (goes_on((struct job *)task))
+    if (goes_on((struct fit_task *)task))
         task_work(task, compare, TASK_COSTLY, decide);
 }
 
 // The newest rows, not those set aside at the start: the plant may have changed since.
 static void copy_newest(struct task *task)
 {
-    struct job *job = (struct job *)task;
+    struct fit_task *job = (struct fit_task *)task;
     job->rows = batch_unseen_rows(job->batch);
     task_work(task, copy_history, (double)copy_bytes(job) / 2, start_comparing);
 }
 
 static void after_fit(uv_handle_t *handle)
 {
-    struct job *job = handle->data;
+    struct fit_task *job = handle->data;
     if (!goes_on(job))
         return;
     if (job->is_live)
@@ -225,13 +225,13 @@ static void after_fit(uv_handle_t *handle)
 
 static void join(uv_async_t *finished)
 {
-    uv_thread_join(&((struct job *)finished->data)->thread);
+    uv_thread_join(&((struct fit_task *)finished->data)->thread);
     uv_close((uv_handle_t *)finished, after_fit);
 }
 
 static bool note_progress(void *context, const char *stage, double share_done)
 {
-    struct job *job = context;
+    struct fit_task *job = context;
     job->stage = stage;
     job->progress = share_done;
     return !job->cancelled && !job->task.service->stopping;
@@ -239,7 +239,7 @@ static bool note_progress(void *context, const char *stage, double share_done)
 
 static void run_fit(void *context)
 {
-    struct job *job = context;
+    struct fit_task *job = context;
     priority_set(job->task.priority);
     writer_map(&job->report, NULL);
     writer_map(&job->model, NULL);
@@ -254,7 +254,7 @@ static void run_fit(void *context)
 
 static void start_thread(struct task *task)
 {
-    struct job *job = (struct job *)task;
+    struct fit_task *job = (struct fit_task *)task;
     task_let_go(task);
     if (!goes_on(job))
         return;
@@ -269,7 +269,7 @@ static void start_thread(struct task *task)
 
 static void take_turn(struct task *task)
 {
-    struct job *job = (struct job *)task;
+    struct fit_task *job = (struct fit_task *)task;
     // That counts all of a model's parts, and a fit trains one at a time.
     size_t parameters =
         MIN(task->hosted->facts.parameters, task->service->config->limits.parameters);
@@ -289,7 +289,7 @@ static void start_waiting(struct service *service)
         return;
     fits->is_starting = true;
     while (fits->first && fits->running < slots) {
-        struct job *job = fits->first;
+        struct fit_task *job = fits->first;
         fits->first = job->next;
         fits->running++;
         job->has_slot = true;
@@ -301,15 +301,15 @@ static void start_waiting(struct service *service)
 }
 
 // The link that points to a job in the queue, or for NULL the one at its end.
-static struct job **find_link(struct service *service, const struct job *job)
+static struct fit_task **find_link(struct service *service, const struct fit_task *job)
 {
-    struct job **link = &service->fits.first;
+    struct fit_task **link = &service->fits.first;
     while (*link != job)
         link = &(*link)->next;
     return link;
 }
 
-static bool start(struct hosted *hosted, bool is_live, struct error *error)
+static bool start(struct hosted_session *hosted, bool is_live, struct error *error)
 {
     if (!hosted->refit && !(hosted->refit = calloc(1, sizeof *hosted->refit)))
         return error_no_memory(error);
@@ -318,7 +318,7 @@ static bool start(struct hosted *hosted, bool is_live, struct error *error)
                          hosted->name);
     if (is_live && !check_unfrozen(hosted, error))
         return false;
-    struct job *job = hosted->refit->job = task_for_session(hosted, sizeof *job);
+    struct fit_task *job = hosted->refit->job = task_for_session(hosted, sizeof *job);
     if (!job)
         return error_no_memory(error);
     hosted->refit->samples = hosted->facts.samples;
@@ -333,9 +333,9 @@ static bool start(struct hosted *hosted, bool is_live, struct error *error)
     return true;
 }
 
-void refit_consider(struct hosted *hosted)
+void refit_consider(struct hosted_session *hosted)
 {
-    struct refit *refit = hosted->refit;
+    struct fit_state *refit = hosted->refit;
     uint64_t samples = hosted->facts.samples;
     struct error ignored;
     if (refit && refit->samples > samples)
@@ -345,9 +345,9 @@ void refit_consider(struct hosted *hosted)
         start(hosted, true, &ignored);
 }
 
-void refit_cancel(struct hosted *hosted)
+void refit_cancel(struct hosted_session *hosted)
 {
-    struct job *job = hosted->refit ? hosted->refit->job : NULL;
+    struct fit_task *job = hosted->refit ? hosted->refit->job : NULL;
     if (!job)
         return;
     job->cancelled = true;
@@ -358,83 +358,82 @@ void refit_cancel(struct hosted *hosted)
 }
 
 struct fit_parameters {
-    struct named named;
+    struct session_parameter named;
     bool adopt;
 };
 
-static const struct field fit_request_fields[] = {
+static const struct field fit_fields[] = {
     SESSION_FIELD,
     {"adopt", FIELD_FLAG, FIELD_AT(struct fit_parameters, adopt), .initial = true,
      .help = "replace the session's model if the fit wins on unseen samples"},
     {0},
 };
 
-static bool request_fit(struct call *call)
+static bool fit(struct request *request)
 {
     struct fit_parameters parameters = {0};
-    struct hosted *hosted = call_read_session(call, &parameters);
-    return hosted && start(hosted, parameters.adopt, call->error);
+    struct hosted_session *hosted = request_read_session(request, &parameters);
+    return hosted && start(hosted, parameters.adopt, request->error);
 }
 
-static bool request_status(struct call *call)
+static bool fit_status(struct request *request)
 {
-    struct named named;
-    const struct hosted *hosted = call_read_session(call, &named);
+    struct session_parameter named;
+    const struct hosted_session *hosted = request_read_session(request, &named);
     if (!hosted)
         return false;
-    const struct refit *refit = hosted->refit;
-    writer_flag(call->reply, "running", refit && refit->job);
+    const struct fit_state *refit = hosted->refit;
+    writer_flag(request->reply, "running", refit && refit->job);
     if (refit && refit->job) {
-        writer_text(call->reply, "stage", refit->job->stage);
-        writer_number(call->reply, "progress", refit->job->progress);
+        writer_text(request->reply, "stage", refit->job->stage);
+        writer_number(request->reply, "progress", refit->job->progress);
     } else if (refit && refit->last.buffer.size) {
-        writer_encoded(call->reply, "last", refit->last.buffer.data, refit->last.buffer.size);
-        call->reply->failed |= refit->last.failed;
+        writer_encoded(request->reply, "last", refit->last.buffer.data, refit->last.buffer.size);
+        request->reply->failed |= refit->last.failed;
     }
     return true;
 }
 
-static bool request_cancel(struct call *call)
+static bool fit_cancel(struct request *request)
 {
-    struct named named;
-    struct hosted *hosted = call_read_session(call, &named);
+    struct session_parameter named;
+    struct hosted_session *hosted = request_read_session(request, &named);
     if (!hosted)
         return false;
-    writer_flag(call->reply, "cancelled", hosted->refit && hosted->refit->job);
+    writer_flag(request->reply, "cancelled", hosted->refit && hosted->refit->job);
     refit_cancel(hosted);
     return true;
 }
 
-static bool request_undo(struct call *call)
+static bool fit_undo(struct request *request)
 {
-    struct named named;
-    struct hosted *hosted = call_read_session(call, &named);
+    struct session_parameter named;
+    struct hosted_session *hosted = request_read_session(request, &named);
     if (!hosted)
         return false;
     if (!hosted->refit || !hosted->refit->replaced.buffer.size)
-        return error_set(call->error, ERROR_NOT_FOUND,
+        return error_set(request->error, ERROR_NOT_FOUND,
                          "%s has no refit to undo since narxd started; use a checkpoint",
                          hosted->name);
     msgpack_unpacked tree = {0};
     const msgpack_object *reply = writer_decode(&hosted->refit->replaced, &tree);
     // The document comes first in that reply, and `adopt` would refuse the equations after it.
-    bool started = reply ? command_start(call, hosted, command_named("adopt"),
+    bool started = reply ? command_start(request, hosted, verb_named("adopt"),
                                          &(msgpack_object){MSGPACK_OBJECT_MAP,
                                                            .via.map = {1, reply->via.map.ptr}})
-                         : error_no_memory(call->error);
+                         : error_no_memory(request->error);
     msgpack_unpacked_destroy(&tree);
     if (started)
         writer_free(&hosted->refit->replaced);
     return started;
 }
 
-const struct request refit_requests[] = {
-    {"fit", "Start a batch fit of the session's history", fit_request_fields, ACCESS_WRITE,
-     request_fit},
-    {"fit_status", "Tell how a fit is going, or how the last one ended", named_fields, ACCESS_READ,
-     request_status},
-    {"fit_cancel", "Stop the session's fit", named_fields, ACCESS_WRITE, request_cancel},
-    {"fit_undo", "Put back the model that the last refit replaced", named_fields, ACCESS_WRITE,
-     request_undo},
+const struct method refit_methods[] = {
+    {"fit", "Start a batch fit of the session's history", fit_fields, ACCESS_WRITE, fit},
+    {"fit_status", "Tell how a fit is going, or how the last one ended", session_fields,
+     ACCESS_READ, fit_status},
+    {"fit_cancel", "Stop the session's fit", session_fields, ACCESS_WRITE, fit_cancel},
+    {"fit_undo", "Put back the model that the last refit replaced", session_fields, ACCESS_WRITE,
+     fit_undo},
     {0},
 };

@@ -7,6 +7,6 @@
 #include "daemon/service/state/request.h"
 
 // Starts a refit if the session's `fit.every` samples have passed.
-void refit_consider(struct hosted *hosted);
-void refit_cancel(struct hosted *hosted);
-void refit_free(struct refit *refit);
+void refit_consider(struct hosted_session *hosted);
+void refit_cancel(struct hosted_session *hosted);
+void refit_free(struct fit_state *refit);

@@ -7,23 +7,23 @@
 
 COUNTER(searches_lent, "Searches for a better model that ran beside their session")
 
-struct loan {
+struct search_task {
     struct task task;
     struct search *search;
 };
 
 static void free_search(struct task *task)
 {
-    session_search_free(((struct loan *)task)->search);
+    session_search_free(((struct search_task *)task)->search);
     task->hosted->is_searching = false;
     task->service->searches--;
 }
 
 static void give_back(struct task *task)
 {
-    struct loan *loan = (struct loan *)task;
+    struct search_task *lent = (struct search_task *)task;
     if (task->hosted->core)
-        session_return_search(task->hosted->core, &loan->search);
+        session_return_search(task->hosted->core, &lent->search);
     task_finish(task);
 }
 
@@ -35,24 +35,24 @@ static void wait_for_turn(struct task *task)
 static void run(struct task *task)
 {
     if (!task->service->stopping)
-        session_search_run(((struct loan *)task)->search);
+        session_search_run(((struct search_task *)task)->search);
 }
 
 static void borrow(struct task *task)
 {
-    struct loan *loan = (struct loan *)task;
-    loan->search = task->hosted->core ? session_lend_search(task->hosted->core) : NULL;
+    struct search_task *lent = (struct search_task *)task;
+    lent->search = task->hosted->core ? session_lend_search(task->hosted->core) : NULL;
     task->hosted->facts.has_search = false;
     task_let_go(task);
-    searches_lent_counter.value += loan->search != NULL;
-    if (loan->search)
+    searches_lent_counter.value += lent->search != NULL;
+    if (lent->search)
         task_work(task, run, TASK_COSTLY, wait_for_turn);
     else
         task_finish(task);
 }
 
 // One core is left to the samples. A session that finds no room asks again after its next push.
-void searches_consider(struct hosted *hosted)
+void searches_consider(struct hosted_session *hosted)
 {
     static size_t most;
     struct service *service = hosted->service;
@@ -60,11 +60,11 @@ void searches_consider(struct hosted *hosted)
     if (hosted->is_searching || service->searches >= most || service->stopping ||
         service->config->is_private)
         return;
-    struct loan *loan = task_for_session(hosted, sizeof *loan);
-    if (!loan)
+    struct search_task *lent = task_for_session(hosted, sizeof *lent);
+    if (!lent)
         return;
     hosted->is_searching = true;
     service->searches++;
-    loan->task.cleanup = free_search;
-    task_enqueue(&loan->task, borrow);
+    lent->task.cleanup = free_search;
+    task_enqueue(&lent->task, borrow);
 }

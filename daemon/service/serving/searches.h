@@ -7,4 +7,4 @@
 #include "daemon/service/state/hosted.h"
 
 // After a change to the session: lends out its search, if it has one to lend.
-void searches_consider(struct hosted *hosted);
+void searches_consider(struct hosted_session *hosted);

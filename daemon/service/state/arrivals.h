@@ -7,15 +7,15 @@
 void clock_start(struct service *service);
 void clock_stop(struct service *service);
 
-void clock_note_arrival(struct hosted *hosted, size_t count);
+void arrivals_note(struct hosted_session *hosted, size_t count);
 // Since the last sample, or NaN if there has been none.
-double clock_idle_s(const struct hosted *hosted);
+double arrivals_idle_s(const struct hosted_session *hosted);
 
 // What is known of the rig, as an entry of a snapshot's map.
-void clock_write(const struct hosted *hosted, struct writer *snapshot);
-void clock_read(struct hosted *hosted, const msgpack_object *snapshot);
+void arrivals_write(const struct hosted_session *hosted, struct writer *snapshot);
+void arrivals_read(struct hosted_session *hosted, const msgpack_object *snapshot);
 // Takes up what was read, once the session is in its service.
-void clock_restore(struct hosted *hosted);
+void arrivals_restore(struct hosted_session *hosted);
 
 // Looks at the session often, for as long as it holds samples or owes a feed its tests.
-void clock_watch(struct hosted *hosted);
+void hosted_revisit(struct hosted_session *hosted);

@@ -11,32 +11,35 @@ static void collect(void *context, const struct session_event *source)
         event_list_add(context, event, MOST_EVENTS);
 }
 
-void yield_free(struct yield *yield)
+void effects_free(struct effects *effects)
 {
-    msgpack_sbuffer_destroy(&yield->results);
-    event_list_clear(&yield->events);
+    msgpack_sbuffer_destroy(&effects->results);
+    event_list_clear(&effects->events);
 }
 
-bool yield_prepare(struct yield *yield, const struct session_facts *facts, size_t samples,
-                   struct error *error)
+bool effects_prepare(struct effects *effects, const struct session_facts *facts, size_t samples,
+                     struct error *error)
 {
     size_t numbers = (samples + facts->most_held) * layout_result_width(&facts->layout);
-    event_list_clear(&yield->events);
-    yield->sink = (struct session_sink){buffer_resize(&yield->results, numbers * sizeof(double)),
-                                        .event = collect, .context = &yield->events};
-    return yield->sink.results || error_no_memory(error);
+    event_list_clear(&effects->events);
+    effects->sink =
+        (struct session_sink){buffer_resize(&effects->results, numbers * sizeof(double)),
+                              .event = collect, .context = &effects->events};
+    return effects->sink.results || error_no_memory(error);
 }
 
-void yield_push(struct yield *yield, struct session *core, const double *samples, size_t count)
+void effects_of_push(struct effects *effects, struct session *core, const double *samples,
+                     size_t count)
 {
-    session_push(core, samples, count, &yield->sink);
-    yield->facts = session_facts(core);
+    session_push(core, samples, count, &effects->sink);
+    effects->facts = session_facts(core);
 }
 
-bool yield_command(struct yield *yield, struct session *core, const struct session_verb *verb,
-                   const msgpack_object *parameters, struct writer *reply, struct error *error)
+bool effects_of_command(struct effects *effects, struct session *core,
+                        const struct session_verb *verb, const msgpack_object *parameters,
+                        struct writer *reply, struct error *error)
 {
-    bool ran = verb->run(core, parameters, &yield->sink, reply, error);
-    yield->facts = session_facts(core);
+    bool ran = verb->run(core, parameters, &effects->sink, reply, error);
+    effects->facts = session_facts(core);
     return ran;
 }

@@ -20,9 +20,9 @@ enum { OVERHEAD_BYTES = 16 << 10, MOST_SUGGESTED = 1000 };
 
 GAUGE(sessions, "Sessions that are open")
 
-struct hosted *hosted_new(const char *name)
+struct hosted_session *hosted_new(const char *name)
 {
-    struct hosted *hosted = calloc(1, sizeof *hosted);
+    struct hosted_session *hosted = calloc(1, sizeof *hosted);
     if (!hosted)
         return NULL;
     snprintf(hosted->name, sizeof hosted->name, "%s", name);
@@ -31,13 +31,13 @@ struct hosted *hosted_new(const char *name)
     return hosted;
 }
 
-struct hosted *hosted_retain(struct hosted *hosted)
+struct hosted_session *hosted_retain(struct hosted_session *hosted)
 {
     hosted->references++;
     return hosted;
 }
 
-void hosted_release(struct hosted *hosted)
+void hosted_release(struct hosted_session *hosted)
 {
     if (!hosted || --hosted->references)
         return;
@@ -65,7 +65,7 @@ bool hosted_check_name(const char *name, const char *what, struct error *error)
                      "a %s needs a name with no control character and none of * ? [ \\", what);
 }
 
-bool hosted_matches(const struct hosted *hosted, const char *pattern)
+bool hosted_matches(const struct hosted_session *hosted, const char *pattern)
 {
     return fnmatch(pattern, hosted->name, 0) == 0;
 }
@@ -90,15 +90,16 @@ static size_t position(const struct service *service, const char *name, bool *fo
     return low;
 }
 
-struct hosted *hosted_find(const struct service *service, const char *name, struct error *error)
+struct hosted_session *hosted_find(const struct service *service, const char *name,
+                                   struct error *error)
 {
     bool found;
     size_t at = position(service, name, &found);
     if (found || !error)
         return found ? service->sessions[at] : NULL;
-    const struct hosted *aside = aside_find(service, name);
-    if (aside) {
-        *error = aside->trouble;
+    const struct hosted_session *unavailable = unavailable_find(service, name);
+    if (unavailable) {
+        *error = unavailable->trouble;
         return NULL;
     }
     struct suggestion suggestion = {.typed = name, .length = strlen(name)};
@@ -109,19 +110,19 @@ struct hosted *hosted_find(const struct service *service, const char *name, stru
     return NULL;
 }
 
-static void take_facts(struct hosted *hosted, const struct session_facts *facts)
+static void take_facts(struct hosted_session *hosted, const struct session_facts *facts)
 {
     hosted->facts = *facts;
     hosted->facts.names = NULL;
     service_charge(hosted->service, &hosted->charged, facts->bytes + OVERHEAD_BYTES);
 }
 
-bool hosted_add(struct service *service, struct hosted *hosted, struct error *error)
+bool hosted_add(struct service *service, struct hosted_session *hosted, struct error *error)
 {
     if (service->session_count == service->session_capacity) {
         size_t capacity = 2 * service->session_capacity + 16;
-        struct hosted **sessions =
-            reallocarray(service->sessions, capacity, sizeof(struct hosted *));
+        struct hosted_session **sessions =
+            reallocarray(service->sessions, capacity, sizeof(struct hosted_session *));
         if (!sessions)
             return error_no_memory(error);
         service->sessions = sessions;
@@ -136,7 +137,7 @@ bool hosted_add(struct service *service, struct hosted *hosted, struct error *er
     bool found;
     size_t at = position(service, hosted->name, &found);
     memmove(&service->sessions[at + 1], &service->sessions[at],
-            (service->session_count - at) * sizeof(struct hosted *));
+            (service->session_count - at) * sizeof(struct hosted_session *));
     service->sessions[at] = hosted;
     sessions_counter.value = ++service->session_count;
     hosted->service = service;
@@ -145,14 +146,14 @@ bool hosted_add(struct service *service, struct hosted *hosted, struct error *er
     return true;
 }
 
-void hosted_remove(struct hosted *hosted)
+void hosted_remove(struct hosted_session *hosted)
 {
     struct service *service = hosted->service;
     bool found;
     size_t at = position(service, hosted->name, &found);
     sessions_counter.value = --service->session_count;
     memmove(&service->sessions[at], &service->sessions[at + 1],
-            (service->session_count - at) * sizeof(struct hosted *));
+            (service->session_count - at) * sizeof(struct hosted_session *));
     hosted_set_writer(hosted, NULL);
     feed_detach(hosted);
     hosted->deleted = true;
@@ -160,7 +161,7 @@ void hosted_remove(struct hosted *hosted)
     hosted_release(hosted);
 }
 
-void hosted_set_writer(struct hosted *hosted, struct client *client)
+void hosted_set_writer(struct hosted_session *hosted, struct client *client)
 {
     if (hosted->writer)
         LIST_REMOVE(hosted, claim_link);
@@ -170,7 +171,7 @@ void hosted_set_writer(struct hosted *hosted, struct client *client)
     hosted->owed.size = 0;
 }
 
-struct producer *hosted_producer(const struct hosted *hosted, const char *id)
+struct producer *hosted_producer(const struct hosted_session *hosted, const char *id)
 {
     for (size_t i = 0; i < hosted->producer_count; i++)
         if (strcmp(hosted->producers[i].id, id) == 0)
@@ -178,7 +179,7 @@ struct producer *hosted_producer(const struct hosted *hosted, const char *id)
     return NULL;
 }
 
-struct producer *hosted_add_producer(struct hosted *hosted, const char *id)
+struct producer *hosted_add_producer(struct hosted_session *hosted, const char *id)
 {
     struct producer *known = hosted_producer(hosted, id);
     if (known && known == hosted->producers)
@@ -199,7 +200,7 @@ struct producer *hosted_add_producer(struct hosted *hosted, const char *id)
     return hosted->producers;
 }
 
-bool hosted_restore_producer(struct hosted *hosted, const char *id, uint64_t offset,
+bool hosted_restore_producer(struct hosted_session *hosted, const char *id, uint64_t offset,
                              struct error *error)
 {
     struct producer *producer = hosted_add_producer(hosted, id);
@@ -209,7 +210,7 @@ bool hosted_restore_producer(struct hosted *hosted, const char *id, uint64_t off
     return true;
 }
 
-static void publish(struct hosted *hosted, struct event *event, bool may_repeat)
+static void publish(struct hosted_session *hosted, struct event *event, bool may_repeat)
 {
     bool is_alarm = strcmp(event->kind, "alarm") == 0;
     // A private daemon's parent shows the alarms itself.
@@ -227,11 +228,11 @@ static void publish(struct hosted *hosted, struct event *event, bool may_repeat)
 
 // Each event goes out before the first result that it applies to, so that one position says how far
 // a subscriber has come in both.
-static void publish_in_order(struct hosted *hosted, struct yield *yield)
+static void publish_in_order(struct hosted_session *hosted, struct effects *effects)
 {
-    const double *rows = yield->sink.results;
-    size_t count = yield->sink.count, width = layout_result_width(&hosted->facts.layout);
-    for (struct event *event; (event = event_list_take(&yield->events));) {
+    const double *rows = effects->sink.results;
+    size_t count = effects->sink.count, width = layout_result_width(&hosted->facts.layout);
+    for (struct event *event; (event = event_list_take(&effects->events));) {
         uint64_t first = count ? (uint64_t)rows[RESULT_SEQ] : 0;
         size_t before = MIN(count, MAX(event->seq, first) - first);
         feed_results(hosted, rows, before);
@@ -242,22 +243,22 @@ static void publish_in_order(struct hosted *hosted, struct yield *yield)
     feed_results(hosted, rows, count);
 }
 
-void hosted_absorb(struct hosted *hosted, struct yield *yield)
+void serving_absorb(struct hosted_session *hosted, struct effects *effects)
 {
-    journal_results(hosted, yield->sink.results, yield->sink.count);
-    publish_in_order(hosted, yield);
-    take_facts(hosted, &yield->facts);
+    journal_results(hosted, effects->sink.results, effects->sink.count);
+    publish_in_order(hosted, effects);
+    take_facts(hosted, &effects->facts);
     hosted->version++;
     journal_end_change(hosted->service);
-    if (hosted->facts.held || hosted->test_taps)
-        clock_watch(hosted);
+    if (hosted->facts.held || hosted->test_feeds)
+        hosted_revisit(hosted);
     if (hosted->facts.refit_every)
         refit_consider(hosted);
     if (hosted->facts.has_search)
         searches_consider(hosted);
 }
 
-void hosted_announce(struct hosted *hosted, const char *kind, const char *format, ...)
+void publish_event(struct hosted_session *hosted, const char *kind, const char *format, ...)
 {
     char text[ERROR_TEXT_SIZE];
     va_list arguments;

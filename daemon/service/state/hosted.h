@@ -26,7 +26,7 @@ struct producer {
     char id[WIRE_PRODUCER_SIZE]; // empty for all clients that gave none
 };
 
-struct hosted {
+struct hosted_session {
     char name[WIRE_NAME_SIZE];
     struct session *core;
     struct session_facts facts; // as of the last task's end; `names` is not to be used
@@ -37,7 +37,7 @@ struct hosted {
     bool has_stale_lags;  // they are a checkpoint's, so the next samples start a separate run
     uint64_t version;     // rises with every change
     struct error trouble; // has a code if it could not be recovered
-    LIST_ENTRY(hosted) aside_link;
+    LIST_ENTRY(hosted_session) unavailable_link;
 
     struct task *holder;
     STAILQ_HEAD(, task) waiting;
@@ -46,19 +46,19 @@ struct hosted {
     uint64_t rests_until_ns; // before the next query
 
     struct client *writer;
-    LIST_ENTRY(hosted) claim_link;
+    LIST_ENTRY(hosted_session) claim_link;
     bool writer_wants_results;
     msgpack_sbuffer owed;       // results of the writer's samples that somebody else let through
     struct producer *producers; // the latest first
     size_t producer_count;
 
-    LIST_HEAD(, tap) taps;
-    size_t test_taps;
+    LIST_HEAD(, feed) feeds;
+    size_t test_feeds;
     bool is_testing;
 
     struct hosted_journal {
-        int64_t id, last_record;
-        struct store_record *samples, *results; // the last of each, while more can be added
+        int64_t id, last_entry;
+        struct store_entry *samples, *results; // the last of each, while more can be added
         size_t snapshot_bytes, tail_bytes;
         double tail_ns; // the cost of replaying it
         uint64_t tail_since_ms;
@@ -67,18 +67,18 @@ struct hosted {
         struct feed_position stopped_at;
     } journal;
 
-    struct hosted_clock {
+    struct arrivals {
         uint64_t received, arrival_ms, gap_ms;
         // If the last sample came before narxd started: when, and how long before `arrival_ms`.
         double stored_arrival_s, earlier_s;
-        uint64_t rated, rated_ms;
+        uint64_t rate_start, rate_start_ms;
         double rate;
-        bool is_expected, is_silent, is_watched;
+        bool is_expected, is_silent, is_revisited;
         uint64_t held_seq, held_since_ms;
-        struct hosted *next_watched;
-    } clock;
+        struct hosted_session *next_revisited;
+    } arrivals;
 
-    struct refit *refit; // NULL until its first batch fit
+    struct fit_state *refit; // NULL until its first batch fit
 
     struct event_list events;
     // Each holds one map.
@@ -90,33 +90,34 @@ struct hosted {
 };
 
 // Has one reference, no core and no service.
-struct hosted *hosted_new(const char *name);
-struct hosted *hosted_retain(struct hosted *hosted);
-void hosted_release(struct hosted *hosted);
+struct hosted_session *hosted_new(const char *name);
+struct hosted_session *hosted_retain(struct hosted_session *hosted);
+void hosted_release(struct hosted_session *hosted);
 
 // A name that is too long cannot get here.
 bool hosted_check_name(const char *name, const char *what, struct error *error);
-bool hosted_matches(const struct hosted *hosted, const char *pattern);
+bool hosted_matches(const struct hosted_session *hosted, const char *pattern);
 
-// `error` may be NULL. One that is set aside is not found, and `error` says why.
-struct hosted *hosted_find(const struct service *service, const char *name, struct error *error);
+// `error` may be NULL. One that is unavailable is not found, and `error` says why.
+struct hosted_session *hosted_find(const struct service *service, const char *name,
+                                   struct error *error);
 // Lists a session that has its core, and takes the caller's reference if it succeeds.
-bool hosted_add(struct service *service, struct hosted *hosted, struct error *error);
+bool hosted_add(struct service *service, struct hosted_session *hosted, struct error *error);
 // Drops the list's reference.
-void hosted_remove(struct hosted *hosted);
+void hosted_remove(struct hosted_session *hosted);
 
-void hosted_set_writer(struct hosted *hosted, struct client *client);
+void hosted_set_writer(struct hosted_session *hosted, struct client *client);
 // NULL if it is not remembered.
-struct producer *hosted_producer(const struct hosted *hosted, const char *id);
+struct producer *hosted_producer(const struct hosted_session *hosted, const char *id);
 // Makes it the latest, adding it if need be. NULL if memory ran out.
-struct producer *hosted_add_producer(struct hosted *hosted, const char *id);
+struct producer *hosted_add_producer(struct hosted_session *hosted, const char *id);
 // The same for one whose samples up to `offset` were read from the store.
-bool hosted_restore_producer(struct hosted *hosted, const char *id, uint64_t offset,
+bool hosted_restore_producer(struct hosted_session *hosted, const char *id, uint64_t offset,
                              struct error *error);
 
 // Takes on what a call on the core left: its facts, and its results and events, which are
 // stored and fed.
-void hosted_absorb(struct hosted *hosted, struct yield *yield);
+void serving_absorb(struct hosted_session *hosted, struct effects *effects);
 // An event of the daemon's own.
-void hosted_announce(struct hosted *hosted, const char *kind, const char *format, ...)
+void publish_event(struct hosted_session *hosted, const char *kind, const char *format, ...)
     __attribute__((format(printf, 3, 4)));

@@ -7,36 +7,26 @@
 #include "daemon/service/state/unavailable.h"
 #include "proto/base/suggest.h"
 
-enum { CALL_NS = 300, KEPT_REPLY_BYTES = MEBIBYTE };
+enum { REQUEST_NS = 300, KEPT_REPLY_BYTES = MEBIBYTE };
 
 COUNTER(requests, "Requests made")
 COUNTER(refused_access, "Requests refused for want of the right token")
 
-const struct field named_fields[] = {SESSION_FIELD, {0}};
+const struct field session_fields[] = {SESSION_FIELD, {0}};
 static const struct field no_fields[] = {{0}};
 
-static bool describe(struct call *call);
+static bool describe(struct request *request);
 
-static const struct request own_requests[] = {
+static const struct method own_methods[] = {
     {"describe", "List the requests and settings", NULL, ACCESS_READ, describe},
     {0},
 };
 
 // Pushes come first, since they are looked for most.
-static const struct request *const tables[] = {
-    push_requests,
-    session_requests,
-    status_requests,
-    feed_requests,
-    checkpoint_requests,
-    export_requests,
-    history_requests,
-    backup_requests,
-    access_requests,
-    refit_requests,
-    free_run_requests,
-    own_requests,
-    NULL,
+static const struct method *const tables[] = {
+    push_methods,     session_methods, status_methods, feed_methods,   checkpoint_methods,
+    export_methods,   page_methods,    backup_methods, access_methods, refit_methods,
+    free_run_methods, own_methods,     NULL,
 };
 
 static void describe_one(const char *name, const char *help, bool writes, bool takes_session,
@@ -48,20 +38,20 @@ static void describe_one(const char *name, const char *help, bool writes, bool t
     writer_flag(reply, "writes", writes);
     writer_list(reply, "parameters");
     if (takes_session)
-        schema_describe(named_fields, "", reply);
+        schema_describe(session_fields, "", reply);
     schema_describe(parameters ? parameters : no_fields, "", reply);
     writer_end(reply);
     writer_end(reply);
 }
 
-static bool describe(struct call *call)
+static bool describe(struct request *request)
 {
-    struct writer *reply = call->reply;
-    if (!call_read(call, NULL))
+    struct writer *reply = request->reply;
+    if (!request_read(request, NULL))
         return false;
     writer_list(reply, "requests");
     for (size_t i = 0; tables[i]; i++)
-        for (const struct request *each = tables[i]; each->name; each++)
+        for (const struct method *each = tables[i]; each->name; each++)
             describe_one(each->name, each->help, each->access >= ACCESS_WRITE, false,
                          each->parameters, reply);
     for (const struct session_verb *verb = session_verbs; verb->name; verb++)
@@ -71,110 +61,113 @@ static bool describe(struct call *call)
     schema_describe(session_settings, "", reply);
     writer_end(reply);
     writer_list(reply, "configuration");
-    schema_describe(call->service->config->fields, "", reply);
+    schema_describe(request->service->config->fields, "", reply);
     writer_end(reply);
     return true;
 }
 
-bool call_read(struct call *call, void *target)
+bool request_read(struct request *request, void *target)
 {
-    const struct field *fields = call->request->parameters ? call->request->parameters : no_fields;
+    const struct field *fields =
+        request->method->parameters ? request->method->parameters : no_fields;
     schema_defaults(fields, target);
-    return schema_read(fields, call->parameters, target, "", call->error);
+    return schema_read(fields, request->parameters, target, "", request->error);
 }
 
-struct hosted *call_read_session(struct call *call, void *target)
+struct hosted_session *request_read_session(struct request *request, void *target)
 {
-    return call_read(call, target) ? hosted_find(call->service, target, call->error) : NULL;
+    return request_read(request, target) ? hosted_find(request->service, target, request->error)
+                                         : NULL;
 }
 
-struct hosted *call_read_stored_session(struct call *call, void *target)
+struct hosted_session *request_read_stored_session(struct request *request, void *target)
 {
-    if (!call_read(call, target))
+    if (!request_read(request, target))
         return NULL;
-    struct hosted *aside = aside_find(call->service, target);
-    return aside ? aside : hosted_find(call->service, target, call->error);
+    struct hosted_session *unavailable = unavailable_find(request->service, target);
+    return unavailable ? unavailable : hosted_find(request->service, target, request->error);
 }
 
-bool call_require(const struct call *call, enum access access)
+bool request_require(const struct request *request, enum access access)
 {
-    if (call->client->access >= access)
+    if (request->client->access >= access)
         return true;
     refused_access_counter.value++;
-    return error_set(call->error, ERROR_DENIED, "%s",
-                     call->client->access == ACCESS_NONE ? "present a token first, with hello"
+    return error_set(request->error, ERROR_DENIED, "%s",
+                     request->client->access == ACCESS_NONE ? "present a token first, with hello"
                      : access == ACCESS_LOCAL ? "this is served over the Unix socket only"
                                               : "this needs the read-write token");
 }
 
-static bool refuse_method(const char *method, size_t length, struct error *error)
+static bool refuse_method(const char *name, size_t length, struct error *error)
 {
-    struct suggestion suggestion = {.typed = method, .length = length};
+    struct suggestion suggestion = {.typed = name, .length = length};
     for (size_t i = 0; tables[i]; i++)
-        for (const struct request *each = tables[i]; each->name; each++)
+        for (const struct method *each = tables[i]; each->name; each++)
             suggest_offer(&suggestion, each->name);
     for (const struct session_verb *verb = session_verbs; verb->name; verb++)
         suggest_offer(&suggestion, verb->name);
     return error_set(error, ERROR_UNKNOWN_METHOD, "there is no request \"%.*s\"; %s",
-                     length <= WIRE_NAME_SIZE ? (int)length : 0, method,
-                     suggest_advice(&suggestion));
+                     length <= WIRE_NAME_SIZE ? (int)length : 0, name, suggest_advice(&suggestion));
 }
 
-bool client_request_writes(const char *method)
+bool client_method_writes(const char *name)
 {
     for (size_t i = 0; tables[i]; i++)
-        for (const struct request *each = tables[i]; each->name; each++)
-            if (strcmp(each->name, method) == 0)
+        for (const struct method *each = tables[i]; each->name; each++)
+            if (strcmp(each->name, name) == 0)
                 return each->access == ACCESS_WRITE;
-    const struct session_verb *verb = command_find(method, strlen(method));
+    const struct session_verb *verb = verb_find(name, strlen(name));
     return verb && verb->changes;
 }
 
-static bool dispatch(struct call *call, const char *method, size_t length)
+static bool dispatch(struct request *request, const char *name, size_t length)
 {
     for (size_t i = 0; tables[i]; i++)
-        for (call->request = tables[i]; call->request->name; call->request++)
-            if (strlen(call->request->name) == length &&
-                memcmp(call->request->name, method, length) == 0)
-                return call_require(call, call->request->access) && call->request->run(call);
-    if (!call_require(call, ACCESS_READ))
+        for (request->method = tables[i]; request->method->name; request->method++)
+            if (strlen(request->method->name) == length &&
+                memcmp(request->method->name, name, length) == 0)
+                return request_require(request, request->method->access) &&
+                       request->method->run(request);
+    if (!request_require(request, ACCESS_READ))
         return false;
-    const struct session_verb *verb = command_find(method, length);
-    return verb ? command_run(call, verb) : refuse_method(method, length, call->error);
+    const struct session_verb *verb = verb_find(name, length);
+    return verb ? command_run(request, verb) : refuse_method(name, length, request->error);
 }
 
-void call_count(size_t requests)
+void request_count(size_t requests)
 {
     requests_counter.value += requests;
 }
 
-struct call call_begin(struct client *client, uint64_t tag, struct error *error)
+struct request request_begin(struct client *client, uint64_t tag, struct error *error)
 {
     struct writer *reply = &client->service->reply;
     requests_counter.value++;
     writer_clear(reply);
     writer_map(reply, NULL);
-    return (struct call){client->service, client, tag, .reply = reply, .error = error};
+    return (struct request){client->service, client, tag, .reply = reply, .error = error};
 }
 
-void call_end(const struct call *call, bool succeeded)
+void request_end(const struct request *request, bool succeeded)
 {
-    struct writer *reply = call->reply;
-    client_spend(call->client, CALL_NS + (double)reply->buffer.size); // about a nanosecond a byte
-    if (call->is_deferred)
+    struct writer *reply = request->reply;
+    client_spend(request->client,
+                 REQUEST_NS + (double)reply->buffer.size); // about a nanosecond a byte
+    if (request->is_deferred)
         return;
     if (succeeded)
         writer_end(reply);
-    client_answer(call->client, call->tag, succeeded ? NULL : call->error, reply);
+    client_answer(request->client, request->tag, succeeded ? NULL : request->error, reply);
     if (reply->buffer.alloc > KEPT_REPLY_BYTES)
         writer_free(reply);
 }
 
-void client_call(struct client *client, uint64_t tag, const char *method, size_t length,
-                 const msgpack_object *parameters)
+void client_request(struct client *client, uint64_t tag, const char *name, size_t length,
+                    const msgpack_object *parameters)
 {
     struct error error;
-    struct call call = call_begin(client, tag, &error);
-    call.parameters = parameters;
-    call_end(&call, dispatch(&call, length ? method : "", length));
+    struct request request = request_begin(client, tag, &error);
+    request.parameters = parameters;
+    request_end(&request, dispatch(&request, length ? name : "", length));
 }

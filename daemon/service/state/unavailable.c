@@ -7,9 +7,10 @@
 
 GAUGE(unavailable_sessions, "Stored sessions that are damaged or past a limit, and not served")
 
-bool aside_add(struct service *service, const struct hosted *failed, struct error *error)
+bool unavailable_add(struct service *service, const struct hosted_session *failed,
+                     struct error *error)
 {
-    struct hosted *hosted = hosted_new(failed->name);
+    struct hosted_session *hosted = hosted_new(failed->name);
     if (!hosted)
         return error_no_memory(error);
     hosted->service = service;
@@ -22,43 +23,43 @@ bool aside_add(struct service *service, const struct hosted *failed, struct erro
                  hosted->name, failed->trouble.text,
                  needs_room ? "restart narxd with room for it" : "restore a backup");
     log_error("%s", hosted->trouble.text);
-    LIST_INSERT_HEAD(&service->aside, hosted, aside_link);
+    LIST_INSERT_HEAD(&service->unavailable, hosted, unavailable_link);
     unavailable_sessions_counter.value++;
     return true;
 }
 
-void aside_replace(struct hosted *failed)
+void unavailable_replace(struct hosted_session *failed)
 {
     struct error error;
     journal_set_hole(failed, false); // no snapshot will mend it
-    if (aside_add(failed->service, failed, &error))
+    if (unavailable_add(failed->service, failed, &error))
         hosted_remove(failed);
     else
         log_error("cannot recover %s: %s", failed->name, failed->trouble.text);
 }
 
-struct hosted *aside_find(const struct service *service, const char *name)
+struct hosted_session *unavailable_find(const struct service *service, const char *name)
 {
-    struct hosted *hosted = LIST_FIRST(&service->aside);
+    struct hosted_session *hosted = LIST_FIRST(&service->unavailable);
     while (hosted && strcmp(hosted->name, name) != 0)
-        hosted = LIST_NEXT(hosted, aside_link);
+        hosted = LIST_NEXT(hosted, unavailable_link);
     return hosted;
 }
 
-void aside_remove(struct hosted *hosted)
+void unavailable_remove(struct hosted_session *hosted)
 {
-    LIST_REMOVE(hosted, aside_link);
+    LIST_REMOVE(hosted, unavailable_link);
     unavailable_sessions_counter.value--;
     hosted_release(hosted);
 }
 
-void aside_write(const struct service *service, const char *pattern, struct writer *writer)
+void unavailable_write(const struct service *service, const char *pattern, struct writer *writer)
 {
-    const struct hosted *hosted;
-    if (LIST_EMPTY(&service->aside))
+    const struct hosted_session *hosted;
+    if (LIST_EMPTY(&service->unavailable))
         return;
     writer_list(writer, "unavailable");
-    LIST_FOREACH (hosted, &service->aside, aside_link) {
+    LIST_FOREACH (hosted, &service->unavailable, unavailable_link) {
         if (!hosted_matches(hosted, pattern))
             continue;
         writer_map(writer, NULL);

@@ -51,7 +51,7 @@ static void start_answer(struct task *task)
 static void end_take(struct task *task)
 {
     struct service *service = task->service;
-    struct hosted *hosted = task->hosted;
+    struct hosted_session *hosted = task->hosted;
     uint64_t now_ns = uv_hrtime(), held_ns = now_ns - task->query.turn_ns;
     service->queries.taking--;
     hosted->queries--;
@@ -120,7 +120,7 @@ static void on_retry(uv_timer_t *timer)
 static bool may_begin(const struct task *task, uint64_t now_ns)
 {
     struct queries *queries = &task->service->queries;
-    const struct hosted *hosted = task->hosted;
+    const struct hosted_session *hosted = task->hosted;
     if (task->query.steps.answer && queries->answering >= queries->threads.most)
         return false;
     if (!task->query.steps.take)
@@ -155,8 +155,8 @@ static struct task *choose(struct queries *queries)
 static bool has_left(const struct task *task)
 {
     const struct client *client = task->client;
-    return task->query.has_waited && client->calls->has_left &&
-           client->calls->has_left(client->context);
+    return task->query.has_waited && client->callbacks->has_left &&
+           client->callbacks->has_left(client->context);
 }
 
 // A loop, so that a long line of cheap queries does not nest.
@@ -197,7 +197,7 @@ void query_start(struct task *task, struct query_steps steps)
     client_end_task(client, 0);
 }
 
-void query_make_way(struct client *client, const struct hosted *hosted)
+void query_make_way(struct client *client, const struct hosted_session *hosted)
 {
     for (struct task *task = TAILQ_FIRST(&client->queries); task;) {
         if (task->hosted == hosted && task->query.steps.take) {
@@ -234,23 +234,23 @@ void queries_close(struct service *service)
     threads_close(&service->queries.threads);
 }
 
-struct errand {
+struct client_task {
     struct task task;
     void (*work)(void *context);
     void (*done)(void *context, const struct error *error);
     void *context;
 };
 
-static void run_errand(struct task *task)
+static void run_client_task(struct task *task)
 {
-    const struct errand *errand = (struct errand *)task;
-    errand->work(errand->context);
+    const struct client_task *own = (struct client_task *)task;
+    own->work(own->context);
 }
 
-static void end_errand(struct task *task)
+static void end_client_task(struct task *task)
 {
-    const struct errand *errand = (struct errand *)task;
-    errand->done(errand->context, task->error.code ? &task->error : NULL);
+    const struct client_task *own = (struct client_task *)task;
+    own->done(own->context, task->error.code ? &task->error : NULL);
     task->error.code = ERROR_NONE;
     task_finish(task);
 }
@@ -259,12 +259,13 @@ void client_work(struct client *client, void (*work)(void *context),
                  void (*done)(void *context, const struct error *error), void *context)
 {
     struct error error;
-    struct call call = {client->service, client, CLIENT_NO_REPLY, .error = &error};
-    struct errand *errand = task_for_call(&call, NULL, sizeof *errand, 0);
-    if (!errand) {
+    struct request request = {client->service, client, CLIENT_NO_REPLY, .error = &error};
+    struct client_task *own = task_for_request(&request, NULL, sizeof *own, 0);
+    if (!own) {
         done(context, &error);
         return;
     }
-    *errand = (struct errand){errand->task, work, done, context};
-    query_start(&errand->task, (struct query_steps){.answer = run_errand, .next = end_errand});
+    *own = (struct client_task){own->task, work, done, context};
+    query_start(&own->task,
+                (struct query_steps){.answer = run_client_task, .next = end_client_task});
 }

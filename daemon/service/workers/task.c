@@ -8,7 +8,7 @@
 
 COUNTER(worker_jobs, "Pieces of work that ran on a worker thread")
 
-static struct task *task_new(struct service *service, struct hosted *hosted, size_t size)
+static struct task *task_new(struct service *service, struct hosted_session *hosted, size_t size)
 {
     struct task *task = calloc(1, size);
     if (!task)
@@ -21,34 +21,35 @@ static struct task *task_new(struct service *service, struct hosted *hosted, siz
     return task;
 }
 
-void *task_for_session(struct hosted *hosted, size_t size)
+void *task_for_session(struct hosted_session *hosted, size_t size)
 {
     return task_new(hosted->service, hosted, size);
 }
 
-void *task_for_call(struct call *call, struct hosted *hosted, size_t size, size_t bytes)
+void *task_for_request(struct request *request, struct hosted_session *hosted, size_t size,
+                       size_t bytes)
 {
     // Small tasks are bounded by their number, and must go on when sessions fill the memory.
     bytes += size;
-    if (bytes > MEBIBYTE && !service_has_memory(call->service, bytes, call->error))
+    if (bytes > MEBIBYTE && !service_has_memory(request->service, bytes, request->error))
         return NULL;
-    struct task *task = task_new(call->service, hosted, size);
+    struct task *task = task_new(request->service, hosted, size);
     if (!task) {
-        error_record(call->error, ERROR_MEMORY, NULL, "out of memory");
+        error_record(request->error, ERROR_MEMORY, NULL, "out of memory");
         return NULL;
     }
-    task->client = call->client;
-    task->tag = call->tag;
+    task->client = request->client;
+    task->tag = request->tag;
     task->bytes = bytes;
     service_charge(task->service, &task->charged, bytes);
-    call->client->tasks++;
-    call->client->task_bytes += bytes;
-    call->is_deferred = true;
+    request->client->tasks++;
+    request->client->task_bytes += bytes;
+    request->is_deferred = true;
     return task;
 }
 
 // A loop, so that a long line of cheap tasks does not nest.
-static void advance(struct hosted *hosted)
+static void advance(struct hosted_session *hosted)
 {
     if (hosted->is_advancing)
         return;
@@ -169,7 +170,7 @@ void task_finish(struct task *task)
     task->service->tasks--;
     hosted_release(task->hosted);
     service_discard(task->service, &task->reply.buffer);
-    yield_free(&task->yield);
+    effects_free(&task->effects);
     free(task);
 }
 

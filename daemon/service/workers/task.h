@@ -17,12 +17,12 @@ struct query_steps {
 
 struct task {
     struct service *service;
-    struct hosted *hosted; // or NULL
-    struct client *client; // or NULL
+    struct hosted_session *hosted; // or NULL
+    struct client *client;         // or NULL
     uint64_t tag;
     struct writer reply; // has its map open
     struct error error;  // once this has a code, the task has failed
-    struct yield yield;
+    struct effects effects;
     struct session_limits limits;
     task_step *cleanup; // frees what the kind of task holds
     task_step *abort;   // ends it in place of task_finish if its turn can never come; may be NULL
@@ -31,7 +31,7 @@ struct task {
     task_reading *read;
     size_t bytes, charged;
     double worker_ns; // the CPU time of its last work, or 0 if that ran on the loop
-    int64_t awaited_record;
+    int64_t awaited_entry;
     uv_work_t job;
     bool is_bundled;      // see spread.h
     struct task *bundled; // the next in its bundle
@@ -51,9 +51,10 @@ struct task {
 
 // Returns a zeroed struct of `size` bytes, which now owes the call its answer, or NULL on failure.
 // `bytes` is roughly the memory that it will use beyond that.
-void *task_for_call(struct call *call, struct hosted *hosted, size_t size, size_t bytes);
+void *task_for_request(struct request *request, struct hosted_session *hosted, size_t size,
+                       size_t bytes);
 // The same for the daemon's own work.
-void *task_for_session(struct hosted *hosted, size_t size);
+void *task_for_session(struct hosted_session *hosted, size_t size);
 
 // `turn` runs once the session's earlier tasks have let go. This one then holds it.
 void task_enqueue(struct task *task, task_step *turn);
