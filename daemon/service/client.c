@@ -2,15 +2,17 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "daemon/service/base/counter.h"
-#include "daemon/service/feeds/feed.h"
+#include "daemon/service/durable/journal.h"
+#include "daemon/service/feeds/subscription.h"
+#include "daemon/service/requests/access.h"
+#include "daemon/service/requests/push.h"
+#include "daemon/service/requests/push_pipeline.h"
 #include "daemon/service/workers/query.h"
 
 enum { TURN_NS = 200000, MOST_TASKS = 256 };
 
-COUNTER(request_errors, "Requests that were refused or failed")
 COUNTER(disk_waits, "Times that a producer was held back for the disk")
 
 struct client *client_open(struct service *service, const struct client_callbacks *callbacks,
@@ -30,15 +32,6 @@ struct client *client_open(struct service *service, const struct client_callback
     return client;
 }
 
-static void free_if_unused(struct client *client)
-{
-    if (!client->closed || client->tasks)
-        return;
-    if (client->backup >= 0)
-        close(client->backup);
-    free(client);
-}
-
 void client_close(struct client *client)
 {
     if (!client)
@@ -46,7 +39,7 @@ void client_close(struct client *client)
     static const struct client_callbacks nothing = {0};
     struct service *service = client->service;
     client->callbacks = &nothing;
-    feed_unsubscribe_all(client);
+    subscription_end_all(client);
     query_cancel_all(client);
     client->closed = true;
     while (!LIST_EMPTY(&client->claims))
@@ -54,76 +47,12 @@ void client_close(struct client *client)
     if (client->is_woken)
         TAILQ_REMOVE(&service->woken, client, woken_link);
     LIST_REMOVE(client, link);
-    free_if_unused(client);
-}
-
-void client_end_task(struct client *client, size_t bytes)
-{
-    client->tasks--;
-    client->task_bytes -= bytes;
-    client_wake(client);
-    free_if_unused(client);
+    client_free_if_unused(client);
 }
 
 enum access client_access(const struct client *client)
 {
     return client->access;
-}
-
-void client_wake(struct client *client)
-{
-    if (client->is_woken || client->closed)
-        return;
-    client->is_woken = true;
-    client->woken_turn = client->service->turn;
-    TAILQ_INSERT_TAIL(&client->service->woken, client, woken_link);
-}
-
-// Those woken meanwhile wait for the next turn, after the loop has looked at its sockets.
-void clients_run_woken(struct service *service)
-{
-    service->turn++;
-    for (struct client *client;
-         (client = TAILQ_FIRST(&service->woken)) && client->woken_turn < service->turn;) {
-        TAILQ_REMOVE(&service->woken, client, woken_link);
-        client->is_woken = false;
-        if (client->callbacks->wake)
-            client->callbacks->wake(client->context);
-    }
-}
-
-void clients_disk_caught_up(struct service *service)
-{
-    struct client *client;
-    LIST_FOREACH (client, &service->clients, link) {
-        if (client->waits_for_disk)
-            client_wake(client);
-        client->waits_for_disk = false;
-    }
-}
-
-void client_answer(struct client *client, uint64_t tag, const struct error *error,
-                   struct writer *reply)
-{
-    static const struct error no_memory = {
-        ERROR_MEMORY, .text = "out of memory for the reply; the request itself took effect"};
-    if (!error && tag == CLIENT_NO_REPLY)
-        return;
-    if (!error && reply->failed)
-        error = &no_memory;
-    request_errors_counter.value += error != NULL;
-    if (!error && reply->buffer.size > MEBIBYTE && client->callbacks->large_reply)
-        client->callbacks->large_reply(client->context, tag, &reply->buffer);
-    else if (client->callbacks->reply)
-        client->callbacks->reply(client->context, tag, error, error ? NULL : reply->buffer.data,
-                                 error ? 0 : reply->buffer.size);
-    client_wake(client);
-}
-
-void client_spend(struct client *client, double ns)
-{
-    client->spent_ns = client->turn == client->service->turn ? client->spent_ns + ns : ns;
-    client->turn = client->service->turn;
 }
 
 bool client_is_congested(struct client *client)
@@ -161,4 +90,67 @@ void client_request_encoded(struct client *client, uint64_t tag, const char *met
     else
         client_answer(client, tag, &(struct error){ERROR_MEMORY, .text = "out of memory"}, NULL);
     msgpack_unpacked_destroy(&tree);
+}
+
+struct client_task {
+    struct task task;
+    void (*work)(void *context);
+    void (*done)(void *context, const struct error *error);
+    void *context;
+};
+
+static void run_client_task(struct task *task)
+{
+    const struct client_task *own = (struct client_task *)task;
+    own->work(own->context);
+}
+
+static void end_client_task(struct task *task)
+{
+    const struct client_task *own = (struct client_task *)task;
+    own->done(own->context, task->error.code ? &task->error : NULL);
+    task->error.code = ERROR_NONE;
+    task_finish(task);
+}
+
+void client_work(struct client *client, void (*work)(void *context),
+                 void (*done)(void *context, const struct error *error), void *context)
+{
+    struct error error;
+    struct request request = {client->service, client, CLIENT_NO_REPLY, .error = &error};
+    struct client_task *own = task_for_request(&request, NULL, sizeof *own, 0);
+    if (!own) {
+        done(context, &error);
+        return;
+    }
+    *own = (struct client_task){own->task, work, done, context};
+    query_start(&own->task,
+                (struct query_steps){.answer = run_client_task, .next = end_client_task});
+}
+
+void client_push(struct client *client, uint64_t tag, const char *session, const double *samples,
+                 size_t count, size_t width, bool wants_results)
+{
+    msgpack_object bin = {MSGPACK_OBJECT_BIN,
+                          .via.bin = {count * width * sizeof *samples, (const char *)samples}};
+    struct push_parameters parameters = {
+        .samples = &bin, .offset = PUSH_NO_OFFSET, .results = wants_results};
+    memcpy(parameters.session, session, strnlen(session, sizeof parameters.session - 1));
+    push_directly(client, tag, &parameters, width);
+}
+
+size_t client_push_messages(struct client *client, const char *bytes, size_t size)
+{
+    return push_pipeline(client, bytes, size);
+}
+
+bool client_present_token(struct client *client, const char *token, size_t length)
+{
+    return access_present_token(client, token, length);
+}
+
+void client_has_room(struct client *client)
+{
+    if (client->has_missed)
+        feed_report_missed(client);
 }

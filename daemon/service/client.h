@@ -1,58 +1,11 @@
-// A client of the service: a connection, a sample port, a forwarder or the daemon itself.
-//
-// It makes the requests of docs/reference/protocol.md, and is given their replies and its feeds.
-// `reply`, `notice` and `room` must not call the service: they queue output. `wake` may call
-// anything. None is called after client_close.
+// A client of the service: a connection, a sample port, a forwarder or the daemon itself. It makes
+// the requests of docs/protocol.md, and is given their replies and its feeds.
 #pragma once
 
+#include "daemon/service/base/callbacks.h"
 #include "daemon/service/service.h"
-#include "proto/rpc/notice.h"
-#include "proto/rpc/result.h"
 
 struct client;
-
-enum access {
-    ACCESS_NONE, // until it presents a token
-    ACCESS_READ,
-    ACCESS_WRITE,
-    ACCESS_LOCAL, // may also ask for the tokens
-};
-
-// Valid during the call.
-struct notice {
-    enum notice_kind kind;
-    uint64_t subscription;
-    const char *session;
-    const struct row_layout *layout;
-    const double *rows; // of predictions
-    size_t count;
-    bool packed;
-    const msgpack_object *body; // of any other kind: a map
-};
-
-// Writes the notification's parameters as one map.
-void notice_write(const struct notice *notice, const char *key, struct writer *writer);
-
-// Any may be NULL.
-struct client_callbacks {
-    // Comes during the request or later. Without an error, `result` is one encoded map.
-    void (*reply)(void *context, uint64_t tag, const struct error *error, const void *result,
-                  size_t size);
-    void (*notice)(void *context, const struct notice *notice);
-    // How many bytes of notices it can take now. What does not fit is counted as missed.
-    size_t (*room)(void *context);
-    // Comes once before the loop sleeps, after replies or notices, or when the client may no longer
-    // be congested. This is the time to write what was queued, and to read on.
-    void (*wake)(void *context);
-    // Takes the place of `reply` for a result that is slow to copy. It may keep the bytes.
-    void (*large_reply)(void *context, uint64_t tag, msgpack_sbuffer *result);
-    // Whether the other end has gone, though the client is not closed yet. It must not call the
-    // service.
-    bool (*has_left)(void *context);
-};
-
-// The tag of a request that wants no reply unless it fails.
-#define CLIENT_NO_REPLY UINT64_MAX
 
 // Returns NULL if memory ran out.
 struct client *client_open(struct service *service, const struct client_callbacks *callbacks,
@@ -66,7 +19,7 @@ bool client_present_token(struct client *client, const char *token, size_t lengt
 // ACCESS_NONE again if a reload has withdrawn its token.
 enum access client_access(const struct client *client);
 
-// Whether the request of this name needs the read-write token.
+// Whether the method of this name needs the read-write token.
 bool client_method_writes(const char *method);
 // `method` need not end in a zero. `parameters` is a map or NULL, and is not kept.
 void client_request(struct client *client, uint64_t tag, const char *method, size_t length,

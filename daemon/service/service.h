@@ -5,6 +5,7 @@
 #include <uv.h>
 
 #include "daemon/service/base/config.h"
+#include "daemon/service/state/memory.h"
 
 struct service;
 
@@ -25,16 +26,5 @@ const struct config *service_config(const struct service *service);
 // Why the daemon is unhealthy, or NULL.
 const char *service_trouble(const struct service *service);
 
-enum endpoint { ENDPOINT_RPC, ENDPOINT_HTTP, ENDPOINT_HTTPS, ENDPOINT_COUNT };
-
 // Tells the `tokens` request which HOST:PORT is really served.
 void service_set_address(struct service *service, enum endpoint endpoint, const char *address);
-
-// Counts memory against limits.memory_bytes. `*charged` is what its holder was last charged.
-void service_charge(struct service *service, size_t *charged, size_t bytes);
-// Whether `bytes` more would fit. A refusal is counted.
-bool service_has_memory(struct service *service, size_t bytes, struct error *error);
-// Frees the buffer and leaves it empty. A large one takes milliseconds, so a worker does it.
-void service_discard(struct service *service, msgpack_sbuffer *buffer);
-// How many more bytes would fit.
-size_t service_spare_memory(const struct service *service);

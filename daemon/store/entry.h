@@ -23,6 +23,8 @@ enum entry_kind {
     ENTRY_DELETE = 7,
 };
 
+enum { RESULTS_BLOCK = 1024 }; // see results.h
+
 // SQLite holds no larger value.
 enum { ENTRY_LABEL_SIZE = 129, ENTRY_MOST_BYTES = 999000000 };
 

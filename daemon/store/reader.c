@@ -9,8 +9,6 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-#include "daemon/store/results.h"
-
 _Static_assert(RESULTS_BLOCK == 1024, "the SQL here spells it out");
 
 // Every query that gives entries has these columns, in this order.

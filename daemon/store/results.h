@@ -10,7 +10,7 @@
 #include "daemon/store/columns.h"
 #include "daemon/store/reader.h"
 
-enum { RESULTS_BLOCK = 1024, SUMMARY_BUCKETS = 64, SUMMARY_LEVELS = 14 };
+enum { SUMMARY_BUCKETS = 64, SUMMARY_LEVELS = 14 };
 
 // How many results a summary of this level covers.
 static inline uint64_t summary_span(size_t level)

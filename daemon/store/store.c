@@ -14,6 +14,7 @@
 #include "daemon/store/format.h"
 #include "daemon/store/space.h"
 #include "proto/base/now.h"
+#include "proto/base/priority.h"
 
 // Summaries may lengthen a commit by this much, or by as long as its entries took.
 static const double SUMMARY_S = 0.02;
@@ -104,7 +105,7 @@ static void *run(void *argument)
 {
     struct store *store = argument;
     pthread_setname_np(pthread_self(), "narxd-store");
-    pthread_setschedparam(pthread_self(), SCHED_BATCH, &(struct sched_param){0});
+    priority_set(PRIORITY_AWAITED);
     bool has_more = true;
     pthread_mutex_lock(&store->lock);
     while (store->batch || !store->closing) {

@@ -144,9 +144,16 @@ size_t push_encode_reply(uint8_t bytes[PUSH_REPLY_SIZE], const struct push_progr
     return (size_t)(put_entry(at, "durable", progress->durable) - bytes);
 }
 
+// The writer counts one entry for each call, so a key and its value go in together.
+static inline void write_entry(struct writer *map, const char *key, uint64_t number)
+{
+    uint8_t bytes[PUSH_REPLY_SIZE];
+    writer_encoded(map, NULL, bytes, (size_t)(put_entry(bytes, key, number) - bytes));
+}
+
 void push_write_progress(struct writer *reply, const struct push_progress *progress)
 {
-    uint8_t map[PUSH_REPLY_SIZE];
-    writer_encoded(reply, NULL, map + 1, push_encode_reply(map, progress) - 1);
-    reply->open[reply->depth - 1].entries += 2; // the writer counted the three as one
+    write_entry(reply, "seq", progress->seq);
+    write_entry(reply, "offset", progress->offset);
+    write_entry(reply, "durable", progress->durable);
 }

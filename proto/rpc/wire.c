@@ -273,3 +273,14 @@ size_t wire_size(const msgpack_object *value)
     msgpack_pack_object(&(msgpack_packer){&total, count_bytes}, *value);
     return total;
 }
+
+void wire_merge(struct writer *writer, const struct writer *source)
+{
+    msgpack_unpacked tree = {0};
+    const msgpack_object *map = writer_decode(source, &tree);
+    if (map)
+        wire_write_entries(writer, map);
+    else
+        writer->failed = true;
+    msgpack_unpacked_destroy(&tree);
+}

@@ -66,5 +66,7 @@ void wire_write_rows(struct writer *writer, const char *key, const double *rows,
                      size_t width, bool packed);
 // Copies each entry of `map` into the open map.
 void wire_write_entries(struct writer *writer, const msgpack_object *map);
+// The same for the one map in `source`.
+void wire_merge(struct writer *writer, const struct writer *source);
 // How many bytes the value takes when encoded.
 size_t wire_size(const msgpack_object *value);

@@ -223,9 +223,8 @@ static bool check_session(const struct config *config, const struct port_setting
     if (!given)
         return error_at(error, value_get(map, "session"), "add the session %s under sessions",
                         settings->session);
-    struct session *session = session_open(
-        given, &(struct session_limits){config->limits.parameters, config->limits.memory_bytes},
-        error);
+    struct session_limits limits = config_session_limits(config);
+    struct session *session = session_open(given, &limits, error);
     if (!session)
         return false;
     struct row_layout row = session_facts(session).layout;

@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <stdlib.h>
 
+#include "daemon/core/session/session.h"
 #include "daemon/service/base/log.h"
 #include "proto/rpc/address.h"
 #include "proto/rpc/token.h"
@@ -11,6 +12,9 @@
 #include "proto/value/yaml.h"
 
 enum { MEBIBYTE = 1 << 20 };
+
+// What is served at a HOST:PORT.
+enum endpoint { ENDPOINT_RPC, ENDPOINT_HTTP, ENDPOINT_HTTPS, ENDPOINT_COUNT };
 
 struct web_config {
     const msgpack_object *hosts; // a list of texts in `file`, or NULL
@@ -55,4 +59,10 @@ static inline bool config_blame(const struct config *config, const char *key, st
 static inline enum address_owner config_socket_owner(void)
 {
     return getenv("INVOCATION_ID") && !getenv("XDG_RUNTIME_DIR") ? ADDRESS_SYSTEM : ADDRESS_USER;
+}
+
+// These do not depend on what other sessions use, or a replay could take another course.
+static inline struct session_limits config_session_limits(const struct config *config)
+{
+    return (struct session_limits){config->limits.parameters, config->limits.memory_bytes};
 }

@@ -1,8 +1,8 @@
-// Turning what happens to a session into entries for the next commit.
+#include "daemon/service/durable/entries.h"
+
 #include <stdlib.h>
 #include <string.h>
 
-#include "daemon/service/durable/commit.h"
 #include "daemon/store/results.h"
 #include "proto/base/now.h"
 
@@ -11,7 +11,7 @@ enum { ENTRY_BYTES = 80 };
 static struct store_entry *add_entry(struct hosted_session *hosted, enum entry_kind kind,
                                      const char *label)
 {
-    struct journal *journal = &hosted->service->journal;
+    struct journal *journal = hosted->service->journal;
     struct hosted_journal *own = &hosted->journal;
     struct store_entry *entry = calloc(1, sizeof *entry);
     if (!entry) {
@@ -41,7 +41,7 @@ static struct store_entry *add_entry(struct hosted_session *hosted, enum entry_k
 
 bool journal_keeps(const struct hosted_session *hosted)
 {
-    return hosted->service->journal.store && !hosted->deleted && !hosted->journal.has_hole;
+    return hosted->service->journal->store && !hosted->deleted && !hosted->journal.has_hole;
 }
 
 static bool append(struct hosted_session *hosted, struct store_entry *entry, const double *numbers,
@@ -54,7 +54,7 @@ static bool append(struct hosted_session *hosted, struct store_entry *entry, con
     }
     memcpy(entry->data.data + entry->data.size - bytes, numbers, bytes);
     journal_tally(hosted->service, entry, (ptrdiff_t)bytes);
-    hosted->service->journal.gathered_bytes += bytes;
+    hosted->service->journal->gathered_bytes += bytes;
     return true;
 }
 

@@ -9,7 +9,7 @@
 #include <sys/queue.h>
 #include <uv.h>
 
-#include "daemon/service/state/hosted.h"
+#include "daemon/service/workers/task.h"
 #include "daemon/store/store.h"
 
 struct journal {
@@ -24,37 +24,21 @@ struct journal {
     struct error failure;  // has a code while the store is failing
     struct error obstacle; // the same while it is bound to
     uint64_t damage_reported;
-    double clock_offset_s,
-        clock_set_s; // Unix time less time since boot, and when that last changed
+    // Unix time less time since boot, and when that last changed.
+    double clock_offset_s, clock_set_s;
     STAILQ_HEAD(, task) waiting;
     uv_timer_t timer;
     uv_async_t finished;
 };
 
-// Its handles are closed with the service's.
-bool journal_open(struct service *service, struct error *error);
-// Takes the last snapshots, and runs the loop until they are written.
-bool journal_close(struct service *service);
 // Why nothing can be stored, or NULL.
 const char *journal_trouble(const struct journal *journal);
 // Fails if there is no store.
 bool journal_require(const struct service *service, struct error *error);
 
-// Both are called after the core has changed, and before the session has absorbed that.
-void journal_samples(struct hosted_session *hosted, const char *producer, uint64_t offset,
-                     const double *samples, size_t count);
-// Takes the bytes of `data`, which may be NULL.
-void journal_add(struct hosted_session *hosted, enum entry_kind kind, const char *label,
-                 struct writer *data);
-
-// These two are for hosted.c.
-void journal_results(struct hosted_session *hosted, const double *rows, size_t count);
-void journal_event(struct hosted_session *hosted, const struct event *event);
 // Commits early if much has gathered. Samples must never go without their results.
 void journal_end_change(struct service *service);
 
-// Whether its entries are being stored.
-bool journal_keeps(const struct hosted_session *hosted);
 // Gives up on its entries until its next snapshot.
 void journal_lose_for_memory(struct hosted_session *hosted);
 // Commits at the loop's next turn, so that what comes meanwhile shares the commit.
@@ -65,8 +49,21 @@ void journal_await(struct task *task, task_step *next);
 // Runs `read` as a query once they are on disk or given up, and then `next`. The task must not hold
 // the session.
 void journal_read(struct task *task, task_reading *read, task_step *next);
+// Runs `read` on a worker, with a reader whose failures go to the task's error.
+void journal_read_on_worker(struct task *task, task_reading *read, task_step *next);
 // For a change that stands even if the disk fails: the reply then says `stored: false`.
 void journal_finish_when_stored(struct task *task);
 
 // Whether producers should wait.
 bool journal_is_behind(const struct service *service);
+
+// For this folder, and for recovery.
+
+// Adds the entry to the next commit.
+void journal_gather(struct journal *journal, struct store_entry *entry);
+// Counts bytes that were added to an entry.
+void journal_tally(struct service *service, const struct store_entry *entry, ptrdiff_t bytes);
+void journal_set_hole(struct hosted_session *hosted, bool has_hole);
+// Hands what has gathered to the store, or does so once the commit under way has ended.
+void journal_submit(struct journal *journal);
+void journal_note_failure(struct journal *journal, const struct error *error);

@@ -1,5 +1,6 @@
 #include "daemon/service/durable/schedule.h"
 
+#include "daemon/service/durable/entries.h"
 #include "daemon/service/durable/snapshot.h"
 
 // A snapshot is taken when the entries after the last are this many times its size, this old, or
@@ -9,7 +10,7 @@ static const double TAIL_NS = 30e9;
 
 bool schedule_has_room(const struct service *service)
 {
-    return service->journal.snapshot_bytes < service->config->journal.queue_bytes;
+    return service->journal->snapshot_bytes < service->config->journal.queue_bytes;
 }
 
 static void end_snapshot(struct task *task)
@@ -27,7 +28,7 @@ static void start_snapshot(struct task *task)
 
 void schedule_snapshot(struct hosted_session *hosted)
 {
-    if (!hosted->service->journal.store || hosted->journal.is_snapshotting)
+    if (!hosted->service->journal->store || hosted->journal.is_snapshotting)
         return;
     struct task *task = task_for_session(hosted, sizeof(struct snapshot_task));
     if (!task) {
@@ -48,7 +49,7 @@ void schedule_consider(struct hosted_session *hosted)
 
 void schedule_mend_holes(struct service *service, size_t most)
 {
-    for (size_t i = 0; service->journal.holes && most && i < service->session_count; i++) {
+    for (size_t i = 0; service->journal->holes && most && i < service->session_count; i++) {
         if (service->sessions[i]->journal.has_hole && schedule_has_room(service)) {
             schedule_snapshot(service->sessions[i]);
             most--;
@@ -68,10 +69,10 @@ bool schedule_if_old(struct hosted_session *hosted)
 
 void schedule_each_second(struct service *service)
 {
-    if (service->journal.failure.code) {
+    if (service->journal->failure.code) {
         // A deletion that waits goes alone, since it may be what makes room.
-        if (!service->journal.gathered)
+        if (!service->journal->gathered)
             schedule_mend_holes(service, 1);
-        journal_hurry(&service->journal);
+        journal_hurry(service->journal);
     }
 }

@@ -1,7 +1,7 @@
 // When each session gets a new snapshot in the journal.
 #pragma once
 
-#include "daemon/service/state/service_state.h"
+#include "daemon/service/state/hosted.h"
 
 // How many snapshots to start together.
 enum { SCHEDULE_AT_ONCE = 16 };

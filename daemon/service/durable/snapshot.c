@@ -1,7 +1,5 @@
 #include "daemon/service/durable/snapshot.h"
 
-#include <stdlib.h>
-
 #include "daemon/service/state/arrivals.h"
 
 enum { VERSION = 1, MOST_VALUES = 1 << 22 };

@@ -5,37 +5,22 @@
 #include <sys/param.h>
 
 #include "daemon/service/base/counter.h"
-#include "daemon/service/requests/status.h"
-#include "daemon/service/state/arrivals.h"
+#include "daemon/service/state/memory.h"
+#include "daemon/service/state/service_state.h"
+#include "daemon/service/state/session_status.h"
+#include "daemon/store/buffer.h"
 
 enum { NOTICE_BYTES = 256, ROWS_BYTES = 32 << 10, STREAM_PUSHES = 8, STREAM_WAIT_MS = 1 };
 
 COUNTER(missed_predictions, "Results that a subscriber was too far behind to be sent")
 COUNTER(missed_events, "Events that a subscriber was too far behind to be sent")
 
-void notice_write(const struct notice *notice, const char *key, struct writer *writer)
-{
-    writer_map(writer, key);
-    writer_integer(writer, "subscription", (int64_t)notice->subscription);
-    writer_text(writer, "session", notice->session);
-    if (notice->body) {
-        wire_write_entries(writer, notice->body);
-    } else {
-        size_t width = layout_result_width(notice->layout);
-        writer_integer(writer, "width", (int64_t)width);
-        writer_integer(writer, "next",
-                       (int64_t)notice->rows[(notice->count - 1) * width + RESULT_SEQ] + 1);
-        wire_write_rows(writer, "rows", notice->rows, notice->count, width, notice->packed);
-    }
-    writer_end(writer);
-}
-
 bool feed_wants(const struct feed *feed, enum notice_kind kind)
 {
     return feed->subscription->topics & 1U << kind;
 }
 
-static bool has_room(const struct feed *feed, size_t bytes)
+bool feed_has_room(const struct feed *feed, size_t bytes)
 {
     const struct client *client = feed->subscription->client;
     return !client->callbacks->room ||
@@ -55,7 +40,7 @@ static void send_notice(const struct feed *feed, struct notice notice)
 }
 
 // False if memory ran out.
-static bool send_map(const struct feed *feed, enum notice_kind kind, const struct writer *map)
+static bool send_written(const struct feed *feed, enum notice_kind kind, const struct writer *map)
 {
     msgpack_unpacked tree = {0};
     const msgpack_object *body = writer_decode(map, &tree);
@@ -75,9 +60,9 @@ static void miss(struct feed *feed, uint64_t predictions, uint64_t events)
 }
 
 // Whether a notice of `bytes` can go now. What was missed is told first.
-static bool make_way(struct feed *feed, size_t bytes)
+static bool prepare_to_send(struct feed *feed, size_t bytes)
 {
-    if (!has_room(feed, bytes))
+    if (!feed_has_room(feed, bytes))
         return false;
     if (!feed->missed_predictions && !feed->missed_events)
         return true;
@@ -86,24 +71,30 @@ static bool make_way(struct feed *feed, size_t bytes)
     writer_integer(&map, "predictions", (int64_t)feed->missed_predictions);
     writer_integer(&map, "events", (int64_t)feed->missed_events);
     writer_end(&map);
-    bool told = send_map(feed, NOTICE_MISSED, &map);
+    bool told = send_written(feed, NOTICE_MISSED, &map);
     if (told)
         feed->missed_predictions = feed->missed_events = 0;
     writer_free(&map);
     return told;
 }
 
-void client_has_room(struct client *client)
+void feed_report_missed(struct client *client)
 {
-    if (!client->has_missed)
-        return;
     client->has_missed = false;
     struct subscription *subscription;
     struct feed *feed;
     LIST_FOREACH (subscription, &client->subscriptions, of_client)
         LIST_FOREACH (feed, &subscription->feeds, of_subscription)
-            if (!make_way(feed, 0))
+            if (!prepare_to_send(feed, 0))
                 client->has_missed = true;
+}
+
+bool feed_send_map(struct feed *feed, enum notice_kind kind, const msgpack_object *map)
+{
+    if (!prepare_to_send(feed, 0))
+        return false;
+    send_notice(feed, (struct notice){kind, .body = map});
+    return true;
 }
 
 // How many of the results numbered from `first` up to `end` the feed would be sent.
@@ -130,7 +121,7 @@ static void send_rows(struct feed *feed, const double *rows, size_t count)
             memcpy(thinned + i * width, rows + i * every * width, width * sizeof *rows);
         rows = thinned;
     }
-    if (rows && make_way(feed, bytes))
+    if (rows && prepare_to_send(feed, bytes))
         send_notice(feed, (struct notice){NOTICE_PREDICTIONS, .rows = rows, .count = wanted});
     else
         miss(feed, wanted, 0);
@@ -214,7 +205,7 @@ void feed_send_event(struct feed *feed, const struct event *event)
         return;
     struct writer map = {0};
     event_write(event, &map);
-    if (!make_way(feed, map.buffer.size) || !send_map(feed, NOTICE_EVENTS, &map))
+    if (!prepare_to_send(feed, map.buffer.size) || !send_written(feed, NOTICE_EVENTS, &map))
         miss(feed, 0, 1);
     writer_free(&map);
 }
@@ -242,66 +233,10 @@ void feed_miss_events(struct feed *feed, uint64_t count)
 
 void feed_go_live(struct feed *feed)
 {
-    make_way(feed, 0);
+    prepare_to_send(feed, 0);
     free(msgpack_sbuffer_release(&feed->parked));
     service_charge(feed->hosted->service, &feed->charged, sizeof *feed);
     feed->is_resuming = false;
-}
-
-static bool owes_tests(const struct feed *feed)
-{
-    return feed_wants(feed, NOTICE_TESTS) && feed->tested_version != feed->hosted->version;
-}
-
-static bool tests_are_due(const struct feed *feed)
-{
-    return owes_tests(feed) && has_room(feed, 0) &&
-           (!feed->tested_version || uv_now(feed->hosted->service->loop) - feed->tested_ms >=
-                                         feed->subscription->interval_ms);
-}
-
-// A subscriber with no room gets the then latest tests once it has some, so none count as missed.
-static void end_tests(struct task *task)
-{
-    struct hosted_session *hosted = task->hosted;
-    writer_end(&task->reply);
-    writer_end(&task->reply);
-    msgpack_unpacked tree = {0};
-    const msgpack_object *body = writer_decode(&task->reply, &tree);
-    feed_flush(task->service);
-    struct feed *feed;
-    LIST_FOREACH (feed, &hosted->feeds, of_session) {
-        if (body && tests_are_due(feed) && make_way(feed, 0)) {
-            send_notice(feed, (struct notice){NOTICE_TESTS, .body = body});
-            feed->tested_version = hosted->version;
-            feed->tested_ms = uv_now(task->service->loop);
-        }
-    }
-    msgpack_unpacked_destroy(&tree);
-    hosted->is_testing = false;
-    task_finish(task);
-}
-
-static void start_tests(struct task *task)
-{
-    writer_map(&task->reply, "status");
-    status_write(task, SESSION_FULL, end_tests);
-}
-
-bool feed_send_tests(struct hosted_session *hosted)
-{
-    bool owed = false, due = false;
-    struct feed *feed;
-    LIST_FOREACH (feed, &hosted->feeds, of_session) {
-        owed = owed || owes_tests(feed);
-        due = due || tests_are_due(feed);
-    }
-    struct task *task = due && !hosted->is_testing ? task_for_session(hosted, sizeof *task) : NULL;
-    if (task) {
-        hosted->is_testing = true;
-        task_enqueue(task, start_tests);
-    }
-    return owed;
 }
 
 struct feed *feed_open(struct subscription *subscription, struct hosted_session *hosted)
@@ -322,7 +257,7 @@ struct feed *feed_open(struct subscription *subscription, struct hosted_session 
     writer_map(&map, NULL);
     status_write_layout(hosted, &map);
     writer_end(&map);
-    bool sent = send_map(feed, NOTICE_LAYOUT, &map);
+    bool sent = send_written(feed, NOTICE_LAYOUT, &map);
     writer_free(&map);
     if (!sent)
         feed_close(feed);

@@ -1,7 +1,8 @@
-// Delivering results, tests and events to subscribers. What one cannot take is counted, never kept.
+// Delivering results and events to subscribers. What one cannot take is counted, never kept.
 #pragma once
 
-#include "daemon/service/state/service_state.h"
+#include "daemon/service/state/client_state.h"
+#include "daemon/service/state/hosted.h"
 
 struct subscription {
     struct client *client;
@@ -34,10 +35,12 @@ void feed_close(struct feed *feed);
 // Opens a feed of a new session for each subscription that matches it.
 void feed_attach(struct hosted_session *hosted);
 void feed_detach(struct hosted_session *hosted);
-void feed_unsubscribe_all(struct client *client);
-// NULL if the client has no such subscription.
-struct subscription *feed_subscription(const struct client *client, uint64_t number);
 bool feed_wants(const struct feed *feed, enum notice_kind kind);
+bool feed_has_room(const struct feed *feed, size_t bytes);
+// False, and not counted as missed, if there is no room.
+bool feed_send_map(struct feed *feed, enum notice_kind kind, const msgpack_object *map);
+// Tells each of the client's feeds that has room what it has missed.
+void feed_report_missed(struct client *client);
 
 // Results wait until feed_flush, so that many small pushes make one notification.
 void feed_results(struct hosted_session *hosted, const double *rows, size_t count);
@@ -46,8 +49,6 @@ void feed_flush(struct service *service);
 void feed_end_turn(struct service *service);
 // An event that samples raised can be one that a subscriber heard before a crash.
 void feed_event(struct hosted_session *hosted, const struct event *event, bool may_repeat);
-// Starts on the tests if any are due. Returns whether some are still owed.
-bool feed_send_tests(struct hosted_session *hosted);
 
 // For one feed that is resuming. The rows are numbered consecutively.
 void feed_send_results(struct feed *feed, const double *rows, size_t count);

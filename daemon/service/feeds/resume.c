@@ -2,8 +2,10 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
-#include "daemon/service/workers/task.h"
+#include "daemon/service/durable/journal.h"
+#include "daemon/service/feeds/subscription.h"
 #include "daemon/store/results.h"
 
 enum { MOST_EVENTS = 4096 };
@@ -98,7 +100,7 @@ static bool read_backlog(struct task *task, struct database *reader)
 static void end(struct task *task)
 {
     struct resumption *resumption = (struct resumption *)task;
-    struct subscription *subscription = feed_subscription(task->client, resumption->subscription);
+    struct subscription *subscription = subscription_find(task->client, resumption->subscription);
     struct feed *feed = subscription ? LIST_FIRST(&subscription->feeds) : NULL;
     if (feed && task->error.code && !task->service->stopping)
         log_warning("a feed of %s cannot resume: %s", task->hosted->name, task->error.text);
@@ -125,7 +127,7 @@ void resume_start(const struct request *request, struct feed *feed, struct feed_
     struct request quiet = *request;
     quiet.tag = CLIENT_NO_REPLY;
     struct resumption *resumption =
-        from.seq <= to && request->service->journal.store
+        from.seq <= to && request->service->journal->store
             ? task_for_request(&quiet, hosted, sizeof *resumption, bytes)
             : NULL;
     if (!resumption) {

@@ -1,9 +1,13 @@
-// Replaying a session's entries since its snapshot, while the other sessions are served.
+#include "daemon/service/recovery/catch_up.h"
+
 #include "daemon/service/base/counter.h"
-#include "daemon/service/recovery/load.h"
+#include "daemon/service/durable/journal.h"
 #include "daemon/service/recovery/replay.h"
-#include "daemon/service/requests/status.h"
+#include "daemon/service/serving/publish.h"
+#include "daemon/service/serving/serving.h"
+#include "daemon/service/state/session_status.h"
 #include "daemon/service/state/unavailable.h"
+#include "daemon/store/reader.h"
 #include "proto/base/now.h"
 
 // While a reader is open, the database's log can only grow.
@@ -64,6 +68,16 @@ static void take_over(struct catch_up *work)
     publish_event(hosted, "damaged", "a command could not be replayed: %s", work->refusal.text);
 }
 
+static void make_unavailable(struct hosted_session *failed)
+{
+    struct error error;
+    journal_set_hole(failed, false); // no snapshot will mend it
+    if (unavailable_add(failed->service, failed, &error))
+        serving_end(failed);
+    else
+        log_error("cannot recover %s: %s", failed->name, failed->trouble.text);
+}
+
 static void end_slice(struct task *task)
 {
     struct catch_up *work = (struct catch_up *)task;
@@ -72,7 +86,7 @@ static void end_slice(struct task *task)
     if (hosted->deleted)
         error_record(&task->error, ERROR_NOT_FOUND, NULL, "%s was deleted", hosted->name);
     if (!task->error.code && work->done < work->last) {
-        task_read(task, replay_slice, end_slice);
+        journal_read_on_worker(task, replay_slice, end_slice);
         return;
     }
     hosted->journal.is_replaying = false;
@@ -80,7 +94,7 @@ static void end_slice(struct task *task)
     if (!task->error.code)
         take_over(work);
     else if (!hosted->deleted && !service->stopping)
-        unavailable_replace(hosted);
+        make_unavailable(hosted);
     replay_free(&work->replay);
     replaying_sessions_counter.value--;
     service->replays.running--;
@@ -95,7 +109,7 @@ void catch_up_start(struct service *service)
                             (task = STAILQ_FIRST(&replays->waiting));) {
         STAILQ_REMOVE_HEAD(&replays->waiting, link);
         replays->running++;
-        task_read(task, replay_slice, end_slice);
+        journal_read_on_worker(task, replay_slice, end_slice);
     }
 }
 

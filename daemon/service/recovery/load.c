@@ -2,12 +2,18 @@
 
 #include <pthread.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
+#include "daemon/service/durable/journal.h"
 #include "daemon/service/durable/schedule.h"
 #include "daemon/service/durable/snapshot.h"
+#include "daemon/service/recovery/catch_up.h"
 #include "daemon/service/state/arrivals.h"
+#include "daemon/service/state/registry.h"
 #include "daemon/service/state/unavailable.h"
+#include "daemon/store/reader.h"
 
 enum { MOST_THREADS = 16 };
 
@@ -164,12 +170,12 @@ static bool admit(struct service *service, const struct stored *stored, struct e
     uint64_t seq = hosted->facts.seq;
     if (hosted->trouble.code)
         return unavailable_add(service, hosted, error);
-    if (!hosted_add(service, hosted, error))
+    if (!registry_add(service, hosted, error))
         return false;
     hosted_retain(hosted)->facts.seq = seq;
     const struct event *last = hosted->events.last;
     hosted->journal.tail_since_ms = uv_now(service->loop);
-    hosted->journal.was_stopped = store_was_stopped(service->journal.store);
+    hosted->journal.was_stopped = store_was_stopped(service->journal->store);
     hosted->journal.stopped_at =
         last && last->seq == seq ? event_after(last) : (struct feed_position){seq};
     arrivals_restore(hosted);
@@ -189,9 +195,9 @@ static int compare_costs(const void *one, const void *other)
     return (a > b) - (a < b);
 }
 
-bool recovery_load(struct service *service, struct error *error)
+bool load_sessions(struct service *service, struct error *error)
 {
-    struct recovery recovery = {service->journal.directory, service_session_limits(service->config),
+    struct recovery recovery = {service->journal->directory, config_session_limits(service->config),
                                 .error = error};
     struct database reader;
     recovery.failed = !database_open(&reader, recovery.directory, DATABASE_READ, error) ||

@@ -7,9 +7,4 @@
 #include "daemon/service/state/service_state.h"
 
 // A session that cannot be loaded is unavailable. It fails only if the store as a whole does.
-bool recovery_load(struct service *service, struct error *error);
-
-// Holds a session that is loaded and listed, until the entries after `snapshot` have been replayed.
-bool catch_up_add(struct hosted_session *hosted, int64_t snapshot, struct error *error);
-// Starts those that were added, in that order, as cores are free.
-void catch_up_start(struct service *service);
+bool load_sessions(struct service *service, struct error *error);

@@ -1,8 +1,10 @@
 #include "daemon/service/recovery/replay.h"
 
 #include <string.h>
+#include <sys/param.h>
 
-#include "daemon/service/state/request.h"
+#include "daemon/service/base/verb.h"
+#include "proto/rpc/wire.h"
 
 enum { SAMPLES_AT_ONCE = 1024 };
 

@@ -1,6 +1,7 @@
 #include "daemon/service/recovery/upgrade.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 #include <systemd/sd-daemon.h>
 

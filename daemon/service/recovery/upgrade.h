@@ -4,6 +4,6 @@
 // model said of them is not known, and stays so.
 #pragma once
 
-#include "daemon/service/state/service_state.h"
+#include "daemon/service/durable/journal.h"
 
 bool upgrade_store(struct journal *journal, struct error *error);

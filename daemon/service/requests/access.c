@@ -1,61 +1,13 @@
 #include "daemon/service/requests/access.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "daemon/service/base/counter.h"
-#include "daemon/service/feeds/feed.h"
-#include "daemon/service/state/request.h"
+#include "daemon/service/durable/journal.h"
+#include "daemon/service/feeds/subscription.h"
+#include "daemon/service/requests/methods.h"
 
 COUNTER(refused_tokens, "Wrong tokens presented")
-
-static const char *const file_names[TOKEN_KINDS] = {"token", "read-token"};
-
-// Under another name first, so that a crash or a full disk leaves no half-written token.
-static bool make_file(const char *path, struct error *error)
-{
-    char token[TOKEN_MADE_SIZE], partial[PATH_MAX + 32];
-    if (!token_make(token, error))
-        return false;
-    snprintf(partial, sizeof partial, "%s.partial", path);
-    int file = open(partial, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
-    bool made = (file >= 0 && dprintf(file, "%s\n", token) > 0 && fsync(file) == 0 &&
-                 rename(partial, path) == 0) ||
-                error_set(error, ERROR_STORAGE, "cannot write %s: %s", path, strerror(errno));
-    if (file >= 0)
-        close(file);
-    return made;
-}
-
-static bool load(const char *file, const char *state, const char *name, char token[TOKEN_SIZE],
-                 struct error *error)
-{
-    const char *credentials = getenv("CREDENTIALS_DIRECTORY");
-    char path[PATH_MAX + 16];
-    if (*file)
-        return token_read(file, token, error);
-    snprintf(path, sizeof path, "%s/%s", credentials ? credentials : "", name);
-    if (credentials && access(path, F_OK) == 0)
-        return token_read(path, token, error);
-    if (!*state)
-        return *token || token_make(token, error);
-    snprintf(path, sizeof path, "%s/%s", state, name);
-    return (access(path, F_OK) == 0 || make_file(path, error)) && token_read(path, token, error);
-}
-
-bool access_load(const struct config *config, struct tokens *tokens, struct error *error)
-{
-    const char *const files[TOKEN_KINDS] = {config->token_file, config->read_token_file};
-    for (size_t i = 0; i < TOKEN_KINDS; i++)
-        if (!load(files[i], config->state, file_names[i], tokens->of[i], error))
-            return false;
-    return strcmp(tokens->of[TOKEN_WRITE], tokens->of[TOKEN_READ]) != 0 ||
-           error_set(error, ERROR_INVALID, "the read-only and read-write tokens must differ");
-}
 
 void access_install(struct service *service, const struct tokens *tokens)
 {
@@ -64,14 +16,14 @@ void access_install(struct service *service, const struct tokens *tokens)
         size_t kind = client->access == ACCESS_WRITE ? TOKEN_WRITE : TOKEN_READ;
         if (client->by_token && strcmp(tokens->of[kind], service->tokens.of[kind]) != 0) {
             client->access = ACCESS_NONE;
-            feed_unsubscribe_all(client);
+            subscription_end_all(client);
             client_wake(client);
         }
     }
     service->tokens = *tokens;
 }
 
-bool client_present_token(struct client *client, const char *token, size_t length)
+bool access_present_token(struct client *client, const char *token, size_t length)
 {
     const struct tokens *tokens = &client->service->tokens;
     bool writes = token_matches(tokens->of[TOKEN_WRITE], token, length);
@@ -111,7 +63,7 @@ static bool hello(struct request *request)
     if (renames && client->has_pushed)
         return error_set(request->error, ERROR_INVALID, "producer must be given before any push");
     if (token && (token->type != MSGPACK_OBJECT_STR ||
-                  !client_present_token(client, token->via.str.ptr, token->via.str.size)))
+                  !access_present_token(client, token->via.str.ptr, token->via.str.size)))
         return error_set(request->error, ERROR_DENIED, "the token is wrong");
     if (client->access == ACCESS_NONE) {
         refused_tokens_counter.value++;
@@ -124,7 +76,7 @@ static bool hello(struct request *request)
     writer_integer(request->reply, "protocol", WIRE_PROTOCOL);
     writer_text(request->reply, "version", NARX_VERSION);
     writer_text(request->reply, "access", client->access >= ACCESS_WRITE ? "write" : "read");
-    writer_flag(request->reply, "store", request->service->journal.store);
+    writer_flag(request->reply, "store", request->service->journal->store);
     writer_integer(request->reply, "message_bytes",
                    (int64_t)request->service->config->limits.message_bytes);
     return true;

@@ -4,7 +4,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "daemon/service/workers/task.h"
+#include "daemon/service/durable/journal.h"
+#include "daemon/service/requests/methods.h"
+#include "daemon/store/reader.h"
 
 enum { PIECE_BYTES = 4 * MEBIBYTE };
 
@@ -42,7 +44,7 @@ static void read_piece(struct task *task)
 static bool make_copy(struct task *task, struct database *reader)
 {
     struct backup *backup = (struct backup *)task;
-    backup->copy = reader_backup(reader, task->service->journal.directory);
+    backup->copy = reader_backup(reader, task->service->journal->directory);
     if (backup->copy >= 0)
         read_piece(task);
     return backup->copy >= 0;
@@ -66,7 +68,7 @@ static void end_piece(struct task *task)
 static void start_copy(struct task *task)
 {
     task->error.code = ERROR_NONE;
-    task_read(task, make_copy, end_piece);
+    journal_read_on_worker(task, make_copy, end_piece);
 }
 
 static bool back_up(struct request *request)

@@ -4,12 +4,19 @@
 #include <string.h>
 
 #include "daemon/service/base/counter.h"
+#include "daemon/service/durable/entries.h"
 #include "daemon/service/durable/snapshot.h"
 #include "daemon/service/feeds/feed.h"
 #include "daemon/service/recovery/replay.h"
-#include "daemon/service/requests/status.h"
+#include "daemon/service/requests/command.h"
+#include "daemon/service/requests/methods.h"
+#include "daemon/service/serving/publish.h"
+#include "daemon/service/serving/serving.h"
+#include "daemon/service/state/registry.h"
+#include "daemon/service/state/session_status.h"
 #include "daemon/service/state/unavailable.h"
 #include "daemon/service/workers/query.h"
+#include "daemon/store/reader.h"
 #include "proto/base/utf8.h"
 
 COUNTER(refused_checkpoints, "Checkpoints refused by limits.checkpoints")
@@ -63,7 +70,7 @@ static void start_reading(struct task *task)
     if (task->error.code)
         task_finish(task);
     else
-        task_read(task, work->read, work->next);
+        journal_read_on_worker(task, work->read, work->next);
 }
 
 static void take_turn(struct task *task)
@@ -291,7 +298,7 @@ static bool serve_again(struct hosted_session *hosted, const struct hosted_sessi
     writer_encoded(&hosted->settings, NULL, saved->settings.buffer.data,
                    saved->settings.buffer.size);
     if (hosted->deleted ? error_set(error, ERROR_NOT_FOUND, "%s was deleted", hosted->name)
-                        : hosted_add(hosted->service, hosted, error)) {
+                        : registry_add(hosted->service, hosted, error)) {
         unavailable_remove(hosted_retain(hosted));
         hosted->trouble.code = ERROR_NONE;
         feed_attach(hosted);

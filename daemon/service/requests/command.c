@@ -1,8 +1,11 @@
-// The core's verbs as requests.
-#include <string.h>
+#include "daemon/service/requests/command.h"
 
+#include "daemon/service/base/verb.h"
+#include "daemon/service/durable/entries.h"
 #include "daemon/service/durable/schedule.h"
-#include "daemon/service/requests/push.h"
+#include "daemon/service/serving/serving.h"
+#include "daemon/service/state/memory.h"
+#include "daemon/service/state/registry.h"
 #include "daemon/service/workers/query.h"
 
 // A verb that names no amount of work costs about as much as touching the session.
@@ -14,26 +17,6 @@ struct command {
     struct writer parameters; // without `session`
     struct session *copy;     // on which a verb that changes nothing runs
 };
-
-const struct session_verb *verb_find(const char *name, size_t length)
-{
-    for (const struct session_verb *verb = session_verbs; verb->name; verb++)
-        if (strlen(verb->name) == length && memcmp(verb->name, name, length) == 0)
-            return verb;
-    return NULL;
-}
-
-const struct session_verb *verb_named(const char *name)
-{
-    return verb_find(name, strlen(name));
-}
-
-void command_record(struct task *task, const struct session_verb *verb, struct writer *parameters)
-{
-    journal_add(task->hosted, ENTRY_COMMAND, verb->name, parameters);
-    serving_absorb(task->hosted, &task->effects);
-    schedule_consider(task->hosted);
-}
 
 static void run_verb(struct task *task)
 {
@@ -58,7 +41,7 @@ static void pass_on_results(struct task *task)
         msgpack_sbuffer_write(&hosted->owed, (const char *)sink->results, bytes))
         log_warning("out of memory: the writer of %s will miss some results", hosted->name);
     if (bytes || (is_writer && hosted->owed.size))
-        push_write_results(hosted, task->client, sink->results, sink->count, true, &task->reply);
+        hosted_write_results(hosted, task->client, sink->results, sink->count, true, &task->reply);
 }
 
 static void end_verb(struct task *task)
@@ -68,7 +51,9 @@ static void end_verb(struct task *task)
         task_finish(task);
         return;
     }
-    command_record(task, command->verb, &command->parameters);
+    journal_add(task->hosted, ENTRY_COMMAND, command->verb->name, &command->parameters);
+    serving_absorb(task->hosted, &task->effects);
+    schedule_consider(task->hosted);
     pass_on_results(task);
     journal_finish_when_stored(task);
 }
@@ -156,7 +141,7 @@ bool command_run(struct request *request, const struct session_verb *verb)
         return error_at(request->error, NULL, "session is missing: %s", session_fields->help);
     if (!schema_read_value(session_fields, name, named.session, "session", request->error))
         return false;
-    struct hosted_session *hosted = hosted_find(request->service, named.session, request->error);
+    struct hosted_session *hosted = registry_find(request->service, named.session, request->error);
     return hosted && command_start(request, hosted, verb, request->parameters);
 }
 

@@ -4,6 +4,7 @@
 
 #include "daemon/service/durable/snapshot.h"
 #include "daemon/service/requests/lifecycle.h"
+#include "daemon/service/requests/methods.h"
 #include "daemon/service/workers/query.h"
 
 #define EXPORT_FORMAT "narxd-session"

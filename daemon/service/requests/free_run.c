@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "daemon/core/session/offline.h"
+#include "daemon/service/requests/methods.h"
 #include "daemon/service/workers/query.h"
 
 struct free_run_parameters {

@@ -1,12 +1,19 @@
 #include "daemon/service/requests/lifecycle.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "daemon/service/base/counter.h"
+#include "daemon/service/durable/entries.h"
 #include "daemon/service/durable/schedule.h"
 #include "daemon/service/feeds/feed.h"
-#include "daemon/service/requests/status.h"
+#include "daemon/service/requests/methods.h"
+#include "daemon/service/serving/publish.h"
+#include "daemon/service/serving/serving.h"
+#include "daemon/service/state/memory.h"
+#include "daemon/service/state/registry.h"
+#include "daemon/service/state/session_status.h"
 #include "daemon/service/state/unavailable.h"
 
 enum { OPEN_NS = 100000 };
@@ -17,7 +24,7 @@ COUNTER(refused_models, "Sessions refused because their model was past a limit")
 static struct hosted_session *build(const char *name, const msgpack_object *settings,
                                     const struct config *config, struct error *error)
 {
-    struct session_limits limits = service_session_limits(config);
+    struct session_limits limits = config_session_limits(config);
     if (!hosted_check_name(name, "session", error))
         return NULL;
     struct hosted_session *hosted = hosted_new(name);
@@ -86,7 +93,7 @@ static bool list(struct service *service, struct hosted_session *hosted, struct 
     const struct hosted_session *unavailable = unavailable_find(service, hosted->name);
     if (unavailable) {
         *error = unavailable->trouble;
-    } else if (hosted_find(service, hosted->name, NULL)) {
+    } else if (registry_find(service, hosted->name, NULL)) {
         error_record(error, ERROR_EXISTS, NULL,
                      "the session %s exists; delete it, or choose another name", hosted->name);
     } else if (service->session_count >= limit) {
@@ -94,13 +101,13 @@ static bool list(struct service *service, struct hosted_session *hosted, struct 
         error_record(error, ERROR_LIMIT, NULL,
                      "there are %zu sessions already; delete some, or raise limits.sessions",
                      limit);
-    } else if (service->journal.store && bytes > ENTRY_MOST_BYTES) {
+    } else if (service->journal->store && bytes > ENTRY_MOST_BYTES) {
         refused_models_counter.value++;
         error_record(error, ERROR_LIMIT, NULL,
                      "the session can grow to %zu MB, and the store holds at most %d MB of one; "
                      "use a smaller history or model",
                      bytes / 1000000, ENTRY_MOST_BYTES / 1000000);
-    } else if (service_has_memory(service, bytes, error) && hosted_add(service, hosted, error)) {
+    } else if (service_has_memory(service, bytes, error) && registry_add(service, hosted, error)) {
         return true;
     }
     hosted_release(hosted);
@@ -119,8 +126,8 @@ static void write_reply(const struct hosted_session *hosted, bool created, struc
     writer_text(reply, "session", hosted->name);
     writer_flag(reply, "created", created);
     status_write_layout(hosted, reply);
-    if (journal_trouble(&hosted->service->journal))
-        writer_text(reply, "storage", journal_trouble(&hosted->service->journal));
+    if (journal_trouble(hosted->service->journal))
+        writer_text(reply, "storage", journal_trouble(hosted->service->journal));
 }
 
 void lifecycle_admit(struct task *task, struct hosted_session *hosted)
@@ -155,7 +162,7 @@ static bool open_session(struct request *request)
         return false;
     const char *name = parameters.named.session;
     struct hosted_session *existing =
-        hosted_find(request->service, name, parameters.settings ? NULL : request->error);
+        registry_find(request->service, name, parameters.settings ? NULL : request->error);
     struct hosted_session *wanted =
         parameters.settings && request_require(request, ACCESS_WRITE)
             ? build(name, parameters.settings, request->service->config, request->error)
@@ -186,7 +193,7 @@ static bool delete_session(struct request *request)
     publish_event(hosted, "deleted", "the session was deleted");
     journal_add(hosted, ENTRY_DELETE, "", NULL);
     hosted->deleted = true;
-    (is_unavailable ? unavailable_remove : hosted_remove)(hosted);
+    (is_unavailable ? unavailable_remove : serving_end)(hosted);
     journal_finish_when_stored(task);
     return true;
 }
@@ -218,7 +225,7 @@ static size_t configured_count(const struct config *config)
     return config->sessions ? config->sessions->via.map.size : 0;
 }
 
-bool service_check(const struct config *config, struct error *error)
+bool lifecycle_check_configured(const struct config *config, struct error *error)
 {
     if (config->sessions && config->sessions->type != MSGPACK_OBJECT_MAP)
         return error_at(error, config->sessions,
@@ -242,7 +249,7 @@ static bool add_configured(struct service *service, size_t index, struct hosted_
     struct hosted_session *wanted = build_configured(service->config, index, error);
     if (!wanted)
         return false;
-    const struct hosted_session *existing = hosted_find(service, wanted->name, NULL);
+    const struct hosted_session *existing = registry_find(service, wanted->name, NULL);
     if (unavailable_find(service, wanted->name)) {
         hosted_release(wanted);
         return true;
@@ -269,7 +276,7 @@ bool lifecycle_open_configured(struct service *service, struct error *error)
         opened = add_configured(service, i, &added[i], error);
     for (size_t i = 0; i < count; i++)
         if (added[i])
-            (opened ? launch : hosted_remove)(added[i]);
+            (opened ? launch : serving_end)(added[i]);
     free(added);
     return opened;
 }

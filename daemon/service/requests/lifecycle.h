@@ -7,5 +7,6 @@
 // takes the caller's reference. The task, which has no session yet, is answered as `open` is.
 void lifecycle_admit(struct task *task, struct hosted_session *hosted);
 
+bool lifecycle_check_configured(const struct config *config, struct error *error);
 // Opens the configured sessions that do not exist yet. On failure it opens none.
 bool lifecycle_open_configured(struct service *service, struct error *error);

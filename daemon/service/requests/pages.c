@@ -1,9 +1,9 @@
 // Reading a session's past: its results, its events and its journal.
-#include <math.h>
 #include <string.h>
 #include <sys/param.h>
 
-#include "daemon/service/workers/task.h"
+#include "daemon/service/durable/journal.h"
+#include "daemon/service/requests/methods.h"
 #include "daemon/store/results.h"
 
 enum { PAGE_BYTES = 8 * MEBIBYTE, PAGE_EVENTS = 10000 };

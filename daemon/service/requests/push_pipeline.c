@@ -1,8 +1,11 @@
-// Pushes of one sample each that follow one another on a connection, taken as if they were one.
+#include "daemon/service/requests/push_pipeline.h"
+
 #include <string.h>
 
+#include "daemon/service/durable/journal.h"
 #include "daemon/service/durable/schedule.h"
 #include "daemon/service/requests/push.h"
+#include "daemon/service/requests/push_accept.h"
 
 enum { MOST_PUSHES = 128, MOST_NUMBERS = 2048 };
 
@@ -47,7 +50,7 @@ static bool apply(const struct run *run, struct client *client)
     if (!effects_prepare(effects, &hosted->facts, run->count, &(struct error){0}))
         return false;
     client_spend(client, (double)run->count * hosted->facts.sample_ns);
-    push_accept(hosted, run->count);
+    push_count_accepted(hosted, run->count);
     for (size_t i = 0; i < run->count; i++) {
         session_push(hosted->core, run->samples + i * run->width, 1, &effects->sink);
         results[i] = effects->sink.count;
@@ -58,7 +61,7 @@ static bool apply(const struct run *run, struct client *client)
     service->batched_pushes += service->batched_session ? run->count - 1 : 0;
     for (size_t i = 0; i < run->count; i++) {
         struct push_progress progress = {before.seq + results[i], before.offset + i + 1};
-        progress.durable = service->journal.store ? before.durable : progress.offset;
+        progress.durable = service->journal->store ? before.durable : progress.offset;
         uint8_t reply[PUSH_REPLY_SIZE];
         if (run->tags[i] != CLIENT_NO_REPLY)
             client->callbacks->reply(client->context, run->tags[i], NULL, reply,
@@ -85,7 +88,7 @@ static size_t push_run(struct client *client, struct hosted_session *hosted, con
     return run.count && apply(&run, client) ? used : 0;
 }
 
-size_t client_push_messages(struct client *client, const char *bytes, size_t size)
+size_t push_pipeline(struct client *client, const char *bytes, size_t size)
 {
     struct push_message message;
     size_t used = push_read(bytes, size, &message);

@@ -1,31 +1,18 @@
-#include "daemon/service/requests/status.h"
-
+// The requests that tell how things stand: status, list and health.
 #include <string.h>
 
 #include "daemon/service/base/counter.h"
-#include "daemon/service/state/arrivals.h"
+#include "daemon/service/requests/methods.h"
+#include "daemon/service/serving/health.h"
+#include "daemon/service/state/registry.h"
+#include "daemon/service/state/session_status.h"
 #include "daemon/service/state/unavailable.h"
 #include "daemon/service/workers/query.h"
 #include "daemon/store/buffer.h"
 
-enum { BRIEF_AGE_MS = 250, BRIEF_NS = 5000, LISTED_BYTES = 1024 };
+enum { BRIEF_NS = 5000, LISTED_BYTES = 1024 };
 // A list takes about this much of one turn of the loop, and writes less than that.
 enum { PART_NS = 150000, PART_BYTES = 256 << 10 };
-
-static void write_own(const struct hosted_session *hosted, struct writer *writer)
-{
-    const struct arrivals *arrivals = &hosted->arrivals;
-    writer_text(writer, "session", hosted->name);
-    writer_number(writer, "rate", arrivals->rate);
-    writer_flag(writer, "silent", arrivals->is_silent);
-    writer_flag(writer, "writer", hosted->writer);
-    writer_number(writer, "idle_s", arrivals_idle_s(hosted));
-    if (hosted->journal.is_replaying)
-        writer_flag(writer, "replaying", true);
-    if (hosted->undone.buffer.size)
-        writer_encoded(writer, "rolled_back", hosted->undone.buffer.data,
-                       hosted->undone.buffer.size);
-}
 
 static void write_brief(struct task *task)
 {
@@ -39,39 +26,7 @@ static void write_full(struct task *task)
 
 static void note_own(struct task *task)
 {
-    write_own(task->hosted, &task->reply);
-}
-
-void status_write(struct task *task, enum session_detail detail, task_step *next)
-{
-    note_own(task);
-    if (detail == SESSION_BRIEF)
-        task_work(task, write_brief, BRIEF_NS, next);
-    else
-        task_work(task, write_full, TASK_COSTLY, next);
-}
-
-void status_remember(struct hosted_session *hosted)
-{
-    uint64_t now_ms = uv_now(hosted->service->loop);
-    if (!hosted->core || (hosted->brief.buffer.size && now_ms - hosted->brief_ms < BRIEF_AGE_MS))
-        return;
-    hosted->brief_ms = now_ms;
-    writer_clear(&hosted->brief);
-    writer_map(&hosted->brief, NULL);
-    session_write_status(hosted->core, SESSION_BRIEF, &hosted->brief);
-    writer_end(&hosted->brief);
-}
-
-void status_write_layout(const struct hosted_session *hosted, struct writer *writer)
-{
-    const struct row_layout *layout = &hosted->facts.layout;
-    writer_integer(writer, "seq", (int64_t)hosted->facts.seq);
-    reply_merge(writer, &hosted->layout);
-    writer_integer(writer, "inputs", (int64_t)layout->inputs);
-    writer_integer(writer, "outputs", (int64_t)layout->outputs);
-    writer_flag(writer, "stamped", layout->stamped);
-    writer_flag(writer, "ahead", layout->ahead);
+    status_write_own(task->hosted, &task->reply);
 }
 
 struct status_parameters {
@@ -88,7 +43,8 @@ static const struct field status_fields[] = {
 
 static void take_brief_turn(struct task *task)
 {
-    status_write(task, SESSION_BRIEF, task_finish);
+    note_own(task);
+    task_work(task, write_brief, BRIEF_NS, task_finish);
 }
 
 static bool status(struct request *request)
@@ -116,27 +72,13 @@ struct listing {
     char last[WIRE_NAME_SIZE]; // the name that it has come to
 };
 
-// Sessions may have come and gone since the last part.
-static size_t first_after(const struct service *service, const char *name)
-{
-    size_t low = 0, high = service->session_count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (strcmp(service->sessions[middle]->name, name) <= 0)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
 static void write_listed(struct hosted_session *hosted, struct task *task)
 {
     struct writer *reply = &task->reply;
     writer_map(reply, NULL);
-    write_own(hosted, reply);
+    status_write_own(hosted, reply);
     if (hosted->holder && hosted->holder != task) {
-        reply_merge(reply, &hosted->brief);
+        wire_merge(reply, &hosted->brief);
     } else {
         session_write_status(hosted->core, SESSION_BRIEF, reply);
         hosted->brief_ms = 0; // or the next list could show older counts than this one
@@ -172,7 +114,8 @@ static void list_part(struct task *task)
     struct listing *listing = (struct listing *)task;
     const struct service *service = task->service;
     uint64_t end_ns = uv_hrtime() + PART_NS;
-    for (size_t i = first_after(service, listing->last); i < service->session_count;) {
+    // Sessions may have come and gone since the last part.
+    for (size_t i = registry_first_after(service, listing->last); i < service->session_count;) {
         struct hosted_session *hosted = service->sessions[i++];
         bool is_wanted = hosted_matches(hosted, listing->pattern.session);
         // A bundle leaves no status behind, but is soon back.
@@ -213,7 +156,7 @@ static bool list(struct request *request)
 static bool health(struct request *request)
 {
     const struct service *service = request->service;
-    const char *trouble = service_trouble(service);
+    const char *trouble = health_trouble(service);
     struct writer *reply = request->reply;
     if (!request_read(request, NULL))
         return false;

@@ -1,13 +1,15 @@
-// Starting and ending subscriptions.
+// The requests that start and end subscriptions.
 #include <stdlib.h>
 #include <string.h>
 
 #include "daemon/service/base/counter.h"
 #include "daemon/service/feeds/resume.h"
+#include "daemon/service/feeds/subscription.h"
+#include "daemon/service/requests/methods.h"
+#include "daemon/service/state/memory.h"
 
 enum { FEED_BYTES = 512 }; // with its layout
 
-GAUGE(subscriptions, "Subscriptions that are open")
 COUNTER(refused_subscriptions, "Subscriptions refused by limits.subscriptions")
 
 struct subscribe_parameters {
@@ -50,34 +52,6 @@ static const struct field subscribe_fields[] = {
     {0},
 };
 
-static void end_subscription(struct subscription *subscription)
-{
-    for (struct feed *feed = LIST_FIRST(&subscription->feeds), *next; feed; feed = next) {
-        next = LIST_NEXT(feed, of_subscription);
-        feed_close(feed);
-    }
-    LIST_REMOVE(subscription, of_client);
-    LIST_REMOVE(subscription, of_service);
-    subscriptions_counter.value = --subscription->client->service->subscription_count;
-    free(subscription);
-}
-
-void feed_unsubscribe_all(struct client *client)
-{
-    for (struct subscription *each = LIST_FIRST(&client->subscriptions), *next; each; each = next) {
-        next = LIST_NEXT(each, of_client);
-        end_subscription(each);
-    }
-}
-
-struct subscription *feed_subscription(const struct client *client, uint64_t number)
-{
-    struct subscription *subscription = LIST_FIRST(&client->subscriptions);
-    while (subscription && subscription->number != number)
-        subscription = LIST_NEXT(subscription, of_client);
-    return subscription;
-}
-
 static bool may_subscribe(struct request *request, const char *pattern, bool resumes)
 {
     struct service *service = request->service;
@@ -116,9 +90,7 @@ static bool subscribe(struct request *request)
                                           .interval_ms = parameters.interval_ms,
                                           .packed = parameters.packed};
     memcpy(subscription->pattern, parameters.named.session, sizeof subscription->pattern);
-    LIST_INSERT_HEAD(&request->client->subscriptions, subscription, of_client);
-    LIST_INSERT_HEAD(&service->subscriptions, subscription, of_service);
-    subscriptions_counter.value = ++service->subscription_count;
+    subscription_add(subscription);
 
     // The reply goes first, so that the client knows the number in the notifications.
     writer_integer(request->reply, "subscription", (int64_t)subscription->number);
@@ -150,12 +122,12 @@ static bool unsubscribe(struct request *request)
     size_t number;
     if (!request_read(request, &number))
         return false;
-    struct subscription *subscription = feed_subscription(request->client, number);
+    struct subscription *subscription = subscription_find(request->client, number);
     if (!subscription)
         return error_set(request->error, ERROR_NOT_FOUND, "this client has no subscription %zu",
                          number);
     feed_flush(request->service);
-    end_subscription(subscription);
+    subscription_end(subscription);
     return true;
 }
 

@@ -1,8 +1,11 @@
 #include "daemon/service/serving/health.h"
 
 #include <math.h>
+#include <sys/param.h>
 
 #include "daemon/service/base/counter.h"
+#include "daemon/service/durable/journal.h"
+#include "daemon/service/serving/publish.h"
 #include "proto/base/now.h"
 
 static const double DAY_S = 86400, JUMP_S = 60;
@@ -39,7 +42,7 @@ static void report_damage(struct service *service, const struct findings *findin
 
 void health_check_store(struct service *service)
 {
-    struct journal *journal = &service->journal;
+    struct journal *journal = service->journal;
     if (!journal->store)
         return;
     const struct config *config = service->config;
@@ -54,4 +57,12 @@ void health_check_store(struct service *service)
         report_damage(service, &state.findings);
     damaged_entries_counter.value = journal->damage_reported = state.findings.damaged;
     store_checks_counter.value = state.findings.passes;
+}
+
+const char *health_trouble(const struct service *service)
+{
+    const char *trouble = journal_trouble(service->journal);
+    return trouble || LIST_EMPTY(&service->unavailable)
+               ? trouble
+               : LIST_FIRST(&service->unavailable)->trouble.text;
 }

@@ -6,7 +6,12 @@
 
 #include "daemon/core/session/offline.h"
 #include "daemon/service/base/counter.h"
-#include "daemon/service/workers/task.h"
+#include "daemon/service/base/verb.h"
+#include "daemon/service/durable/entries.h"
+#include "daemon/service/durable/schedule.h"
+#include "daemon/service/serving/publish.h"
+#include "daemon/service/serving/searches.h"
+#include "daemon/service/state/memory.h"
 
 // Predictions wait while the history is copied, so a refit takes no more than this of it.
 enum { LIVE_ROWS = 100000, WORKING_BYTES = 32 * MEBIBYTE };
@@ -16,14 +21,6 @@ static const double WINNING_RATIO = 0.99;
 
 COUNTER(fits, "Batch fits that have ended")
 COUNTER(refits_adopted, "Refits that replaced a session's model")
-
-// What a session remembers of its fits.
-struct fit_state {
-    struct fit_task *job;   // under way, or NULL
-    uint64_t samples;       // at the last scheduled start
-    struct writer last;     // one map: how the latest fit ended
-    struct writer replaced; // one map: the model that the latest adoption replaced
-};
 
 struct fit_task {
     struct task task;
@@ -45,15 +42,6 @@ struct fit_task {
     struct fit_task *next; // in the queue for a slot
 };
 
-void refit_free(struct fit_state *refit)
-{
-    if (!refit)
-        return;
-    writer_free(&refit->last);
-    writer_free(&refit->replaced);
-    free(refit);
-}
-
 static void move_writer(struct writer *target, struct writer *source)
 {
     writer_free(target);
@@ -61,7 +49,7 @@ static void move_writer(struct writer *target, struct writer *source)
     *source = (struct writer){0};
 }
 
-static void record_outcome(struct fit_task *job)
+static void write_outcome(struct fit_task *job)
 {
     struct task *task = &job->task;
     struct writer *last = &task->hosted->refit->last;
@@ -73,8 +61,8 @@ static void record_outcome(struct fit_task *job)
         wire_write_error(last, "error", &task->error);
     } else {
         writer_number(last, "ratio", job->ratio);
-        reply_merge(last, &job->report);
-        reply_merge(last, &job->model);
+        wire_merge(last, &job->report);
+        wire_merge(last, &job->model);
     }
     writer_end(last);
 }
@@ -100,7 +88,7 @@ static void end(struct task *task)
     struct fit_task *job = (struct fit_task *)task;
     struct service *service = task->service;
     fits_counter.value++;
-    record_outcome(job);
+    write_outcome(job);
     if (job->is_live && !task->hosted->deleted)
         announce(job);
     task->hosted->refit->job = NULL;
@@ -160,7 +148,11 @@ static void end_adoption(struct task *task)
     if (job->was_adopted) {
         struct writer entry = {0};
         writer_encoded(&entry, NULL, job->model.buffer.data, job->model.buffer.size);
-        command_record(task, verb_named("adopt"), &entry);
+        journal_add(task->hosted, ENTRY_COMMAND, "adopt", &entry);
+        publish_effects(task->hosted, &task->effects);
+        if (task->hosted->facts.has_search)
+            searches_consider(task->hosted);
+        schedule_consider(task->hosted);
         writer_free(&entry);
         move_writer(&task->hosted->refit->replaced, &job->replaced);
         refits_adopted_counter.value++;
@@ -309,7 +301,7 @@ static struct fit_task **find_link(struct service *service, const struct fit_tas
     return link;
 }
 
-static bool start(struct hosted_session *hosted, bool is_live, struct error *error)
+bool refit_start(struct hosted_session *hosted, bool is_live, struct error *error)
 {
     if (!hosted->refit && !(hosted->refit = calloc(1, sizeof *hosted->refit)))
         return error_no_memory(error);
@@ -342,7 +334,7 @@ void refit_consider(struct hosted_session *hosted)
         refit->samples = samples;
     if (samples - (refit ? refit->samples : 0) >= hosted->facts.refit_every &&
         !(refit && refit->job) && hosted->facts.state != RESULT_FROZEN && !hosted->deleted)
-        start(hosted, true, &ignored);
+        refit_start(hosted, true, &ignored);
 }
 
 void refit_cancel(struct hosted_session *hosted)
@@ -357,83 +349,15 @@ void refit_cancel(struct hosted_session *hosted)
     }
 }
 
-struct fit_parameters {
-    struct session_parameter named;
-    bool adopt;
-};
-
-static const struct field fit_fields[] = {
-    SESSION_FIELD,
-    {"adopt", FIELD_FLAG, FIELD_AT(struct fit_parameters, adopt), .initial = true,
-     .help = "replace the session's model if the fit wins on unseen samples"},
-    {0},
-};
-
-static bool fit(struct request *request)
+void refit_write_status(const struct hosted_session *hosted, struct writer *reply)
 {
-    struct fit_parameters parameters = {0};
-    struct hosted_session *hosted = request_read_session(request, &parameters);
-    return hosted && start(hosted, parameters.adopt, request->error);
-}
-
-static bool fit_status(struct request *request)
-{
-    struct session_parameter named;
-    const struct hosted_session *hosted = request_read_session(request, &named);
-    if (!hosted)
-        return false;
     const struct fit_state *refit = hosted->refit;
-    writer_flag(request->reply, "running", refit && refit->job);
+    writer_flag(reply, "running", refit && refit->job);
     if (refit && refit->job) {
-        writer_text(request->reply, "stage", refit->job->stage);
-        writer_number(request->reply, "progress", refit->job->progress);
+        writer_text(reply, "stage", refit->job->stage);
+        writer_number(reply, "progress", refit->job->progress);
     } else if (refit && refit->last.buffer.size) {
-        writer_encoded(request->reply, "last", refit->last.buffer.data, refit->last.buffer.size);
-        request->reply->failed |= refit->last.failed;
+        writer_encoded(reply, "last", refit->last.buffer.data, refit->last.buffer.size);
+        reply->failed |= refit->last.failed;
     }
-    return true;
 }
-
-static bool fit_cancel(struct request *request)
-{
-    struct session_parameter named;
-    struct hosted_session *hosted = request_read_session(request, &named);
-    if (!hosted)
-        return false;
-    writer_flag(request->reply, "cancelled", hosted->refit && hosted->refit->job);
-    refit_cancel(hosted);
-    return true;
-}
-
-static bool fit_undo(struct request *request)
-{
-    struct session_parameter named;
-    struct hosted_session *hosted = request_read_session(request, &named);
-    if (!hosted)
-        return false;
-    if (!hosted->refit || !hosted->refit->replaced.buffer.size)
-        return error_set(request->error, ERROR_NOT_FOUND,
-                         "%s has no refit to undo since narxd started; use a checkpoint",
-                         hosted->name);
-    msgpack_unpacked tree = {0};
-    const msgpack_object *reply = writer_decode(&hosted->refit->replaced, &tree);
-    // The document comes first in that reply, and `adopt` would refuse the equations after it.
-    bool started = reply ? command_start(request, hosted, verb_named("adopt"),
-                                         &(msgpack_object){MSGPACK_OBJECT_MAP,
-                                                           .via.map = {1, reply->via.map.ptr}})
-                         : error_no_memory(request->error);
-    msgpack_unpacked_destroy(&tree);
-    if (started)
-        writer_free(&hosted->refit->replaced);
-    return started;
-}
-
-const struct method refit_methods[] = {
-    {"fit", "Start a batch fit of the session's history", fit_fields, ACCESS_WRITE, fit},
-    {"fit_status", "Tell how a fit is going, or how the last one ended", session_fields,
-     ACCESS_READ, fit_status},
-    {"fit_cancel", "Stop the session's fit", session_fields, ACCESS_WRITE, fit_cancel},
-    {"fit_undo", "Put back the model that the last refit replaced", session_fields, ACCESS_WRITE,
-     fit_undo},
-    {0},
-};

@@ -6,5 +6,5 @@
 
 #include "daemon/service/state/hosted.h"
 
-// After a change to the session: lends out its search, if it has one to lend.
+// For a session whose facts say that it has a search to lend.
 void searches_consider(struct hosted_session *hosted);

@@ -3,13 +3,10 @@
 #include <math.h>
 #include <sys/param.h>
 
-#include "daemon/service/durable/schedule.h"
-#include "daemon/service/feeds/feed.h"
-#include "daemon/service/serving/health.h"
-#include "daemon/service/state/request.h"
+#include "daemon/service/state/service_state.h"
 #include "proto/base/now.h"
 
-enum { TICK_MS = 20, SECOND_MS = 1000, VISITS_AT_ONCE = 200 };
+enum { SECOND_MS = 1000 };
 // A rig is late once it has been quiet for this many of its usual gaps.
 enum { SILENT_GAPS = 5, REORDER_GAPS = 3 };
 
@@ -69,11 +66,9 @@ void arrivals_note(struct hosted_session *hosted, size_t count)
     struct arrivals *arrivals = &hosted->arrivals;
     uint64_t now_ms = uv_now(hosted->service->loop), gap_ms = now_ms - arrivals->arrival_ms;
     arrivals->received += count;
-    if (arrivals->is_expected && !gap_ms && !arrivals->stored_arrival_s)
+    if (!gap_ms && arrivals->is_expected && !arrivals->is_silent && !arrivals->stored_arrival_s)
         return;
-    if (arrivals->is_silent)
-        publish_event(hosted, "resumed", "samples are arriving again after %.1f s",
-                      arrivals_idle_s(hosted));
+
     arrivals->stored_arrival_s = arrivals->earlier_s = 0;
     // The usual gap follows the longest of late. One outage raises it only so far.
     if (arrivals->is_expected)
@@ -87,7 +82,7 @@ void arrivals_note(struct hosted_session *hosted, size_t count)
     arrivals->is_silent = false;
 }
 
-static void check_arrivals(struct hosted_session *hosted, uint64_t now_ms)
+bool arrivals_check(struct hosted_session *hosted, uint64_t now_ms)
 {
     struct arrivals *arrivals = &hosted->arrivals;
     if (arrivals->arrival_ms > arrivals->rate_start_ms) {
@@ -97,88 +92,15 @@ static void check_arrivals(struct hosted_session *hosted, uint64_t now_ms)
         arrivals->rate_start_ms = arrivals->arrival_ms;
     }
     // A producer that is being held back has not fallen silent.
-    if (arrivals->is_expected && !arrivals->is_silent && !hosted->holder &&
-        now_ms - arrivals->arrival_ms > silence_ms(hosted)) {
-        arrivals->is_silent = true;
-        publish_event(hosted, "silent", "no sample has arrived for %.1f s",
-                      arrivals_idle_s(hosted));
-    }
+    bool falls_silent = arrivals->is_expected && !arrivals->is_silent && !hosted->holder &&
+                        now_ms - arrivals->arrival_ms > silence_ms(hosted);
+    arrivals->is_silent |= falls_silent;
     if (arrivals->is_silent || !arrivals->is_expected)
         arrivals->rate = 0;
+    return falls_silent;
 }
 
-// Thousands of sessions are visited in parts, so that no reply waits long.
-static void on_second(uv_timer_t *timer)
+uint64_t arrivals_reorder_wait_ms(const struct hosted_session *hosted)
 {
-    struct service *service = timer->data;
-    struct sweep *sweep = &service->sweep;
-    size_t end = MIN(sweep->visited + VISITS_AT_ONCE, service->session_count);
-    for (; sweep->visited < end; sweep->visited++) {
-        struct hosted_session *hosted = service->sessions[sweep->visited];
-        check_arrivals(hosted, uv_now(service->loop));
-        sweep->snapshots += sweep->snapshots < SCHEDULE_AT_ONCE && schedule_if_old(hosted);
-    }
-    if (end < service->session_count) {
-        uv_timer_start(timer, on_second, 1, SECOND_MS);
-        return;
-    }
-    *sweep = (struct sweep){0};
-    schedule_each_second(service);
-    health_check_store(service);
-}
-
-static void check_held(struct hosted_session *hosted, uint64_t now_ms)
-{
-    struct arrivals *arrivals = &hosted->arrivals;
-    if (!hosted->facts.held || hosted->holder || !arrivals->held_since_ms ||
-        arrivals->held_seq != hosted->facts.seq) {
-        arrivals->held_seq = hosted->facts.seq;
-        arrivals->held_since_ms = hosted->facts.held ? now_ms : 0;
-    } else if (now_ms - arrivals->held_since_ms >=
-               patience_ms(hosted, hosted->service->config->reorder_wait_s, REORDER_GAPS)) {
-        arrivals->held_since_ms = 0;
-        command_for_daemon(hosted, "flush");
-    }
-}
-
-static void on_tick(uv_timer_t *timer)
-{
-    struct service *service = timer->data;
-    struct hosted_session *hosted = service->revisited, *next;
-    for (service->revisited = NULL; hosted; hosted = next) {
-        next = hosted->arrivals.next_revisited;
-        hosted->arrivals.is_revisited = false;
-        if (!hosted->deleted && !service->stopping) {
-            check_held(hosted, uv_now(service->loop));
-            if (feed_send_tests(hosted) || hosted->facts.held)
-                hosted_revisit(hosted);
-        }
-        hosted_release(hosted);
-    }
-}
-
-void hosted_revisit(struct hosted_session *hosted)
-{
-    struct service *service = hosted->service;
-    if (hosted->arrivals.is_revisited || service->stopping)
-        return;
-    hosted->arrivals.is_revisited = true;
-    hosted->arrivals.next_revisited = service->revisited;
-    if (!service->revisited)
-        uv_timer_start(&service->tick, on_tick, TICK_MS, 0);
-    service->revisited = hosted_retain(hosted);
-}
-
-void clock_start(struct service *service)
-{
-    uv_timer_init(service->loop, &service->each_second);
-    uv_timer_init(service->loop, &service->tick);
-    service->each_second.data = service->tick.data = service;
-    uv_timer_start(&service->each_second, on_second, SECOND_MS, SECOND_MS);
-}
-
-void clock_stop(struct service *service)
-{
-    uv_timer_stop(&service->each_second);
-    on_tick(&service->tick);
+    return patience_ms(hosted, hosted->service->config->reorder_wait_s, REORDER_GAPS);
 }

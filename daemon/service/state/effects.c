@@ -1,6 +1,6 @@
 #include "daemon/service/state/effects.h"
 
-#include "daemon/service/state/service_state.h"
+#include "daemon/store/buffer.h"
 
 enum { MOST_EVENTS = 4096 };
 

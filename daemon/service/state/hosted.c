@@ -2,23 +2,15 @@
 
 #include <ctype.h>
 #include <fnmatch.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "daemon/service/base/counter.h"
-#include "daemon/service/feeds/feed.h"
-#include "daemon/service/serving/refit.h"
-#include "daemon/service/serving/searches.h"
-#include "daemon/service/state/arrivals.h"
-#include "daemon/service/state/unavailable.h"
-#include "proto/base/now.h"
-#include "proto/base/suggest.h"
+#include "daemon/service/state/client_state.h"
+#include "daemon/service/state/memory.h"
+#include "daemon/service/state/service_state.h"
 
-enum { OVERHEAD_BYTES = 16 << 10, MOST_SUGGESTED = 1000 };
-
-GAUGE(sessions, "Sessions that are open")
+enum { OVERHEAD_BYTES = 16 << 10 };
 
 struct hosted_session *hosted_new(const char *name)
 {
@@ -44,7 +36,11 @@ void hosted_release(struct hosted_session *hosted)
     if (hosted->service)
         service_charge(hosted->service, &hosted->charged, 0);
     session_free(hosted->core);
-    refit_free(hosted->refit);
+    if (hosted->refit) {
+        writer_free(&hosted->refit->last);
+        writer_free(&hosted->refit->replaced);
+        free(hosted->refit);
+    }
     event_list_clear(&hosted->events);
     writer_free(&hosted->settings);
     writer_free(&hosted->layout);
@@ -70,95 +66,11 @@ bool hosted_matches(const struct hosted_session *hosted, const char *pattern)
     return fnmatch(pattern, hosted->name, 0) == 0;
 }
 
-// Where `name` is or would be.
-static size_t position(const struct service *service, const char *name, bool *found)
-{
-    size_t low = 0, high = service->session_count;
-    *found = false;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        int order = strcmp(name, service->sessions[middle]->name);
-        if (order == 0) {
-            *found = true;
-            return middle;
-        }
-        if (order < 0)
-            high = middle;
-        else
-            low = middle + 1;
-    }
-    return low;
-}
-
-struct hosted_session *hosted_find(const struct service *service, const char *name,
-                                   struct error *error)
-{
-    bool found;
-    size_t at = position(service, name, &found);
-    if (found || !error)
-        return found ? service->sessions[at] : NULL;
-    const struct hosted_session *unavailable = unavailable_find(service, name);
-    if (unavailable) {
-        *error = unavailable->trouble;
-        return NULL;
-    }
-    struct suggestion suggestion = {.typed = name, .length = strlen(name)};
-    for (size_t i = 0; service->session_count <= MOST_SUGGESTED && i < service->session_count; i++)
-        suggest_offer(&suggestion, service->sessions[i]->name);
-    error_record(error, ERROR_NOT_FOUND, NULL, "there is no session \"%s\"; %s", name,
-                 suggestion.nearest ? suggest_advice(&suggestion) : "open it first");
-    return NULL;
-}
-
-static void take_facts(struct hosted_session *hosted, const struct session_facts *facts)
+void hosted_take_facts(struct hosted_session *hosted, const struct session_facts *facts)
 {
     hosted->facts = *facts;
     hosted->facts.names = NULL;
     service_charge(hosted->service, &hosted->charged, facts->bytes + OVERHEAD_BYTES);
-}
-
-bool hosted_add(struct service *service, struct hosted_session *hosted, struct error *error)
-{
-    if (service->session_count == service->session_capacity) {
-        size_t capacity = 2 * service->session_capacity + 16;
-        struct hosted_session **sessions =
-            reallocarray(service->sessions, capacity, sizeof(struct hosted_session *));
-        if (!sessions)
-            return error_no_memory(error);
-        service->sessions = sessions;
-        service->session_capacity = capacity;
-    }
-    writer_clear(&hosted->layout);
-    writer_map(&hosted->layout, NULL);
-    session_write_layout(hosted->core, &hosted->layout);
-    writer_end(&hosted->layout);
-    if (hosted->layout.failed || hosted->settings.failed)
-        return error_no_memory(error);
-    bool found;
-    size_t at = position(service, hosted->name, &found);
-    memmove(&service->sessions[at + 1], &service->sessions[at],
-            (service->session_count - at) * sizeof(struct hosted_session *));
-    service->sessions[at] = hosted;
-    sessions_counter.value = ++service->session_count;
-    hosted->service = service;
-    struct session_facts facts = session_facts(hosted->core);
-    take_facts(hosted, &facts);
-    return true;
-}
-
-void hosted_remove(struct hosted_session *hosted)
-{
-    struct service *service = hosted->service;
-    bool found;
-    size_t at = position(service, hosted->name, &found);
-    sessions_counter.value = --service->session_count;
-    memmove(&service->sessions[at], &service->sessions[at + 1],
-            (service->session_count - at) * sizeof(struct hosted_session *));
-    hosted_set_writer(hosted, NULL);
-    feed_detach(hosted);
-    hosted->deleted = true;
-    refit_cancel(hosted);
-    hosted_release(hosted);
 }
 
 void hosted_set_writer(struct hosted_session *hosted, struct client *client)
@@ -210,62 +122,27 @@ bool hosted_restore_producer(struct hosted_session *hosted, const char *id, uint
     return true;
 }
 
-static void publish(struct hosted_session *hosted, struct event *event, bool may_repeat)
+void hosted_write_results(struct hosted_session *hosted, const struct client *client,
+                          const double *results, size_t count, bool packed, struct writer *reply)
 {
-    bool is_alarm = strcmp(event->kind, "alarm") == 0;
-    // A private daemon's parent shows the alarms itself.
-    bool is_news = event->alarm.fault && !hosted->service->config->is_private;
-    log_line(!is_news   ? LEVEL_DEBUG
-             : is_alarm ? LEVEL_WARNING
-                        : LEVEL_INFO,
-             "%s: %s%s", hosted->name, is_alarm ? "alarm: " : "", event->text);
-    event->time = now_unix_s();
-    event_number(&hosted->events, event);
-    event_list_add(&hosted->events, event, RECENT_EVENTS);
-    journal_event(hosted, event);
-    feed_event(hosted, event, may_repeat);
-}
-
-// Each event goes out before the first result that it applies to, so that one position says how far
-// a subscriber has come in both.
-static void publish_in_order(struct hosted_session *hosted, struct effects *effects)
-{
-    const double *rows = effects->sink.results;
-    size_t count = effects->sink.count, width = layout_result_width(&hosted->facts.layout);
-    for (struct event *event; (event = event_list_take(&effects->events));) {
-        uint64_t first = count ? (uint64_t)rows[RESULT_SEQ] : 0;
-        size_t before = MIN(count, MAX(event->seq, first) - first);
-        feed_results(hosted, rows, before);
-        rows += before * width;
-        count -= before;
-        publish(hosted, event, true);
+    size_t width = layout_result_width(&hosted->facts.layout), row_bytes = width * sizeof *results;
+    msgpack_sbuffer *owed = &hosted->owed;
+    if (owed->size && client == hosted->writer) {
+        if (count && msgpack_sbuffer_write(owed, (const char *)results, count * row_bytes))
+            reply->failed = true;
+        results = (const double *)owed->data;
+        count = owed->size / row_bytes;
+        owed->size = 0;
     }
-    feed_results(hosted, rows, count);
+    wire_write_rows(reply, "results", results, count, width, packed);
 }
 
-void serving_absorb(struct hosted_session *hosted, struct effects *effects)
+void hosted_revisit(struct hosted_session *hosted)
 {
-    journal_results(hosted, effects->sink.results, effects->sink.count);
-    publish_in_order(hosted, effects);
-    take_facts(hosted, &effects->facts);
-    hosted->version++;
-    journal_end_change(hosted->service);
-    if (hosted->facts.held || hosted->test_feeds)
-        hosted_revisit(hosted);
-    if (hosted->facts.refit_every)
-        refit_consider(hosted);
-    if (hosted->facts.has_search)
-        searches_consider(hosted);
-}
-
-void publish_event(struct hosted_session *hosted, const char *kind, const char *format, ...)
-{
-    char text[ERROR_TEXT_SIZE];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(text, sizeof text, format, arguments);
-    va_end(arguments);
-    struct event *event = event_new(&(struct session_event){hosted->facts.seq, kind, NULL, text});
-    if (event)
-        publish(hosted, event, false);
+    struct service *service = hosted->service;
+    if (hosted->is_revisited || service->stopping)
+        return;
+    hosted->is_revisited = true;
+    hosted->next_revisited = service->revisited;
+    service->revisited = hosted_retain(hosted);
 }

@@ -1,4 +1,4 @@
-// A named session in the service, and the list of them.
+// A session as the service hosts it: the core's session, its name, and what the daemon knows of it.
 //
 // `core` belongs to whichever task holds the session (task.h), or to the loop if none does. All the
 // rest belongs to the loop.
@@ -7,16 +7,12 @@
 #include <sys/queue.h>
 
 #include "daemon/core/session/session.h"
-#include "daemon/service/state/effects.h"
+#include "daemon/service/state/event.h"
 #include "proto/rpc/wire.h"
 
 struct service;
 struct client;
 struct task;
-struct database;
-
-typedef void task_step(struct task *task);
-typedef bool task_reading(struct task *task, struct database *reader);
 
 enum { RECENT_EVENTS = 64, RECENT_PRODUCERS = 32 };
 
@@ -24,6 +20,14 @@ enum { RECENT_EVENTS = 64, RECENT_PRODUCERS = 32 };
 struct producer {
     uint64_t accepted, applied, submitted, durable;
     char id[WIRE_PRODUCER_SIZE]; // empty for all clients that gave none
+};
+
+// What a session remembers of its batch fits.
+struct fit_state {
+    struct fit_task *job;   // under way, or NULL
+    uint64_t samples;       // at the last scheduled start
+    struct writer last;     // one map: how the latest fit ended
+    struct writer replaced; // one map: the model that the latest adoption replaced
 };
 
 struct hosted_session {
@@ -73,10 +77,12 @@ struct hosted_session {
         double stored_arrival_s, earlier_s;
         uint64_t rate_start, rate_start_ms;
         double rate;
-        bool is_expected, is_silent, is_revisited;
+        bool is_expected, is_silent;
         uint64_t held_seq, held_since_ms;
-        struct hosted_session *next_revisited;
     } arrivals;
+
+    bool is_revisited;
+    struct hosted_session *next_revisited;
 
     struct fit_state *refit; // NULL until its first batch fit
 
@@ -98,14 +104,6 @@ void hosted_release(struct hosted_session *hosted);
 bool hosted_check_name(const char *name, const char *what, struct error *error);
 bool hosted_matches(const struct hosted_session *hosted, const char *pattern);
 
-// `error` may be NULL. One that is unavailable is not found, and `error` says why.
-struct hosted_session *hosted_find(const struct service *service, const char *name,
-                                   struct error *error);
-// Lists a session that has its core, and takes the caller's reference if it succeeds.
-bool hosted_add(struct service *service, struct hosted_session *hosted, struct error *error);
-// Drops the list's reference.
-void hosted_remove(struct hosted_session *hosted);
-
 void hosted_set_writer(struct hosted_session *hosted, struct client *client);
 // NULL if it is not remembered.
 struct producer *hosted_producer(const struct hosted_session *hosted, const char *id);
@@ -115,9 +113,11 @@ struct producer *hosted_add_producer(struct hosted_session *hosted, const char *
 bool hosted_restore_producer(struct hosted_session *hosted, const char *id, uint64_t offset,
                              struct error *error);
 
-// Takes on what a call on the core left: its facts, and its results and events, which are
-// stored and fed.
-void serving_absorb(struct hosted_session *hosted, struct effects *effects);
-// An event of the daemon's own.
-void publish_event(struct hosted_session *hosted, const char *kind, const char *format, ...)
-    __attribute__((format(printf, 3, 4)));
+// Adds `results` to the open map, after any that this client is owed as the writer.
+void hosted_write_results(struct hosted_session *hosted, const struct client *client,
+                          const double *results, size_t count, bool packed, struct writer *reply);
+
+// Keeps a copy of the core's facts, and charges its memory.
+void hosted_take_facts(struct hosted_session *hosted, const struct session_facts *facts);
+// Has the timers look at it soon, because it holds samples or owes a feed its tests.
+void hosted_revisit(struct hosted_session *hosted);

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "daemon/service/base/counter.h"
-#include "daemon/service/durable/commit.h"
+#include "daemon/service/state/service_state.h"
 
 GAUGE(unavailable_sessions, "Stored sessions that are damaged or past a limit, and not served")
 
@@ -26,16 +26,6 @@ bool unavailable_add(struct service *service, const struct hosted_session *faile
     LIST_INSERT_HEAD(&service->unavailable, hosted, unavailable_link);
     unavailable_sessions_counter.value++;
     return true;
-}
-
-void unavailable_replace(struct hosted_session *failed)
-{
-    struct error error;
-    journal_set_hole(failed, false); // no snapshot will mend it
-    if (unavailable_add(failed->service, failed, &error))
-        hosted_remove(failed);
-    else
-        log_error("cannot recover %s: %s", failed->name, failed->trouble.text);
 }
 
 struct hosted_session *unavailable_find(const struct service *service, const char *name)

@@ -4,13 +4,11 @@
 // `struct hosted_session` with a `trouble` and no core.
 #pragma once
 
-#include "daemon/service/state/service_state.h"
+#include "daemon/service/state/hosted.h"
 
 // Copies the name, place and trouble of a session that is in no service.
 bool unavailable_add(struct service *service, const struct hosted_session *failed,
                      struct error *error);
-// The same for one that is being served, which is removed.
-void unavailable_replace(struct hosted_session *failed);
 // NULL if there is none of that name.
 struct hosted_session *unavailable_find(const struct service *service, const char *name);
 // Drops the list's reference.

@@ -1,6 +1,9 @@
 #include "daemon/service/workers/query.h"
 
+#include <sys/param.h>
+
 #include "daemon/service/base/counter.h"
+#include "proto/base/now.h"
 
 // After a query has held a rig's session, the session is left alone for this many times as long.
 enum { REST_RATIO = 4, LOOK_AHEAD = 8, RETRY_MS = 1 };
@@ -30,7 +33,7 @@ static void answer(struct task *task)
 
 static void end_answer(struct task *task)
 {
-    task->service->queries.answering--;
+    task->service->queries->answering--;
     task->client->query_ns += (uint64_t)task->worker_ns;
     end(task);
 }
@@ -41,7 +44,7 @@ static void start_answer(struct task *task)
         cancel(task);
     task->worker_ns = 0;
     task->priority = task->service->config->is_private ? PRIORITY_AWAITED : PRIORITY_READING;
-    if (!task->error.code && threads_run(&task->service->queries.threads, task))
+    if (!task->error.code && threads_run(&task->service->queries->threads, task))
         return;
     if (!task->error.code)
         error_record(&task->error, ERROR_IO, NULL, "cannot start a thread");
@@ -53,7 +56,7 @@ static void end_take(struct task *task)
     struct service *service = task->service;
     struct hosted_session *hosted = task->hosted;
     uint64_t now_ns = uv_hrtime(), held_ns = now_ns - task->query.turn_ns;
-    service->queries.taking--;
+    service->queries->taking--;
     hosted->queries--;
     hosted->rests_until_ns = now_ns + REST_RATIO * held_ns;
     task->client->query_ns += held_ns;
@@ -69,8 +72,8 @@ static void end_take(struct task *task)
 // Only now does it count as under way: the session may have been busy for long.
 static void take_turn(struct task *task)
 {
-    task->service->queries.taking++;
-    task->service->queries.answering += task->query.steps.answer != NULL;
+    task->service->queries->taking++;
+    task->service->queries->answering += task->query.steps.answer != NULL;
     task->query.turn_ns = uv_hrtime();
     if (task->query.steps.note)
         task->query.steps.note(task);
@@ -87,9 +90,9 @@ static void stop_waiting(struct task *task)
 {
     struct client *client = task->client;
     TAILQ_REMOVE(&client->queries, task, query.link);
-    TAILQ_REMOVE(&task->service->queries.clients, client, query_link);
+    TAILQ_REMOVE(&task->service->queries->clients, client, query_link);
     if (!TAILQ_EMPTY(&client->queries))
-        TAILQ_INSERT_TAIL(&task->service->queries.clients, client, query_link);
+        TAILQ_INSERT_TAIL(&task->service->queries->clients, client, query_link);
     waiting_queries_counter.value--;
 }
 
@@ -107,7 +110,7 @@ static void begin(struct task *task)
         task->abort = lose_turn;
         task_enqueue(task, take_turn);
     } else {
-        task->service->queries.answering++;
+        task->service->queries->answering++;
         start_answer(task);
     }
 }
@@ -119,7 +122,7 @@ static void on_retry(uv_timer_t *timer)
 
 static bool may_begin(const struct task *task, uint64_t now_ns)
 {
-    struct queries *queries = &task->service->queries;
+    struct queries *queries = task->service->queries;
     const struct hosted_session *hosted = task->hosted;
     if (task->query.steps.answer && queries->answering >= queries->threads.most)
         return false;
@@ -162,7 +165,7 @@ static bool has_left(const struct task *task)
 // A loop, so that a long line of cheap queries does not nest.
 static void schedule(struct service *service)
 {
-    struct queries *queries = &service->queries;
+    struct queries *queries = service->queries;
     if (queries->is_scheduling)
         return;
     queries->is_scheduling = true;
@@ -187,7 +190,7 @@ void query_start(struct task *task, struct query_steps steps)
         return;
     }
     if (TAILQ_EMPTY(&client->queries))
-        TAILQ_INSERT_TAIL(&task->service->queries.clients, client, query_link);
+        TAILQ_INSERT_TAIL(&task->service->queries->clients, client, query_link);
     TAILQ_INSERT_TAIL(&client->queries, task, query.link);
     waiting_queries_counter.value++;
     client->tasks++; // or it could be freed with its last query
@@ -220,52 +223,16 @@ void query_cancel_all(struct client *client)
 // They leave a core to the samples.
 void queries_open(struct service *service)
 {
-    struct queries *queries = &service->queries;
+    struct queries *queries = service->queries;
     TAILQ_INIT(&queries->clients);
     uv_timer_init(service->loop, &queries->retry);
     queries->retry.data = service;
     queries->threads =
         (struct threads){"narxd-query", MAX(1, uv_available_parallelism() - 1), answer, end_answer};
-    threads_open(&queries->threads, service);
+    threads_open(&queries->threads, service->loop);
 }
 
 void queries_close(struct service *service)
 {
-    threads_close(&service->queries.threads);
-}
-
-struct client_task {
-    struct task task;
-    void (*work)(void *context);
-    void (*done)(void *context, const struct error *error);
-    void *context;
-};
-
-static void run_client_task(struct task *task)
-{
-    const struct client_task *own = (struct client_task *)task;
-    own->work(own->context);
-}
-
-static void end_client_task(struct task *task)
-{
-    const struct client_task *own = (struct client_task *)task;
-    own->done(own->context, task->error.code ? &task->error : NULL);
-    task->error.code = ERROR_NONE;
-    task_finish(task);
-}
-
-void client_work(struct client *client, void (*work)(void *context),
-                 void (*done)(void *context, const struct error *error), void *context)
-{
-    struct error error;
-    struct request request = {client->service, client, CLIENT_NO_REPLY, .error = &error};
-    struct client_task *own = task_for_request(&request, NULL, sizeof *own, 0);
-    if (!own) {
-        done(context, &error);
-        return;
-    }
-    *own = (struct client_task){own->task, work, done, context};
-    query_start(&own->task,
-                (struct query_steps){.answer = run_client_task, .next = end_client_task});
+    threads_close(&service->queries->threads);
 }

@@ -6,6 +6,16 @@
 #pragma once
 
 #include "daemon/service/workers/task.h"
+#include "daemon/service/workers/threads.h"
+
+struct queries {
+    TAILQ_HEAD(, client) clients; // with queries that wait
+    uint64_t share_ns;            // the `query_ns` of the last to be chosen
+    size_t taking, answering;
+    bool is_scheduling;
+    uv_timer_t retry;
+    struct threads threads;
+};
 
 // Any step but the last may be NULL. With the session held, `note` runs on the loop, and then
 // `take` as task_work does. `answer` may touch only the task. `next` follows in any case: with the

@@ -1,7 +1,6 @@
 #include "daemon/service/workers/spread.h"
 
 #include "daemon/service/base/counter.h"
-#include "daemon/service/workers/task.h"
 
 // The loop is busy after this much in one turn, and a bundle is worth a change of thread.
 static const double BUNDLE_NS = 40e3;
@@ -28,19 +27,19 @@ static void end_bundle(struct task *first)
 
 void spread_open(struct service *service)
 {
-    service->spread.threads =
+    service->spread->threads =
         (struct threads){"narxd-samples", uv_available_parallelism() - 1, run_bundle, end_bundle};
-    threads_open(&service->spread.threads, service);
+    threads_open(&service->spread->threads, service->loop);
 }
 
 void spread_close(struct service *service)
 {
-    threads_close(&service->spread.threads);
+    threads_close(&service->spread->threads);
 }
 
 bool spread_wants(struct service *service, double cost_ns)
 {
-    struct spread *spread = &service->spread;
+    struct spread *spread = service->spread;
     const struct threads *threads = &spread->threads;
     bool is_busy = threads->busy || spread->turn_ns >= BUNDLE_NS;
     if (spread->first || (is_busy && threads->queued < QUEUED_PER_THREAD * threads->most))
@@ -63,7 +62,7 @@ static void send_bundle(struct spread *spread)
 
 void spread_work(struct task *task, task_step *work, double cost_ns, task_step *next)
 {
-    struct spread *spread = &task->service->spread;
+    struct spread *spread = task->service->spread;
     spread_pushes_counter.value++;
     task->work = work;
     task->next = next;
@@ -77,7 +76,7 @@ void spread_work(struct task *task, task_step *work, double cost_ns, task_step *
 
 void spread_end_turn(struct service *service)
 {
-    if (service->spread.first)
-        send_bundle(&service->spread);
-    service->spread.turn_ns = 0;
+    if (service->spread->first)
+        send_bundle(service->spread);
+    service->spread->turn_ns = 0;
 }

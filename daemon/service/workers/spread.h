@@ -4,7 +4,7 @@
 // time. Once it is busy, tasks go to other threads in bundles, as fast as those take them.
 #pragma once
 
-#include "daemon/service/state/hosted.h"
+#include "daemon/service/workers/task.h"
 #include "daemon/service/workers/threads.h"
 
 struct spread {

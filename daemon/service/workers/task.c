@@ -3,7 +3,8 @@
 #include <stdlib.h>
 
 #include "daemon/service/base/counter.h"
-#include "daemon/service/requests/status.h"
+#include "daemon/service/state/memory.h"
+#include "daemon/service/state/session_status.h"
 #include "proto/base/now.h"
 
 COUNTER(worker_jobs, "Pieces of work that ran on a worker thread")
@@ -15,7 +16,7 @@ static struct task *task_new(struct service *service, struct hosted_session *hos
         return NULL;
     task->service = service;
     task->hosted = hosted ? hosted_retain(hosted) : NULL;
-    task->limits = service_session_limits(service->config);
+    task->limits = config_session_limits(service->config);
     writer_map(&task->reply, NULL);
     service->tasks++;
     return task;
@@ -138,20 +139,6 @@ void task_work(struct task *task, task_step *work, double cost_ns, task_step *ne
     uv_queue_work(task->service->loop, &task->job, run_job, end_job);
 }
 
-void task_read_store(struct task *task)
-{
-    struct database reader;
-    if (database_open(&reader, task->service->journal.directory, DATABASE_READ, &task->error))
-        task->read(task, &reader);
-    database_close(&reader);
-}
-
-void task_read(struct task *task, task_reading *read, task_step *next)
-{
-    task->read = read;
-    task_work(task, task_read_store, TASK_COSTLY, next);
-}
-
 void task_finish(struct task *task)
 {
     if (task->client) {
@@ -172,15 +159,4 @@ void task_finish(struct task *task)
     service_discard(task->service, &task->reply.buffer);
     effects_free(&task->effects);
     free(task);
-}
-
-void reply_merge(struct writer *reply, const struct writer *source)
-{
-    msgpack_unpacked tree = {0};
-    const msgpack_object *map = writer_decode(source, &tree);
-    if (map)
-        wire_write_entries(reply, map);
-    else
-        reply->failed = true;
-    msgpack_unpacked_destroy(&tree);
 }

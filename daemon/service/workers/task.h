@@ -5,10 +5,15 @@
 #pragma once
 
 #include "daemon/service/state/request.h"
-#include "daemon/store/reader.h"
 #include "proto/base/priority.h"
 
-// See requests/query.h.
+struct database;
+struct task;
+
+typedef void task_step(struct task *task);
+typedef bool task_reading(struct task *task, struct database *reader);
+
+// See query.h.
 struct query_steps {
     task_step *note, *take;
     double take_ns;
@@ -69,13 +74,6 @@ enum priority task_priority(const struct service *service);
 void task_work(struct task *task, task_step *work, double cost_ns, task_step *next);
 // On a thread other than the loop's, which keeps the priority of its first task.
 void task_run(struct task *task, task_step *work);
-// Opens a reader, and runs the task's `read` with it.
-void task_read_store(struct task *task);
-// Runs `read` on a worker, with a reader whose failures go to the task's error.
-void task_read(struct task *task, task_reading *read, task_step *next);
 
 // Answers with the error or the reply, lets go of the session, and frees the task.
 void task_finish(struct task *task);
-
-// Adds the entries of the one map in `source` to the open map.
-void reply_merge(struct writer *reply, const struct writer *source);

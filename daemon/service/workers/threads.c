@@ -1,6 +1,7 @@
 #include "daemon/service/workers/threads.h"
 
 #include <pthread.h>
+#include <sys/param.h>
 
 #include "daemon/service/workers/task.h"
 
@@ -30,7 +31,7 @@ static void work_on_tasks(void *context)
 
 static void on_finished(uv_async_t *async)
 {
-    struct threads *threads = (void *)((char *)async - offsetof(struct threads, finished));
+    struct threads *threads = async->data;
     STAILQ_HEAD(, task) worked = STAILQ_HEAD_INITIALIZER(worked);
     uv_mutex_lock(&threads->lock);
     STAILQ_CONCAT(&worked, &threads->worked);
@@ -42,15 +43,15 @@ static void on_finished(uv_async_t *async)
     }
 }
 
-void threads_open(struct threads *threads, struct service *service)
+void threads_open(struct threads *threads, uv_loop_t *loop)
 {
     threads->most = MIN(threads->most, THREADS_LIMIT);
     STAILQ_INIT(&threads->waiting);
     STAILQ_INIT(&threads->worked);
     uv_mutex_init(&threads->lock);
     uv_cond_init(&threads->wake);
-    uv_async_init(service->loop, &threads->finished, on_finished);
-    threads->finished.data = service;
+    uv_async_init(loop, &threads->finished, on_finished);
+    threads->finished.data = threads;
 }
 
 bool threads_run(struct threads *threads, struct task *task)

@@ -29,8 +29,7 @@ struct threads {
     bool is_closing;
 };
 
-struct service;
-void threads_open(struct threads *threads, struct service *service);
+void threads_open(struct threads *threads, uv_loop_t *loop);
 // Starts a thread if need be. False if there is none.
 bool threads_run(struct threads *threads, struct task *task);
 // None may be busy.
