@@ -1,11 +1,13 @@
 // Forwarding: pushing a feed to a viewer or a collector over UDP or TCP.
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
 #include "daemon/net/base/config_list.h"
 #include "daemon/net/base/module.h"
 #include "daemon/net/base/polled_fd.h"
+#include "daemon/net/base/url.h"
 #include "daemon/service/base/counter.h"
 #include "daemon/service/client.h"
 #include "proto/base/now.h"

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "daemon/net/base/module.h"
-#include "daemon/net/http/server.h"
+#include "daemon/net/http/peer.h"
 #include "daemon/service/state/service_state.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/fuzz/rig.h"

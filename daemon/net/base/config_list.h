@@ -18,14 +18,3 @@ bool config_list_check(const struct config_list_kind *kind, const msgpack_object
 bool config_list_update(const struct config_list_kind *kind, struct service *service,
                         const msgpack_object *list, void **running, struct error *error);
 void config_list_close(void *running);
-
-// What an entry gives as tcp://HOST:PORT or udp://HOST:PORT.
-struct url {
-    int type; // SOCK_STREAM or SOCK_DGRAM
-    struct address address;
-};
-
-// The `read` of a custom field.
-bool url_read(const msgpack_object *value, void *url, const char *path, struct error *error);
-// Returns `text`.
-const char *url_format(const struct url *url, char text[ADDRESS_TEXT_SIZE]);

@@ -1,121 +1,15 @@
 #include "daemon/net/http/api.h"
 
 #include <inttypes.h>
-#include <poll.h>
+#include <stdio.h>
 #include <string.h>
 
+#include "daemon/net/http/ask.h"
 #include "daemon/net/http/guard.h"
 #include "daemon/net/http/parameters.h"
-#include "daemon/net/http/stream.h"
+#include "daemon/net/http/peer_client.h"
 #include "proto/base/utf8.h"
-#include "proto/rpc/wire.h"
 #include "proto/value/json.h"
-
-static struct stream *stream_of(const struct http_peer *peer)
-{
-    return peer->exchange ? peer->exchange->stream : NULL;
-}
-
-static void on_reply(void *context, uint64_t tag, const struct error *error, const void *result,
-                     size_t size)
-{
-    (void)tag;
-    struct exchange *exchange = ((struct http_peer *)context)->exchange;
-    if (!exchange || !exchange->awaits_reply)
-        return;
-    exchange->has_reply = true;
-    if (error)
-        exchange->error = *error;
-    else if (msgpack_sbuffer_write(&exchange->reply, result, size))
-        (void)error_no_memory(&exchange->error);
-}
-
-static void on_large_reply(void *context, uint64_t tag, msgpack_sbuffer *result)
-{
-    (void)tag;
-    struct exchange *exchange = ((struct http_peer *)context)->exchange;
-    if (!exchange || !exchange->awaits_reply)
-        return;
-    exchange->has_reply = true;
-    exchange->reply = *result;
-    *result = (msgpack_sbuffer){0};
-}
-
-static void on_notice(void *context, const struct notice *notice)
-{
-    if (stream_of(context))
-        stream_take(stream_of(context), notice);
-}
-
-static size_t on_room(void *context)
-{
-    return stream_of(context) ? stream_room(stream_of(context)) : 0;
-}
-
-static void resume(struct exchange *exchange)
-{
-    peer_resume(exchange->peer);
-}
-
-// A client that is ahead of the disk waits for its reply, and so cannot send more.
-static void settle(struct exchange *exchange)
-{
-    struct http_peer *peer = exchange->peer;
-    if (!exchange->awaits_reply || !exchange->has_reply || client_is_congested(peer->client))
-        return;
-    exchange->awaits_reply = false;
-    service_charge(peer->server->service, &exchange->charged,
-                   exchange->body.size + exchange->reply.size);
-    if (exchange->error.code)
-        resume(exchange);
-    else
-        (client_method_writes(exchange->method) ? exchange_work : exchange_work_as_query)(
-            exchange, exchange->reply.size, exchange->render, resume);
-}
-
-static void on_wake(void *context)
-{
-    struct http_peer *peer = context;
-    if (peer->exchange)
-        settle(peer->exchange);
-    if (stream_of(peer))
-        stream_wake(stream_of(peer));
-}
-
-// libmicrohttpd does not watch a connection that is suspended.
-static bool has_left(void *context)
-{
-    struct pollfd socket = {peer_socket(context), POLLRDHUP};
-    return poll(&socket, 1, 0) > 0;
-}
-
-bool peer_open_client(struct http_peer *peer)
-{
-    static const struct client_callbacks callbacks = {on_reply, on_notice,      on_room,
-                                                      on_wake,  on_large_reply, has_left};
-    client_close(peer->client);
-    *peer->producer = '\0';
-    peer->is_replaced = false;
-    peer->client = client_open(peer->server->service, &callbacks, peer, ACCESS_NONE);
-    return peer->client;
-}
-
-void ask_service(struct exchange *exchange)
-{
-    exchange->awaits_reply = true;
-    if (!exchange->has_reply)
-        client_request(exchange->peer->client, 0, exchange->method, strlen(exchange->method),
-                       &exchange->parameters);
-    settle(exchange);
-}
-
-const msgpack_object *ask_reply(struct exchange *exchange, msgpack_unpacked *tree)
-{
-    const msgpack_object *reply = writer_decode(&(struct writer){exchange->reply}, tree);
-    if (!reply)
-        (void)error_no_memory(&exchange->error);
-    return reply;
-}
 
 // A file goes out as itself, so that it can be saved and sent back as it is.
 static void render_file(struct exchange *exchange, const msgpack_object *reply)
@@ -147,7 +41,7 @@ static void render(struct exchange *exchange)
 // A producer's newest client takes over as writer, so a connection gets a new one whenever the
 // producer comes to it. A pool of connections may then serve one producer, and a proxy's may serve
 // many.
-static bool introduce(struct exchange *exchange, const char *producer)
+static bool become_producer(struct exchange *exchange, const char *producer)
 {
     struct http_peer *peer = exchange->peer, *other;
     if (strlen(producer) >= sizeof peer->producer || !is_utf8(producer, strlen(producer)))
@@ -171,24 +65,24 @@ static bool introduce(struct exchange *exchange, const char *producer)
     return true;
 }
 
-static void make_as_producer(struct exchange *exchange)
+static void ask_as_producer(struct exchange *exchange)
 {
     const struct http_peer *peer = exchange->peer;
     const char *producer = peer_header(peer, "Narx-Producer");
     bool matters = strcmp(exchange->method, "push") == 0 || strcmp(exchange->method, "sync") == 0;
     producer = producer ? producer : "";
     if (!matters || (!peer->is_replaced && strcmp(peer->producer, producer) == 0) ||
-        introduce(exchange, producer))
+        become_producer(exchange, producer))
         ask_service(exchange);
     else
-        resume(exchange);
+        peer_resume(exchange->peer);
 }
 
 void api_start(struct exchange *exchange)
 {
     exchange->render = render;
     if (is_utf8(exchange->method, strlen(exchange->method)))
-        parameters_read(exchange, make_as_producer);
+        parameters_read(exchange, ask_as_producer);
     else
         error_record(&exchange->error, ERROR_MALFORMED, NULL, "the path is not UTF-8");
 }

@@ -1,10 +1,9 @@
 #include "daemon/net/http/exchange.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
-#include "daemon/net/http/stream.h"
-#include "proto/rpc/wire.h"
 #include "proto/value/json.h"
 
 // Going through more would hold up other clients for longer than changing threads takes.
@@ -53,10 +52,9 @@ void exchange_end(struct http_peer *peer)
     struct exchange *exchange = peer->exchange;
     if (!exchange)
         return;
-    if (exchange->cancel)
-        exchange->cancel(exchange);
-    if (exchange->stream)
-        stream_close(exchange->stream);
+    if (exchange->cleanup)
+        exchange->cleanup(exchange);
+
     service_charge(peer->server->service, &exchange->charged, 0);
     peer->exchange = NULL;
     exchange->peer = NULL;

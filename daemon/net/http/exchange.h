@@ -1,7 +1,7 @@
 // One HTTP request, from its headers to its response.
 #pragma once
 
-#include "daemon/net/http/server.h"
+#include "daemon/net/http/peer.h"
 
 struct exchange;
 typedef void exchange_step(struct exchange *exchange);
@@ -20,10 +20,10 @@ struct exchange {
 
     msgpack_sbuffer reply; // from the service
     bool awaits_reply, has_reply;
-    exchange_step *render; // makes the response from `reply`, on any thread
-    void *context;         // for its steps; freed with the exchange
-    exchange_step *cancel; // runs as it ends, or is NULL
-    bool is_influx;        // so tokens and errors take InfluxDB's forms
+    exchange_step *render;  // makes the response from `reply`, on any thread
+    void *context;          // for its steps; freed with the exchange
+    exchange_step *cleanup; // runs as it ends, or is NULL
+    bool is_influx;         // so tokens and errors take InfluxDB's forms
 
     // An error is answered as JSON, with `status` or else the one that suits its code.
     struct error error;

@@ -1,10 +1,11 @@
 #include "daemon/net/http/guard.h"
 
 #include <arpa/inet.h>
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "daemon/net/http/api.h"
+#include "daemon/net/http/peer_client.h"
 #include "daemon/service/base/counter.h"
 
 COUNTER(refused_http_hosts, "HTTP requests refused for their Host header")

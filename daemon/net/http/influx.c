@@ -64,7 +64,7 @@ static void write_lines(struct exchange *exchange)
     service_charge(service, &exchange->charged, size);
     write->request.lines = (struct span){size ? exchange->body.data : "", size};
     exchange->awaits_reply = true;
-    exchange->cancel = cancel;
+    exchange->cleanup = cancel;
     if (!writes_start(service, write->session, &write->request))
         on_written(exchange);
 }

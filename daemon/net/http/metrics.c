@@ -2,9 +2,11 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
-#include "daemon/net/http/api.h"
+#include "daemon/net/http/ask.h"
 #include "daemon/net/http/parameters.h"
 #include "daemon/service/base/counter.h"
 #include "proto/base/number.h"

@@ -1,5 +1,7 @@
 #include "daemon/net/http/route.h"
 
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "daemon/net/http/api.h"

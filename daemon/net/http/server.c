@@ -1,11 +1,9 @@
-#include "daemon/net/http/server.h"
-
-#include <errno.h>
+// The HTTP server: libmicrohttpd on the libuv loop, and which connections it keeps.
 #include <fcntl.h>
 #include <netinet/tcp.h>
 #include <poll.h>
-#include <string.h>
-#include <unistd.h>
+#include <stdio.h>
+#include <stdlib.h>
 
 #include "daemon/net/base/listener.h"
 #include "daemon/net/base/module.h"
@@ -23,62 +21,10 @@ GAUGE(http_connections, "HTTP connections that are open")
 COUNTER(refused_http_connections, "HTTP connections refused or closed by web.connections")
 COUNTER(expired_http_connections, "HTTP connections closed for being idle, slow or stalled")
 
-const char *peer_header(const struct http_peer *peer, const char *name)
-{
-    return MHD_lookup_connection_value(peer->connection, MHD_HEADER_KIND, name);
-}
-
-const char *peer_argument(const struct http_peer *peer, const char *name)
-{
-    return MHD_lookup_connection_value(peer->connection, MHD_GET_ARGUMENT_KIND, name);
-}
-
-const struct config *peer_config(const struct http_peer *peer)
-{
-    return service_config(peer->server->service);
-}
-
-int peer_socket(const struct http_peer *peer)
-{
-    return MHD_get_connection_info(peer->connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
-}
-
-void peer_allow(struct http_peer *peer, double seconds)
-{
-    peer->deadline_ms = uv_now(peer->server->timer.loop) + (uint64_t)(seconds * 1e3);
-}
-
-static void on_idle(uv_idle_t *idle)
-{
-    struct http_server *server = idle->data;
-    MHD_UNSIGNED_LONG_LONG timeout_ms;
-    uv_idle_stop(idle);
-    MHD_run(server->daemon);
-    if (MHD_get_timeout(server->daemon, &timeout_ms) == MHD_YES)
-        uv_idle_start(idle, on_idle);
-}
-
 static void on_readable(uv_poll_t *poll, int status, int events)
 {
     (void)status, (void)events;
-    on_idle(&((struct http_server *)poll->data)->idle);
-}
-
-void peer_suspend(struct http_peer *peer)
-{
-    if (!peer->is_suspended)
-        MHD_suspend_connection(peer->connection);
-    peer->is_suspended = true;
-}
-
-void peer_resume(struct http_peer *peer)
-{
-    if (!peer->is_suspended)
-        return;
-    peer->is_suspended = false;
-    peer_allow(peer, peer_config(peer)->web.idle_s);
-    MHD_resume_connection(peer->connection);
-    uv_idle_start(&peer->server->idle, on_idle);
+    http_server_run(poll->data);
 }
 
 // libmicrohttpd does not watch a suspended connection, and misses a hang-up that arrives together
@@ -294,7 +240,7 @@ static struct http_server *open_server(struct service *service, int listener,
     uv_timer_init(loop, &server->timer);
     server->poll.data = server->idle.data = server->timer.data = server;
     uv_poll_start(&server->poll, UV_READABLE, on_readable);
-    uv_idle_start(&server->idle, on_idle);
+    http_server_run_soon(server);
     announce(server);
     return server;
 }

@@ -1,10 +1,12 @@
 #include "daemon/net/http/stream.h"
 
 #include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
-#include "daemon/net/http/api.h"
+#include "daemon/net/http/ask.h"
 #include "daemon/net/http/parameters.h"
 #include "daemon/net/http/scope.h"
 #include "proto/value/json.h"
@@ -189,11 +191,26 @@ static void resume_after(struct exchange *exchange, const char *id)
     parameters_put(exchange, "from_event", number);
 }
 
+static void close_stream(struct exchange *exchange)
+{
+    struct stream *stream = exchange->stream;
+    struct http_peer *peer = stream->peer;
+    client_close(peer->client); // and with it the subscription
+    peer->client = NULL;
+    service_charge(peer->server->service, &stream->charged, 0);
+    scope_free(&stream->scope);
+    writer_free(&stream->filling);
+    writer_free(&stream->draining);
+    free(stream->text);
+    free(stream);
+}
+
 static bool open_stream(struct exchange *exchange)
 {
     struct stream *stream = exchange->stream = calloc(1, sizeof *stream);
     if (!stream)
         return error_no_memory(&exchange->error);
+    exchange->cleanup = close_stream;
     stream->peer = exchange->peer;
     stream->sent_ms = now_ms(stream);
     stream->is_resumable = names_one_session(value_get(&exchange->parameters, "session"));
@@ -220,17 +237,4 @@ void stream_start(struct exchange *exchange)
 {
     exchange->render = render;
     parameters_read(exchange, subscribe);
-}
-
-void stream_close(struct stream *stream)
-{
-    struct http_peer *peer = stream->peer;
-    client_close(peer->client); // and with it the subscription
-    peer->client = NULL;
-    service_charge(peer->server->service, &stream->charged, 0);
-    scope_free(&stream->scope);
-    writer_free(&stream->filling);
-    writer_free(&stream->draining);
-    free(stream->text);
-    free(stream);
 }

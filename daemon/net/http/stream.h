@@ -6,11 +6,10 @@
 
 // Serves /feed.
 void stream_start(struct exchange *exchange);
-// Ends the response, after which the exchange closes the stream.
+// Ends the response, after which the stream closes with its exchange.
 void stream_end(struct stream *stream);
-void stream_close(struct stream *stream);
 
-// The client's calls.
+// The client's callbacks.
 void stream_take(struct stream *stream, const struct notice *notice);
 size_t stream_room(const struct stream *stream);
 void stream_wake(struct stream *stream);

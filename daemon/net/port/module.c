@@ -1,8 +1,9 @@
 // The `ports` of the configuration.
-#include "daemon/net/base/module.h"
-
+#include <stdlib.h>
 #include <string.h>
 
+#include "daemon/net/base/config_list.h"
+#include "daemon/net/base/module.h"
 #include "daemon/net/port/port.h"
 #include "daemon/net/port/writes.h"
 

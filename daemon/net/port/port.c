@@ -83,8 +83,10 @@ static void take_reply(void *context, uint64_t tag, const struct error *error, c
         return;
     }
     msgpack_unpacked tree = {0};
-    if (port->decoder && port->settings.reply && msgpack_unpack_next(&tree, result, size, NULL) > 0)
-        replies_take(port, tag, value_get(&tree.data, "results"));
+    if (port->decoder && port->settings.reply &&
+        msgpack_unpack_next(&tree, result, size, NULL) > 0 &&
+        !replies_take(&port->replies, tag, value_get(&tree.data, "results")))
+        (void)error_no_memory(&port->refusal);
     msgpack_unpacked_destroy(&tree);
 }
 
@@ -175,8 +177,8 @@ static void mark_gap(void *context, uint64_t lost)
 static void note_packet(void *context, size_t count)
 {
     struct port *port = context;
-    if (port->settings.reply)
-        replies_expect(port, count);
+    if (port->settings.reply && !replies_expect(&port->replies, count))
+        (void)error_no_memory(&port->refusal);
 }
 
 void port_flush_session(struct port *port)
@@ -280,6 +282,7 @@ struct port *port_new(struct service *service, const struct transport *transport
         return NULL;
     }
     *port = (struct port){service, .transport = transport, .name = "HTTP"};
+    port->replies = (struct replies){port, transport->send, transport->reply_bytes};
     uv_timer_init(service_loop(service), &port->tick);
     port->tick.data = port;
     return port;

@@ -1,7 +1,8 @@
 // One entry of `ports`: where it listens, who may send, and what it replies.
 #pragma once
 
-#include "daemon/net/base/config_list.h"
+#include "daemon/net/base/url.h"
+#include "daemon/service/base/config.h"
 #include "proto/rig/packing.h"
 #include "proto/rpc/wire.h"
 

@@ -1,4 +1,4 @@
-// HTTP on libmicrohttpd, driven by the libuv loop: the server and its connections.
+// One HTTP connection, and the server that it belongs to.
 #pragma once
 
 #include <microhttpd.h>
@@ -38,6 +38,10 @@ struct http_peer {
     bool is_surplus;                   // past the limit, and accepted only to be told so
     bool is_suspended, is_closing;
 };
+
+// Each lets libmicrohttpd do its work: now, or on the loop's next turn.
+void http_server_run(struct http_server *server);
+void http_server_run_soon(struct http_server *server);
 
 // Call it only from one of libmicrohttpd's callbacks. Until resumed, the connection is not closed.
 void peer_suspend(struct http_peer *peer);
