@@ -32,7 +32,7 @@ void client_push(struct client *client, uint64_t tag, const char *session, const
                  size_t count, size_t width, bool wants_results);
 // Makes the packed pushes that the MessagePack-RPC bytes start with, each with its id as the tag.
 // Returns how many bytes it took, which is 0 if they start with anything else. The client must
-// have a `reply` call.
+// have a `reply` callback.
 size_t client_push_messages(struct client *client, const char *bytes, size_t size);
 
 // Runs `work` on a thread, as one of the client's queries, and then `done` on the loop. That has an

@@ -1,5 +1,8 @@
 // The named sessions, their feeds and their journal. It knows no socket: transports reach it
 // through client.h. Everything here runs on the loop's thread.
+//
+// Its folders are levels, and each uses only those before it: base, state, workers, durable, feeds,
+// serving, recovery, requests. The files beside this one come last.
 #pragma once
 
 #include <uv.h>

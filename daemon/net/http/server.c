@@ -42,16 +42,16 @@ static void notice_hang_up(struct http_peer *peer)
         stream_end(stream);
 }
 
-static size_t *tally_of(struct http_peer *peer)
+static size_t *count_of(struct http_peer *peer)
 {
     return peer->is_surplus ? &peer->server->surplus_count : &peer->server->served_count;
 }
 
 // Its place is free at once, though libmicrohttpd closes it only on its next turn.
-static void dismiss(struct http_peer *peer)
+static void begin_closing(struct http_peer *peer)
 {
     peer->is_closing = true;
-    --*tally_of(peer);
+    --*count_of(peer);
     shutdown(peer_socket(peer), SHUT_RDWR);
 }
 
@@ -68,7 +68,7 @@ static void on_tick(uv_timer_t *timer)
             stream_tick(peer->exchange->stream);
         if (!peer->is_suspended && !peer->is_closing && uv_now(timer->loop) >= peer->deadline_ms) {
             expired_http_connections_counter.value++;
-            dismiss(peer);
+            begin_closing(peer);
         }
     }
 }
@@ -79,14 +79,14 @@ static bool has_token(const struct http_peer *peer)
 }
 
 // Closes the oldest connection with no token, among the surplus ones or among the rest.
-static bool give_way(struct http_server *server, bool is_surplus)
+static bool close_oldest_without_token(struct http_server *server, bool is_surplus)
 {
     struct http_peer *each, *oldest = NULL;
     LIST_FOREACH (each, &server->peers, link)
         if (each->is_surplus == is_surplus && !each->is_closing && !has_token(each))
             oldest = each;
     if (oldest)
-        dismiss(oldest);
+        begin_closing(oldest);
     return oldest;
 }
 
@@ -96,10 +96,10 @@ static bool make_room(struct http_server *server)
     if (server->served_count < service_config(server->service)->web.connections)
         return true;
     refused_http_connections_counter.value++;
-    if (give_way(server, false))
+    if (close_oldest_without_token(server, false))
         return true;
     if (server->surplus_count >= SURPLUS_PEERS)
-        give_way(server, true);
+        close_oldest_without_token(server, true);
     return false;
 }
 
@@ -111,7 +111,7 @@ static struct http_peer *open_peer(struct http_server *server, struct MHD_Connec
         return NULL;
     *peer = (struct http_peer){
         .server = server, .connection = connection, .is_surplus = !make_room(server)};
-    ++*tally_of(peer);
+    ++*count_of(peer);
     peer_allow(peer, peer->is_surplus ? SURPLUS_S : config->limits.half_sent_s);
     LIST_INSERT_HEAD(&server->peers, peer, link);
     if (server->peer_count++ == 0)
@@ -124,7 +124,7 @@ static void close_peer(struct http_peer *peer)
     exchange_end(peer);
     client_close(peer->client);
     LIST_REMOVE(peer, link);
-    *tally_of(peer) -= !peer->is_closing;
+    *count_of(peer) -= !peer->is_closing;
     if (--peer->server->peer_count == 0)
         uv_timer_stop(&peer->server->timer);
     free(peer);

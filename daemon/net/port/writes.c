@@ -14,7 +14,7 @@ enum { SLICE_BYTES = 32 << 10 };
 enum { OVERLAP_MS = 10000, QUIET_MS = 1000 };
 
 // One request, or several that overlap.
-struct run {
+struct write_run {
     uint64_t digest; // of its first point, or 0
     uint64_t offset; // how many samples it has pushed
     bool is_named, has_stale;
@@ -30,7 +30,7 @@ struct write_port {
     struct client *syncer;
     uint64_t syncs, overlaps_until_ms, answered_ms;
     uint64_t bad_before; // the port's count when the present request began
-    struct run run;
+    struct write_run run;
 };
 
 static LIST_HEAD(, write_port) open_ports;
@@ -61,7 +61,7 @@ static struct write_request *first_unread(const struct write_port *writes)
     return request;
 }
 
-static void note_tally(struct run *run, struct influx_tally tally)
+static void note_tally(struct write_run *run, struct influx_tally tally)
 {
     run->digest = run->digest ? run->digest : tally.first_digest;
     run->has_stale |= tally.stale > 0;
@@ -72,7 +72,7 @@ static void note_tally(struct run *run, struct influx_tally tally)
 // the decoder has left lines out, the numbers of the samples that follow are unknown.
 static bool number(struct port *port, size_t count, uint64_t *offset)
 {
-    struct run *run = &((struct write_port *)port)->run;
+    struct write_run *run = &((struct write_port *)port)->run;
     const struct write_request *request = first_unread((struct write_port *)port);
     if (request && request->stage == WRITE_READING)
         note_tally(run, influx_tally(port->decoder));
@@ -206,7 +206,7 @@ static bool advance(struct port *port)
     }
     if (TAILQ_EMPTY(&writes->requests) && !port_is_waiting(port)) {
         port_drop_writer(port);
-        writes->run = (struct run){0};
+        writes->run = (struct write_run){0};
     }
     if (first_unread(writes) && !port_is_congested(port))
         uv_idle_start(writes->idle, on_idle);

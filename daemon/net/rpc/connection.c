@@ -76,7 +76,7 @@ static void shrink(msgpack_sbuffer *buffer)
 
 static void wake(void *context);
 
-static void carry_on(struct connection *connection, int status)
+static void after_write(struct connection *connection, int status)
 {
     if (status < 0 || connection->phase == PHASE_CLOSED) {
         connection_close(connection);
@@ -92,7 +92,7 @@ static void on_written(uv_write_t *write, int status)
 {
     struct connection *connection = write->handle->data;
     shrink(&connection->sending);
-    carry_on(connection, status);
+    after_write(connection, status);
 }
 
 void connection_send(struct connection *connection)
@@ -154,7 +154,7 @@ static void on_large_written(uv_write_t *write, int status)
     msgpack_sbuffer_destroy(&large->result);
     msgpack_sbuffer_destroy(&large->before);
     free(large);
-    carry_on(connection, status);
+    after_write(connection, status);
 }
 
 static void on_large_reply(void *context, uint64_t tag, msgpack_sbuffer *result)

@@ -22,7 +22,7 @@ static void free_entry(struct service *service, struct store_entry *entry)
     free(entry);
 }
 
-static void settle(struct service *service, struct store_entry *batch)
+static void end_commit(struct service *service, struct store_entry *batch)
 {
     struct journal *journal = service->journal;
     commits_counter.value++;
@@ -45,7 +45,7 @@ static void settle(struct service *service, struct store_entry *batch)
 }
 
 // What was gathered meanwhile builds on what is lost, so it goes too. Deletions are tried again.
-static void give_up(struct service *service, struct store_entry *batch)
+static void end_failed_commit(struct service *service, struct store_entry *batch)
 {
     struct journal *journal = service->journal;
     struct store_entry *lists[] = {batch, journal->gathered};
@@ -103,10 +103,10 @@ static void on_finished(uv_async_t *async)
     journal->submitted = NULL;
     if (error.code) {
         journal_note_failure(journal, &error);
-        give_up(service, batch);
+        end_failed_commit(service, batch);
     } else {
         bool mended = batch->kind == ENTRY_HOLE;
-        settle(service, batch);
+        end_commit(service, batch);
         if (mended)
             schedule_mend_holes(service, SIZE_MAX);
     }

@@ -26,7 +26,7 @@ struct resumption {
     struct backlog backlog;
 };
 
-static void owe_event(struct backlog *backlog, struct event *event)
+static void add_to_backlog(struct backlog *backlog, struct event *event)
 {
     backlog->dropped_events += !event || backlog->events.count == MOST_EVENTS;
     if (event)
@@ -70,7 +70,7 @@ static void send_backlog(struct feed *feed, struct backlog *backlog)
     struct feed_position unsent = events->last ? event_after(events->last) : feed->from;
     for (const struct event *event = hosted->events.first; event; event = event->next)
         if (!event_is_before(event, unsent))
-            owe_event(backlog, event_copy(event));
+            add_to_backlog(backlog, event_copy(event));
     feed_miss_events(feed, backlog->dropped_events);
     uint64_t next = send_rows(feed, &backlog->rows.values, feed->from.seq, events);
     next = send_rows(feed, &feed->parked, next, events);
@@ -83,7 +83,7 @@ static enum visit take_event(void *context, const struct store_entry *entry)
 {
     struct resumption *resumption = context;
     if (entry->seq > resumption->from.seq || entry->offset >= resumption->from.event)
-        owe_event(&resumption->backlog, event_decode(&entry->data));
+        add_to_backlog(&resumption->backlog, event_decode(&entry->data));
     return VISIT_NEXT;
 }
 

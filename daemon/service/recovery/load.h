@@ -6,5 +6,6 @@
 
 #include "daemon/service/state/service_state.h"
 
-// A session that cannot be loaded is unavailable. It fails only if the store as a whole does.
+// A session that cannot be loaded is kept as unavailable. This fails only if the store as a whole
+// does.
 bool load_sessions(struct service *service, struct error *error);

@@ -242,7 +242,7 @@ static void count_undone(struct checkpointing *work)
 }
 
 // The checkpoint's held samples have had their results. The choice to stop learning stands.
-static bool fit_to_present(struct checkpointing *work, const struct session *present)
+static bool continue_from_present(struct checkpointing *work, const struct session *present)
 {
     struct session *core = work->saved->core;
     struct error *error = &work->snapshot.task.error;
@@ -264,7 +264,7 @@ static enum visit swap_core(void *context, const struct store_entry *entry)
     work->found = ((work->saved = hosted_new("")) || error_no_memory(&task->error)) &&
                   snapshot_restore(work->saved, entry->data.data, entry->data.size, &task->limits,
                                    &task->error) &&
-                  fit_to_present(work, present);
+                  continue_from_present(work, present);
     if (!work->found)
         return VISIT_FAILED;
     if (present)
@@ -342,7 +342,7 @@ static bool rollback(struct request *request)
         prepare(request, hosted, &parameters, load_checkpoint, end_rollback);
     if (!work)
         return false;
-    query_make_way(request->client, hosted);
+    query_start_waiting(request->client, hosted);
     if (hosted->facts.layout.stamped) // or held samples would go with the core
         command_for_daemon(hosted, "flush");
     // Already now, for the pushes that will wait behind it.

@@ -117,7 +117,7 @@ static void start(struct command *command, const struct session_verb *verb,
         return;
     }
     if (task->client)
-        query_make_way(task->client, task->hosted);
+        query_start_waiting(task->client, task->hosted);
     task_enqueue(task, take_turn);
 }
 

@@ -114,7 +114,7 @@ static bool list(struct service *service, struct hosted_session *hosted, struct 
     return false;
 }
 
-static void launch(struct hosted_session *hosted)
+static void announce_opened(struct hosted_session *hosted)
 {
     feed_attach(hosted);
     publish_event(hosted, "opened", "the session was opened");
@@ -136,7 +136,7 @@ void lifecycle_admit(struct task *task, struct hosted_session *hosted)
         task_finish(task);
         return;
     }
-    launch(hosted);
+    announce_opened(hosted);
     task->hosted = hosted_retain(hosted);
     write_reply(hosted, true, &task->reply);
     client_spend(task->client, OPEN_NS);
@@ -276,7 +276,7 @@ bool lifecycle_open_configured(struct service *service, struct error *error)
         opened = add_configured(service, i, &added[i], error);
     for (size_t i = 0; i < count; i++)
         if (added[i])
-            (opened ? launch : serving_end)(added[i]);
+            (opened ? announce_opened : serving_end)(added[i]);
     free(added);
     return opened;
 }

@@ -49,7 +49,7 @@ static bool push_to(struct request *request, struct hosted_session *hosted,
     if (!hosted || !push_check(request, hosted, parameters->samples, width, &pushed.count))
         return false;
     if (!TAILQ_EMPTY(&request->client->queries))
-        query_make_way(request->client, hosted);
+        query_start_waiting(request->client, hosted);
     if (hosted->has_stale_lags && pushed.count) {
         hosted->has_stale_lags = false;
         command_for_daemon(hosted, "gap");

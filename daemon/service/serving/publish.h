@@ -4,7 +4,7 @@
 #include "daemon/service/state/effects.h"
 #include "daemon/service/state/hosted.h"
 
-// Takes on what a call on the core left: its results, its events and its facts.
+// Stores and feeds the results and events, and takes on the facts.
 void publish_effects(struct hosted_session *hosted, struct effects *effects);
 // An event of the daemon's own.
 void publish_event(struct hosted_session *hosted, const char *kind, const char *format, ...)

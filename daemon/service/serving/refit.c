@@ -102,7 +102,7 @@ static void end(struct task *task)
 }
 
 // Ends the job if it has failed or is no longer wanted.
-static bool goes_on(struct fit_task *job)
+static bool continue_or_end(struct fit_task *job)
 {
     struct task *task = &job->task;
     if (!task->error.code && (job->cancelled || task->service->stopping))
@@ -170,7 +170,7 @@ static void adopt(struct task *task)
 {
     if (check_unfrozen(task->hosted, &task->error))
         effects_prepare(&task->effects, &task->hosted->facts, 0, &task->error);
-    if (goes_on((struct fit_task *)task))
+    if (continue_or_end((struct fit_task *)task))
         task_work(task, swap_models, TASK_COSTLY, end_adoption);
 }
 
@@ -192,7 +192,7 @@ static void compare(struct task *task)
 static void start_comparing(struct task *task)
 {
     task_let_go(task);
-    if (goes_on((struct fit_task *)task))
+    if (continue_or_end((struct fit_task *)task))
         task_work(task, compare, TASK_COSTLY, decide);
 }
 
@@ -207,7 +207,7 @@ static void copy_newest(struct task *task)
 static void after_fit(uv_handle_t *handle)
 {
     struct fit_task *job = handle->data;
-    if (!goes_on(job))
+    if (!continue_or_end(job))
         return;
     if (job->is_live)
         task_enqueue(&job->task, copy_newest);
@@ -248,7 +248,7 @@ static void start_thread(struct task *task)
 {
     struct fit_task *job = (struct fit_task *)task;
     task_let_go(task);
-    if (!goes_on(job))
+    if (!continue_or_end(job))
         return;
     uv_async_init(task->service->loop, &job->finished, join);
     job->finished.data = job;
@@ -268,7 +268,7 @@ static void take_turn(struct task *task)
     size_t bytes = copy_bytes(job) + WORKING_BYTES + 3 * parameters * parameters * sizeof(double);
     if (service_has_memory(task->service, bytes, &task->error))
         service_charge(task->service, &task->charged, bytes);
-    if (goes_on(job))
+    if (continue_or_end(job))
         task_work(task, copy_history, (double)copy_bytes(job) / 2, start_thread);
 }
 
@@ -345,7 +345,7 @@ void refit_cancel(struct hosted_session *hosted)
     job->cancelled = true;
     if (!job->has_slot) {
         *find_link(hosted->service, job) = job->next;
-        goes_on(job);
+        continue_or_end(job);
     }
 }
 

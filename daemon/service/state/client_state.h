@@ -1,10 +1,11 @@
 // What the service holds of a client, and how it answers and wakes one.
 #pragma once
 
+#include <sys/queue.h>
+
 #include "daemon/service/base/callbacks.h"
 #include "daemon/service/base/config.h"
 #include "proto/rpc/wire.h"
-#include <sys/queue.h>
 
 // With this much under way, a client is congested.
 enum { CLIENT_TASK_BYTES = 4 * MEBIBYTE };
@@ -42,5 +43,7 @@ void client_end_task(struct client *client, size_t bytes);
 // A closed client lasts until its last task has ended.
 void client_free_if_unused(struct client *client);
 
+// Calls `wake` for each client that was woken before this turn.
 void clients_run_woken(struct service *service);
+// Wakes those that were held back for the disk.
 void clients_disk_caught_up(struct service *service);

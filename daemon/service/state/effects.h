@@ -1,4 +1,5 @@
-// What one call on a core leaves behind, collected on any thread for the loop to take.
+// The results, events and facts that a push or a command leaves, collected on any thread for the
+// loop to publish.
 #pragma once
 
 #include "daemon/service/state/event.h"

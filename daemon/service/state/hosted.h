@@ -1,7 +1,7 @@
 // A session as the service hosts it: the core's session, its name, and what the daemon knows of it.
 //
-// `core` belongs to whichever task holds the session (task.h), or to the loop if none does. All the
-// rest belongs to the loop.
+// `core` belongs to whichever task holds the session (workers/task.h), or to the loop if none does.
+// All the rest belongs to the loop.
 #pragma once
 
 #include <sys/queue.h>
@@ -16,7 +16,7 @@ struct task;
 
 enum { RECENT_EVENTS = 64, RECENT_PRODUCERS = 32 };
 
-// How many of its samples have come how far.
+// A source of samples, and how many of them have reached each stage.
 struct producer {
     uint64_t accepted, applied, submitted, durable;
     char id[WIRE_PRODUCER_SIZE]; // empty for all clients that gave none
@@ -71,11 +71,12 @@ struct hosted_session {
         struct feed_position stopped_at;
     } journal;
 
-    struct arrivals {
+    struct arrivals { // see arrivals.h
         uint64_t received, arrival_ms, gap_ms;
         // If the last sample came before narxd started: when, and how long before `arrival_ms`.
         double stored_arrival_s, earlier_s;
-        uint64_t rate_start, rate_start_ms;
+        uint64_t rate_start,
+            rate_start_ms; // `received` and the time when `rate` was last worked out
         double rate;
         bool is_expected, is_silent;
         uint64_t held_seq, held_since_ms;

@@ -3,7 +3,7 @@
 
 #include "daemon/service/state/hosted.h"
 
-// `error` may be NULL. One that is unavailable is not found, and `error` says why.
+// `error` may be NULL. An unavailable session is not found, and `error` says why.
 struct hosted_session *registry_find(const struct service *service, const char *name,
                                      struct error *error);
 // Lists a session that has its core, and takes the caller's reference if it succeeds.

@@ -80,7 +80,7 @@ static void take_turn(struct task *task)
     task_work(task, task->query.steps.take, task->query.steps.take_ns, end_take);
 }
 
-static void lose_turn(struct task *task)
+static void end_without_turn(struct task *task)
 {
     task->hosted->queries--;
     end(task);
@@ -107,7 +107,7 @@ static void begin(struct task *task)
     stop_waiting(task);
     if (task->query.steps.take) {
         task->hosted->queries++;
-        task->abort = lose_turn;
+        task->abort = end_without_turn;
         task_enqueue(task, take_turn);
     } else {
         task->service->queries->answering++;
@@ -200,7 +200,7 @@ void query_start(struct task *task, struct query_steps steps)
     client_end_task(client, 0);
 }
 
-void query_make_way(struct client *client, const struct hosted_session *hosted)
+void query_start_waiting(struct client *client, const struct hosted_session *hosted)
 {
     for (struct task *task = TAILQ_FIRST(&client->queries); task;) {
         if (task->hosted == hosted && task->query.steps.take) {

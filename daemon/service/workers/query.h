@@ -23,7 +23,7 @@ struct queries {
 void query_start(struct task *task, struct query_steps steps);
 
 // Queues the client's waiting queries of this session at once, ahead of a change that it asks for.
-void query_make_way(struct client *client, const struct hosted_session *hosted);
+void query_start_waiting(struct client *client, const struct hosted_session *hosted);
 // Ends those that have not begun.
 void query_cancel_all(struct client *client);
 

@@ -54,8 +54,8 @@ struct task {
 #define TASK_CHEAP_NS 250e3
 #define TASK_COSTLY 1e18
 
-// Returns a zeroed struct of `size` bytes, which now owes the call its answer, or NULL on failure.
-// `bytes` is roughly the memory that it will use beyond that.
+// Returns a zeroed struct of `size` bytes, which now owes the request its answer, or NULL on
+// failure. `bytes` is roughly the memory that it will use beyond that.
 void *task_for_request(struct request *request, struct hosted_session *hosted, size_t size,
                        size_t bytes);
 // The same for the daemon's own work.
