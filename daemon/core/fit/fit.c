@@ -1,17 +1,18 @@
 #include "daemon/core/fit/fit.h"
 
-#include "daemon/core/fit/contest.h"
-#include "daemon/core/fit/finalist.h"
+#include "daemon/core/fit/lagged_fit.h"
+#include "daemon/core/fit/rating.h"
 #include "daemon/core/model/columns.h"
 
 // Takes over a member, whose outputs start at `first_output`.
-static void take_part(struct fit_result *result, const struct member *member, size_t first_output)
+static void take_part(struct fit_result *result, const struct trained_model *trained,
+                      size_t first_output)
 {
-    member->model->first_output = first_output;
-    result->model.parts[result->model.count++] = member->model;
-    result->regularization = member->recipe.regularization;
-    for (size_t o = 0; o < member->model->lags.outputs; o++)
-        result->held_out[first_output + o] = member->held_out ? member->held_out[o] : NAN;
+    trained->predictor->first_output = first_output;
+    result->model.parts[result->model.count++] = trained->predictor;
+    result->regularization = trained->hyper.regularization;
+    for (size_t o = 0; o < trained->predictor->lags.outputs; o++)
+        result->held_out[first_output + o] = trained->held_out ? trained->held_out[o] : NAN;
 }
 
 // A model with state has no residual lags, and is trained in its own way.
@@ -22,23 +23,23 @@ static bool allows_state(const struct fit_task *task)
 }
 
 // Makes the result a part for each output, unless the rival beats them together.
-static void try_state(struct fitter *fitter, struct predictor **models, struct merit rival)
+static void try_state(struct fitter *fitter, struct predictor **models, struct rating rival)
 {
     size_t outputs = fitter->task->limits.lags.outputs;
-    struct finalist mean = {.merit = {1, 1}, .allowed_error = 1};
-    for (size_t o = 0; o < outputs && isfinite(mean.merit.score); o++) {
+    struct rated_model mean = {.rating = {1, 1}, .allowed_error = 1};
+    for (size_t o = 0; o < outputs && isfinite(mean.rating.score); o++) {
         struct fitter own;
         struct fit_task task;
         fitter_split(&own, &task, fitter, o);
-        struct finalist best = finalist_from_state(&own, models + o * STATE_KINDS,
-                                                   outputs > 1 ? INFINITY : rival.error);
-        if (best.member.model)
-            take_part(fitter->result, &best.member, o);
-        mean.merit.score *= pow(best.merit.score, own.share);
+        struct rated_model best =
+            rate_state_models(&own, models + o * STATE_KINDS, outputs > 1 ? INFINITY : rival.error);
+        if (best.trained.predictor)
+            take_part(fitter->result, &best.trained, o);
+        mean.rating.score *= pow(best.rating.score, own.share);
         mean.allowed_error *= pow(best.allowed_error, own.share);
         fitter_rejoin(fitter, &own);
     }
-    if (!isfinite(mean.merit.score) || merit_beats(rival, &mean))
+    if (!isfinite(mean.rating.score) || rating_beats(rival, &mean))
         composite_free(&fitter->result->model);
 }
 
@@ -47,13 +48,13 @@ static void choose(struct fitter *fitter)
     const struct fit_task *task = fitter->task;
     struct predictor **models = state_fit_search(fitter);
     fitter_plan(fitter);
-    struct finalist winner = finalist_from_member(fitter, contest_run(fitter));
+    struct rated_model lagged = rate_trained_model(fitter, lagged_fit_run(fitter));
     if (!fitter_halted(fitter) && allows_state(task))
-        try_state(fitter, models, winner.merit);
-    if (!fitter->result->model.count && isfinite(winner.merit.score))
-        take_part(fitter->result, &winner.member, 0);
+        try_state(fitter, models, lagged.rating);
+    if (!fitter->result->model.count && isfinite(lagged.rating.score))
+        take_part(fitter->result, &lagged.trained, 0);
     else
-        member_free(&winner.member);
+        trained_free(&lagged.trained);
     for (size_t i = 0; models && i < task->limits.lags.outputs * STATE_KINDS; i++)
         predictor_free(models[i]);
 }

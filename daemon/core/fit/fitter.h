@@ -2,7 +2,7 @@
 #pragma once
 
 #include "daemon/core/fit/fit.h"
-#include "daemon/core/fit/fragility.h"
+#include "daemon/core/fit/robustness.h"
 
 // A fold is the share of the record that is held out, counting from its end.
 enum { NO_FOLD = -1, FOLD_LIMIT = 4 };
@@ -12,26 +12,26 @@ struct fitter {
     struct fit_result *result;
     struct arena arena; // `failed` stands for any lack of memory
     struct meter meter;
-    double share; // of the meter's budget, that is for this fitter
+    double share; // of the budget, that is for this fitter
     struct random random;
-    struct record record, sample; // the rows to fit, and fewer of them for quick trials
+    struct record record, subsample; // the rows to fit, and fewer of them for tuning
     struct output_range ranges[CHANNEL_LIMIT];
-    struct fragility_probe *probe;  // or NULL
-    double memory;                  // see record_memory
-    double independent_rows;        // how many rows without memory the record is worth
+    struct robustness_probe *probe; // or NULL
+    double correlation_time;        // in rows
+    double independent_rows;        // how many independent rows the record is worth
     bool is_short;                  // too few of those for held-out rows to pick one best model
-    int folds;                      // that a trial is repeated on
+    int folds;                      // that cross-validation uses
     int most_folds;                 // that the record has room for; 0 if nothing is held out
     struct lags delayed;            // each input's first lag is its delay in the models with state
     bool feeds_back[CHANNEL_LIMIT]; // by input: it follows an output of its own row
-    size_t near;    // the furthest lag that is worth a search where no long delay is known
-    size_t reach;   // the furthest lag that a model may use
-    size_t segment; // of the final objective
+    size_t near_lag; // the furthest lag that is worth a search where no long delay is known
+    size_t max_lag;  // the furthest lag that a model may use
+    size_t segment;  // of the final objective
 };
 
 // Check the arena for failure.
 void fitter_init(struct fitter *fitter, const struct fit_task *task, struct fit_result *result);
-// Once the delays are known: chooses the reach, the folds and the probe.
+// Once the delays are known: chooses the longest lag, the folds and the probe.
 void fitter_plan(struct fitter *fitter);
 
 // Makes `own` a fitter of one output, with the same folds and its share of the work. `task` gets

@@ -5,10 +5,11 @@
 #include "daemon/core/model/columns.h"
 #include "daemon/core/model/state.h"
 #include "daemon/core/optimize/objective.h"
+#include "proto/base/fit_figure.h"
 
 enum { LEAST_ROWS_TO_COMPARE = 20, LAPS = 4 };
 
-struct run {
+struct scoring {
     const struct record *record;
     size_t first;
     enum fit_goal goal;
@@ -20,12 +21,12 @@ static size_t count_outputs(const struct composite *model)
     return model->count > 1 ? model->count : model->parts[0]->lags.outputs;
 }
 
-// Tallies each of the predictor's outputs, at its place among the record's.
+// Sums the errors of each of the predictor's outputs, at its place among the record's.
 // A later lap carries on from the state that the last one left.
-static void follow(const struct run *run, size_t lap, struct predictor *predictor,
-                   struct state *state, struct tally *tally)
+static void follow(const struct scoring *scoring, size_t lap, struct predictor *predictor,
+                   struct state *state, struct error_sums *sums)
 {
-    const struct record *record = run->record;
+    const struct record *record = scoring->record;
     double predicted[CHANNEL_LIMIT], seen[CHANNEL_LIMIT];
     for (size_t t = lap ? predictor->span : 0, earlier = t; t < record->count; t++) {
         const double *row = record_row(record, t), *measured = predictor_outputs(predictor, row);
@@ -37,16 +38,16 @@ static void follow(const struct run *run, size_t lap, struct predictor *predicto
         bool scored =
             state_predict(predictor, state->values, earlier++ < predictor->span ? NULL : row,
                           record->stride, predicted) &&
-            (lap || t >= run->first);
-        bool hidden = scored && run->goal == GOAL_SIMULATION;
+            (lap || t >= scoring->first);
+        bool hidden = scored && scoring->goal == GOAL_SIMULATION;
         for (size_t own = 0, o = predictor->first_output; own < predictor->lags.outputs;
              own++, o++) {
             seen[own] = hidden ? NAN : measured[own];
-            tally->escapes += hidden && !(predicted[own] >= run->ranges[o].low &&
-                                          predicted[own] <= run->ranges[o].high);
+            sums->clamped += hidden && !(predicted[own] >= scoring->ranges[o].low &&
+                                         predicted[own] <= scoring->ranges[o].high);
             if (scored && !lap && !isnan(measured[own])) {
-                tally->squares[o] += pow(predicted[own] - measured[own], 2);
-                tally->rows[o]++;
+                sums->squares[o] += pow(predicted[own] - measured[own], 2);
+                sums->rows[o]++;
             }
         }
         state_advance(state, predictor, predicted, seen, true);
@@ -57,24 +58,24 @@ static bool measure(const struct composite *model, const struct record *record, 
                     enum fit_goal goal, size_t laps, struct fit_errors *errors)
 {
     struct arena arena = {0};
-    struct run run = {record, first, goal};
+    struct scoring scoring = {record, first, goal};
     size_t inputs = model->parts[0]->lags.inputs, outputs = count_outputs(model);
     struct lags channels = {inputs, outputs};
-    struct tally tally = {0};
-    record_ranges(record, &channels, run.ranges);
+    struct error_sums sums = {0};
+    record_ranges(record, &channels, scoring.ranges);
     errors->stable = true;
     for (size_t o = 0; o < outputs && !arena.failed; o++) {
         if (o < model->count) {
             struct state state;
-            tally = (struct tally){0};
+            sums = (struct error_sums){0};
             state_init(&state, model->parts[o], &arena);
             for (size_t lap = 0; lap < laps && !arena.failed; lap++)
-                follow(&run, lap, model->parts[o], &state, &tally);
+                follow(&scoring, lap, model->parts[o], &state, &sums);
         }
-        errors->stable &= !tally.escapes;
-        errors->rows[o] = tally.rows[o];
-        errors->rmse[o] = tally.escapes ? NAN : sqrt(tally.squares[o] / (double)tally.rows[o]);
-        errors->fit[o] = 1 - errors->rmse[o] / record_level(record, inputs + o).spread;
+        errors->stable &= !sums.clamped;
+        errors->rows[o] = sums.rows[o];
+        errors->rmse[o] = sums.clamped ? NAN : sqrt(sums.squares[o] / (double)sums.rows[o]);
+        errors->fit[o] = fit_figure(errors->rmse[o], record_level(record, inputs + o).spread);
     }
     bool measured = !arena.failed;
     arena_free(&arena);

@@ -39,7 +39,7 @@ static void search_output(struct fitter *fitter, size_t output, struct predictor
     size_t inputs = task->limits.lags.inputs;
     double work = SEARCH_SHARE * fitter->meter.budget / (double)task->limits.lags.outputs;
     struct arena arena = {0};
-    struct record stretch = record_liveliest(
+    struct record stretch = record_most_excited(
         &task->record, inputs + output, (size_t)fmax(ROWS_AT_LEAST_EFFORT, work / WORK_PER_ROW));
     struct record own = record_of_output(&stretch, &task->limits.lags, output, &arena);
     struct input_findings *findings = arena_take(&arena, inputs, sizeof *findings);
@@ -134,7 +134,7 @@ static double measure_forcing(struct predictor *model, const struct record *reco
 static double one_step_error(struct fitter *fitter, struct predictor *model)
 {
     struct fit_errors errors;
-    if (fit_measure(&(struct composite){1, {model}}, &fitter->sample, 0, GOAL_ONE_STEP, &errors))
+    if (fit_measure(&(struct composite){1, {model}}, &fitter->subsample, 0, GOAL_ONE_STEP, &errors))
         return errors.rmse[0];
     fitter->arena.failed = true;
     return NAN;
@@ -149,10 +149,10 @@ void state_fit_observe(struct fitter *fitter, struct predictor *model)
         return;
     struct likelihood likelihood;
     double plain = one_step_error(fitter, model);
-    likelihood_init(&likelihood, &fitter->sample, lags->inputs, 0, fitter->task->kernel,
+    likelihood_init(&likelihood, &fitter->subsample, lags->inputs, 0, fitter->task->kernel,
                     &fitter->meter);
     struct state_model observed = likelihood_from_predictor(&likelihood, model);
-    model->observer.forcing = measure_forcing(model, &fitter->sample);
+    model->observer.forcing = measure_forcing(model, &fitter->subsample);
     likelihood_score(&likelihood, &observed);
     likelihood_fit_noise(&likelihood, &observed, 1);
     likelihood_fit_noise(&likelihood, &observed, 0.5);

@@ -3,17 +3,12 @@
 #include <string.h>
 #include <sys/param.h>
 
-enum {
-    EXCERPT_STRETCHES = 8,
-
-    JUMP_CHOICES = 8,
-    LONGEST_SHUFFLED_STRETCH = 128
-};
+enum { SUBSAMPLE_STRETCHES = 8, JUMP_CHOICES = 8, LONGEST_SHUFFLED_STRETCH = 128 };
 
 // Half the period of the sine that has the same spread and the same steps from row to row.
-double record_memory(const struct record *record, const struct lags *lags)
+double record_correlation_time(const struct record *record, const struct lags *lags)
 {
-    double memory = 1;
+    double correlation_time = 1;
     for (size_t channel = lags->inputs; channel < lags->inputs + lags->outputs; channel++) {
         double squares = 0, steps = 0;
         for (size_t t = 1; t < record->count; t++) {
@@ -22,10 +17,10 @@ double record_memory(const struct record *record, const struct lags *lags)
             steps += !isnan(step);
         }
         if (squares > 0)
-            memory =
-                fmax(memory, M_PI * record_level(record, channel).spread / sqrt(squares / steps));
+            correlation_time = fmax(correlation_time, M_PI * record_level(record, channel).spread /
+                                                          sqrt(squares / steps));
     }
-    return memory;
+    return correlation_time;
 }
 
 static struct record stretch_of(const struct record *record, size_t first, size_t count)
@@ -33,31 +28,32 @@ static struct record stretch_of(const struct record *record, size_t first, size_
     return (struct record){record_row(record, first), count, record->stride};
 }
 
-struct record record_liveliest(const struct record *record, size_t channel, size_t rows)
+struct record record_most_excited(const struct record *record, size_t channel, size_t rows)
 {
-    struct record liveliest = stretch_of(record, 0, MIN(rows, record->count));
+    struct record most_excited = stretch_of(record, 0, MIN(rows, record->count));
     double most = 0;
     for (size_t first = 0; first + rows <= record->count; first += rows / 2 + 1) {
         struct record stretch = stretch_of(record, first, rows);
         double spread = record_level(&stretch, channel).spread;
-        liveliest = spread > most ? stretch : liveliest;
+        most_excited = spread > most ? stretch : most_excited;
         most = fmax(most, spread);
     }
-    return liveliest;
+    return most_excited;
 }
 
 // Each stretch comes from a different place in its region, so that a rig which repeats itself shows
-// every phase. One where the rig is at rest gives way to the region's liveliest.
+// every phase. One where the rig is at rest gives way to the region's most excited.
 static struct record choose_stretch(const struct record *record, size_t channel, size_t index,
                                     size_t length)
 {
-    size_t rows = record->count / EXCERPT_STRETCHES;
+    size_t rows = record->count / SUBSAMPLE_STRETCHES;
     struct record region = stretch_of(record, index * rows, rows);
-    struct record liveliest = record_liveliest(&region, channel, length);
+    struct record most_excited = record_most_excited(&region, channel, length);
     struct record staggered =
-        stretch_of(&region, (rows - length) * index / (EXCERPT_STRETCHES - 1), length);
-    return record_level(&staggered, channel).spread < record_level(&liveliest, channel).spread / 3
-               ? liveliest
+        stretch_of(&region, (rows - length) * index / (SUBSAMPLE_STRETCHES - 1), length);
+    return record_level(&staggered, channel).spread <
+                   record_level(&most_excited, channel).spread / 3
+               ? most_excited
                : staggered;
 }
 
@@ -67,19 +63,19 @@ static void fill_missing(double *values, size_t count)
         values[i] = NAN;
 }
 
-struct record record_excerpt(const struct record *record, const struct lags *lags, size_t rows,
-                             struct arena *arena)
+struct record record_subsample(const struct record *record, const struct lags *lags, size_t rows,
+                               struct arena *arena)
 {
     if (record->count <= rows)
         return *record;
-    size_t stride = record->stride, length = rows / EXCERPT_STRETCHES;
-    double *copy = arena_doubles(arena, EXCERPT_STRETCHES * (length + 1) * stride), *end = copy;
-    for (size_t i = 0; copy && i < EXCERPT_STRETCHES; i++, end += (length + 1) * stride) {
+    size_t stride = record->stride, length = rows / SUBSAMPLE_STRETCHES;
+    double *copy = arena_doubles(arena, SUBSAMPLE_STRETCHES * (length + 1) * stride), *end = copy;
+    for (size_t i = 0; copy && i < SUBSAMPLE_STRETCHES; i++, end += (length + 1) * stride) {
         struct record chosen = choose_stretch(record, lags->inputs, i, length);
         memcpy(end, chosen.rows, length * stride * sizeof *end);
         fill_missing(end + length * stride, stride);
     }
-    return (struct record){copy, EXCERPT_STRETCHES * (length + 1), stride};
+    return (struct record){copy, SUBSAMPLE_STRETCHES * (length + 1), stride};
 }
 
 // Of some random rows, the one whose inputs are most like those at `from`, so that a smooth input

@@ -41,7 +41,7 @@ void terms_scale(struct predictor *predictor, const struct moments *moments)
     }
 }
 
-struct selection {
+struct stepwise {
     const struct kernel *kernel;
     size_t terms, outputs, size; // the matrix has the terms, then the outputs
     double *matrix, *squares;    // `squares` is the diagonal before any sweep
@@ -50,76 +50,76 @@ struct selection {
 };
 
 // With zero weights the objective's curvature and gradient hold the products that are needed.
-static bool measure(struct selection *selection, struct fitter *fitter, struct predictor *full,
+static bool measure(struct stepwise *stepwise, struct fitter *fitter, struct predictor *full,
                     struct arena *arena)
 {
-    size_t parameters = full->model.parameters, terms = selection->terms, size = selection->size;
+    size_t parameters = full->model.parameters, terms = stepwise->terms, size = stepwise->size;
     double *gradient = arena_doubles(arena, parameters);
-    double *curvature = arena_doubles(arena, parameters * parameters), *matrix = selection->matrix;
+    double *curvature = arena_doubles(arena, parameters * parameters), *matrix = stepwise->matrix;
     struct objective objective;
-    if (!training_objective(fitter, full, &fitter->sample, &objective, arena))
+    if (!training_objective(fitter, full, &fitter->subsample, &objective, arena))
         return false;
     objective.segment = 1;
-    for (size_t o = 0; o < selection->outputs; o++)
+    for (size_t o = 0; o < stepwise->outputs; o++)
         objective.importance[o] = 1 / (full->scaling.gain[o] * full->scaling.gain[o]);
     objective_evaluate(&objective, full->weights, gradient, curvature);
     for (size_t i = 0; i < terms; i++)
         for (size_t j = i; j < size; j++)
             matrix[i * size + j] = matrix[j * size + i] =
                 j < terms ? curvature[i * parameters + j] : gradient[(j - terms) * terms + i];
-    for (size_t o = 0; o < selection->outputs; o++)
+    for (size_t o = 0; o < stepwise->outputs; o++)
         matrix[(terms + o) * (size + 1)] = objective.importance[o] * objective.tally.squares[o];
     for (size_t i = 0; i < size; i++)
-        selection->squares[i] = matrix[i * (size + 1)];
-    selection->rows = (double)objective.tally.rows[0];
+        stepwise->squares[i] = matrix[i * (size + 1)];
+    stepwise->rows = (double)objective.tally.rows[0];
     return true;
 }
 
 // Puts a term into the regression, or takes it out again.
-static void sweep(struct selection *selection, size_t term)
+static void sweep(struct stepwise *stepwise, size_t term)
 {
-    size_t size = selection->size;
-    double *pivot_row = selection->matrix + term * size, pivot = pivot_row[term];
-    double sign = selection->chosen[term] ? -1 : 1;
-    for (double *row = selection->matrix; row < selection->matrix + size * size; row += size) {
+    size_t size = stepwise->size;
+    double *pivot_row = stepwise->matrix + term * size, pivot = pivot_row[term];
+    double sign = stepwise->chosen[term] ? -1 : 1;
+    for (double *row = stepwise->matrix; row < stepwise->matrix + size * size; row += size) {
         double factor = row[term] / pivot;
         if (row == pivot_row)
             continue;
-        selection->kernel->add_scaled(row, -factor, pivot_row, size);
+        stepwise->kernel->add_scaled(row, -factor, pivot_row, size);
         row[term] = sign * factor;
     }
     for (size_t j = 0; j < size; j++)
         pivot_row[j] *= sign / pivot;
     pivot_row[term] = -1 / pivot;
-    selection->chosen[term] = !selection->chosen[term];
+    stepwise->chosen[term] = !stepwise->chosen[term];
 }
 
 // How far the information criterion would fall if the term were swept.
-static double worth(const struct selection *selection, size_t term)
+static double worth(const struct stepwise *stepwise, size_t term)
 {
-    const double *row = selection->matrix + term * selection->size;
-    if (!selection->chosen[term] && !(row[term] > COLLINEAR * selection->squares[term]))
+    const double *row = stepwise->matrix + term * stepwise->size;
+    if (!stepwise->chosen[term] && !(row[term] > COLLINEAR * stepwise->squares[term]))
         return 0;
     double sum = 0;
-    for (size_t column = selection->terms; column < selection->size; column++) {
-        double floor = EXPLAINED * selection->squares[column] + 1e-300;
-        double left = selection->matrix[column * (selection->size + 1)];
+    for (size_t column = stepwise->terms; column < stepwise->size; column++) {
+        double floor = EXPLAINED * stepwise->squares[column] + 1e-300;
+        double left = stepwise->matrix[column * (stepwise->size + 1)];
         double after = left - row[column] * row[column] / row[term];
-        sum += selection->rows * log((fmax(left, 0) + floor) / (fmax(after, 0) + floor));
+        sum += stepwise->rows * log((fmax(left, 0) + floor) / (fmax(after, 0) + floor));
     }
     // Among many candidates some look good by chance, so the price rises with their number.
     double price =
-        (double)selection->outputs * log(selection->rows + 1) + 2 * log((double)selection->terms);
-    return sum + (selection->chosen[term] ? price : -price);
+        (double)stepwise->outputs * log(stepwise->rows + 1) + 2 * log((double)stepwise->terms);
+    return sum + (stepwise->chosen[term] ? price : -price);
 }
 
 // The term, among the chosen or the others, that is most worth sweeping; `terms` if none is.
-static size_t best_move(const struct selection *selection, bool chosen)
+static size_t best_move(const struct stepwise *stepwise, bool chosen)
 {
-    size_t best = selection->terms;
+    size_t best = stepwise->terms;
     double most = 0;
-    for (size_t term = 0; term < selection->terms; term++) {
-        double gain = selection->chosen[term] == chosen ? worth(selection, term) : 0;
+    for (size_t term = 0; term < stepwise->terms; term++) {
+        double gain = stepwise->chosen[term] == chosen ? worth(stepwise, term) : 0;
         // Of two terms that are as good as each other, the simpler comes first and stays.
         if (gain > most * (1 + 1e-9)) {
             best = term;
@@ -129,20 +129,20 @@ static size_t best_move(const struct selection *selection, bool chosen)
     return best;
 }
 
-static void choose(struct selection *selection, size_t most, struct meter *meter)
+static void choose(struct stepwise *stepwise, size_t most, struct meter *meter)
 {
     size_t count = 0;
     for (size_t moves = 0; moves < 4 * most; moves++) {
-        size_t term = best_move(selection, true);
-        if (term == selection->terms && count < most)
-            term = best_move(selection, false);
-        if (term == selection->terms ||
-            !meter_spend(meter, 6 * (double)(selection->size * selection->size)))
+        size_t term = best_move(stepwise, true);
+        if (term == stepwise->terms && count < most)
+            term = best_move(stepwise, false);
+        if (term == stepwise->terms ||
+            !meter_spend(meter, 6 * (double)(stepwise->size * stepwise->size)))
             break;
-        count = selection->chosen[term] ? count - 1 : count + 1;
-        sweep(selection, term);
+        count = stepwise->chosen[term] ? count - 1 : count + 1;
+        sweep(stepwise, term);
     }
-    selection->chosen[0] |= count == 0;
+    stepwise->chosen[0] |= count == 0;
 }
 
 // Narrows each channel's lags to those that the terms use, and lists the regressors that are left.
@@ -208,19 +208,19 @@ struct predictor *terms_select(struct fitter *fitter, struct predictor *full, si
     const struct model *model = &full->model;
     struct arena *arena = &full->arena;
     size_t terms = model->parameters / model->outputs, size = terms + model->outputs;
-    struct selection selection = {model->kernel,
-                                  terms,
-                                  model->outputs,
-                                  size,
-                                  .matrix = arena_doubles(arena, size * size),
-                                  .squares = arena_doubles(arena, size),
-                                  .chosen = arena_take(arena, terms, sizeof(bool))};
+    struct stepwise stepwise = {model->kernel,
+                                terms,
+                                model->outputs,
+                                size,
+                                .matrix = arena_doubles(arena, size * size),
+                                .squares = arena_doubles(arena, size),
+                                .chosen = arena_take(arena, terms, sizeof(bool))};
     struct predictor *sparse = NULL;
-    if (measure(&selection, fitter, full, arena)) {
+    if (measure(&stepwise, fitter, full, arena)) {
         struct model_shape shape = model->shape;
-        choose(&selection, most, &fitter->meter);
+        choose(&stepwise, most, &fitter->meter);
         for (size_t term = 0; term < terms; term++)
-            if (selection.chosen[term])
+            if (stepwise.chosen[term])
                 shape.terms.list[shape.terms.count++] = polynomial_terms(model)[term];
         sparse = make_sparse(full, &shape, lag_limits_are_open(&fitter->task->limits));
     }

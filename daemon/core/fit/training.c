@@ -7,7 +7,12 @@
 
 // Iterations between looks at the held-out rows, and looks in a row that may bring no gain.
 enum { ROUND = 5, PATIENCE = 6 };
-enum { FIRST_SEGMENT = 12, SEGMENT_GROWTH = 8, LEAD_ITERATIONS = 10, FULL_PENALTY_SEGMENT = 100 };
+enum {
+    FIRST_SEGMENT = 12,
+    SEGMENT_GROWTH = 8,
+    SEGMENT_ITERATIONS = 10,
+    FULL_PENALTY_SEGMENT = 100
+};
 
 struct trainer {
     struct fitter *fitter;
@@ -23,7 +28,7 @@ struct part training_held_out(const struct fitter *fitter, const struct record *
 {
     if (fold == NO_FOLD)
         return (struct part){0};
-    size_t rows = record->count - MIN(fitter->reach, record->count);
+    size_t rows = record->count - MIN(fitter->max_lag, record->count);
     size_t length = (size_t)(fitter->task->settings.holdout * (double)rows);
     size_t end = record->count - (size_t)fold * length;
     return (struct part){end - length, end};
@@ -42,7 +47,7 @@ bool training_objective(struct fitter *fitter, struct predictor *predictor,
     return true;
 }
 
-static double judge(struct trainer *trainer)
+static double validation_error(struct trainer *trainer)
 {
     struct objective *objective = &trainer->objective;
     struct part fitted = objective->part;
@@ -50,11 +55,11 @@ static double judge(struct trainer *trainer)
         objective->part = trainer->held_out;
     bool finite = isfinite(objective_evaluate(objective, trainer->weights, NULL, NULL));
     objective->part = fitted;
-    const struct fragility_probe *probe = trainer->fitter->probe;
-    if (!finite || objective->tally.escapes)
+    const struct robustness_probe *probe = trainer->fitter->probe;
+    if (!finite || objective->tally.clamped)
         return INFINITY;
     return objective_error(objective) *
-           (probe ? fragility_factor(probe, objective, trainer->weights) : 1);
+           (probe ? robustness_penalty(probe, objective, trainer->weights) : 1);
 }
 
 // False once more rounds are of no use.
@@ -64,7 +69,7 @@ static bool run_round(struct trainer *trainer, size_t *iterations_left, double d
     bool exact = trainer->training->exact;
     objective_evaluate(&trainer->objective, trainer->weights, NULL, NULL);
     double before = objective_balance(&trainer->objective);
-    optimizer->informed = false;
+    optimizer->up_to_date = false;
     for (size_t i = 0; i < ROUND * optimizer->method->pace; i++) {
         trainer->fitter->result->iterations++;
         if (!optimizer->method->step(optimizer) || --*iterations_left == 0 ||
@@ -78,25 +83,25 @@ static bool run_round(struct trainer *trainer, size_t *iterations_left, double d
 
 static void begin_stage(struct trainer *trainer, size_t segment)
 {
-    const struct recipe *recipe = trainer->training->recipe;
-    // The errors of short segments are less alike from row to row, so they need less restraint.
+    const struct hyperparameters *hyper = trainer->training->hyper;
+    // The errors of short segments are less alike from row to row, so they need less
+    // regularisation.
     double share =
         segment < trainer->last_segment ? fmin(1, sqrt((double)segment / FULL_PENALTY_SEGMENT)) : 1;
-    objective_regularize(&trainer->objective, share * recipe->regularization,
-                         recipe->outer_penalty);
+    objective_regularize(&trainer->objective, share * hyper->regularization, hyper->outer_penalty);
     trainer->objective.segment = segment;
     trainer->optimizer.reach = 0;
     trainer->optimizer.steps = 0;
 }
 
 // A long free run from a poor model says little about how to improve it, so segments grow.
-static void lead_up(struct trainer *trainer, double deadline)
+static void train_on_segments(struct trainer *trainer, double deadline)
 {
     const struct meter *meter = &trainer->fitter->meter;
     size_t last = trainer->last_segment, rows = trainer->objective.record.count;
     for (size_t segment = 1; segment < MIN(last, rows / 4);
          segment = segment == 1 ? FIRST_SEGMENT : segment * SEGMENT_GROWTH) {
-        size_t left = (segment == 1 ? 2 : 1) * LEAD_ITERATIONS * trainer->optimizer.method->pace;
+        size_t left = (segment == 1 ? 2 : 1) * SEGMENT_ITERATIONS * trainer->optimizer.method->pace;
         double stage_deadline = meter->spent + (deadline - meter->spent) / 5;
         if (segment > 1 && meter->spent > deadline && !trainer->training->exact)
             return;
@@ -112,14 +117,14 @@ static double finish(struct trainer *trainer, double deadline)
     size_t bytes = trainer->optimizer.size * sizeof(double);
     size_t left = training->iterations * (training->exact ? 1 : trainer->optimizer.method->pace);
     begin_stage(trainer, trainer->last_segment);
-    double least = training->from_start ? INFINITY : judge(trainer);
+    double least = training->from_start ? INFINITY : validation_error(trainer);
     memcpy(trainer->best, trainer->weights, bytes);
     bool going = true;
     for (size_t idle_rounds = 0; going && idle_rounds < PATIENCE;) {
         going = run_round(trainer, &left, deadline);
         if (going && training->fold == NO_FOLD && !trainer->fitter->probe)
             continue;
-        double error = judge(trainer);
+        double error = validation_error(trainer);
         idle_rounds = error < least ? 0 : idle_rounds + 1;
         if (error < least || isinf(least)) {
             least = error;
@@ -148,7 +153,7 @@ double training_run(struct fitter *fitter, struct predictor *predictor,
         trainer.last_segment = objective->segment;
         objective->thrifty = true;
         if (training->from_start && training->method != FIT_ONLINE)
-            lead_up(&trainer, deadline);
+            train_on_segments(&trainer, deadline);
         error = finish(&trainer, deadline);
     }
     fitter->arena.failed |= arena.failed;

@@ -1,7 +1,7 @@
 // Training one model, through the stages that lead it to a good free run.
 #pragma once
 
-#include "daemon/core/fit/recipe.h"
+#include "daemon/core/fit/hyperparameters.h"
 
 #define TOLERANCE_COARSE 1e-3
 #define TOLERANCE_FINE 1e-5
@@ -10,8 +10,8 @@ struct training {
     const struct record *record;
     int fold;
     enum fit_method method;
-    const struct recipe *recipe;
-    bool from_start;   // lead up through the one-step error and growing segments
+    const struct hyperparameters *hyper;
+    bool from_start;   // first train on the one-step error and growing segments
     size_t iterations; // on the final objective, at Levenberg-Marquardt's pace unless `exact`
     bool exact;        // neither slow progress nor `work` ends it
     double tolerance;  // a few iterations that gain less than this share of the cost end it
@@ -19,8 +19,8 @@ struct training {
 };
 
 // Improves the predictor's weights, and stops early if the held-out error turns upward. Returns
-// that error, or with no fold the training error, times the model's fragility factor; infinity for
-// a model that is unusable.
+// that error, or with no fold the training error, times the model's robustness penalty; infinity
+// for a model that is unusable.
 double training_run(struct fitter *fitter, struct predictor *predictor,
                     const struct training *training);
 

@@ -1,4 +1,4 @@
-// A fit's count of its own work, which stands in for a clock, and its line to whoever waits for it.
+// The work that a fit may do and has done, which stands in for a clock, and its progress reports.
 #pragma once
 
 #include <math.h>
@@ -10,7 +10,7 @@ enum { WORK_PER_NS = 20 };
 struct meter {
     double spent, budget;
     const char *stage; // in static storage
-    // Called every few milliseconds; false cancels the fit. The share is NaN past the budget. May
+    // Called every few milliseconds; false cancels the fit. The share is NaN past the limit. May
     // be NULL.
     bool (*report)(void *context, const char *stage, double share_done);
     void *context;

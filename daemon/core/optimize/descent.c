@@ -25,7 +25,7 @@ static double dot(const struct optimizer *optimizer, const double *a, const doub
 static bool gradient_step(struct optimizer *optimizer)
 {
     const double momentum = 0.95, first_step = 0.01, least_step = 1e-14;
-    if (!optimizer_inform(optimizer))
+    if (!optimizer_refresh(optimizer))
         return false;
     double slope = sqrt(dot(optimizer, optimizer->gradient, optimizer->gradient));
     if (optimizer->reach == 0)
@@ -45,40 +45,41 @@ static bool gradient_step(struct optimizer *optimizer)
     return optimizer->reach * slope > least_step;
 }
 
-// Resilient backpropagation (iRprop-): each weight has its own stride, which grows while the sign
-// of its slope holds. The search wanders in `trial`, and `direction` holds the last slopes.
+// Resilient backpropagation (iRprop-): each weight has its own step size, which grows while the
+// sign of its slope holds. The current point is `trial`, and `direction` holds the last slopes.
 static bool rprop_step(struct optimizer *optimizer)
 {
-    const double first_stride = 0.01, least_stride = 1e-13, most_stride = 1;
+    const double first_size = 0.01, least_size = 1e-13, most_size = 1;
     size_t size = optimizer->size;
-    if (!optimizer->informed)
+    if (!optimizer->up_to_date)
         optimizer->cost = objective_evaluate(optimizer->objective, optimizer->weights, NULL, NULL);
-    optimizer->informed = true;
+    optimizer->up_to_date = true;
     if (optimizer->reach == 0) {
-        optimizer->reach = first_stride;
+        optimizer->reach = first_size;
         for (size_t i = 0; i < size; i++)
-            optimizer->stride[i] = first_stride;
+            optimizer->step_size[i] = first_size;
         optimizer_aim(optimizer, 0);
     }
     double cost = evaluate_trial(optimizer), longest = 0;
     if (cost < optimizer->cost)
         optimizer_accept(optimizer, cost);
-    bool astray = !(cost < 100 * optimizer->cost);
+    bool diverged = !(cost < 100 * optimizer->cost);
     for (size_t i = 0; i < size; i++) {
-        double slope = astray ? 0 : optimizer->trial_gradient[i], *stride = &optimizer->stride[i];
+        double slope = diverged ? 0 : optimizer->trial_gradient[i],
+               *step_size = &optimizer->step_size[i];
         double agreement = slope * optimizer->direction[i];
         if (agreement > 0)
-            *stride = fmin(*stride * 1.2, most_stride);
-        if (agreement < 0 || astray)
-            *stride /= 2;
+            *step_size = fmin(*step_size * 1.2, most_size);
+        if (agreement < 0 || diverged)
+            *step_size /= 2;
         optimizer->direction[i] = agreement < 0 ? 0 : slope;
-        if (astray)
+        if (diverged)
             optimizer->trial[i] = optimizer->weights[i];
         else if (optimizer->direction[i] != 0)
-            optimizer->trial[i] -= copysign(*stride, slope);
-        longest = fmax(longest, *stride);
+            optimizer->trial[i] -= copysign(*step_size, slope);
+        longest = fmax(longest, *step_size);
     }
-    return isfinite(optimizer->cost) && longest > least_stride;
+    return isfinite(optimizer->cost) && longest > least_size;
 }
 
 // Scaled conjugate gradients: a difference of gradients gives the curvature along the direction,
@@ -87,7 +88,7 @@ static bool scg_step(struct optimizer *optimizer)
 {
     const double probe = 1e-6, first_damping = 1e-6, least_damping = 1e-15, most_damping = 1e40;
     double *direction = optimizer->direction, *gradient = optimizer->gradient;
-    if (!optimizer_inform(optimizer))
+    if (!optimizer_refresh(optimizer))
         return false;
     if (optimizer->reach == 0 || !(dot(optimizer, direction, gradient) < 0)) {
         optimizer->kernel->scale(direction, -1, gradient, optimizer->size);

@@ -35,7 +35,7 @@ static double try_direction(struct optimizer *optimizer)
 // A network's valleys are narrow and curved, so a straight step soon climbs the side. The errors
 // that it ran into, put through the same linear system, bend it back (geodesic acceleration).
 // Leaves the better of the two steps in `trial`, and returns its cost.
-static double bend(struct optimizer *optimizer, double damping, double straight_cost)
+static double accelerate(struct optimizer *optimizer, double damping, double straight_cost)
 {
     struct objective *objective = optimizer->objective;
     const struct kernel *kernel = optimizer->kernel;
@@ -79,7 +79,7 @@ static bool step(struct optimizer *optimizer)
         double expected = damping * kernel->dot(direction, direction, size) -
                           kernel->dot(direction, optimizer->gradient, size);
         if (isfinite(cost) && optimizer->cost - cost < 0.8 * expected)
-            cost = bend(optimizer, damping, cost);
+            cost = accelerate(optimizer, damping, cost);
         if (cost < optimizer->cost) {
             // Nielsen's rule: the nearer the fall came to the one expected, the less damping.
             double success = 2 * (optimizer->cost - cost) / expected - 1;

@@ -14,11 +14,11 @@ void optimizer_accept(struct optimizer *optimizer, double cost)
     optimizer->cost = cost;
 }
 
-bool optimizer_inform(struct optimizer *optimizer)
+bool optimizer_refresh(struct optimizer *optimizer)
 {
-    if (!optimizer->informed)
+    if (!optimizer->up_to_date)
         optimizer->cost =
             objective_evaluate(optimizer->objective, optimizer->weights, optimizer->gradient, NULL);
-    optimizer->informed = true;
+    optimizer->up_to_date = true;
     return isfinite(optimizer->cost);
 }

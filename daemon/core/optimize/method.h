@@ -12,11 +12,11 @@ struct optimizer {
     double *weights; // the best point so far
     double cost;     // at `weights`
     // False after a change to the objective, which outdates what a method knows of it.
-    bool informed;
+    bool up_to_date;
     double reach; // the method's damping, rate or temperature; 0 before its first step
     size_t steps;
     struct random random;
-    double *gradient, *trial, *trial_gradient, *direction, *stride;
+    double *gradient, *trial, *trial_gradient, *direction, *step_size;
     double *curvature, *factor, *run; // only for a method that needs them
     struct estimator *estimator;      // only for online passes; the caller frees it
 };
@@ -36,4 +36,4 @@ void optimizer_aim(struct optimizer *optimizer, double length);
 // Moves to `trial`.
 void optimizer_accept(struct optimizer *optimizer, double cost);
 // Computes `cost` and `gradient` unless they are known. False if the cost is infinite.
-bool optimizer_inform(struct optimizer *optimizer);
+bool optimizer_refresh(struct optimizer *optimizer);

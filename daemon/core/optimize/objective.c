@@ -84,7 +84,8 @@ void objective_regularize(struct objective *objective, double strength, double o
         objective->penalty[i] = strength * shares[model->about[i].role];
 }
 
-bool row_is_empty(const double *row, const struct lags *lags)
+// Whether every input and output in the row is missing, as in a gap.
+static bool row_is_empty(const double *row, const struct lags *lags)
 {
     for (size_t channel = 0; channel < lags->inputs + lags->outputs; channel++)
         if (!isnan(row[channel]))
@@ -198,7 +199,7 @@ static void step(struct objective *objective, struct pass *pass, const double *r
         if (pass->age > 0 && !(pass->y[o] >= range->low && pass->y[o] <= range->high)) {
             pass->y[o] = pass->y[o] < range->low ? range->low : range->high;
             memset(objective->sensitivity + o * parameters, 0, parameters * sizeof(double));
-            objective->tally.escapes++;
+            objective->tally.clamped++;
         }
         double measured = row[predictor->lags.inputs + o];
         if (!isnan(measured))
@@ -323,7 +324,7 @@ double objective_evaluate(struct objective *objective, const double *weights, do
     struct pass pass = {
         .gradient = gradient, .curvature = curvature, .share = curvature_share(objective)};
     memmove(objective->predictor->weights, weights, parameters * sizeof *weights);
-    objective->tally = (struct tally){0};
+    objective->tally = (struct error_sums){0};
     if (gradient)
         memset(gradient, 0, parameters * sizeof *gradient);
     if (curvature)

@@ -23,11 +23,11 @@ struct part {
 static const struct part WHOLE_RECORD = {.outside = true};
 
 // What a pass over the record found.
-struct tally {
+struct error_sums {
     double squares[CHANNEL_LIMIT];
     size_t rows[CHANNEL_LIMIT]; // scored
     double log_variances;       // of the innovations scored, with an observer
-    size_t escapes;             // rows where a free run left the plausible range and was held back
+    size_t clamped;             // rows where a free run left the plausible range and was held back
 };
 
 // Where an output stays if the model is stable, and the error that counts as none.
@@ -39,7 +39,7 @@ struct output_range {
 void record_ranges(const struct record *record, const struct lags *lags,
                    struct output_range *ranges);
 
-// What one row costs, as the meter counts.
+// What one row costs, in a budget's units of work.
 struct row_work {
     double pass, derivatives;
 };
@@ -58,7 +58,7 @@ struct objective {
     double *run;             // NULL, or a row of outputs for each row, to fill with the model's
     const double *other_run; // NULL, or such outputs, whose errors the gradient is to carry instead
 
-    struct tally tally;
+    struct error_sums tally;
     double importance[CHANNEL_LIMIT]; // multiplies each output's squared error
     double *penalty;                  // multiplies each squared weight
     size_t depth;                     // the furthest output lag
@@ -87,6 +87,3 @@ double objective_evaluate(struct objective *objective, const double *weights, do
 double objective_balance(struct objective *objective);
 // The last pass's RMS error: the geometric mean over the outputs, or infinity with no rows.
 double objective_error(const struct objective *objective);
-
-// Whether every input and output in the row is missing, as in a gap.
-bool row_is_empty(const double *row, const struct lags *lags);

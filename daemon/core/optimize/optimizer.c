@@ -26,7 +26,7 @@ bool optimizer_init(struct optimizer *optimizer, enum fit_method method,
         .trial = arena_doubles(arena, size),
         .trial_gradient = arena_doubles(arena, size),
         .direction = arena_doubles(arena, size),
-        .stride = arena_doubles(arena, size),
+        .step_size = arena_doubles(arena, size),
         .curvature = arena_doubles(arena, matrix),
         .factor = arena_doubles(arena, matrix),
         .run = arena_doubles(

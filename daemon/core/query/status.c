@@ -6,6 +6,7 @@
 #include "daemon/core/online/alarms.h"
 #include "daemon/core/online/sampling.h"
 #include "daemon/core/online/supervise.h"
+#include "proto/base/fit_figure.h"
 
 enum { AHEAD_STARTS = 200, BASELINE_REGRESSORS = 128 };
 
@@ -62,7 +63,7 @@ static void write_fit(const char *key, double rmse, double spread, struct writer
     if (key)
         writer_map(writer, key);
     writer_number(writer, "rmse", rmse);
-    writer_number(writer, "fit", 1 - rmse / spread);
+    writer_number(writer, "fit", fit_figure(rmse, spread));
     if (key)
         writer_end(writer);
 }

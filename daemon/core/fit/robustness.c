@@ -1,54 +1,53 @@
-#include "daemon/core/fit/fragility.h"
+#include "daemon/core/fit/robustness.h"
 
 #include <string.h>
 
 #include "daemon/core/model/columns.h"
 
 // Both are shares of a channel's standard deviation.
-static const double NOISE = 0.1, SUSPICIOUS = 0.1;
-static const double LOUDER = 1.4, WORST_FACTOR = 3;
+static const double NOISE = 0.1, HALF_PENALTY_CURVATURE = 0.1;
+static const double AMPLIFICATION = 1.4, WORST_FACTOR = 3;
 
-bool fragility_prepare(struct fragility_probe *probe, const struct record *record,
-                       const struct lags *lags, struct random *random, struct arena *arena)
+void robustness_prepare(struct robustness_probe *probe, const struct record *record,
+                        const struct lags *lags, struct random *random, struct arena *arena)
 {
     size_t doubles = record->count * record->stride;
     double *less = arena_doubles(arena, doubles), *more = arena_doubles(arena, doubles);
-    double *louder = arena_doubles(arena, doubles);
-    probe->louder = (struct record){louder, record->count, record->stride};
+    double *amplified = arena_doubles(arena, doubles);
+    probe->amplified = (struct record){amplified, record->count, record->stride};
     const double *rows[] = {less, record->rows, more};
     for (size_t i = 0; i < 3; i++) {
         probe->records[i] = (struct record){rows[i], record->count, record->stride};
         probe->runs[i] = arena_doubles(arena, record->count * lags->outputs);
     }
     if (arena->failed)
-        return false;
+        return;
     memcpy(less, record->rows, doubles * sizeof *less);
     memcpy(more, record->rows, doubles * sizeof *more);
-    memcpy(louder, record->rows, doubles * sizeof *louder);
+    memcpy(amplified, record->rows, doubles * sizeof *amplified);
     for (size_t input = 0; input < lags->inputs; input++) {
         struct level level = record_level(record, input);
         for (size_t at = input; at < doubles; at += record->stride) {
             double noise = NOISE * level.spread * random_normal(random);
             less[at] -= noise;
             more[at] += noise;
-            louder[at] = level.mean + LOUDER * (louder[at] - level.mean);
+            amplified[at] = level.mean + AMPLIFICATION * (amplified[at] - level.mean);
         }
     }
     for (size_t o = 0; o < lags->outputs; o++)
         probe->spread[o] = record_level(record, lags->inputs + o).spread;
-    return true;
 }
 
-double fragility_factor(const struct fragility_probe *probe, const struct objective *objective,
-                        const double *weights)
+double robustness_penalty(const struct robustness_probe *probe, const struct objective *objective,
+                          const double *weights)
 {
     struct objective runner = *objective;
     size_t outputs = objective->predictor->model.outputs;
     size_t length = probe->records[0].count * outputs;
     runner.part = WHOLE_RECORD;
-    runner.record = probe->louder;
+    runner.record = probe->amplified;
     objective_evaluate(&runner, weights, NULL, NULL);
-    if (runner.tally.escapes)
+    if (runner.tally.clamped)
         return WORST_FACTOR;
     for (size_t i = 0; i < 3; i++) {
         runner.record = probe->records[i];
@@ -61,7 +60,8 @@ double fragility_factor(const struct fragility_probe *probe, const struct object
         double spread = probe->spread[i % outputs];
         squares += spread > 0 ? uncancelled * uncancelled / (spread * spread) : 0;
     }
-    double fragility = sqrt(squares / (double)length);
-    return isfinite(fragility) ? 1 + (WORST_FACTOR - 1) * fragility / (fragility + SUSPICIOUS)
-                               : WORST_FACTOR;
+    double curvature = sqrt(squares / (double)length);
+    return isfinite(curvature)
+               ? 1 + (WORST_FACTOR - 1) * curvature / (curvature + HALF_PENALTY_CURVATURE)
+               : WORST_FACTOR;
 }

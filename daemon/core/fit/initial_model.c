@@ -1,42 +1,11 @@
-// From a recipe to a model that is ready to train.
-#include "daemon/core/fit/recipe.h"
+#include "daemon/core/fit/initial_model.h"
 
 #include <string.h>
 
 #include "daemon/core/fit/terms.h"
 #include "daemon/core/model/scaling.h"
 
-enum { MOST_CHOSEN_NODES = 32 };
-
-static struct model_shape recipe_shape(const struct fitter *fitter, const struct recipe *recipe)
-{
-    struct model_shape shape = fitter->task->shape;
-    shape.family = recipe->family;
-    if (recipe->size && shape_has_nodes(&shape))
-        shape.hidden.nodes[0] = recipe->size;
-    return shape;
-}
-
-size_t recipe_parameters(const struct fitter *fitter, const struct recipe *recipe)
-{
-    struct model_shape shape = recipe_shape(fitter, recipe);
-    return model_count_parameters(&shape, lags_regressors(&recipe->lags), recipe->lags.outputs);
-}
-
-bool recipe_is_allowed(const struct fitter *fitter, const struct recipe *recipe)
-{
-    size_t regressors = lags_regressors(&recipe->lags);
-    for (size_t i = 0; i < recipe->lags.inputs; i++)
-        if (recipe->lags.of[i].first < fitter_least_delay(fitter, i))
-            return false;
-    return regressors > 0 && regressors <= REGRESSOR_LIMIT &&
-           lags_span(&recipe->lags) <= fitter->reach &&
-           recipe->size <=
-               (recipe->family == FAMILY_POLYNOMIAL ? SHAPE_TERM_LIMIT : MOST_CHOSEN_NODES) &&
-           recipe_parameters(fitter, recipe) <= fitter->task->most_parameters;
-}
-
-// Without a bypass the scaling must not bring a linear model in by the back door.
+// Without a bypass the scaling must not add a linear model of its own.
 static void drop_base(struct predictor *predictor, const struct moments *moments)
 {
     for (size_t column = moments->regressors; column < moments->width; column++) {
@@ -47,62 +16,63 @@ static void drop_base(struct predictor *predictor, const struct moments *moments
     }
 }
 
-static bool choose_scaling(struct fitter *fitter, struct predictor *predictor, double blur)
+static bool choose_scaling(struct fitter *fitter, struct predictor *predictor, double ridge)
 {
     const struct model_shape *shape = &predictor->model.shape;
     struct arena arena = {0};
     struct moments moments;
-    bool chosen = moments_measure(&moments, predictor, &fitter->sample, NULL, &arena);
+    bool chosen = moments_measure(&moments, predictor, &fitter->subsample, NULL, &arena);
     if (chosen && terms_are_sparse(shape))
         terms_scale(predictor, &moments);
     else if (chosen)
-        chosen = scaling_choose(predictor, &moments, blur, &arena);
+        chosen = scaling_choose(predictor, &moments, ridge, &arena);
     if (chosen && shape_has_nodes(shape) && !shape->bypass)
         drop_base(predictor, &moments);
     double width = (double)(predictor->model.regressors + predictor->model.outputs);
-    meter_spend(&fitter->meter, (double)fitter->sample.count * width * (150 + 3 * width));
+    meter_spend(&fitter->meter, (double)fitter->subsample.count * width * (150 + 3 * width));
     arena_free(&arena);
     return chosen;
 }
 
-struct predictor *recipe_start(struct fitter *fitter, const struct recipe *recipe)
+struct predictor *initial_model_create(struct fitter *fitter, const struct hyperparameters *hyper)
 {
     const struct fit_task *task = fitter->task;
-    struct model_shape shape = recipe_shape(fitter, recipe);
+    struct model_shape shape = hyperparameters_shape(fitter, hyper);
     struct predictor *predictor = task->start
                                       ? predictor_copy(task->start->parts[0])
-                                      : predictor_create(&recipe->lags, &shape, task->kernel);
+                                      : predictor_create(&hyper->lags, &shape, task->kernel);
     fitter->result->starts++;
     if (predictor && task->start) {
         predictor->observer = (struct observer){0};
         predictor->first_output = 0;
         return predictor;
     }
-    if (!predictor || (task->scaled && !choose_scaling(fitter, predictor, recipe->blur))) {
+    if (!predictor || (task->scaled && !choose_scaling(fitter, predictor, hyper->ridge))) {
         predictor_free(predictor);
         fitter->arena.failed = true;
         return NULL;
     }
     if (shape.family == FAMILY_POLYNOMIAL && shape.terms.automatic)
-        return terms_select(fitter, predictor, recipe->size);
+        return terms_select(fitter, predictor, hyper->size);
     const struct model *model = &predictor->model;
     model->family->start(model, &fitter->random, predictor->weights);
     // A Gaussian's thresholds are its sharpness; its centre stays among the data.
     bool gaussian = shape.family == FAMILY_RBF || shape.family == FAMILY_NEURO_FUZZY;
     for (size_t i = 0; i < model->parameters; i++)
         if (model->about[i].role == PARAMETER_INNER && (!gaussian || model->about[i].threshold))
-            predictor->weights[i] *= recipe->spread;
+            predictor->weights[i] *= hyper->spread;
     return predictor;
 }
 
-struct predictor *recipe_grow(struct fitter *fitter, struct recipe *recipe, struct predictor *model)
+struct predictor *initial_model_double(struct fitter *fitter, struct hyperparameters *hyper,
+                                       struct predictor *model)
 {
     const struct model *old = &model->model;
-    size_t nodes = recipe->size;
-    recipe->size *= 2;
-    if (recipe->family != FAMILY_MLP || !nodes || !recipe_is_allowed(fitter, recipe))
+    size_t nodes = hyper->size;
+    hyper->size *= 2;
+    if (hyper->family != FAMILY_MLP || !nodes || !hyperparameters_are_allowed(fitter, hyper))
         return NULL;
-    struct model_shape shape = recipe_shape(fitter, recipe);
+    struct model_shape shape = hyperparameters_shape(fitter, hyper);
     struct predictor *grown = predictor_reshape(model, &shape);
     fitter->arena.failed |= !grown;
     if (!grown)
