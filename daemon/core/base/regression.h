@@ -1,5 +1,5 @@
-// Least squares on explicit columns, by modified Gram-Schmidt, which bears the nearly equal columns
-// that a slow plant's lags make.
+// Least squares on explicit columns, by modified Gram-Schmidt, which copes with the nearly equal
+// columns that a slow plant's lags make.
 #pragma once
 
 #include "daemon/core/base/arena.h"

@@ -14,8 +14,9 @@ EMBED(interface_c, "interface");
 EMBED(part_state_c, "part_state");
 EMBED(scaled_c, "scaled");
 EMBED(unscaled_c, "unscaled");
-EMBED(believing_c, "believing");
-EMBED(observing_c, "observing"); // the same arithmetic as model/observer.c and state.c
+EMBED(advance_measured_c, "advance_measured");
+EMBED(advance_observer_c,
+      "advance_observer"); // the same arithmetic as model/observer.c and state.c
 EMBED(stepping_c, "stepping");
 
 void c_source_put(const struct c_source *source, const char *template)
@@ -98,7 +99,7 @@ static void put_observer(const struct c_source *part, const struct observer *obs
     c_source_number(part, "static const double @_load", observer->load);
     c_source_number(part, "static const double @_load_memory", observer->load_memory);
     c_source_number(part, "static const double @_forcing", observer->forcing);
-    c_source_put(part, observing_c);
+    c_source_put(part, advance_observer_c);
 }
 
 static void put_part(const struct c_source *part, const struct predictor *predictor, bool at_point)
@@ -130,7 +131,7 @@ static void put_part(const struct c_source *part, const struct predictor *predic
     if (predictor->observer.order)
         put_observer(part, &predictor->observer);
     else
-        c_source_put(part, believing_c);
+        c_source_put(part, advance_measured_c);
     c_source_put(part, stepping_c);
 }
 

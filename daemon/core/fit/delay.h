@@ -1,4 +1,7 @@
-// A first guess at each input's delay, for the search to start from.
+// Each input's first lag with any effect, for the grid of models on measured lags to start from.
+//
+// structure/linear_start.c seeks the dead time that suits a model with state, which is not the same
+// lag. With that one in the grid, free runs of real rigs come out up to 60% worse.
 #pragma once
 
 #include "daemon/core/model/lags.h"

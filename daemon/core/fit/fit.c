@@ -4,7 +4,7 @@
 #include "daemon/core/fit/rating.h"
 #include "daemon/core/model/columns.h"
 
-// Takes over a member, whose outputs start at `first_output`.
+// Takes over a model, whose outputs start at `first_output`.
 static void take_part(struct fit_result *result, const struct trained_model *trained,
                       size_t first_output)
 {

@@ -200,17 +200,17 @@ static void decide(struct shortlist *shortlist)
 struct trained_model lagged_fit_run(struct fitter *fitter)
 {
     struct shortlist *shortlist = arena_take(&fitter->arena, 1, sizeof *shortlist);
-    struct trained_model lagged = {.score = INFINITY};
+    struct trained_model best = {.score = INFINITY};
     if (!shortlist || fitter_halted(fitter))
-        return lagged;
+        return best;
     shortlist->fitter = fitter;
     decide(shortlist);
     if (!fitter_halted(fitter) && shortlist->count && isfinite(shortlist->models[0].score)) {
-        lagged = shortlist->models[0];
+        best = shortlist->models[0];
         shortlist->models[0].predictor = NULL;
-        lagged.score = lagged.held_out_score;
+        best.score = best.held_out_score;
     }
     keep_first(shortlist, 0);
     tuning_free(&shortlist->tuning);
-    return lagged;
+    return best;
 }

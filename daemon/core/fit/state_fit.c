@@ -48,7 +48,7 @@ static void search_output(struct fitter *fitter, size_t output, struct predictor
         series.measured >= FEWEST_ROWS && experiment_examine(findings, &series)) {
         bool immediate[CHANNEL_LIMIT];
         for (size_t i = 0; i < inputs; i++)
-            immediate[i] = findings[i].immediate && !findings[i].feedback;
+            immediate[i] = input_may_be_immediate(&findings[i]);
         struct meter meter = {.budget =
                                   2 * WORK_PER_ROW * fmax(ROWS_AT_LEAST_EFFORT, (double)own.count),
                               .report = fitter->meter.report ? report_search : NULL,

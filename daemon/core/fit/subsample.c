@@ -100,19 +100,19 @@ struct record record_shuffle(const struct record *record, const struct lags *lag
                              size_t lead, size_t length, struct random *random, struct arena *arena)
 {
     size_t stride = record->stride, run = lead + length;
-    size_t stretch = MIN(LONGEST_SHUFFLED_STRETCH, record->count / 8 + 1), source = 0;
+    size_t stretch = MIN(LONGEST_SHUFFLED_STRETCH, record->count / 8 + 1), from_row = 0;
     double *copy = arena_doubles(arena, rows * stride);
     for (size_t t = 0; copy && t < rows; t++) {
         double *row = copy + t * stride;
         size_t age = t % (run + 1);
-        source = (source + 1) % record->count;
+        from_row = (from_row + 1) % record->count;
         if (age == 0)
-            source = random_bits(random) % (record->count - lead);
-        else if (age >= lead && (source == 0 || random_bits(random) % stretch == 0))
-            source = jump(record, lags, source ? source : record->count - 1, random);
+            from_row = random_bits(random) % (record->count - lead);
+        else if (age >= lead && (from_row == 0 || random_bits(random) % stretch == 0))
+            from_row = jump(record, lags, from_row ? from_row : record->count - 1, random);
         fill_missing(row, stride);
         size_t known = age == run ? 0 : lags->inputs + (age < lead ? lags->outputs : 0);
-        memcpy(row, record_row(record, source), known * sizeof *row);
+        memcpy(row, record_row(record, from_row), known * sizeof *row);
     }
     return (struct record){copy, rows, stride};
 }

@@ -9,12 +9,11 @@ struct trained_model {
     int fold;
     double score;          // its latest error, times the penalties for size and lack of robustness
     double held_out_score; // its score before trained_polish
-    double
-        *held_out; // NULL, or each output's RMS error before trained_polish, in the fitter's arena
+    // NULL, or each output's RMS error before trained_polish, in the fitter's arena.
+    double *held_out;
 };
 
-// Makes a model and trains it from the start, with these hyperparameters in place of those in
-// `training`.
+// Makes a model and trains it from the start. `training` needs no hyperparameters of its own.
 struct trained_model trained_create(struct fitter *fitter, const struct hyperparameters *hyper,
                                     struct training training);
 // Trains it further on its own fold.

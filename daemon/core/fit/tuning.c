@@ -204,8 +204,7 @@ static void try_changes(struct tuning *tuning, struct fitter *fitter, double wor
     }
 }
 
-// The grid wants the first lag with any effect, which a short regression finds better than the
-// models with state do. They reach further.
+// A short regression finds the near delays, and the models with state the long ones.
 static struct lags guess_delays(struct fitter *fitter)
 {
     struct lags lags = fitter->task->limits.lags;

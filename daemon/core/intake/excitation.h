@@ -22,8 +22,7 @@ void excitation_reset(struct excitation *excitation, const struct screen *screen
 // Each notes the newest value of some channels, and ends the idleness if they move.
 void excitation_note_inputs(struct excitation *excitation, const struct screen *screen,
                             const double *row);
-// `wander` is the variance of
-// what no model foresees over the response time.
+// `wander` is the variance of what no model foresees over the response time.
 void excitation_note_output(struct excitation *excitation, const struct screen *screen,
                             size_t output, double measured, double residual, double variance,
                             double wander);

@@ -9,7 +9,7 @@
 static const double FAR_OUTPUT = 1;
 static const double FAR_INPUT = 2;
 static const double FAULT_CODE = 8; // for a value that repeats exactly
-static const double ABSURD = 50;
+static const double EXTREME = 50;
 
 // In standard deviations of the prediction. Within range it takes the second to be a spike.
 static const double SURPRISE = 5, SPIKE = 8;
@@ -20,7 +20,7 @@ static const double PROVEN_WIDTH = 15; // standard deviations
 static const double ROUGH = 0.003;
 
 enum {
-    PATIENCE = 3,
+    LONGEST_SPIKE = 3,
     CALM_ROWS = 8,
     SPIKES_TO_EXPECT_MORE = 2,
     LONGEST_FAULT = 10000,
@@ -105,7 +105,8 @@ static inline void take_value(struct channel_screen *channel, double value)
 }
 
 // `newest` is 1 if the channel has not seen the newest row yet.
-static void believe(struct screen *screen, struct history *history, size_t index, size_t newest)
+static void accept_suspects(struct screen *screen, struct history *history, size_t index,
+                            size_t newest)
 {
     struct channel_screen *channel = &screen->channels[index];
     for (uint64_t i = 0; i < channel->run; i++) {
@@ -124,23 +125,24 @@ static void believe(struct screen *screen, struct history *history, size_t index
     channel->run = channel->streak = 0;
 }
 
-// How many suspects in a row it takes before this one is believed.
-static uint64_t patience_for(const struct screen *screen, const struct channel_screen *channel,
-                             double value)
+// How many suspects in a row it takes before this one is accepted.
+static uint64_t suspects_to_accept(const struct screen *screen,
+                                   const struct channel_screen *channel, double value)
 {
     if (screen->proven && value == screen_suspect(channel, 1) && is_far(channel, value, FAULT_CODE))
         return LONGEST_FAULT;
-    return screen->proven && is_far(channel, value, ABSURD) ? SCREEN_SUSPECTS : PATIENCE;
+    return screen->proven && is_far(channel, value, EXTREME) ? SCREEN_SUSPECTS : LONGEST_SPIKE;
 }
 
 // True if the value stays a suspect.
-static bool doubt(struct screen *screen, struct history *history, size_t index, uint64_t patience)
+static bool hold_as_suspect(struct screen *screen, struct history *history, size_t index,
+                            uint64_t needed)
 {
     struct channel_screen *channel = &screen->channels[index];
     double *value = &history_back(history, 0)[index];
     channel->run = channel->since_run ? 0 : channel->run;
-    if (channel->run >= patience) {
-        believe(screen, history, index, 1);
+    if (channel->run >= needed) {
+        accept_suspects(screen, history, index, 1);
         return false;
     }
     for (size_t c = screen->inputs;
@@ -176,7 +178,7 @@ bool screen_inputs(struct screen *screen, struct history *history, size_t span)
     for (size_t c = 0; c < screen->inputs; c++) {
         struct channel_screen *channel = &screen->channels[c];
         if (screen->seen >= ROWS_FOR_RANGE && is_far(channel, row[c], FAR_INPUT) &&
-            doubt(screen, history, c, patience_for(screen, channel, row[c]))) {
+            hold_as_suspect(screen, history, c, suspects_to_accept(screen, channel, row[c]))) {
             any = true;
         } else {
             if (screen_is_away(channel))
@@ -188,7 +190,7 @@ bool screen_inputs(struct screen *screen, struct history *history, size_t span)
         screen->outage |= screen_is_away(channel) && channel->absent <= SCREEN_SUSPECTS;
         double width = screen_width(channel);
         bool unknown = channel->step_power > ROUGH * width * width && width > 0 &&
-                       (channel->absent <= PATIENCE || !channel->since_run);
+                       (channel->absent <= LONGEST_SPIKE || !channel->since_run);
         row[c] = unknown ? NAN : isnan(channel->last) ? 0 : channel->last;
     }
     return any;
@@ -204,38 +206,38 @@ static bool answers_input(struct screen *screen, struct history *history,
     bool answered = false;
     for (size_t c = 0; c < screen->inputs; c++) {
         const struct channel_screen *input = &screen->channels[c];
-        bool pulse = input->run <= PATIENCE;
+        bool pulse = input->run <= LONGEST_SPIKE;
         if (!input->run || input->since_run > (pulse ? ROWS_FOR_RANGE : SCREEN_SUSPECTS))
             continue;
         // An input that has only wavered about its level has yet to show its range.
         double width = fmax(screen_width(input), SCREEN_MARGIN * fabs(input->high));
-        if (fabs(*suspect_at(input, 0) - input->high) > ABSURD * (pulse ? 1 : widths) * width)
+        if (fabs(*suspect_at(input, 0) - input->high) > EXTREME * (pulse ? 1 : widths) * width)
             continue;
-        believe(screen, history, c, 0);
+        accept_suspects(screen, history, c, 0);
         answered = true;
     }
     return answered;
 }
 
-static bool doubt_output(struct screen *screen, struct history *history, size_t index, double error,
-                         double variance)
+static bool suspect_output(struct screen *screen, struct history *history, size_t index,
+                           double error, double variance)
 {
     struct channel_screen *channel = &screen->channels[index];
     double value = history_back(history, 0)[index];
     if (screen->seen < ROWS_FOR_RANGE || isnan(value))
         return false;
     if (is_beyond(channel->earlier_low, channel->earlier_high, value, FAR_OUTPUT / 2) &&
-        patience_for(screen, channel, value) < LONGEST_FAULT &&
+        suspects_to_accept(screen, channel, value) < LONGEST_FAULT &&
         answers_input(screen, history, channel, value))
         screen->outside++;
     if (error * error <= SURPRISE * SURPRISE * variance)
         return false;
     // A model is expected to err where it has not been.
     bool predicted = !screen->outside && !isnan(error * variance);
-    if (is_far(channel, value, predicted ? FAR_OUTPUT : ABSURD)) {
-        uint64_t patience = patience_for(screen, channel, value);
-        return doubt(screen, history, index,
-                     screen->upheaval && patience < LONGEST_FAULT ? 1 : patience);
+    if (is_far(channel, value, predicted ? FAR_OUTPUT : EXTREME)) {
+        uint64_t needed = suspects_to_accept(screen, channel, value);
+        return hold_as_suspect(screen, history, index,
+                               screen->upheaval && needed < LONGEST_FAULT ? 1 : needed);
     }
     // A spike comes alone, out of calm. Surprises in a cluster are the plant's own.
     bool alone = channel->calm >= CALM_ROWS;
@@ -245,23 +247,23 @@ static bool doubt_output(struct screen *screen, struct history *history, size_t 
     channel->surprise = predicted ? error : 0;
     channel->before_surprise = channel->last;
     return predicted && channel->spikes_in_range >= SPIKES_TO_EXPECT_MORE &&
-           doubt(screen, history, index, 1);
+           hold_as_suspect(screen, history, index, 1);
 }
 
-// Errors have heavy tails on many rigs, so a surprise within range is believed, until the next row
+// Errors have heavy tails on many rigs, so a surprise within range is accepted, until the next row
 // has shown twice running that it should not have been. True if this one was a spike.
 static bool settle_surprise(struct screen *screen, struct history *history, size_t index,
                             double error, double variance)
 {
     struct channel_screen *channel = &screen->channels[index];
     double back = history_back(history, 0)[index] - channel->before_surprise;
-    bool doubted = channel->run && !channel->since_run;
-    bool spike = doubted ? error * error <= SURPRISE * SURPRISE * variance
-                         : error / channel->surprise < -UNDONE ||
-                               (fabs(back / channel->surprise) < UNDONE / 2 &&
-                                error / channel->surprise < UNDONE / 2);
+    bool was_suspect = channel->run && !channel->since_run;
+    bool spike = was_suspect ? error * error <= SURPRISE * SURPRISE * variance
+                             : error / channel->surprise < -UNDONE ||
+                                   (fabs(back / channel->surprise) < UNDONE / 2 &&
+                                    error / channel->surprise < UNDONE / 2);
     channel->spikes_in_range = spike ? channel->spikes_in_range + 1 : 0;
-    if (!spike || doubted || history_count(history) < 2)
+    if (!spike || was_suspect || history_count(history) < 2)
         return spike;
     history_back(history, 1)[index] = history_back(history, 1)[index + screen->outputs] = NAN;
     screen->spikes++;
@@ -279,7 +281,7 @@ bool screen_output(struct screen *screen, struct history *history, size_t output
     channel->surprise = 0;
     channel->calm++;
     if (!(rebound && !is_far(channel, value, FAR_OUTPUT)) &&
-        doubt_output(screen, history, index, error, variance))
+        suspect_output(screen, history, index, error, variance))
         return true;
     take_value(channel, value);
     double width = screen_width(channel);
@@ -321,10 +323,10 @@ static void scrub_channel(struct screen *screen, struct history *history, size_t
     if (count < ROWS_FOR_RANGE)
         return;
     sort_ascending(sorted, count);
-    struct channel_screen bulk = {sorted[PATIENCE], sorted[count - 1 - PATIENCE]};
+    struct channel_screen bulk = {sorted[LONGEST_SPIKE], sorted[count - 1 - LONGEST_SPIKE]};
     // A true change is still going on in the newest row.
-    if (is_far(&bulk, history_back(history, 0)[index], ABSURD / 2) ||
-        (!is_far(&bulk, sorted[0], ABSURD) && !is_far(&bulk, sorted[count - 1], ABSURD)))
+    if (is_far(&bulk, history_back(history, 0)[index], EXTREME / 2) ||
+        (!is_far(&bulk, sorted[0], EXTREME) && !is_far(&bulk, sorted[count - 1], EXTREME)))
         return;
     struct channel_screen *channel = &screen->channels[index];
     channel->low = bulk.low;
@@ -332,7 +334,7 @@ static void scrub_channel(struct screen *screen, struct history *history, size_t
     channel->step_power = fmin(channel->step_power, pow(screen_width(&bulk), 2));
     for (size_t back = 0; back < rows; back++) {
         double *value = &history_back(history, back)[index];
-        if (is_far(&bulk, *value, ABSURD)) {
+        if (is_far(&bulk, *value, EXTREME)) {
             *value = NAN;
             screen->spikes++;
         }

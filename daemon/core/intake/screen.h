@@ -1,6 +1,6 @@
 // Telling sensor faults from true changes, by each channel's range and by what happens next.
 //
-// A value that is hard to believe is a suspect, and counts as missing. It is put back if it lasts,
+// An outlier is a suspect, and counts as missing. It is put back if it lasts,
 // or if the plant answers it. The further out it is, the longer it must last.
 //
 // A missing input keeps its last value, which is what a slow or dead sensor needs. Only an input
@@ -16,14 +16,14 @@ enum { SCREEN_SUSPECTS = 512, ROWS_FOR_RANGE = 16, LONGEST_HOLD = 32 };
 static const double SCREEN_MARGIN = 0.05;
 
 struct channel_screen {
-    double low, high;               // of the values believed
+    double low, high;               // of the values accepted
     double learnt_low, learnt_high; // of the values learnt from
-    double last;                    // believed, or NaN
+    double last;                    // accepted, or NaN
     uint64_t absent;                // rows since then
     uint64_t streak;                // values since the last long absence
     double step_power;              // an input's mean squared change between neighbouring rows
-    // An output's error on the last row if it was a surprise, or 0; its value before that; and how
-    // many surprises in a row have proved to be spikes.
+    // An output's error on the last row if it was a surprise (far outside its interval), or 0; its
+    // value before that; and how many surprises in a row have proved to be spikes.
     double surprise, before_surprise;
     uint64_t spikes_in_range;
     uint64_t calm;                    // rows since the last surprise
@@ -66,7 +66,7 @@ static inline double screen_width(const struct channel_screen *channel)
     return channel->high > channel->low ? channel->high - channel->low : 0;
 }
 
-// Whether a channel that came steadily has had no believable value for a while.
+// Whether a channel that came steadily has had no acceptable value for a while.
 static inline bool screen_is_away(const struct channel_screen *channel)
 {
     return channel->absent > LONGEST_HOLD && channel->streak >= ROWS_FOR_RANGE;

@@ -14,11 +14,11 @@ static void emit_change(struct session *session, size_t output, const char *text
 
 void session_note_change(struct session *session, size_t output)
 {
-    const struct output_monitor *watched = &session->monitor.watched[output];
+    const struct output_monitor *monitored = &session->monitor.watched[output];
     session->plant_changed = !session->ensemble.frozen;
     // With an alarm open, the reference can no longer tell of a second change.
-    if (!watched->reference ||
-        (watched->alarm.fault && watched->alarm.raised + SAME_CHANGE_ROWS < session->seq))
+    if (!monitored->reference ||
+        (monitored->alarm.fault && monitored->alarm.raised + SAME_CHANGE_ROWS < session->seq))
         emit_change(session, output,
                     "the errors have risen well above their usual level: the plant or its noise "
                     "has changed");

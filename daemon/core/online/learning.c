@@ -127,7 +127,7 @@ bool session_start_afresh(struct session *session)
     screen_reset(&session->screen);
     excitation_reset(&session->excitation, &session->screen);
     for (size_t o = 0; o < session->spec.layout.outputs; o++)
-        session->outputs[o] = (struct output_state){watch_start(), .variance = NAN};
+        session->outputs[o] = (struct output_state){residuals_start(), .variance = NAN};
     for (size_t c = 0; c < session->screen.inputs + session->screen.outputs; c++)
         session->scaled_widths[c] = 0;
     if (session->spec.origin.record)

@@ -1,14 +1,14 @@
-// The state of a session. Only the core sees it.
+// The state of a session. Outside the core, session.h is the only way to it.
 #pragma once
 
 #include "daemon/core/intake/decimator.h"
 #include "daemon/core/intake/excitation.h"
-#include "daemon/core/intake/order.h"
+#include "daemon/core/intake/reorder.h"
 #include "daemon/core/monitor/monitor.h"
 #include "daemon/core/online/sink.h"
 #include "daemon/core/online/spec.h"
+#include "daemon/core/validate/residuals.h"
 #include "daemon/core/validate/verdict.h"
-#include "daemon/core/validate/watch.h"
 
 enum event_kind {
     EVENT_READY,
@@ -31,7 +31,7 @@ enum event_kind {
 };
 
 struct output_state {
-    struct watch watch;
+    struct residual_statistics residuals;
     double variance;        // of the latest prediction, or NaN
     enum verdict announced; // in the latest event
     enum verdict proposed;  // at the latest check
@@ -50,7 +50,7 @@ struct session {
     struct session_limits limits;
     struct session_sink *sink; // during a call
 
-    struct order order;
+    struct reorder reorder;
     struct decimator decimator;
     struct history history;
     struct screen screen;

@@ -52,7 +52,7 @@ static void report_uneven(struct session *session)
 {
     if (session->samples - session->uneven_checked < UNEVEN_INTERVAL)
         return;
-    uint64_t uneven = session->order.counts.uneven - session->uneven_counted;
+    uint64_t uneven = session->reorder.counts.uneven - session->uneven_counted;
     if (uneven > MOST_UNEVEN)
         session_emit(
             session, EVENT_UNEVEN, -1,
@@ -60,7 +60,7 @@ static void report_uneven(struct session *session)
             "model takes them all to be equal",
             (unsigned long long)uneven, UNEVEN_INTERVAL);
     session->uneven_checked = session->samples;
-    session->uneven_counted = session->order.counts.uneven;
+    session->uneven_counted = session->reorder.counts.uneven;
 }
 
 static void accept_values(struct session *session, double stamp, const double *values)
@@ -88,14 +88,14 @@ void session_sampling_init(struct session *session)
 {
     const struct settings *settings = &session->spec.settings;
     const struct row_layout *layout = &session->spec.layout;
-    session->order = (struct order){.width = layout_sample_width(layout),
-                                    .window = settings->reorder,
-                                    .is_counter = *settings->counter != '\0',
-                                    .outlet = accept_in_order,
-                                    .context = session,
-                                    .modulus = settings->wrap};
+    session->reorder = (struct reorder){.width = layout_sample_width(layout),
+                                        .window = settings->reorder,
+                                        .is_counter = *settings->counter != '\0',
+                                        .outlet = accept_in_order,
+                                        .context = session,
+                                        .modulus = settings->wrap};
     if (layout->stamped)
-        order_init(&session->order, &session->arena);
+        reorder_init(&session->reorder, &session->arena);
     if (settings->decimate > 1)
         decimator_init(&session->decimator, layout->inputs + layout->outputs, settings->decimate,
                        session->kernel, &session->arena);
@@ -103,9 +103,9 @@ void session_sampling_init(struct session *session)
 
 void session_take_samples(struct session *session, const double *samples, size_t count)
 {
-    for (; count > 0; count--, samples += session->order.width) {
+    for (; count > 0; count--, samples += session->reorder.width) {
         if (session->spec.layout.stamped)
-            order_take(&session->order, samples);
+            reorder_take(&session->reorder, samples);
         else
             accept_values(session, NAN, samples);
     }
@@ -116,7 +116,7 @@ double session_sample_period(const struct session *session)
     const struct settings *settings = &session->spec.settings;
     const struct fitted_record *record = session->spec.origin.record;
     double period =
-        settings->period > 0 || !*settings->time ? settings->period : session->order.step;
+        settings->period > 0 || !*settings->time ? settings->period : session->reorder.step;
     return period > 0 || !record ? period : record->period / (double)settings->decimate;
 }
 

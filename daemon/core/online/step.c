@@ -42,24 +42,24 @@ static double *add_row(struct session *session, const double *values)
     return row;
 }
 
-static void watch_residual(struct session *session, size_t output, double residual,
-                           const struct expectation *expected)
+static void note_residual(struct session *session, size_t output, double residual,
+                          const struct expectation *expected)
 {
     struct output_state *state = &session->outputs[output];
     bool frozen = session->ensemble.frozen;
     const struct candidate *leader = session->ensemble.standings[output].leader;
     if (!frozen ||
         leader->estimator->noise[output - leader->predictor->first_output].samples < NOISE_MEMORY)
-        watch_calibrate(&state->watch, residual, state->variance);
+        residuals_calibrate(&state->residuals, residual, state->variance);
     // A model is expected to err where it has not been, and an idle rig shows less than its usual.
     bool judged = frozen || (!session->screen.outside && !session->warm_up);
     bool holding = frozen || excitation_is_idle(&session->excitation);
     double least = NEGLIGIBLE_ERROR *
                    screen_width(&session->screen.channels[session->spec.layout.inputs + output]);
-    // The learner soon hides a change, so the watch is on the model as it was a while ago.
-    if (judged &&
-        watch_for_change(&state->watch, residual + (holding ? 0 : expected->recently_learnt), least,
-                         holding))
+    // The learner soon hides a change, so the test is of the model as it was a while ago.
+    if (judged && residuals_detect_change(&state->residuals,
+                                          residual + (holding ? 0 : expected->recently_learnt),
+                                          least, holding))
         session_note_change(session, output);
 }
 
@@ -70,7 +70,7 @@ static void take_output(struct session *session, struct step *step, size_t outpu
     struct output_state *state = &session->outputs[output];
     size_t channel = layout->inputs + output;
     struct expectation expected = ensemble_expect(ensemble, output);
-    double predicted = expected.value, variance = expected.variance * state->watch.calibration;
+    double predicted = expected.value, variance = expected.variance * state->residuals.calibration;
     if (!isnan(predicted)) {
         state->variance = variance;
     } else if (!ensemble->standings[output].leader) {
@@ -107,7 +107,7 @@ static void take_output(struct session *session, struct step *step, size_t outpu
         return;
     step->learnt |= moving && !ensemble->frozen;
     step->row[channel + layout->outputs] = residual;
-    watch_residual(session, output, residual, &expected);
+    note_residual(session, output, residual, &expected);
 }
 
 static void announce_spike(struct session *session)

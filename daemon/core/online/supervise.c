@@ -17,7 +17,7 @@ static const double PLAIN_FAILURE = 2;
 
 // A range is noted each time it grows by the first factor. A leap by the second outdates the rows
 // that came before.
-static const double OUTGROWN = 2.5, DWARFED = 8;
+static const double RANGE_GROWTH = 2.5, RANGE_LEAP = 8;
 
 static const double PERIOD_TOLERANCE = 0.1; // as a logarithm
 
@@ -25,11 +25,11 @@ enum { FIRST_CHECK = 250, STUCK_ROWS = 20, ROWS_BEFORE_GROWTH = 64, IRREGULAR_SH
 // A long rest keeps only so many rows in the history, so that it does not push out the useful ones.
 enum { KEPT_REST = 2048, DROPPED_REST = 1024 };
 
-static bool errs_wildly(struct session *session)
+static bool has_diverged(struct session *session)
 {
     const struct row_layout *layout = &session->spec.layout;
     const struct history *history = &session->history;
-    bool wild = false;
+    bool diverged = false;
     for (size_t o = 0; o < layout->outputs && history_count(history) > 1; o++) {
         size_t channel = layout->inputs + o;
         struct output_state *state = &session->outputs[o];
@@ -43,10 +43,10 @@ static bool errs_wildly(struct session *session)
             ERROR_FADE * (change * change + 1e-250 - state->last_value_error);
         double width =
             session->screen.channels[channel].high - session->screen.channels[channel].low;
-        wild |= width > 0 && state->own_error > width * width &&
-                state->own_error > DIVERGED_RATIO * DIVERGED_RATIO * state->last_value_error;
+        diverged |= width > 0 && state->own_error > width * width &&
+                    state->own_error > DIVERGED_RATIO * DIVERGED_RATIO * state->last_value_error;
     }
-    return wild;
+    return diverged;
 }
 
 static void recover(struct session *session)
@@ -93,7 +93,7 @@ static void follow_ranges(struct session *session)
         has_moved |= session->scaled_widths[c] > 0;
     for (size_t c = 0; c < screen->inputs + screen->outputs; c++) {
         double width = screen_width(&screen->channels[c]), scaled = session->scaled_widths[c];
-        if (!(width > OUTGROWN * scaled))
+        if (!(width > RANGE_GROWTH * scaled))
             continue;
         session->scaled_widths[c] = width;
         // A model that came from outside is older than the ranges, which are only finding their
@@ -103,8 +103,9 @@ static void follow_ranges(struct session *session)
         if (!has_moved && !session->spec.origin.count && ensemble->schedule.age < FIRST_CHECK) {
             ensemble_clear(ensemble);
             ensemble_restart(ensemble, ROWS_BEFORE_GROWTH / 8);
-        } else if (width > DWARFED * scaled && (c < screen->inputs || !screen->inputs ||
-                                                !ensemble->standings[c - screen->inputs].leader)) {
+        } else if (width > RANGE_LEAP * scaled &&
+                   (c < screen->inputs || !screen->inputs ||
+                    !ensemble->standings[c - screen->inputs].leader)) {
             ensemble_restart(ensemble, ROWS_BEFORE_GROWTH);
         }
     }
@@ -139,7 +140,7 @@ static void renew(struct session *session, bool moving)
     }
     ensemble_renew(ensemble, (!guarded || trim_rest(session)) && moving);
     if (had_model &&
-        (!ensemble_is_ready(ensemble) || (guarded && !ensemble->frozen && errs_wildly(session))))
+        (!ensemble_is_ready(ensemble) || (guarded && !ensemble->frozen && has_diverged(session))))
         recover(session);
     if (session->revision == ensemble->revision)
         return;
@@ -177,7 +178,8 @@ void session_update_state(struct session *session)
         session_emit(session, EVENT_EXCITED, -1, "the rig is moving, so learning goes on");
         // An interval that narrowed to fit the idle rig would be too narrow now.
         for (size_t o = 0; o < session->spec.layout.outputs; o++)
-            session->outputs[o].watch.calibration = fmax(session->outputs[o].watch.calibration, 1);
+            session->outputs[o].residuals.calibration =
+                fmax(session->outputs[o].residuals.calibration, 1);
     } else if (before == RESULT_WARMING_UP && session->state == RESULT_LEARNING) {
         session_emit(session, EVENT_READY, -1, "the first model is ready");
     }
@@ -185,7 +187,7 @@ void session_update_state(struct session *session)
 
 struct evidence session_evidence(const struct session *session, struct sensor_health *health)
 {
-    static const char *const excuses[RESULT_STATE_COUNT] = {
+    static const char *const obstacles[RESULT_STATE_COUNT] = {
         [RESULT_WARMING_UP] = "the model is still warming up",
         [RESULT_POORLY_EXCITED] = "the rig is idle: vary its inputs to test the model",
         [RESULT_RECOVERING] = "the model is being learnt again",
@@ -195,24 +197,25 @@ struct evidence session_evidence(const struct session *session, struct sensor_he
         .ensemble = &session->ensemble,
         .lags = &session->lags,
         .window = history_latest(&session->history, session->spec.settings.validation.window),
-        .excuse = excuses[session->state],
+        .obstacle = obstacles[session->state],
         .dead = health->dead,
         .stuck = health->stuck};
     const struct settings *settings = &session->spec.settings;
-    if (*settings->time && fabs(log(session->order.step / settings->period)) > PERIOD_TOLERANCE &&
-        settings->period > 0 && session->order.step > 0)
+    if (*settings->time && fabs(log(session->reorder.step / settings->period)) > PERIOD_TOLERANCE &&
+        settings->period > 0 && session->reorder.step > 0)
         evidence.periods =
-            (struct period_conflict){settings->time, settings->period, session->order.step};
+            (struct period_conflict){settings->time, settings->period, session->reorder.step};
     // A short rest at the end of a test does not undo what the window shows.
     if (session->state == RESULT_POORLY_EXCITED && ensemble_is_ready(&session->ensemble) &&
         !session->warm_up &&
         session->excitation.still < session->excitation.idle_after + evidence.window.count / 2)
-        evidence.excuse = NULL;
+        evidence.obstacle = NULL;
     // Jitter alone averages out, and so do lost samples. Both together are times with no period.
-    if (MIN(session->counts.gaps, session->order.counts.uneven) >
+    if (MIN(session->counts.gaps, session->reorder.counts.uneven) >
         session->samples / IRREGULAR_SHARE)
-        evidence.excuse = "the samples are too unevenly spaced for a model to hold: log at a fixed "
-                          "period, or save the record in long form";
+        evidence.obstacle =
+            "the samples are too unevenly spaced for a model to hold: log at a fixed "
+            "period, or save the record in long form";
     for (size_t c = 0; c < session->screen.inputs + session->screen.outputs; c++) {
         const struct channel_screen *channel = &session->screen.channels[c];
         health->stuck[c] = !isnan(screen_suspect(channel, STUCK_ROWS)) ||

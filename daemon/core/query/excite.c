@@ -1,4 +1,4 @@
-// The `excite` verb: the next test signal. It only writes one, and never drives a rig.
+// The `excite` command: the next test signal. It only writes one, and never drives a rig.
 #include <sys/param.h>
 
 #include "daemon/core/online/sampling.h"
@@ -13,14 +13,14 @@ static const double GUESS_LATITUDE = 3;
 
 static const char *const kind_names[] = {"steps", "prbs", "multisine", NULL};
 
-struct request {
+struct excite_request {
     enum test_signal_kind signal;
     const msgpack_object *low, *high, *rate;
     size_t samples, seed;
     double response_time;
 };
 
-#define AT(member) FIELD_AT(struct request, member)
+#define AT(member) FIELD_AT(struct excite_request, member)
 
 const struct field excite_query_fields[] = {
     {"signal", FIELD_CHOICE, AT(signal), .choices = kind_names,
@@ -51,8 +51,8 @@ struct design {
     const char *timing;
 };
 
-static bool check_channel(const struct design *design, const struct request *request, size_t c,
-                          struct error *error)
+static bool check_channel(const struct design *design, const struct excite_request *request,
+                          size_t c, struct error *error)
 {
     const char *name = design->session->spec.channels.names[c];
     if (design->limited[c] && !design->moves[c])
@@ -69,7 +69,8 @@ static bool check_channel(const struct design *design, const struct request *req
 }
 
 // Unless told otherwise, it asks nothing of a rig that the rig has not done already.
-static bool read_limits(struct design *design, const struct request *request, struct error *error)
+static bool read_limits(struct design *design, const struct excite_request *request,
+                        struct error *error)
 {
     const struct channel_names *channels = &design->session->spec.channels;
     size_t count = channels->inputs + channels->outputs;
@@ -124,8 +125,8 @@ static double sample_time(const struct session *session, struct arena *arena)
     return time > 1 ? (double)time : 0; // or else it was only noise
 }
 
-static bool choose_timing(struct design *design, const struct request *request, struct arena *arena,
-                          struct error *error)
+static bool choose_timing(struct design *design, const struct excite_request *request,
+                          struct arena *arena, struct error *error)
 {
     const struct session *session = design->session;
     struct test_plan *plan = &design->plan;
@@ -180,7 +181,7 @@ bool excite_query(struct session *session, const msgpack_object *parameters,
                   struct session_sink *sink, struct writer *reply, struct error *error)
 {
     (void)sink;
-    struct request request = {0};
+    struct excite_request request = {0};
     struct arena arena = {0};
     double period = session_result_period(session) / (double)session->spec.settings.decimate;
     schema_defaults(excite_query_fields, &request);

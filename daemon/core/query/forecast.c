@@ -1,4 +1,4 @@
-// The `forecast` verb: reading the plans of inputs, running each, and the reply.
+// The `forecast` command: reading the plans of inputs, running each, and the reply.
 #include "daemon/core/query/forecast.h"
 
 #include <math.h>
@@ -13,13 +13,13 @@ enum { STEP_LIMIT = 100000, PLAN_LIMIT = 4096 };
 // Of all plans together: their steps, the cells of their rows for each output, and their slopes.
 enum { TOTAL_STEP_LIMIT = 250000, CELL_LIMIT = 4000000, JACOBIAN_LIMIT = 1000000 };
 
-struct request {
+struct forecast_request {
     const msgpack_object *inputs, *plans;
     size_t steps;
     bool blend, sigma, jacobian, packed;
 };
 
-#define AT(member) FIELD_AT(struct request, member)
+#define AT(member) FIELD_AT(struct forecast_request, member)
 
 const struct field forecast_query_fields[] = {
     {"inputs", FIELD_VALUE, AT(inputs), .initial_text = "the latest",
@@ -63,7 +63,7 @@ double *session_future_rows(const struct session *session, size_t count, struct 
     return rows + span * stride;
 }
 
-bool session_need_state(const struct candidate *leader, struct error *error)
+static bool need_state(const struct candidate *leader, struct error *error)
 {
     for (size_t i = 0; i < state_size(leader->predictor); i++)
         if (isnan(leader->estimator->state.values[i]))
@@ -73,12 +73,12 @@ bool session_need_state(const struct candidate *leader, struct error *error)
     return true;
 }
 
-static size_t count_plans(const struct request *request)
+static size_t count_plans(const struct forecast_request *request)
 {
     return request->plans ? value_count(request->plans) : 1;
 }
 
-static const msgpack_object *plan_at(const struct request *request, size_t plan)
+static const msgpack_object *plan_at(const struct forecast_request *request, size_t plan)
 {
     return request->plans ? value_at(request->plans, plan) : request->inputs;
 }
@@ -123,7 +123,8 @@ static bool apply_inputs(const struct forecast *forecast, const double *values)
     return outside;
 }
 
-static bool measure(struct forecast *forecast, const struct request *request, struct error *error)
+static bool measure(struct forecast *forecast, const struct forecast_request *request,
+                    struct error *error)
 {
     const struct session *session = forecast->session;
     const struct row_layout *layout = &session->spec.layout;
@@ -165,14 +166,14 @@ static bool find_known(struct forecast *forecast, bool *known, struct error *err
     bool any = false;
     for (size_t o = 0; o < ensemble->outputs; o++) {
         const struct candidate *leader = ensemble->standings[o].leader;
-        any |= known[o] = leader && session_need_state(leader, &trouble);
+        any |= known[o] = leader && need_state(leader, &trouble);
         if (known[o])
             forecast_judge_start(forecast, o);
     }
     return any || error_set(error, trouble.code, "%s", trouble.text);
 }
 
-static bool run_plans(struct forecast *forecast, const struct request *request,
+static bool run_plans(struct forecast *forecast, const struct forecast_request *request,
                       struct forecast_outlook *plans, struct error *error)
 {
     const struct row_layout *layout = &forecast->session->spec.layout;
@@ -209,7 +210,7 @@ static bool run_plans(struct forecast *forecast, const struct request *request,
 
 struct answer {
     const struct forecast *forecast;
-    const struct request *request;
+    const struct forecast_request *request;
     const struct forecast_outlook *plans;
     double *scratch; // for the longest array
     struct writer *reply;
@@ -288,8 +289,8 @@ static void write_answer(const struct answer *answer)
     writer_end(reply);
 }
 
-static bool run(struct session *session, const struct request *request, struct arena *arena,
-                struct writer *reply, struct error *error)
+static bool run(struct session *session, const struct forecast_request *request,
+                struct arena *arena, struct writer *reply, struct error *error)
 {
     struct forecast forecast = {session, arena, .stride = session->history.stride,
                                 .leaders_only = !request->blend};
@@ -313,7 +314,7 @@ bool forecast_query(struct session *session, const msgpack_object *parameters,
                     struct session_sink *sink, struct writer *reply, struct error *error)
 {
     (void)sink;
-    struct request request;
+    struct forecast_request request;
     struct arena arena = {0};
     schema_defaults(forecast_query_fields, &request);
     bool done = schema_read(forecast_query_fields, parameters, &request, "", error);

@@ -1,4 +1,4 @@
-// What the files of the `forecast` verb share.
+// What the files of the `forecast` command share.
 #pragma once
 
 #include "daemon/core/online/parts.h"

@@ -43,7 +43,7 @@ void forecast_judge_start(struct forecast *forecast, size_t output)
     forecast->unstable_at_start[output] = is_locally_unstable(forecast, leader->predictor);
 }
 
-// A suspect that there is no time left to clear counts as unstable.
+// Once there is no time left to find poles, a forecast that needs them counts as unstable.
 bool forecast_is_unstable(struct forecast *forecast, const struct forecast_outlook *outlook,
                           size_t output)
 {
@@ -127,16 +127,16 @@ static void expect_weight_error(const struct forecast *forecast, size_t output,
     }
 }
 
-// Experience sets the interval as far as it reaches. Theory carries it further, and widens it where
-// the model has not been.
+// Past forecast errors set the interval as far as they reach. The noise model carries it further,
+// and widens it where the model has not been.
 void forecast_find_interval(struct forecast *forecast, const struct forecast_outlook *outlook,
                             size_t output)
 {
     const struct ensemble *ensemble = &forecast->session->ensemble;
-    const struct experience *experience = &ensemble->standings[output].experience;
+    const struct experience *past = &ensemble->standings[output].experience;
     const struct predictor *leader = ensemble->standings[output].leader->predictor;
-    size_t steps = forecast->steps, reach = (3U << experience_last_band(experience)) / 2;
-    bool tried = !isnan(experience_variance(experience, 1, 0));
+    size_t steps = forecast->steps, reach = (3U << experience_last_band(past)) / 2;
+    bool tried = !isnan(experience_variance(past, 1, 0));
     struct arena arena = {0};
     double *noise = arena_doubles(&arena, steps), *weights = arena_doubles(&arena, steps);
     double *variances = outlook->variances + output * steps;
@@ -148,7 +148,7 @@ void forecast_find_interval(struct forecast *forecast, const struct forecast_out
         leader->model.parameters <= MOST_PARAMETERS)
         expect_weight_error(forecast, output, &sensitivity, weights, &arena);
     for (size_t t = 0; t < steps && !arena.failed; t++) {
-        double variance = tried ? experience_variance(experience, (double)t + 1, variances[t])
+        double variance = tried ? experience_variance(past, (double)t + 1, variances[t])
                                 : noise[t] + variances[t];
         if (tried && t > reach && noise[reach] > 0)
             variance *= noise[t] / noise[reach];

@@ -1,4 +1,4 @@
-// The `linearize` verb: the model's local coefficients, gains and poles.
+// The `linearize` command: the model's local coefficients, gains and poles.
 #include <math.h>
 #include <string.h>
 
@@ -7,15 +7,14 @@
 #include "daemon/core/online/sampling.h"
 #include "daemon/core/query/point.h"
 #include "daemon/core/query/queries.h"
+#include "daemon/core/response/effect.h"
 
-enum { SHORTEST_INTEGRATOR = 2000 }; // samples
-
-struct request {
+struct linearize_request {
     const msgpack_object *at;
 };
 
 const struct field linearize_query_fields[] = {
-    {"at", FIELD_VALUE, FIELD_AT(struct request, at), .initial_text = "the present",
+    {"at", FIELD_VALUE, FIELD_AT(struct linearize_request, at), .initial_text = "the present",
      .help = "A steady operating point, as a map from channel to value. Other inputs stay as they "
              "are, and other outputs come to rest"},
     {0},
@@ -27,6 +26,7 @@ struct linearization {
     struct dynamics *parts;
     double point[CHANNEL_LIMIT];
     bool given[CHANNEL_LIMIT];
+    bool out_of_range;
 };
 
 static bool come_to_rest(struct linearization *found, size_t part, const msgpack_object *at,
@@ -167,29 +167,51 @@ static void write_output(const struct session *session, const struct linearizati
     writer_end(reply);
 }
 
+static bool find(struct linearization *found, struct session *session, const msgpack_object *at,
+                 struct arena *arena, struct error *error)
+{
+    const struct channel_names *channels = &session->spec.channels;
+    size_t count = channels->inputs + channels->outputs;
+    *found = (struct linearization){0};
+    for (size_t c = 0; c < count; c++)
+        found->point[c] = session->screen.channels[c].last;
+    if (!session_need_whole_model(session, &found->model, error) ||
+        (at && !point_read(at, "at", channels, found->point, found->given, error)) ||
+        !measure(found, session, at, arena, error))
+        return false;
+    for (size_t c = 0; c < count; c++)
+        found->out_of_range |=
+            screen_is_outside(&session->screen.channels[c], found->point[c], SCREEN_MARGIN);
+    return true;
+}
+
+bool linearize_find_point(struct session *session, const msgpack_object *at,
+                          double point[CHANNEL_LIMIT], bool *out_of_range, struct error *error)
+{
+    struct arena arena = {0};
+    struct linearization found;
+    bool done = find(&found, session, at, &arena, error);
+    memcpy(point, found.point, sizeof found.point);
+    *out_of_range = found.out_of_range;
+    arena_free(&arena);
+    return done;
+}
+
 static bool linearize(struct session *session, const msgpack_object *at, struct arena *arena,
                       struct writer *reply, struct error *error)
 {
     const struct channel_names *channels = &session->spec.channels;
-    size_t count = channels->inputs + channels->outputs;
-    struct linearization found = {0};
+    struct linearization found;
     struct dynamics poles;
-    for (size_t c = 0; c < count; c++)
-        found.point[c] = session->screen.channels[c].last;
-    if (!session_need_whole_model(session, &found.model, error) ||
-        (at && !point_read(at, "at", channels, found.point, found.given, error)) ||
-        !measure(&found, session, at, arena, error))
+    if (!find(&found, session, at, arena, error))
         return false;
     if (!gather_poles(&poles, &found, arena))
         return error_no_memory(error);
-    bool outside = false;
     writer_map(reply, "point");
-    for (size_t c = 0; c < count; c++) {
+    for (size_t c = 0; c < channels->inputs + channels->outputs; c++)
         writer_number(reply, channels->names[c], found.point[c]);
-        outside |= screen_is_outside(&session->screen.channels[c], found.point[c], SCREEN_MARGIN);
-    }
     writer_end(reply);
-    writer_flag(reply, "out_of_range", outside);
+    writer_flag(reply, "out_of_range", found.out_of_range);
     write_poles(&poles, session_result_period(session), reply);
     writer_map(reply, "outputs");
     for (size_t o = 0; o < channels->outputs; o++)
@@ -202,7 +224,7 @@ bool linearize_query(struct session *session, const msgpack_object *parameters,
                      struct session_sink *sink, struct writer *reply, struct error *error)
 {
     (void)sink;
-    struct request request = {0};
+    struct linearize_request request = {0};
     struct arena arena = {0};
     bool done = schema_read(linearize_query_fields, parameters, &request, "", error) &&
                 linearize(session, request.at, &arena, reply, error);

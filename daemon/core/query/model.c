@@ -1,4 +1,4 @@
-// The `model` verb: the leaders as a document, or in a form that other tools open.
+// The `model` command: the leaders as a document, or in a form that other tools open.
 #include <ctype.h>
 #include <string.h>
 #include <sys/param.h>
@@ -41,24 +41,24 @@ enum point_use { POINT_NEVER, POINT_IF_GIVEN, POINT_ALWAYS };
 #define FORMAT_ROW(name, write, point) {write, point},
 
 static const char *const format_names[] = {FORMATS(FORMAT_NAME) NULL};
-static const struct format {
+static const struct model_format {
     export_format *write;
     enum point_use point;
 } formats[] = {FORMATS(FORMAT_ROW)};
 
-struct request {
+struct model_request {
     int format;
     char name[256];
     const msgpack_object *at;
 };
 
 const struct field model_query_fields[] = {
-    {"format", FIELD_CHOICE, FIELD_AT(struct request, format), .choices = format_names,
+    {"format", FIELD_CHOICE, FIELD_AT(struct model_request, format), .choices = format_names,
      .help = "A document without or with its record, C source, an FMI unit, or the linearised "
              "model as a MAT-file, a MATLAB script or a map"},
-    {"name", FIELD_TEXT, FIELD_AT(struct request, name), .initial_text = "model",
+    {"name", FIELD_TEXT, FIELD_AT(struct model_request, name), .initial_text = "model",
      .help = "The file's name, with which the names in C start"},
-    {"at", FIELD_VALUE, FIELD_AT(struct request, at), .initial_text = "the present",
+    {"at", FIELD_VALUE, FIELD_AT(struct model_request, at), .initial_text = "the present",
      .help = "Where to linearise, as for linearize, or where an FMI unit starts at rest"},
     {0},
 };
@@ -87,36 +87,11 @@ static void describe_record(const struct session *session, struct fitted_record 
         record->noise[o] = sqrt(session->outputs[o].variance);
 }
 
-// The point is the one that `linearize` finds, which leaves each leader's `raw` there.
-static bool find_point(struct session *session, const msgpack_object *at, double *point,
-                       struct exported *exported, struct error *error)
-{
-    msgpack_object_kv entry = {{MSGPACK_OBJECT_STR, .via.str = {2, "at"}}};
-    entry.val = at ? *at : entry.val;
-    struct writer written = {0};
-    msgpack_unpacked tree = {0};
-    writer_map(&written, NULL);
-    bool found =
-        linearize_query(session, &(msgpack_object){MSGPACK_OBJECT_MAP, .via.map = {1, &entry}},
-                        NULL, &written, error);
-    error->where = NULL; // it may point at `entry`
-    writer_end(&written);
-    const msgpack_object *reply = found ? writer_decode(&written, &tree) : NULL;
-    const struct channel_names *channels = exported->channels;
-    for (size_t c = 0; c < channels->inputs + channels->outputs; c++)
-        point[c] = value_number(value_get(value_get(reply, "point"), channels->names[c]));
-    exported->point = point;
-    exported->out_of_range = value_is_true(value_get(reply, "out_of_range"));
-    msgpack_unpacked_destroy(&tree);
-    writer_free(&written);
-    return found && (reply || error_no_memory(error));
-}
-
 bool model_query(struct session *session, const msgpack_object *parameters,
                  struct session_sink *sink, struct writer *reply, struct error *error)
 {
     (void)sink;
-    struct request request;
+    struct model_request request;
     struct composite model;
     struct fitted_record record;
     struct exported exported = {&model, &session->spec.channels, .range_margin = SCREEN_MARGIN};
@@ -125,16 +100,17 @@ bool model_query(struct session *session, const msgpack_object *parameters,
     if (!schema_read(model_query_fields, parameters, &request, "", error) ||
         !session_need_whole_model(session, &model, error))
         return false;
-    const struct format *format = &formats[request.format];
+    const struct model_format *format = &formats[request.format];
     if (request.at && format->point == POINT_NEVER)
         return error_at(error, request.at,
                         "the format %s holds the whole model, so it takes no operating point",
                         format_names[request.format]);
-    if ((request.at || format->point == POINT_ALWAYS) &&
-        !find_point(session, request.at, point, &exported, error))
-        return false;
-    if (exported.point)
+    if (request.at || format->point == POINT_ALWAYS) {
+        if (!linearize_find_point(session, request.at, point, &exported.out_of_range, error))
+            return false;
+        exported.point = point;
         writer_flag(reply, "out_of_range", exported.out_of_range);
+    }
     make_identifier(request.name, exported.name);
     describe_record(session, model.record = &record);
     return format->write(&exported, reply, error);

@@ -1,4 +1,4 @@
-// The `response` verb: what each input does to each output, and how sure that is.
+// The `response` command: what each input does to each output, and how sure that is.
 #include <string.h>
 #include <sys/param.h>
 
@@ -23,26 +23,26 @@ static const char *const basis_names[] = {"samples", "model", NULL};
 static const char *const finding_names[] = {"undetermined", "settles", "integrates", "unstable",
                                             "no_effect"};
 
-struct request {
+struct response_request {
     const msgpack_object *at;
     enum basis basis;
     bool curves;
 };
 
 const struct field response_query_fields[] = {
-    {"at", FIELD_VALUE, FIELD_AT(struct request, at), .initial_text = "the mean",
+    {"at", FIELD_VALUE, FIELD_AT(struct response_request, at), .initial_text = "the mean",
      .help = "A steady operating point, as a map from channel to value. Other inputs are at their "
              "means, and other outputs come to rest"},
-    {"basis", FIELD_CHOICE, FIELD_AT(struct request, basis), .choices = basis_names,
+    {"basis", FIELD_CHOICE, FIELD_AT(struct response_request, basis), .choices = basis_names,
      .help = "samples fits the samples held; model takes the leader as it is, with no uncertainty"},
-    {"curves", FIELD_FLAG, FIELD_AT(struct request, curves), .initial = true,
+    {"curves", FIELD_FLAG, FIELD_AT(struct response_request, curves), .initial = true,
      .help = "false leaves out the step, frequency and steady curves"},
     {0},
 };
 
-struct inquiry {
+struct response_report {
     const struct session *session;
-    struct request request;
+    struct response_request request;
     struct record record;
     struct local_place place;
     double spreads[CHANNEL_LIMIT];
@@ -50,17 +50,18 @@ struct inquiry {
     // Of the output in hand.
     size_t output;
     struct estimate estimate, average; // the second is linear, and made only if needed
-    struct local local, average_local;
+    struct local_model local, average_local;
     bool has_average;
     double shares[CHANNEL_LIMIT]; // by input, then what is unexplained
 };
 
-static void write_figure(struct writer *reply, const char *key, struct figure figure, double scale)
+static void write_quantity(struct writer *reply, const char *key, struct quantity quantity,
+                           double scale)
 {
     char name[32];
     snprintf(name, sizeof name, "%s_sigma", key);
-    writer_number(reply, key, scale * figure.value);
-    writer_number(reply, name, scale * figure.sigma);
+    writer_number(reply, key, scale * quantity.value);
+    writer_number(reply, name, scale * quantity.sigma);
 }
 
 // Highest power first, and in the reply's unit of time.
@@ -75,12 +76,12 @@ static void write_polynomial(struct writer *reply, const char *key, const double
 
 static void write_figures(const struct effect *effect, double period, struct writer *reply)
 {
-    write_figure(reply, "gain", effect->gain, 1);
-    write_figure(reply, "rate", effect->rate, pow(period, -(double)effect->integrators));
-    write_figure(reply, "dead_time", effect->dead_time, period);
+    write_quantity(reply, "gain", effect->gain, 1);
+    write_quantity(reply, "rate", effect->rate, pow(period, -(double)effect->integrators));
+    write_quantity(reply, "dead_time", effect->dead_time, period);
     for (int sigmas = 0; sigmas < 2; sigmas++) {
         writer_list(reply, sigmas ? "time_constants_sigma" : "time_constants");
-        for (const struct figure *time = effect->time_constants;
+        for (const struct quantity *time = effect->time_constants;
              time < effect->time_constants + effect->lag_count; time++)
             writer_number(reply, NULL, period * (sigmas ? time->sigma : time->value));
         writer_end(reply);
@@ -88,8 +89,8 @@ static void write_figures(const struct effect *effect, double period, struct wri
     writer_list(reply, "resonances");
     for (size_t i = 0; i < effect->resonance_count; i++) {
         writer_map(reply, NULL);
-        write_figure(reply, "frequency", effect->resonances[i].omega, 1 / (2 * M_PI * period));
-        write_figure(reply, "damping", effect->resonances[i].damping, 1);
+        write_quantity(reply, "frequency", effect->resonances[i].omega, 1 / (2 * M_PI * period));
+        write_quantity(reply, "damping", effect->resonances[i].damping, 1);
         writer_end(reply);
     }
     writer_end(reply);
@@ -106,22 +107,22 @@ static void write_figures(const struct effect *effect, double period, struct wri
 }
 
 // A model that is read as it is has only the session's findings to go by, and the range learnt.
-static struct input_findings findings_of(const struct inquiry *inquiry, size_t input)
+static struct input_findings findings_of(const struct response_report *report, size_t input)
 {
-    const struct standing *standing = &inquiry->session->ensemble.standings[inquiry->output];
-    if (inquiry->request.basis == BASIS_SAMPLES)
-        return inquiry->estimate.findings[input];
-    if (inquiry->place.low[input] == inquiry->place.high[input])
+    const struct standing *standing = &report->session->ensemble.standings[report->output];
+    if (report->request.basis == BASIS_SAMPLES)
+        return report->estimate.findings[input];
+    if (report->place.low[input] == report->place.high[input])
         return (struct input_findings){INPUT_CONSTANT};
-    return standing->findings && inquiry->record.count ? standing->findings[input]
-                                                       : (struct input_findings){INPUT_SOUND};
+    return standing->findings && report->record.count ? standing->findings[input]
+                                                      : (struct input_findings){INPUT_SOUND};
 }
 
-static void add_reason(struct wording *wording, const struct inquiry *inquiry, size_t input)
+static void add_reason(struct wording *wording, const struct response_report *report, size_t input)
 {
-    const struct channel_names *channels = &inquiry->session->spec.channels;
+    const struct channel_names *channels = &report->session->spec.channels;
     const char *const *names = channels->names;
-    struct input_findings found = findings_of(inquiry, input);
+    struct input_findings found = findings_of(report, input);
     if (found.flaw == INPUT_CONSTANT)
         wording_add(wording, ": %s has not moved", names[input]);
     else if (found.flaw == INPUT_ONE_SINE)
@@ -131,32 +132,32 @@ static void add_reason(struct wording *wording, const struct inquiry *inquiry, s
                     names[MIN(found.partner, channels->inputs)]);
     else if (found.flaw == INPUT_FIXED_SET_POINT)
         wording_add(wording, ": %s is a controller's, with a fixed set point", names[input]);
-    else if (!inquiry->estimate.model)
+    else if (!report->estimate.model)
         wording_add(wording, ": there are too few samples in which %s moves",
-                    names[channels->inputs + inquiry->output]);
+                    names[channels->inputs + report->output]);
 }
 
 // Of the average response, or NULL if there is none.
-static const struct local *average_local(struct inquiry *inquiry, struct arena *arena)
+static const struct local_model *average_local(struct response_report *report, struct arena *arena)
 {
-    struct estimate *average = &inquiry->average;
-    struct estimate_request request = {&inquiry->session->ensemble, inquiry->output,
-                                       inquiry->estimate.record, .linear = true};
-    if (!inquiry->has_average &&
+    struct estimate *average = &report->average;
+    struct estimate_request request = {&report->session->ensemble, report->output,
+                                       report->estimate.record, .linear = true};
+    if (!report->has_average &&
         !(estimate_from_samples(average, &request, arena) && average->model &&
-          local_init(&inquiry->average_local, average, &inquiry->place, arena)))
+          local_init(&report->average_local, average, &report->place, arena)))
         estimate_free(average);
-    inquiry->has_average = true;
-    return average->model ? &inquiry->average_local : NULL;
+    report->has_average = true;
+    return average->model ? &report->average_local : NULL;
 }
 
 // Between the levels that an input has had, a network's slope is a guess, however sure it seems.
-static bool has_been_near(const struct inquiry *inquiry, size_t input)
+static bool has_been_near(const struct response_report *report, size_t input)
 {
-    const struct record *record = &inquiry->estimate.record;
+    const struct record *record = &report->estimate.record;
     for (size_t t = 0; t < record->count; t++)
-        if (fabs(record_row(record, t)[input] - inquiry->local.point[input]) <
-            inquiry->spreads[input] / 2)
+        if (fabs(record_row(record, t)[input] - report->local.point[input]) <
+            report->spreads[input] / 2)
             return true;
     return false;
 }
@@ -164,64 +165,64 @@ static bool has_been_near(const struct inquiry *inquiry, size_t input)
 // Samples can show a curved plant's average response and not that at one point, as when an input
 // has only two levels. A network may also run away at a point where the plant never rested.
 // Returns the model that the effect is of.
-static const struct local *measure_effect(struct inquiry *inquiry, size_t input,
-                                          struct effect *effect, struct arena *output_arena,
-                                          struct arena *arena)
+static const struct local_model *measure_effect(struct response_report *report, size_t input,
+                                                struct effect *effect, struct arena *output_arena,
+                                                struct arena *arena)
 {
-    const struct predictor *model = inquiry->estimate.model;
-    size_t channel = inquiry->session->spec.layout.inputs + inquiry->output;
-    double negligible = NEGLIGIBLE * inquiry->spreads[channel] / inquiry->spreads[input];
+    const struct predictor *model = report->estimate.model;
+    size_t channel = report->session->spec.layout.inputs + report->output;
+    double negligible = NEGLIGIBLE * report->spreads[channel] / report->spreads[input];
     *effect = effect_unknown();
-    if (!model || findings_of(inquiry, input).flaw)
-        return &inquiry->local;
+    if (!model || findings_of(report, input).flaw)
+        return &report->local;
     bool curved =
-        inquiry->request.basis == BASIS_SAMPLES && model->model.shape.family != FAMILY_LINEAR;
-    if (!curved || has_been_near(inquiry, input))
-        effect_measure(effect, &inquiry->local, input, inquiry->estimate.record.count, negligible,
+        report->request.basis == BASIS_SAMPLES && model->model.shape.family != FAMILY_LINEAR;
+    if (!curved || has_been_near(report, input))
+        effect_measure(effect, &report->local, input, report->estimate.record.count, negligible,
                        arena);
     if (!curved || (effect->finding != FINDING_UNDETERMINED && effect->finding != FINDING_UNSTABLE))
-        return &inquiry->local;
-    const struct local *linear = average_local(inquiry, output_arena);
+        return &report->local;
+    const struct local_model *linear = average_local(report, output_arena);
     struct effect average = effect_unknown();
     if (linear)
-        effect_measure(&average, linear, input, inquiry->estimate.record.count, negligible, arena);
+        effect_measure(&average, linear, input, report->estimate.record.count, negligible, arena);
     if (average.finding == effect->finding)
-        return &inquiry->local;
+        return &report->local;
     // An average can hide an effect that the curve has, or run away where the curve does not.
     bool misleads =
         average.finding == FINDING_UNSTABLE ||
-        (average.finding == FINDING_NO_EFFECT && inquiry->shares[input] > NEGLIGIBLE * NEGLIGIBLE);
+        (average.finding == FINDING_NO_EFFECT && report->shares[input] > NEGLIGIBLE * NEGLIGIBLE);
     *effect = misleads ? effect_unknown() : average;
-    return linear ? linear : &inquiry->local;
+    return linear ? linear : &report->local;
 }
 
-static bool write_input(struct inquiry *inquiry, size_t input, struct arena *output_arena,
+static bool write_input(struct response_report *report, size_t input, struct arena *output_arena,
                         struct writer *reply)
 {
-    const struct spec *spec = &inquiry->session->spec;
-    size_t channel = spec->layout.inputs + inquiry->output;
+    const struct spec *spec = &report->session->spec;
+    size_t channel = spec->layout.inputs + report->output;
     struct arena arena = {0};
     struct effect effect;
-    const struct local *local = measure_effect(inquiry, input, &effect, output_arena, &arena);
-    bool is_average = local != &inquiry->local && effect.finding != FINDING_UNDETERMINED;
-    effect.dead_time.value += inquiry->later;
+    const struct local_model *local = measure_effect(report, input, &effect, output_arena, &arena);
+    bool is_average = local != &report->local && effect.finding != FINDING_UNDETERMINED;
+    effect.dead_time.value += report->later;
     struct wording wording = {spec_unit(spec, input), spec_unit(spec, channel),
-                              session_result_period(inquiry->session)};
+                              session_result_period(report->session)};
     wording_add(&wording, "%s", is_average ? "on average over the range, " : "");
     wording_add_effect(&wording, &effect);
-    add_reason(&wording, inquiry, input);
+    add_reason(&wording, report, input);
     writer_map(reply, spec->channels.names[input]);
     writer_text(reply, "unit", spec_unit(spec, input));
     writer_text(reply, "finding", finding_names[effect.finding]);
     writer_flag(reply, "average", is_average);
     writer_text(reply, "summary", wording.text);
     bool confounded = effect.finding == FINDING_UNDETERMINED && !effect.length;
-    writer_number(reply, "share", confounded ? NAN : inquiry->shares[input]);
-    write_figures(&effect, inquiry->period, reply);
-    if (inquiry->request.curves && !arena.failed)
-        curves_write(&(struct curves){local, &inquiry->local, &effect, input,
-                                      inquiry->place.low[input], inquiry->place.high[input],
-                                      inquiry->period, inquiry->later},
+    writer_number(reply, "share", confounded ? NAN : report->shares[input]);
+    write_figures(&effect, report->period, reply);
+    if (report->request.curves && !arena.failed)
+        curves_write(&(struct curves){local, &report->local, &effect, input,
+                                      report->place.low[input], report->place.high[input],
+                                      report->period, report->later},
                      &arena, reply);
     writer_end(reply);
     bool done = !arena.failed && !output_arena->failed;
@@ -229,16 +230,16 @@ static bool write_input(struct inquiry *inquiry, size_t input, struct arena *out
     return done;
 }
 
-static bool measure_output(struct inquiry *inquiry, size_t output, struct arena *arena,
+static bool measure_output(struct response_report *report, size_t output, struct arena *arena,
                            struct error *error)
 {
-    const struct ensemble *ensemble = &inquiry->session->ensemble;
-    struct estimate *estimate = &inquiry->estimate;
-    inquiry->output = output;
-    inquiry->has_average = false;
-    bool of_model = inquiry->request.basis == BASIS_MODEL;
-    struct estimate_request request = {ensemble, output, inquiry->record,
-                                       .may_have_changed = inquiry->session->counts.plant_changes ||
+    const struct ensemble *ensemble = &report->session->ensemble;
+    struct estimate *estimate = &report->estimate;
+    report->output = output;
+    report->has_average = false;
+    bool of_model = report->request.basis == BASIS_MODEL;
+    struct estimate_request request = {ensemble, output, report->record,
+                                       .may_have_changed = report->session->counts.plant_changes ||
                                                            !ensemble_searches(ensemble)};
     *estimate = (struct estimate){output};
     if (ensemble->standings[output].leader &&
@@ -246,33 +247,32 @@ static bool measure_output(struct inquiry *inquiry, size_t output, struct arena 
                    : estimate_from_samples(estimate, &request, arena)))
         return error_no_memory(error);
     if (!estimate->record.rows)
-        estimate->record = inquiry->record;
+        estimate->record = report->record;
     for (size_t i = 0; i <= ensemble->inputs; i++)
-        inquiry->shares[i] = NAN;
+        report->shares[i] = NAN;
     if (!estimate->model)
         return true;
-    if (!local_init(&inquiry->local, estimate, &inquiry->place, arena))
+    if (!local_init(&report->local, estimate, &report->place, arena))
         return arena->failed
                    ? error_no_memory(error)
-                   : error_at(error, inquiry->request.at, "the model is not finite at that point");
+                   : error_at(error, report->request.at, "the model is not finite at that point");
     struct record record = estimate->record;
     if (!record.count)
-        record = shares_make_trial(&inquiry->local, &inquiry->place, record.stride, arena);
-    return shares_measure(inquiry->shares, &inquiry->local, &record, arena) ||
-           error_no_memory(error);
+        record = shares_make_record(&report->local, &report->place, record.stride, arena);
+    return shares_measure(report->shares, &report->local, &record, arena) || error_no_memory(error);
 }
 
-static void write_point(const struct inquiry *inquiry, struct writer *reply)
+static void write_point(const struct response_report *report, struct writer *reply)
 {
-    const struct session *session = inquiry->session;
-    const struct predictor *model = inquiry->estimate.model;
-    size_t inputs = session->spec.layout.inputs, output = inquiry->output;
+    const struct session *session = report->session;
+    const struct predictor *model = report->estimate.model;
+    size_t inputs = session->spec.layout.inputs, output = report->output;
     bool outside = false;
     writer_map(reply, "point");
     for (size_t i = 0; i <= inputs; i++) {
         size_t channel = i < inputs ? i : i + output;
-        double value = model ? inquiry->local.point[i < inputs ? i : channel - model->first_output]
-                             : inquiry->place.values[channel];
+        double value = model ? report->local.point[i < inputs ? i : channel - model->first_output]
+                             : report->place.values[channel];
         writer_number(reply, session->spec.channels.names[channel], value);
         outside |= screen_is_outside(&session->screen.channels[channel], value, SCREEN_MARGIN);
     }
@@ -281,77 +281,77 @@ static void write_point(const struct inquiry *inquiry, struct writer *reply)
     writer_flag(reply, "linear", !model || model->model.shape.family == FAMILY_LINEAR);
 }
 
-static bool write_output(struct inquiry *inquiry, size_t output, struct arena *arena,
+static bool write_output(struct response_report *report, size_t output, struct arena *arena,
                          struct writer *reply)
 {
-    const struct spec *spec = &inquiry->session->spec;
+    const struct spec *spec = &report->session->spec;
     size_t inputs = spec->layout.inputs;
     struct sensor_health health;
-    struct evidence evidence = session_evidence(inquiry->session, &health);
+    struct evidence evidence = session_evidence(report->session, &health);
     struct judgement judgement;
     bool done = verdict_judge(&judgement, &evidence, output, arena);
     writer_map(reply, spec->channels.names[inputs + output]);
     writer_text(reply, "unit", spec_unit(spec, inputs + output));
     writer_text(reply, "verdict", verdict_names[done ? judgement.verdict : VERDICT_UNDECIDED]);
-    writer_text(reply, "basis", basis_names[inquiry->request.basis]);
-    writer_integer(reply, "samples", (int64_t)inquiry->estimate.record.count);
-    write_point(inquiry, reply);
-    writer_number(reply, "unexplained", inquiry->record.count ? inquiry->shares[inputs] : NAN);
+    writer_text(reply, "basis", basis_names[report->request.basis]);
+    writer_integer(reply, "samples", (int64_t)report->estimate.record.count);
+    write_point(report, reply);
+    writer_number(reply, "unexplained", report->record.count ? report->shares[inputs] : NAN);
     writer_map(reply, "inputs");
     for (size_t i = 0; done && i < inputs; i++)
-        done = write_input(inquiry, i, arena, reply);
+        done = write_input(report, i, arena, reply);
     writer_end(reply);
     writer_end(reply);
     return done;
 }
 
 // With no samples, a channel is left to start where the model was scaled for.
-static void prepare(struct inquiry *inquiry)
+static void prepare(struct response_report *report)
 {
-    const struct session *session = inquiry->session;
+    const struct session *session = report->session;
     double period = session_result_period(session);
-    inquiry->period = period > 0 ? period : 1;
+    report->period = period > 0 ? period : 1;
     // A sampled model takes each input to be held for a row, which a filtered one is not.
-    inquiry->later = 0.5 - 0.5 / (double)spec_decimation(&session->spec);
-    inquiry->record = ensemble_plant_rows(&session->ensemble, SEARCH_ROWS);
-    if (session->spec.origin_fitted && inquiry->record.count < FEWEST_TO_OUTWEIGH)
-        inquiry->record.count = 0;
-    if (!inquiry->record.count || !policy_studies_outputs(&session->ensemble.policy))
-        inquiry->request.basis = BASIS_MODEL;
+    report->later = 0.5 - 0.5 / (double)spec_decimation(&session->spec);
+    report->record = ensemble_plant_rows(&session->ensemble, SEARCH_ROWS);
+    if (session->spec.origin_fitted && report->record.count < FEWEST_TO_OUTWEIGH)
+        report->record.count = 0;
+    if (!report->record.count || !policy_studies_outputs(&session->ensemble.policy))
+        report->request.basis = BASIS_MODEL;
     for (size_t c = 0; c < session->spec.layout.inputs + session->spec.layout.outputs; c++) {
         const struct channel_screen *screen = &session->screen.channels[c];
-        struct level level = record_level(&inquiry->record, c);
-        struct extent extent = record_extent(&inquiry->record, c);
+        struct level level = record_level(&report->record, c);
+        struct extent extent = record_extent(&report->record, c);
         bool learnt = screen->learnt_low <= screen->learnt_high;
-        inquiry->place.values[c] = extent.low <= extent.high ? level.mean : NAN;
-        inquiry->place.low[c] = learnt ? screen->learnt_low : NAN;
-        inquiry->place.high[c] = learnt ? screen->learnt_high : NAN;
-        inquiry->spreads[c] =
-            inquiry->record.count ? level.spread : inquiry->place.high[c] - inquiry->place.low[c];
+        report->place.values[c] = extent.low <= extent.high ? level.mean : NAN;
+        report->place.low[c] = learnt ? screen->learnt_low : NAN;
+        report->place.high[c] = learnt ? screen->learnt_high : NAN;
+        report->spreads[c] =
+            report->record.count ? level.spread : report->place.high[c] - report->place.low[c];
     }
 }
 
-static bool answer(struct inquiry *inquiry, struct writer *reply, struct error *error)
+static bool answer(struct response_report *report, struct writer *reply, struct error *error)
 {
-    const struct session *session = inquiry->session;
+    const struct session *session = report->session;
     if (!session->spec.layout.inputs)
         return error_set(error, ERROR_INVALID,
                          "a time series has no inputs to respond to; linearize gives its poles");
     if (!session_need_model(session, error))
         return false;
-    prepare(inquiry);
-    if (inquiry->request.at && !point_read(inquiry->request.at, "at", &session->spec.channels,
-                                           inquiry->place.values, inquiry->place.given, error))
+    prepare(report);
+    if (report->request.at && !point_read(report->request.at, "at", &session->spec.channels,
+                                          report->place.values, report->place.given, error))
         return false;
     writer_text(reply, "time_unit", session_result_period(session) > 0 ? "s" : "samples");
     writer_map(reply, "outputs");
     bool done = true;
     for (size_t o = 0; done && o < session->spec.layout.outputs; o++) {
         struct arena arena = {0};
-        done = measure_output(inquiry, o, &arena, error) &&
-               (write_output(inquiry, o, &arena, reply) || error_no_memory(error));
-        estimate_free(&inquiry->estimate);
-        estimate_free(&inquiry->average);
+        done = measure_output(report, o, &arena, error) &&
+               (write_output(report, o, &arena, reply) || error_no_memory(error));
+        estimate_free(&report->estimate);
+        estimate_free(&report->average);
         arena_free(&arena);
     }
     writer_end(reply);
@@ -362,8 +362,8 @@ bool response_query(struct session *session, const msgpack_object *parameters,
                     struct session_sink *sink, struct writer *reply, struct error *error)
 {
     (void)sink;
-    struct inquiry inquiry = {session};
-    schema_defaults(response_query_fields, &inquiry.request);
-    return schema_read(response_query_fields, parameters, &inquiry.request, "", error) &&
-           answer(&inquiry, reply, error);
+    struct response_report report = {session};
+    schema_defaults(response_query_fields, &report.request);
+    return schema_read(response_query_fields, parameters, &report.request, "", error) &&
+           answer(&report, reply, error);
 }

@@ -18,7 +18,7 @@ struct comparison {
 static void write_counts(const struct session *session, struct writer *writer)
 {
     const struct session_counts *own = &session->counts;
-    const struct order_counts *order = &session->order.counts;
+    const struct reorder_counts *stamps = &session->reorder.counts;
     const struct {
         const char *name;
         uint64_t count;
@@ -30,12 +30,12 @@ static void write_counts(const struct session *session, struct writer *writer)
         {"out_of_range", own->out_of_range},
         {"gaps", own->gaps},
         {"lost", own->lost},
-        {"duplicates", order->duplicates},
-        {"reordered", order->reordered},
-        {"late", order->late + session->order.has_stray},
-        {"wraps", order->wraps},
-        {"restarts", order->restarts},
-        {"uneven", order->uneven},
+        {"duplicates", stamps->duplicates},
+        {"reordered", stamps->reordered},
+        {"late", stamps->late + session->reorder.has_stray},
+        {"wraps", stamps->wraps},
+        {"restarts", stamps->restarts},
+        {"uneven", stamps->uneven},
         {"recoveries", own->recoveries},
         {"plant_changes", own->plant_changes},
         {"alarms", own->alarms},
@@ -72,7 +72,8 @@ static void write_tests(const struct session *session, const struct correlations
                         struct writer *writer)
 {
     writer_list(writer, "tests");
-    for (const struct curve *curve = found->curves; curve < found->curves + found->count; curve++) {
+    for (const struct correlation_test *curve = found->curves; curve < found->curves + found->count;
+         curve++) {
         writer_map(writer, NULL);
         writer_text(writer, "test", test_names[curve->test]);
         if (test_has_input(curve->test))
@@ -95,13 +96,13 @@ static void write_tests(const struct session *session, const struct correlations
 
 static void write_reference(const struct session *session, size_t output, struct writer *writer)
 {
-    const struct output_monitor *watched = &session->monitor.watched[output];
-    double known = watched->count > 0 ? 1 : NAN;
+    const struct output_monitor *monitored = &session->monitor.watched[output];
+    double known = monitored->count > 0 ? 1 : NAN;
     writer_map(writer, "reference");
-    writer_integer(writer, "since", (int64_t)watched->since);
-    writer_number(writer, "rmse", known * sqrt(watched->error));
-    writer_number(writer, "bias", known * watched->bias);
-    writer_number(writer, "drift", known * sqrt(watched->error / watched->learning_error));
+    writer_integer(writer, "since", (int64_t)monitored->since);
+    writer_number(writer, "rmse", known * sqrt(monitored->error));
+    writer_number(writer, "bias", known * monitored->bias);
+    writer_number(writer, "drift", known * sqrt(monitored->error / monitored->learning_error));
     writer_end(writer);
 }
 
@@ -196,8 +197,8 @@ static void write_leader(const struct session *session, size_t output, struct wr
     writer_end(writer);
 }
 
-static void write_response(const struct session *session, const struct judgement *judgement,
-                           size_t output, struct writer *writer)
+static void write_forecasts(const struct session *session, const struct judgement *judgement,
+                            size_t output, struct writer *writer)
 {
     const struct standing *standing = &session->ensemble.standings[output];
     const struct forecast_figures *forecasts = &judgement->forecasts;
@@ -233,7 +234,7 @@ static void write_judged(struct session *session, const struct evidence *evidenc
         for (size_t i = 0; i < judgement.advice_count; i++)
             writer_text(writer, NULL, judgement.advice[i]);
         writer_end(writer);
-        write_response(session, &judgement, output, writer);
+        write_forecasts(session, &judgement, output, writer);
         write_comparison(comparison, output, session->spec.settings.validation.horizon, writer);
         write_tests(session, &judgement.correlations, writer);
     }

@@ -6,8 +6,8 @@
 
 enum { STEP_POINTS = 400, FREQUENCIES = 120, POINTS_BY_RESONANCE = 9, STEADY_POINTS = 21 };
 
-static void write_band(const struct band *band, size_t length, size_t every, const char *key,
-                       struct writer *reply)
+static void write_band(const struct confidence_band *band, size_t length, size_t every,
+                       const char *key, struct writer *reply)
 {
     writer_list(reply, key);
     for (size_t i = 0; i < length; i += every)
@@ -57,7 +57,7 @@ static void write_frequency(const struct curves *curves, struct arena *arena, st
     double omegas[MOST], lists[sizeof keys / sizeof *keys][MOST];
     size_t count = choose_frequencies(curves->effect, omegas);
     double delay = curves->effect->dead_time.value;
-    struct band log_magnitude, phase;
+    struct confidence_band log_magnitude, phase;
     local_frequency(curves->local, curves->input, omegas, count,
                     isnan(delay) ? curves->local->estimate->model->lags.of[curves->input].first
                                  : delay,
@@ -82,7 +82,8 @@ static void write_steady(const struct curves *curves, struct arena *arena, struc
     double levels[STEADY_POINTS];
     for (size_t k = 0; k < STEADY_POINTS; k++)
         levels[k] = curves->low + (curves->high - curves->low) * (double)k / (STEADY_POINTS - 1);
-    struct band steady = local_steady(curves->curved, curves->input, levels, STEADY_POINTS, arena);
+    struct confidence_band steady =
+        local_steady(curves->curved, curves->input, levels, STEADY_POINTS, arena);
     if (arena->failed)
         return;
     writer_map(reply, "steady");

@@ -4,8 +4,8 @@
 #include "daemon/core/response/effect.h"
 
 struct curves {
-    const struct local *local;  // that the effect is of
-    const struct local *curved; // for the steady curve
+    const struct local_model *local;  // that the effect is of
+    const struct local_model *curved; // for the steady curve
     const struct effect *effect;
     size_t input;
     double low, high; // of the input; NaN if unknown

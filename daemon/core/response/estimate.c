@@ -14,7 +14,7 @@ static const double CHANCE = 4; // what a needless noise may gain in the criteri
 // As much work as a session's own search may do.
 static const double SEARCH_NS = 7e8;
 
-struct task {
+struct estimation {
     const struct ensemble *ensemble;
     const struct predictor *leader;
     bool linear, may_have_changed;
@@ -24,28 +24,28 @@ struct task {
     size_t since_change; // rows, or 0 if the plant has not changed
 };
 
-static bool may_serve(const struct task *task, const struct predictor *predictor)
+static bool may_serve(const struct estimation *estimation, const struct predictor *predictor)
 {
     return predictor->observer.order &&
-           (!task->linear || predictor->model.shape.family == FAMILY_LINEAR);
+           (!estimation->linear || predictor->model.shape.family == FAMILY_LINEAR);
 }
 
 // The leader, or else the model with state that forecasts best. NULL if there is none, or if the
 // user's settings kept the session's searches from looking everywhere.
-static const struct predictor *best_with_state(const struct task *task, size_t output)
+static const struct predictor *best_with_state(const struct estimation *estimation, size_t output)
 {
-    const struct ensemble *ensemble = task->ensemble;
+    const struct ensemble *ensemble = estimation->ensemble;
     const struct predictor *best = NULL;
     double most = -1;
     if (!lag_limits_are_open(&ensemble->policy.limits) ||
         !shape_may_be_linear(&ensemble->policy.shape))
         return NULL;
-    if (may_serve(task, task->leader))
-        return task->leader;
+    if (may_serve(estimation, estimation->leader))
+        return estimation->leader;
     ensemble_shares(ensemble, output, (double)ensemble->plan.length, ensemble->shares);
     for (size_t i = 0; i < ensemble->count; i++) {
         const struct candidate *candidate = ensemble->candidates[i];
-        if (may_serve(task, candidate->predictor) && candidate_is_active(candidate) &&
+        if (may_serve(estimation, candidate->predictor) && candidate_is_active(candidate) &&
             predictor_has_output(candidate->predictor, output) && ensemble->shares[i] > most) {
             most = ensemble->shares[i];
             best = candidate->predictor;
@@ -54,17 +54,17 @@ static const struct predictor *best_with_state(const struct task *task, size_t o
     return best;
 }
 
-static struct state_task plan_search(const struct task *task, bool linear)
+static struct state_task plan_search(const struct estimation *estimation, bool linear)
 {
-    const struct predictor *leader = task->leader;
+    const struct predictor *leader = estimation->leader;
     size_t order = leader->measured - leader->input_taps;
     bool may_have_state = leader->lags.outputs == 1 && order > 0 && order <= OBSERVER_ORDER_LIMIT &&
                           leader->measured == leader->model.regressors &&
                           leader->model.parameters <= USUAL_PARAMETERS;
-    return (struct state_task){.record = task->record,
-                               .series = &task->series,
-                               .limits = {lags_uniform(task->series.inputs, 1, 2, 2, 1)},
-                               .immediate = task->immediate,
+    return (struct state_task){.record = estimation->record,
+                               .series = &estimation->series,
+                               .limits = {lags_uniform(estimation->series.inputs, 1, 2, 2, 1)},
+                               .immediate = estimation->immediate,
                                .shape = linear ? (struct model_shape){.family = FAMILY_LINEAR}
                                                : shape_default(),
                                .may_be_linear = true,
@@ -76,9 +76,9 @@ static struct state_task plan_search(const struct task *task, bool linear)
 static struct predictor *run_search(struct state_task *search)
 {
     struct meter meter = {.budget = SEARCH_NS * WORK_PER_NS};
-    struct state_task metered = *search;
-    metered.meter = &meter;
-    struct state_found found = state_search(&metered);
+    struct state_task limited = *search;
+    limited.meter = &meter;
+    struct state_found found = state_search(&limited);
     search->horizon = state_search_horizon(search, &found);
     if (!found.curved)
         return found.linear;
@@ -86,31 +86,32 @@ static struct predictor *run_search(struct state_task *search)
     return found.curved;
 }
 
-// With no judge to choose between the likeliest model and one for long forecasts, both are kept.
-// The second bears a wrong noise model better, but feedback misleads it.
-static void search_anew(struct estimate *estimate, const struct task *task)
+// With no held-out rows to choose between the likeliest model and one for long forecasts, both are
+// kept. The second bears a wrong noise model better, but feedback misleads it.
+static void search_anew(struct estimate *estimate, const struct estimation *estimation)
 {
-    struct state_task search = plan_search(task, task->linear);
+    struct state_task search = plan_search(estimation, estimation->linear);
     struct predictor *likeliest = run_search(&search);
     struct predictor *farther = search.horizon ? run_search(&search) : NULL;
     estimate->model = farther && !estimate->feedback ? farther : likeliest;
     estimate->rival = farther && !estimate->feedback ? likeliest : farther;
 }
 
-static void score_from(struct likelihood *likelihood, const struct task *task, size_t span)
+static void score_from(struct likelihood *likelihood, const struct estimation *estimation,
+                       size_t span)
 {
-    likelihood_init(likelihood, &task->record, task->series.inputs, span + 1, task->series.kernel,
-                    likelihood->meter);
+    likelihood_init(likelihood, &estimation->record, estimation->series.inputs, span + 1,
+                    estimation->series.kernel, likelihood->meter);
 }
 
 // A model from a search that went astray takes its own errors for a load, or has a pole that runs
 // away and that only its filter holds. One from early in a short record has missed most of it.
-static bool is_suspect(const struct state_model *model, const struct task *task)
+static bool is_suspect(const struct state_model *model, const struct estimation *estimation)
 {
     const struct observer *observer = &model->predictor->observer;
     struct observer stable = *observer;
     linear_stabilize(stable.coefficients, stable.order);
-    return task->record.count < SHORT_RECORD ||
+    return estimation->record.count < SHORT_RECORD ||
            (model->predictor->model.shape.family == FAMILY_LINEAR &&
             (fmax(model->noise[NOISE_LOAD], model->noise[NOISE_PROCESS]) > SLIGHT_NOISE ||
              *stable.coefficients != *observer->coefficients));
@@ -118,23 +119,24 @@ static bool is_suspect(const struct state_model *model, const struct task *task)
 
 // A linear model is sought afresh. It wins if it is likelier without a quick filter, which would
 // say that the noise is of no kind that these models know.
-static void seek_second_opinion(struct state_model *model, struct likelihood *likelihood,
-                                const struct task *task)
+static void try_linear_afresh(struct state_model *model, struct likelihood *likelihood,
+                              const struct estimation *estimation)
 {
-    struct state_task search = plan_search(task, true);
+    struct state_task search = plan_search(estimation, true);
     struct predictor *other = run_search(&search);
     if (!other || search.horizon) {
         predictor_free(other);
         return;
     }
-    score_from(likelihood, task, MAX(other->span, model->predictor->span));
+    score_from(likelihood, estimation, MAX(other->span, model->predictor->span));
     likelihood_score(likelihood, model);
     struct state_model second = likelihood_from_predictor(likelihood, other);
     state_model_keep_better(model, &second);
 }
 
-// A search leaves a trace of every noise, to keep the filter alert. Slow as they are, such traces
-// would widen the gain's interval by a third, so they are cut unless the record bears them out.
+// A search leaves a trace of every noise, so that the filter goes on following the measurements.
+// Slow as they are, such traces would widen the gain's interval by a third, so they are cut unless
+// the record bears them out.
 static void drop_slight_noises(struct state_model *model, struct likelihood *likelihood)
 {
     if (fmax(model->noise[NOISE_LOAD], model->noise[NOISE_PROCESS]) > SLIGHT_NOISE)
@@ -151,27 +153,29 @@ static void drop_slight_noises(struct state_model *model, struct likelihood *lik
 }
 
 // Frees the models if it fails. It stops short if the plant has changed.
-static bool refit(struct estimate *estimate, struct task *task, bool is_fresh, struct arena *arena)
+static bool refit(struct estimate *estimate, struct estimation *estimation, bool is_fresh,
+                  struct arena *arena)
 {
     struct meter meter = {.budget = INFINITY};
     struct likelihood likelihood = {.meter = &meter};
     struct objective objective;
-    bool done = estimate->model && estimate->model->span + FEWEST_ROWS / 2 <= task->record.count;
+    bool done =
+        estimate->model && estimate->model->span + FEWEST_ROWS / 2 <= estimation->record.count;
     if (done) {
-        score_from(&likelihood, task, estimate->model->span);
+        score_from(&likelihood, estimation, estimate->model->span);
         struct state_model model = likelihood_from_predictor(&likelihood, estimate->model);
         likelihood_fit_weights(&likelihood, &model, ITERATIONS);
-        if (task->may_have_changed && isfinite(model.criterion) &&
-            (task->since_change = change_find(&likelihood, &model)))
+        if (estimation->may_have_changed && isfinite(model.criterion) &&
+            (estimation->since_change = change_find(&likelihood, &model)))
             return true;
-        if (!is_fresh && is_suspect(&model, task))
-            seek_second_opinion(&model, &likelihood, task);
+        if (!is_fresh && is_suspect(&model, estimation))
+            try_linear_afresh(&model, &likelihood, estimation);
         drop_slight_noises(&model, &likelihood);
         estimate->model = model.predictor;
         done = isfinite(model.criterion) &&
                likelihood_objective(&likelihood, model.predictor, &objective, arena) &&
                uncertainty_measure(&estimate->uncertainty, &objective,
-                                   (double)linear_time_scale(&task->series), arena);
+                                   (double)linear_time_scale(&estimation->series), arena);
     }
     if (!done)
         estimate_free(estimate);
@@ -179,13 +183,13 @@ static bool refit(struct estimate *estimate, struct task *task, bool is_fresh, s
 }
 
 // Flaws are of these very rows. Feedback on any output may show in the session's earlier ones too.
-static bool examine(struct estimate *estimate, struct task *task)
+static bool examine(struct estimate *estimate, struct estimation *estimation)
 {
-    const struct ensemble *ensemble = task->ensemble;
-    if (!experiment_examine(estimate->findings, &task->series))
+    const struct ensemble *ensemble = estimation->ensemble;
+    if (!experiment_examine(estimate->findings, &estimation->series))
         return false;
     for (size_t i = 0; i < ensemble->inputs; i++) {
-        task->immediate[i] = estimate->findings[i].immediate && !estimate->findings[i].feedback;
+        estimation->immediate[i] = input_may_be_immediate(&estimate->findings[i]);
         estimate->feedback |= estimate->findings[i].feedback;
         for (size_t o = 0; o < ensemble->outputs; o++)
             estimate->feedback |= ensemble->standings[o].findings[i].feedback;
@@ -193,30 +197,30 @@ static bool examine(struct estimate *estimate, struct task *task)
     return true;
 }
 
-static bool attempt(struct estimate *estimate, struct task *task, struct arena *arena)
+static bool attempt(struct estimate *estimate, struct estimation *estimation, struct arena *arena)
 {
-    const struct ensemble *ensemble = task->ensemble;
+    const struct ensemble *ensemble = estimation->ensemble;
     const struct record *record = &estimate->record;
     size_t output = estimate->output;
-    const struct predictor *best = best_with_state(task, output);
-    task->record = record_of_output(record, &ensemble->policy.limits.lags, output, arena);
-    if (!series_take(&task->series, record, ensemble->inputs, output, ensemble->policy.kernel,
+    const struct predictor *best = best_with_state(estimation, output);
+    estimation->record = record_of_output(record, &ensemble->policy.limits.lags, output, arena);
+    if (!series_take(&estimation->series, record, ensemble->inputs, output, ensemble->policy.kernel,
                      arena))
         return false;
-    if (task->series.measured < FEWEST_ROWS)
+    if (estimation->series.measured < FEWEST_ROWS)
         return true;
-    if (!examine(estimate, task))
+    if (!examine(estimate, estimation))
         return false;
     if (best) {
-        bool outdone = !task->leader->observer.order && !task->linear;
+        bool outdone = !estimation->leader->observer.order && !estimation->linear;
         estimate->model = predictor_copy(best);
-        estimate->rival = outdone ? predictor_copy(task->leader) : NULL;
+        estimate->rival = outdone ? predictor_copy(estimation->leader) : NULL;
         if (!estimate->model || (outdone && !estimate->rival))
             return false;
     }
-    if (!refit(estimate, task, false, arena)) {
-        search_anew(estimate, task);
-        refit(estimate, task, true, arena);
+    if (!refit(estimate, estimation, false, arena)) {
+        search_anew(estimate, estimation);
+        refit(estimate, estimation, true, arena);
     }
     if (estimate->model)
         estimate->model->first_output = output;
@@ -231,13 +235,14 @@ bool estimate_from_samples(struct estimate *estimate, const struct estimate_requ
 {
     const struct ensemble *ensemble = request->ensemble;
     for (size_t rows = request->record.count;; estimate_free(estimate)) {
-        struct task task = {ensemble, ensemble->standings[request->output].leader->predictor,
-                            request->linear, request->may_have_changed};
+        struct estimation estimation = {ensemble,
+                                        ensemble->standings[request->output].leader->predictor,
+                                        request->linear, request->may_have_changed};
         *estimate =
             (struct estimate){request->output, .record = record_tail(&request->record, rows)};
-        if (!attempt(estimate, &task, arena))
+        if (!attempt(estimate, &estimation, arena))
             return false;
-        if (!(rows = task.since_change))
+        if (!(rows = estimation.since_change))
             return true;
     }
 }

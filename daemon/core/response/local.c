@@ -7,7 +7,7 @@
 // Changes are measured this far along each direction, where they are still linear.
 static const double NUDGE = 1e-3;
 
-static size_t own_output(const struct local *local, const struct predictor *predictor)
+static size_t own_output(const struct local_model *local, const struct predictor *predictor)
 {
     return local->estimate->output - predictor->first_output;
 }
@@ -25,7 +25,7 @@ static const double *move_at(const struct uncertainty *uncertainty, size_t move)
 }
 
 // Of a model of one output, in the equation y = f(inputs, y).
-static double leak(const struct predictor *predictor, const double *coefficients)
+static double denominator_at_rest(const struct predictor *predictor, const double *coefficients)
 {
     double sum = 1;
     for (size_t i = predictor->input_taps; i < predictor->measured; i++)
@@ -34,7 +34,7 @@ static double leak(const struct predictor *predictor, const double *coefficients
 }
 
 // Leaves `point` as it was unless the model rests within a width of the output's range.
-static bool find_rest(const struct local *local, struct predictor *predictor,
+static bool find_rest(const struct local_model *local, struct predictor *predictor,
                       const struct local_place *place, double *point, struct arena *arena)
 {
     size_t inputs = predictor->lags.inputs, channel = inputs + local->estimate->output;
@@ -52,7 +52,7 @@ static bool find_rest(const struct local *local, struct predictor *predictor,
 }
 
 // A move of the weights also moves the place of rest, by one of Newton's steps.
-static void measure_moves(struct local *local, double *weights)
+static void measure_moves(struct local_model *local, double *weights)
 {
     struct predictor *predictor = local->estimate->model;
     const struct uncertainty *uncertainty = &local->estimate->uncertainty;
@@ -66,7 +66,7 @@ static void measure_moves(struct local *local, double *weights)
         predictor_evaluate(predictor, &predicted);
         if (local->at_rest)
             *y += (predicted - *local->dynamics.predicted) /
-                  leak(predictor, local->dynamics.coefficients);
+                  denominator_at_rest(predictor, local->dynamics.coefficients);
         dynamics_hold(predictor, local->point);
         predictor_evaluate(predictor, &predicted);
         double *change = local->changes + move * model->regressors;
@@ -78,12 +78,12 @@ static void measure_moves(struct local *local, double *weights)
     }
 }
 
-bool local_init(struct local *local, const struct estimate *estimate,
+bool local_init(struct local_model *local, const struct estimate *estimate,
                 const struct local_place *place, struct arena *arena)
 {
     const struct model *model = &estimate->model->model;
     double *weights = arena_doubles(arena, model->parameters);
-    *local = (struct local){
+    *local = (struct local_model){
         estimate,
         .changes = arena_doubles(arena, count_moves(&estimate->uncertainty) * model->regressors)};
     local->at_rest = find_rest(local, estimate->model, place, local->point, arena);
@@ -96,47 +96,49 @@ bool local_init(struct local *local, const struct estimate *estimate,
 }
 
 // The row before the changes holds the correction's.
-static struct band new_band(const struct local *local, size_t length, struct arena *arena)
+static struct confidence_band new_band(const struct local_model *local, size_t length,
+                                       struct arena *arena)
 {
     const struct uncertainty *uncertainty = &local->estimate->uncertainty;
     double *rows = arena_doubles(arena, (2 + uncertainty_count(uncertainty)) * length);
-    return (struct band){uncertainty, length, rows, rows ? rows + 2 * length : NULL};
+    return (struct confidence_band){uncertainty, length, rows, rows ? rows + 2 * length : NULL};
 }
 
-static double *change_at(const struct band *band, size_t move)
+static double *change_at(const struct confidence_band *band, size_t move)
 {
     return band->values + (1 + move) * band->length;
 }
 
-static const double *detours_at(const struct local *local, size_t move, size_t input)
+static const double *extra_lags_at(const struct local_model *local, size_t move, size_t input)
 {
     const struct estimate *estimate = local->estimate;
     return move_at(&estimate->uncertainty, move) + estimate->model->model.parameters +
-           input * DETOURS;
+           input * EXTRA_LAGS;
 }
 
-static void correct(const struct band *band)
+static void correct(const struct confidence_band *band)
 {
     for (size_t i = 0; i < band->length; i++)
         band->values[i] += change_at(band, 0)[i];
 }
 
-struct band local_step(const struct local *local, size_t input, size_t length, struct arena *arena)
+struct confidence_band local_step(const struct local_model *local, size_t input, size_t length,
+                                  struct arena *arena)
 {
     const struct predictor *model = local->estimate->model, *rival = local->estimate->rival;
-    struct band band = new_band(local, length, arena);
+    struct confidence_band band = new_band(local, length, arena);
     size_t moves = count_moves(band.uncertainty);
     double *all = arena_doubles(arena, length * (rival ? rival : model)->lags.outputs);
-    double *detoured = arena_doubles(arena, DETOURS * length); // what each detour changes
+    double *lagged = arena_doubles(arena, EXTRA_LAGS * length); // what each extra lag changes
     if (arena->failed)
         return band;
     double *step = band.values;
     transfer_step(model, local->dynamics.coefficients, input, length, all);
     memcpy(step, all + own_output(local, model) * length, length * sizeof *step);
-    for (size_t k = 0; k < DETOURS; k++) {
+    for (size_t k = 0; k < EXTRA_LAGS; k++) {
         double pole = band.uncertainty->poles[k], x = 0;
         for (size_t t = 0; t < length; t++) {
-            detoured[k * length + t] = x - step[t];
+            lagged[k * length + t] = x - step[t];
             x = pole * x + (1 - pole) * step[t];
         }
     }
@@ -145,9 +147,9 @@ struct band local_step(const struct local *local, size_t input, size_t length, s
         transfer_step_change(model, local->dynamics.coefficients,
                              local->changes + move * model->model.regressors, input, step, length,
                              change);
-        for (size_t k = 0; k < DETOURS; k++)
-            model->model.kernel->add_scaled(change, detours_at(local, move, input)[k],
-                                            detoured + k * length, length);
+        for (size_t k = 0; k < EXTRA_LAGS; k++)
+            model->model.kernel->add_scaled(change, extra_lags_at(local, move, input)[k],
+                                            lagged + k * length, length);
     }
     correct(&band);
     if (rival) {
@@ -158,9 +160,9 @@ struct band local_step(const struct local *local, size_t input, size_t length, s
     return band;
 }
 
-void local_frequency(const struct local *local, size_t input, const double *omegas, size_t count,
-                     double delay, struct band *log_magnitude, struct band *phase,
-                     struct arena *arena)
+void local_frequency(const struct local_model *local, size_t input, const double *omegas,
+                     size_t count, double delay, struct confidence_band *log_magnitude,
+                     struct confidence_band *phase, struct arena *arena)
 {
     const struct predictor *model = local->estimate->model, *rival = local->estimate->rival;
     *log_magnitude = new_band(local, count, arena);
@@ -179,8 +181,8 @@ void local_frequency(const struct local *local, size_t input, const double *omeg
             const double *changes = local->changes + move * model->model.regressors;
             double complex change =
                 phasors_change(&own, local->dynamics.coefficients, changes, input, plain);
-            for (size_t d = 0; d < DETOURS; d++)
-                change += detours_at(local, move, input)[d] * plain * (own.shift - 1) /
+            for (size_t d = 0; d < EXTRA_LAGS; d++)
+                change += extra_lags_at(local, move, input)[d] * plain * (own.shift - 1) /
                           (1 - phase->uncertainty->poles[d] * own.shift);
             value += move ? 0 : change;
             change_at(log_magnitude, move)[k] = creal(change / value);
@@ -201,7 +203,7 @@ void local_frequency(const struct local *local, size_t input, const double *omeg
 }
 
 // Moves `point` to rest at this level of an input. Returns the output, or NaN.
-static double rest_at(const struct local *local, struct predictor *predictor, double *point,
+static double rest_at(const struct local_model *local, struct predictor *predictor, double *point,
                       size_t input, double level, struct arena *arena)
 {
     static const bool all_free[CHANNEL_LIMIT];
@@ -214,13 +216,13 @@ static double rest_at(const struct local *local, struct predictor *predictor, do
     return point[predictor->lags.inputs + own_output(local, predictor)];
 }
 
-static void measure_steady(const struct local *local, const struct band *band, size_t index,
-                           double *gradient)
+static void measure_steady(const struct local_model *local, const struct confidence_band *band,
+                           size_t index, double *gradient)
 {
     struct predictor *model = local->estimate->model;
     double by_raw[REGRESSOR_LIMIT];
     predictor_differentiate(model, 0, gradient, by_raw);
-    double scale = model->scaling.gain[0] / leak(model, by_raw);
+    double scale = model->scaling.gain[0] / denominator_at_rest(model, by_raw);
     for (size_t move = 0; move < count_moves(band->uncertainty); move++)
         change_at(band, move)[index] =
             scale * model->model.kernel->dot(gradient, move_at(band->uncertainty, move),
@@ -230,11 +232,11 @@ static void measure_steady(const struct local *local, const struct band *band, s
 }
 
 // It works outward from the point, so as to stay on that branch of the curve.
-struct band local_steady(const struct local *local, size_t input, const double *levels,
-                         size_t count, struct arena *arena)
+struct confidence_band local_steady(const struct local_model *local, size_t input,
+                                    const double *levels, size_t count, struct arena *arena)
 {
     struct predictor *model = local->estimate->model, *rival = local->estimate->rival;
-    struct band band = new_band(local, count, arena);
+    struct confidence_band band = new_band(local, count, arena);
     double *gradient = arena_doubles(arena, model->model.parameters);
     size_t above = 0, moves = count_moves(band.uncertainty);
     while (above < count && levels[above] < local->point[input])

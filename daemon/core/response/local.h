@@ -4,7 +4,7 @@
 #include "daemon/core/model/dynamics.h"
 #include "daemon/core/response/estimate.h"
 
-struct local {
+struct local_model {
     const struct estimate *estimate;
     double point[CHANNEL_LIMIT]; // by the model's own channels
     bool at_rest;                // the output was free to come to rest there, and did
@@ -22,18 +22,19 @@ struct local_place {
 };
 
 // False if the arena ran out of memory or the model is not finite there.
-bool local_init(struct local *local, const struct estimate *estimate,
+bool local_init(struct local_model *local, const struct estimate *estimate,
                 const struct local_place *place, struct arena *arena);
 
 // Each band lives in the arena, so check that for failure.
 
 // After a unit step at time 0.
-struct band local_step(const struct local *local, size_t input, size_t length, struct arena *arena);
+struct confidence_band local_step(const struct local_model *local, size_t input, size_t length,
+                                  struct arena *arena);
 // The logarithm of the magnitude and the phase in radians, at rising frequencies in radians a row.
 // The phase is unwrapped about that of a dead time of `delay` rows.
-void local_frequency(const struct local *local, size_t input, const double *omegas, size_t count,
-                     double delay, struct band *log_magnitude, struct band *phase,
-                     struct arena *arena);
+void local_frequency(const struct local_model *local, size_t input, const double *omegas,
+                     size_t count, double delay, struct confidence_band *log_magnitude,
+                     struct confidence_band *phase, struct arena *arena);
 // Where the output rests at each of an input's rising levels; NaN where it does not.
-struct band local_steady(const struct local *local, size_t input, const double *levels,
-                         size_t count, struct arena *arena);
+struct confidence_band local_steady(const struct local_model *local, size_t input,
+                                    const double *levels, size_t count, struct arena *arena);

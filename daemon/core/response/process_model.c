@@ -1,5 +1,6 @@
 #include "daemon/core/response/process_model.h"
 
+#include <complex.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -12,7 +13,7 @@ enum { ROWS = MOST_POINTS + PROCESS_PARAMETER_LIMIT + KERNEL_PAD };
 // A form will do if its misfit is within so many of the band's deviations. What that allows is
 // bounded, as a share of the peak, and is a usual share if there is no band.
 static const double CHANCE = 2.5, LEAST_MISFIT = 0.0005, USUAL_MISFIT = 0.005, MOST_MISFIT = 0.05;
-// Zeros blur the dead time, so they are not brought in to mend less than this.
+// Zeros make the dead time uncertain, so they are not brought in to mend less than this.
 static const double ZEROS_MISFIT = 0.002;
 // If none will, each further parameter must cut the misfit by about this share.
 static const double PARAMETER_COST = 0.15;
@@ -20,11 +21,11 @@ static const double ONSET = 0.02; // of the peak
 
 static const struct {
     size_t order, zeros;
-} ladder[] = {{0, 0}, {1, 0}, {2, 0}, {3, 0}, {1, 1}, {2, 1}, {3, 1},
-              {3, 2}, {4, 2}, {4, 3}, {5, 4}, {6, 4}, {6, 5}};
+} forms[] = {{0, 0}, {1, 0}, {2, 0}, {3, 0}, {1, 1}, {2, 1}, {3, 1},
+             {3, 2}, {4, 2}, {4, 3}, {5, 4}, {6, 4}, {6, 5}};
 
-struct fitter {
-    const struct band *step;
+struct step_fit {
+    const struct confidence_band *step;
     const struct dynamics *sampled;
     size_t count, times[MOST_POINTS];
     double length, peak, onset;
@@ -38,7 +39,8 @@ struct attempt {
     double squares;
 };
 
-void process_form_poles(const struct process_form *form, double complex *poles)
+// A pair's members are neighbours. Of two real poles of one factor, the slower comes first.
+static void process_form_poles(const struct process_form *form, double complex *poles)
 {
     const double *factor = form->parameters + 1;
     for (size_t i = 0; i + 1 < form->order; i += 2) {
@@ -70,7 +72,7 @@ void process_form_polynomials(const struct process_form *form, double *numerator
 }
 
 // The step response of each of N's terms, by partial fractions.
-static void fill_terms(const struct fitter *fitter, const struct process_form *form,
+static void fill_terms(const struct step_fit *fit, const struct process_form *form,
                        double (*terms)[ROWS])
 {
     double complex poles[PROCESS_ORDER_LIMIT];
@@ -83,8 +85,8 @@ static void fill_terms(const struct fitter *fitter, const struct process_form *f
             residue /= other == j ? 1 : pole - poles[other];
         double complex inverse = 1 / pole;
         double size = cabs(pole);
-        for (size_t i = 0; cimag(pole) >= 0 && i < fitter->count; i++) {
-            double t = (double)fitter->times[i] - form->parameters[0];
+        for (size_t i = 0; cimag(pole) >= 0 && i < fit->count; i++) {
+            double t = (double)fit->times[i] - form->parameters[0];
             if (t <= 0)
                 continue;
             double complex mode = cimag(pole) > 0 ? cexp(pole * t) : exp(creal(pole) * t);
@@ -97,31 +99,31 @@ static void fill_terms(const struct fitter *fitter, const struct process_form *f
         if (cimag(pole) > M_PI) // the samples could not show it
             terms[0][0] = NAN;
     }
-    for (size_t i = 0; form->zeros == order && i < fitter->count; i++)
-        terms[order][i] = fmax(0, fmin(1, (double)fitter->times[i] - form->parameters[0] + 1));
+    for (size_t i = 0; form->zeros == order && i < fit->count; i++)
+        terms[order][i] = fmax(0, fmin(1, (double)fit->times[i] - form->parameters[0] + 1));
 }
 
 // Sets the numerator to the best for the delay and poles, and leaves its terms in the regression.
-static struct attempt solve_numerator(struct fitter *fitter, struct process_form form)
+static struct attempt solve_numerator(struct step_fit *fit, struct process_form form)
 {
-    double(*terms)[ROWS] = fitter->columns + 1 + form.order;
+    double(*terms)[ROWS] = fit->columns + 1 + form.order;
     form.parameters[0] = fmax(form.parameters[0], -1); // an input that acts in its own row
-    fill_terms(fitter, &form, terms);
-    fitter->regression.count = 0;
+    fill_terms(fit, &form, terms);
+    fit->regression.count = 0;
     bool finite = true;
     for (size_t k = 0; k <= form.zeros; k++) {
-        regression_add(&fitter->regression, terms[k]);
-        finite &= isfinite(fitter->regression.kernel->dot(terms[k], terms[k], fitter->count));
+        regression_add(&fit->regression, terms[k]);
+        finite &= isfinite(fit->regression.kernel->dot(terms[k], terms[k], fit->count));
     }
-    double squares = regression_solve(&fitter->regression, fitter->target, fitter->residual,
+    double squares = regression_solve(&fit->regression, fit->target, fit->residual,
                                       form.parameters + 1 + form.order);
     return (struct attempt){form, finite && isfinite(squares) ? squares : INFINITY};
 }
 
 // After solve_numerator, for the delay and the poles.
-static void differentiate(struct fitter *fitter, const struct process_form *form)
+static void differentiate(struct step_fit *fit, const struct process_form *form)
 {
-    double terms[PROCESS_ORDER_LIMIT + 1][ROWS], slowest = 1 / fitter->length;
+    double terms[PROCESS_ORDER_LIMIT + 1][ROWS], slowest = 1 / fit->length;
     for (size_t p = 0; p <= form->order; p++) {
         struct process_form moved = *form;
         double scale = p == 0  ? 10
@@ -129,58 +131,58 @@ static void differentiate(struct fitter *fitter, const struct process_form *form
                                : slowest * (slowest + fabs(form->parameters[p - 1]));
         double nudge = 1e-5 * (scale + (p ? fabs(form->parameters[p]) : 0));
         moved.parameters[p] += nudge;
-        fill_terms(fitter, &moved, terms);
-        memset(fitter->columns[p], 0, sizeof fitter->columns[p]);
+        fill_terms(fit, &moved, terms);
+        memset(fit->columns[p], 0, sizeof fit->columns[p]);
         for (size_t k = 0, own = 1 + form->order; k <= form->zeros; k++, own++)
-            for (size_t i = 0; i < fitter->count; i++)
-                fitter->columns[p][i] +=
-                    form->parameters[own] * (terms[k][i] - fitter->columns[own][i]) / nudge;
+            for (size_t i = 0; i < fit->count; i++)
+                fit->columns[p][i] +=
+                    form->parameters[own] * (terms[k][i] - fit->columns[own][i]) / nudge;
     }
 }
 
 // Prepares a regression on every parameter's column. Damping is relative to what a column has
 // beyond the numerator's, which are solved exactly.
-static void regress_on_all(struct fitter *fitter, const struct process_form *form, double damping)
+static void regress_on_all(struct step_fit *fit, const struct process_form *form, double damping)
 {
     double left[ROWS], beyond[PROCESS_ORDER_LIMIT + 1];
-    solve_numerator(fitter, *form);
+    solve_numerator(fit, *form);
     for (size_t p = 0; p <= form->order; p++) {
-        fitter->columns[p][fitter->count + p] = 0;
-        beyond[p] = regression_solve(&fitter->regression, fitter->columns[p], left, NULL);
+        fit->columns[p][fit->count + p] = 0;
+        beyond[p] = regression_solve(&fit->regression, fit->columns[p], left, NULL);
     }
     for (size_t p = 0; p <= form->order; p++) {
-        fitter->columns[p][fitter->count + p] = sqrt(damping * beyond[p]);
-        regression_add(&fitter->regression, fitter->columns[p]);
+        fit->columns[p][fit->count + p] = sqrt(damping * beyond[p]);
+        regression_add(&fit->regression, fit->columns[p]);
     }
 }
 
 // The change in each parameter that best accounts for `change`, and in `left` the rest.
-static double account_for(const struct fitter *fitter, const struct process_form *form,
+static double account_for(const struct step_fit *fit, const struct process_form *form,
                           const double *change, double *left, double *parameters)
 {
     double found[PROCESS_PARAMETER_LIMIT];
-    double squares = regression_solve(&fitter->regression, change, left, found);
+    double squares = regression_solve(&fit->regression, change, left, found);
     memcpy(parameters, found + form->zeros + 1, (form->order + 1) * sizeof *found);
     memcpy(parameters + form->order + 1, found, (form->zeros + 1) * sizeof *found);
     return squares;
 }
 
 // Levenberg-Marquardt, with the numerator projected out.
-static struct attempt refine(struct fitter *fitter, struct attempt best)
+static struct attempt refine(struct step_fit *fit, struct attempt best)
 {
     double damping = 1e-3, left[ROWS], move[PROCESS_PARAMETER_LIMIT];
     bool moved = true;
     for (size_t i = 0; i < ITERATIONS && isfinite(best.squares) && damping < 1e4; i++) {
         if (moved) {
-            solve_numerator(fitter, best.form);
-            differentiate(fitter, &best.form);
+            solve_numerator(fit, best.form);
+            differentiate(fit, &best.form);
         }
-        regress_on_all(fitter, &best.form, damping);
-        account_for(fitter, &best.form, fitter->residual, left, move);
+        regress_on_all(fit, &best.form, damping);
+        account_for(fit, &best.form, fit->residual, left, move);
         struct process_form form = best.form;
         for (size_t p = 0; p <= form.order; p++)
             form.parameters[p] += move[p];
-        struct attempt next = solve_numerator(fitter, form);
+        struct attempt next = solve_numerator(fit, form);
         bool stalled = next.squares > 0.9999 * best.squares;
         moved = next.squares < best.squares;
         best = moved ? next : best;
@@ -216,95 +218,95 @@ static void keep_better(struct attempt *best, struct attempt other)
 }
 
 // A new pole may take its time constant out of the delay.
-static void try_pole(struct fitter *fitter, struct attempt *best, const struct attempt *lower,
+static void try_pole(struct step_fit *fit, struct attempt *best, const struct attempt *lower,
                      size_t zeros, double complex pole)
 {
     if (!isfinite(lower->squares))
         return;
     struct process_form form = with_pole(lower->form, pole);
-    double delays[] = {form.parameters[0], form.parameters[0] - 1 / cabs(pole), fitter->onset - 1,
-                       fitter->onset};
+    double delays[] = {form.parameters[0], form.parameters[0] - 1 / cabs(pole), fit->onset - 1,
+                       fit->onset};
     form.zeros = zeros;
     for (size_t i = 0; i < sizeof delays / sizeof *delays; i++) {
         form.parameters[0] = delays[i];
-        keep_better(best, solve_numerator(fitter, form));
+        keep_better(best, solve_numerator(fit, form));
     }
 }
 
 // Starts from the best of the same order, and of the two below with a pole or a pair added.
-static struct attempt fit_form(struct fitter *fitter, const struct attempt *by_order, size_t order,
+static struct attempt fit_form(struct step_fit *fit, const struct attempt *by_order, size_t order,
                                size_t zeros)
 {
     struct attempt starts[] = {{.squares = INFINITY}, {.squares = INFINITY}, by_order[order]};
-    const struct dynamics *sampled = fitter->sampled;
+    const struct dynamics *sampled = fit->sampled;
     starts[2].form.zeros = zeros;
     if (isfinite(starts[2].squares))
-        starts[2] = solve_numerator(fitter, starts[2].form);
+        starts[2] = solve_numerator(fit, starts[2].form);
     for (size_t i = 0; order > 0 && i < sampled->pole_count; i++) {
         double complex pole = clog(sampled->real[i] + I * fabs(sampled->imaginary[i]));
         pole = creal(pole) + I * fmin(fabs(cimag(pole)), 0.99 * M_PI);
         size_t added = cimag(pole) > 0 ? 2 : 1;
         if (sampled->imaginary[i] >= 0 && added <= order)
-            try_pole(fitter, &starts[added - 1], &by_order[order - added], zeros, pole);
+            try_pole(fit, &starts[added - 1], &by_order[order - added], zeros, pole);
     }
-    for (size_t time = 1; order > 0 && time < (size_t)fitter->length; time *= 4)
-        try_pole(fitter, &starts[0], &by_order[order - 1], zeros, -1 / (double)time);
+    for (size_t time = 1; order > 0 && time < (size_t)fit->length; time *= 4)
+        try_pole(fit, &starts[0], &by_order[order - 1], zeros, -1 / (double)time);
     struct attempt best = {.squares = INFINITY};
     for (size_t i = 0; i < sizeof starts / sizeof *starts; i++)
-        keep_better(&best, refine(fitter, starts[i]));
+        keep_better(&best, refine(fit, starts[i]));
     return best;
 }
 
 // Fills the model's changes, and returns the misfit that the band's own errors would leave.
-static double carry_band(struct fitter *fitter, struct process_model *model, double *misfits)
+static double carry_band(struct step_fit *fit, struct process_model *model, double *misfits)
 {
-    const struct band *step = fitter->step;
+    const struct confidence_band *step = fit->step;
     double change[ROWS] = {0}, left[ROWS];
-    solve_numerator(fitter, model->form);
-    differentiate(fitter, &model->form);
-    regress_on_all(fitter, &model->form, 0);
-    model->last = fitter->residual[fitter->count - 1];
+    solve_numerator(fit, model->form);
+    differentiate(fit, &model->form);
+    regress_on_all(fit, &model->form, 0);
+    model->last = fit->residual[fit->count - 1];
     for (size_t k = 0; k < uncertainty_count(step->uncertainty); k++) {
         double *changes = model->changes + k * PROCESS_CHANGES;
-        for (size_t i = 0; i < fitter->count; i++)
-            change[i] = step->changes[k * step->length + fitter->times[i]];
-        misfits[k] = sqrt(account_for(fitter, &model->form, change, left, changes));
-        changes[PROCESS_CHANGES - 1] = left[fitter->count - 1];
+        for (size_t i = 0; i < fit->count; i++)
+            change[i] = step->changes[k * step->length + fit->times[i]];
+        misfits[k] = sqrt(account_for(fit, &model->form, change, left, changes));
+        changes[PROCESS_CHANGES - 1] = left[fit->count - 1];
     }
     return uncertainty_sigma(step->uncertainty, misfits, 1);
 }
 
-static double allowed_misfit(struct fitter *fitter, struct process_model *model, double *misfits,
+static double allowed_misfit(struct step_fit *fit, struct process_model *model, double *misfits,
                              double scale)
 {
-    double chance = CHANCE * carry_band(fitter, model, misfits);
+    double chance = CHANCE * carry_band(fit, model, misfits);
     return isnan(chance) ? USUAL_MISFIT * scale
                          : fmin(MOST_MISFIT * scale, hypot(chance, LEAST_MISFIT * scale));
 }
 
 // Points crowd about the onset, so that each time scale counts alike. Returns a pure delay.
-static struct process_form choose_points(struct fitter *fitter, size_t length)
+static struct process_form choose_points(struct step_fit *fit, size_t length)
 {
-    const double *values = fitter->step->values;
+    const double *values = fit->step->values;
     size_t onset = 0, half = 0;
     for (size_t t = 0; t < length; t++)
-        fitter->peak = fmax(fitter->peak, fabs(values[t]));
-    while (fabs(values[onset]) < ONSET * fitter->peak)
+        fit->peak = fmax(fit->peak, fabs(values[t]));
+    while (fabs(values[onset]) < ONSET * fit->peak)
         onset++;
-    while (fabs(values[half]) < fitter->peak / 2)
+    while (fabs(values[half]) < fit->peak / 2)
         half++;
-    for (size_t t = 0; t < length && fitter->count < MOST_POINTS;
+    for (size_t t = 0; t < length && fit->count < MOST_POINTS;
          t += 1 + (t < onset ? onset - t : t - onset) / POINTS_PER_FOLD) {
-        fitter->times[fitter->count] = t;
-        fitter->target[fitter->count++] = values[t];
+        fit->times[fit->count] = t;
+        fit->target[fit->count++] = values[t];
     }
-    fitter->length = (double)length;
-    fitter->onset = (double)onset;
+    fit->length = (double)length;
+    fit->onset = (double)onset;
     return (struct process_form){.parameters = {(double)half - 0.01}};
 }
 
 // Such a pole is gone before the next sample, so it can only be fitting the band's noise.
-static bool has_fleeting_pole(const struct process_form *form)
+static bool has_too_fast_pole(const struct process_form *form)
 {
     double complex poles[PROCESS_ORDER_LIMIT];
     bool found = false;
@@ -314,35 +316,35 @@ static bool has_fleeting_pole(const struct process_form *form)
     return found;
 }
 
-bool process_model_fit(struct process_model *model, const struct band *step, size_t length,
-                       const struct dynamics *sampled, const struct kernel *kernel,
+bool process_model_fit(struct process_model *model, const struct confidence_band *step,
+                       size_t length, const struct dynamics *sampled, const struct kernel *kernel,
                        struct arena *arena)
 {
     size_t directions = uncertainty_count(step->uncertainty);
-    struct fitter *fitter = arena_take(arena, 1, sizeof *fitter);
+    struct step_fit *fit = arena_take(arena, 1, sizeof *fit);
     double *misfits = arena_doubles(arena, directions), least_cost = INFINITY;
     *model = (struct process_model){.changes = arena_doubles(arena, directions * PROCESS_CHANGES)};
     if (arena->failed)
         return false;
-    fitter->step = step;
-    fitter->sampled = sampled;
-    struct attempt by_order[PROCESS_ORDER_LIMIT + 1] = {{choose_points(fitter, length)}};
+    fit->step = step;
+    fit->sampled = sampled;
+    struct attempt by_order[PROCESS_ORDER_LIMIT + 1] = {{choose_points(fit, length)}};
     struct attempt chosen = {.squares = INFINITY};
     for (size_t order = 1; order <= PROCESS_ORDER_LIMIT; order++)
         by_order[order].squares = INFINITY;
-    regression_init(&fitter->regression, fitter->count + PROCESS_ORDER_LIMIT + 1,
-                    PROCESS_PARAMETER_LIMIT, kernel, arena);
-    double scale = fitter->peak * sqrt((double)fitter->count);
-    for (size_t rung = 0; rung < sizeof ladder / sizeof *ladder && !arena->failed; rung++) {
-        if (ladder[rung].zeros && sqrt(chosen.squares) < ZEROS_MISFIT * scale)
+    regression_init(&fit->regression, fit->count + PROCESS_ORDER_LIMIT + 1, PROCESS_PARAMETER_LIMIT,
+                    kernel, arena);
+    double scale = fit->peak * sqrt((double)fit->count);
+    for (size_t f = 0; f < sizeof forms / sizeof *forms && !arena->failed; f++) {
+        if (forms[f].zeros && sqrt(chosen.squares) < ZEROS_MISFIT * scale)
             break;
-        struct attempt attempt = fit_form(fitter, by_order, ladder[rung].order, ladder[rung].zeros);
-        keep_better(&by_order[ladder[rung].order], attempt);
-        if (!isfinite(attempt.squares) || has_fleeting_pole(&attempt.form))
+        struct attempt attempt = fit_form(fit, by_order, forms[f].order, forms[f].zeros);
+        keep_better(&by_order[forms[f].order], attempt);
+        if (!isfinite(attempt.squares) || has_too_fast_pole(&attempt.form))
             continue;
         model->form = attempt.form;
         double misfit = sqrt(attempt.squares);
-        bool will_do = misfit <= allowed_misfit(fitter, model, misfits, scale);
+        bool will_do = misfit <= allowed_misfit(fit, model, misfits, scale);
         double cost = log(misfit) + PARAMETER_COST * (double)process_form_size(&attempt.form);
         chosen = will_do || cost < least_cost ? attempt : chosen;
         least_cost = fmin(least_cost, cost);
@@ -353,6 +355,6 @@ bool process_model_fit(struct process_model *model, const struct band *step, siz
         return false;
     model->form = chosen.form;
     model->misfit = sqrt(chosen.squares) / scale;
-    carry_band(fitter, model, misfits);
+    carry_band(fit, model, misfits);
     return true;
 }

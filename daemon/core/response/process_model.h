@@ -6,8 +6,6 @@
 // delay, and may have poles that stand in for the rest of it, cancel zeros, or serve another input.
 #pragma once
 
-#include <complex.h>
-
 #include "daemon/core/model/dynamics.h"
 #include "daemon/core/response/uncertainty.h"
 
@@ -26,8 +24,6 @@ static inline size_t process_form_size(const struct process_form *form)
     return form->order + form->zeros + 2;
 }
 
-// A pair's members are neighbours. Of two real poles of one factor, the slower comes first.
-void process_form_poles(const struct process_form *form, double complex *poles);
 // Coefficients from the constant up: `zeros` + 1 and `order` + 1 of them.
 void process_form_polynomials(const struct process_form *form, double *numerator,
                               double *denominator);
@@ -44,6 +40,6 @@ enum { PROCESS_CHANGES = PROCESS_PARAMETER_LIMIT + 1 };
 
 // Fits the first `length` rows. The sampled model's poles serve as guesses. False if the arena ran
 // out of memory or nothing fits.
-bool process_model_fit(struct process_model *model, const struct band *step, size_t length,
-                       const struct dynamics *sampled, const struct kernel *kernel,
+bool process_model_fit(struct process_model *model, const struct confidence_band *step,
+                       size_t length, const struct dynamics *sampled, const struct kernel *kernel,
                        struct arena *arena);

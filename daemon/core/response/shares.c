@@ -6,7 +6,7 @@
 #include "daemon/core/model/columns.h"
 #include "daemon/core/response/test_signal.h"
 
-enum { SHORTEST_RUN = 32, FOLDS = 3, TRIAL_ROWS = 8192 };
+enum { SHORTEST_RUN = 32, FOLDS = 3, SYNTHETIC_ROWS = 8192 };
 
 struct runs {
     struct predictor *predictor;
@@ -53,20 +53,20 @@ static void add_stretch(const struct runs *runs, const struct state *state, size
 }
 
 // Long enough for the slowest pole to show, and short of where an unstable one runs away.
-static size_t run_length(const struct local *local, size_t rows)
+static size_t run_length(const struct local_model *local, size_t rows)
 {
     double folds = FOLDS / fabs(log(local->dynamics.radius));
     return local->estimate->model->span + SHORTEST_RUN + (size_t)fmin(folds, (double)rows / 4);
 }
 
-struct record shares_make_trial(const struct local *local, const struct local_place *place,
-                                size_t stride, struct arena *arena)
+struct record shares_make_record(const struct local_model *local, const struct local_place *place,
+                                 size_t stride, struct arena *arena)
 {
     const struct predictor *model = local->estimate->model;
-    size_t inputs = model->lags.inputs, rest = model->span + 1, count = rest + TRIAL_ROWS;
+    size_t inputs = model->lags.inputs, rest = model->span + 1, count = rest + SYNTHETIC_ROWS;
     double *rows = arena_doubles(arena, count * stride);
-    struct test_plan plan = {TEST_SIGNAL_STEPS, TRIAL_ROWS, inputs,
-                             (double)run_length(local, TRIAL_ROWS / 8) / FOLDS, 1};
+    struct test_plan plan = {TEST_SIGNAL_STEPS, SYNTHETIC_ROWS, inputs,
+                             (double)run_length(local, SYNTHETIC_ROWS / 8) / FOLDS, 1};
     for (size_t i = 0; i < inputs; i++)
         if (!rows || isnan(place->low[i]))
             return (struct record){rows, 0, stride};
@@ -82,7 +82,7 @@ struct record shares_make_trial(const struct local *local, const struct local_pl
     return (struct record){rows, count, stride};
 }
 
-bool shares_measure(double *shares, const struct local *local, const struct record *record,
+bool shares_measure(double *shares, const struct local_model *local, const struct record *record,
                     struct arena *arena)
 {
     struct predictor *predictor = local->estimate->model;

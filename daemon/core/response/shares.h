@@ -7,10 +7,10 @@
 // part is the mean square of what holding it at its mean would change, and the last part is that of
 // the run's error. Fills each one's share of their sum, or NaN. False if the arena ran out of
 // memory.
-bool shares_measure(double *shares, const struct local *local, const struct record *record,
+bool shares_measure(double *shares, const struct local_model *local, const struct record *record,
                     struct arena *arena);
 
 // For a model with no samples: random steps over each input's range, from rest at the point. It is
 // empty if a range is unknown.
-struct record shares_make_trial(const struct local *local, const struct local_place *place,
-                                size_t stride, struct arena *arena);
+struct record shares_make_record(const struct local_model *local, const struct local_place *place,
+                                 size_t stride, struct arena *arena);

@@ -11,11 +11,11 @@ enum { STRETCHES = 24 };
 // Information below this share of a parameter's own is rounding error.
 static const double LEAST_INFORMATION = 1e-14;
 
-struct survey {
+struct fisher_pass {
     struct objective *objective;
     size_t weights, size, longest;
-    double *runs; // the predictions; then those with each input on each detour
-    double *rows; // the record, with an input on a detour
+    double *runs; // the predictions; then those with each input through each extra lag
+    double *rows; // the record, with an input through an extra lag
     const double *poles;
     double time_scale;
     double *jacobian;    // of one stretch's innovations, each over its standard deviation
@@ -23,34 +23,36 @@ struct survey {
     double *scores;      // for each stretch
 };
 
-static void run_with(const struct survey *survey, const double *rows, size_t run)
+static void run_with(const struct fisher_pass *pass, const double *rows, size_t run)
 {
-    struct objective objective = *survey->objective;
+    struct objective objective = *pass->objective;
     objective.record.rows = rows;
-    objective.run = survey->runs + run * objective.record.count;
+    objective.run = pass->runs + run * objective.record.count;
     objective_evaluate(&objective, objective.predictor->weights, NULL, NULL);
 }
 
-static void run_detours(const struct survey *survey)
+static void run_extra_lags(const struct fisher_pass *pass)
 {
-    const struct record *record = &survey->objective->record;
-    run_with(survey, record->rows, 0);
-    for (size_t k = 0; k < survey->size - survey->weights; k++) {
-        double pole = survey->poles[k % DETOURS], x = NAN;
-        memcpy(survey->rows, record->rows, record->count * record->stride * sizeof(double));
-        for (size_t at = k / DETOURS; at < record->count * record->stride; at += record->stride) {
+    const struct record *record = &pass->objective->record;
+    run_with(pass, record->rows, 0);
+    for (size_t k = 0; k < pass->size - pass->weights; k++) {
+        double pole = pass->poles[k % EXTRA_LAGS], x = NAN;
+        memcpy(pass->rows, record->rows, record->count * record->stride * sizeof(double));
+        for (size_t at = k / EXTRA_LAGS; at < record->count * record->stride;
+             at += record->stride) {
             double u = record->rows[at];
-            survey->rows[at] = x = isnan(x) || isnan(u) ? u : x;
+            pass->rows[at] = x = isnan(x) || isnan(u) ? u : x;
             x = pole * x + (1 - pole) * u;
         }
-        run_with(survey, survey->rows, k + 1);
+        run_with(pass, pass->rows, k + 1);
     }
 }
 
 // Advances the filter over a row. False if it has no innovation to count.
-static bool follow_row(const struct survey *survey, size_t t, double *gradient, double *innovation)
+static bool follow_row(const struct fisher_pass *pass, size_t t, double *gradient,
+                       double *innovation)
 {
-    struct objective *objective = survey->objective;
+    struct objective *objective = pass->objective;
     struct predictor *predictor = objective->predictor;
     struct state *state = &objective->state;
     const struct record *record = &objective->record;
@@ -58,7 +60,7 @@ static bool follow_row(const struct survey *survey, size_t t, double *gradient, 
     double predicted, weight = 1 / sqrt(state->kalman.variance);
     if (row_is_gap(row, record->stride))
         state_restart(state, predictor);
-    bool known = state_predict(predictor, state->values, isnan(survey->runs[t]) ? NULL : row,
+    bool known = state_predict(predictor, state->values, isnan(pass->runs[t]) ? NULL : row,
                                record->stride, &predicted);
     if (known) {
         sensitivity_gradient(&objective->filtered, predictor, objective->sensitivity);
@@ -71,56 +73,56 @@ static bool follow_row(const struct survey *survey, size_t t, double *gradient, 
     *innovation = weight * (*measured - predicted);
     if (isnan(*innovation))
         return false;
-    for (size_t i = 0; i < survey->weights; i++)
+    for (size_t i = 0; i < pass->weights; i++)
         gradient[i] = weight * predictor->scaling.gain[0] * objective->sensitivity[i];
-    for (size_t i = 0; i < survey->size - survey->weights; i++) {
-        double change = survey->runs[(i + 1) * record->count + t] - predicted;
-        gradient[survey->weights + i] = isnan(change) ? 0 : weight * change;
+    for (size_t i = 0; i < pass->size - pass->weights; i++) {
+        double change = pass->runs[(i + 1) * record->count + t] - predicted;
+        gradient[pass->weights + i] = isnan(change) ? 0 : weight * change;
     }
     return true;
 }
 
-static void survey_record(const struct survey *survey)
+static void sum_information(const struct fisher_pass *pass)
 {
-    struct objective *objective = survey->objective;
-    size_t size = survey->size, t = objective->part.first;
+    struct objective *objective = pass->objective;
+    size_t size = pass->size, t = objective->part.first;
     state_restart(&objective->state, objective->predictor);
     for (size_t stretch = 0; stretch < STRETCHES; stretch++) {
         size_t rows = 0;
-        for (size_t end = MIN(objective->record.count, t + survey->longest); t < end; t++) {
-            double *gradient = survey->jacobian + rows * size, innovation;
-            if (!follow_row(survey, t, gradient, &innovation))
+        for (size_t end = MIN(objective->record.count, t + pass->longest); t < end; t++) {
+            double *gradient = pass->jacobian + rows * size, innovation;
+            if (!follow_row(pass, t, gradient, &innovation))
                 continue;
-            objective->predictor->model.kernel->add_scaled(survey->scores + stretch * size,
+            objective->predictor->model.kernel->add_scaled(pass->scores + stretch * size,
                                                            innovation, gradient, size);
             rows++;
         }
-        cblas_dsyrk(CblasRowMajor, CblasUpper, CblasTrans, (int)size, (int)rows, 1,
-                    survey->jacobian, (int)size, 1, survey->information, (int)size);
+        cblas_dsyrk(CblasRowMajor, CblasUpper, CblasTrans, (int)size, (int)rows, 1, pass->jacobian,
+                    (int)size, 1, pass->information, (int)size);
     }
     // Beforehand, an input is thought to take a lag at most once, and any delay.
     for (size_t i = 0; i < size; i++)
-        survey->information[i * size + i] += i < survey->weights ? objective->penalty[i]
-                                             : (i - survey->weights) % DETOURS
-                                                 ? 1
-                                                 : 1 / pow(survey->time_scale, 2);
+        pass->information[i * size + i] += i < pass->weights ? objective->penalty[i]
+                                           : (i - pass->weights) % EXTRA_LAGS
+                                               ? 1
+                                               : 1 / pow(pass->time_scale, 2);
 }
 
 // Rows R with R'R the information's inverse. A parameter with no effect at all stays where it is.
-static bool find_root(double *root, const struct survey *survey, struct arena *arena)
+static bool find_root(double *root, const struct fisher_pass *pass, struct arena *arena)
 {
-    size_t size = survey->size;
+    size_t size = pass->size;
     double *scales = arena_doubles(arena, size), *values = arena_doubles(arena, size);
     if (arena->failed)
         return false;
     for (size_t i = 0; i < size; i++) {
-        double own = survey->information[i * size + i];
+        double own = pass->information[i * size + i];
         if (!isfinite(own))
             return false;
         scales[i] = own > 0 ? 1 / sqrt(own) : 0;
     }
     for (size_t i = 0; i < size * size; i++)
-        root[i] = survey->information[i] * scales[i / size] * scales[i % size];
+        root[i] = pass->information[i] * scales[i / size] * scales[i % size];
     if (!eigen_symmetric(root, size, values, arena))
         return false;
     for (size_t i = 0; i < size * size; i++)
@@ -141,7 +143,7 @@ static double second_order(const struct uncertainty *uncertainty, size_t weights
 {
     double most = 0;
     for (size_t k = 0; k < uncertainty->size - weights; k++)
-        most = fmax(most, k % DETOURS ? fabs(uncertainty->correction[weights + k]) : 0);
+        most = fmax(most, k % EXTRA_LAGS ? fabs(uncertainty->correction[weights + k]) : 0);
     return fmin(1, most);
 }
 
@@ -150,11 +152,12 @@ bool uncertainty_measure(struct uncertainty *uncertainty, struct objective *obje
 {
     const struct predictor *predictor = objective->predictor;
     const struct kernel *kernel = predictor->model.kernel;
-    size_t weights = predictor->model.parameters, size = weights + DETOURS * predictor->lags.inputs;
+    size_t weights = predictor->model.parameters,
+           size = weights + EXTRA_LAGS * predictor->lags.inputs;
     struct uncertainty found = {size, size, STRETCHES + 1,
                                 .poles = {0, exp(-16 / time_scale), exp(-3 / time_scale)}};
     size_t longest = (objective->record.count - objective->part.first) / STRETCHES + 1;
-    struct survey survey = {
+    struct fisher_pass pass = {
         objective,
         weights,
         size,
@@ -171,14 +174,14 @@ bool uncertainty_measure(struct uncertainty *uncertainty, struct objective *obje
     found.correction = arena_doubles(arena, size);
     if (arena->failed)
         return false;
-    run_detours(&survey);
-    survey_record(&survey);
-    if (!find_root(root, &survey, arena))
+    run_extra_lags(&pass);
+    sum_information(&pass);
+    if (!find_root(root, &pass, arena))
         return false;
     for (size_t stretch = 0; stretch < STRETCHES; stretch++)
-        kernel->add_scaled(total, 1, survey.scores + stretch * size, size);
+        kernel->add_scaled(total, 1, pass.scores + stretch * size, size);
     for (size_t stretch = 0; stretch < STRETCHES; stretch++) {
-        double *score = survey.scores + stretch * size;
+        double *score = pass.scores + stretch * size;
         kernel->add_scaled(score, -1.0 / STRETCHES, total, size);
         add_step(root + (size + stretch) * size, root, score, size, kernel);
     }

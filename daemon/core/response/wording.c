@@ -27,9 +27,10 @@ static void add_number(struct wording *wording, double value, double last_digit)
 }
 
 // With the digits that its interval warrants, and the interval unless that is under `narrow`.
-static void add_figure(struct wording *wording, struct figure figure, double scale, double narrow)
+static void add_quantity(struct wording *wording, struct quantity quantity, double scale,
+                         double narrow)
 {
-    double value = scale * figure.value, interval = 1.96 * scale * figure.sigma;
+    double value = scale * quantity.value, interval = 1.96 * scale * quantity.sigma;
     if (!(interval > scale * narrow)) {
         add_number(wording, value, value != 0 ? fmax(fabs(value) / 100, scale * narrow / 20) : 1);
         return;
@@ -45,16 +46,16 @@ static double time_scale(const struct wording *wording)
     return wording->period > 0 ? wording->period : 1;
 }
 
-static void add_time(struct wording *wording, struct figure time, double narrow)
+static void add_time(struct wording *wording, struct quantity time, double narrow)
 {
-    add_figure(wording, time, time_scale(wording), fmax(narrow, WIDE * fabs(time.value)));
+    add_quantity(wording, time, time_scale(wording), fmax(narrow, WIDE * fabs(time.value)));
     wording_add(wording, wording->period > 0 ? " s" : " samples");
 }
 
-static void add_gain(struct wording *wording, struct figure gain, double scale)
+static void add_gain(struct wording *wording, struct quantity gain, double scale)
 {
     const char *above = wording->output_unit, *below = wording->input_unit;
-    add_figure(wording, gain, scale, 0);
+    add_quantity(wording, gain, scale, 0);
     if (*above && *below)
         wording_add(wording, strpbrk(below, "/ ") ? " %s/(%s)" : " %s/%s", above, below);
     else if (*above || *below)
@@ -70,7 +71,7 @@ static void add_integrator(struct wording *wording, const struct effect *effect)
     if (isnan(effect->rate.sigma))
         return;
     wording_add(wording, " (or has a time constant over ");
-    add_time(wording, (struct figure){effect->least_time_constant, NAN}, 0);
+    add_time(wording, (struct quantity){effect->least_time_constant, NAN}, 0);
     wording_add(wording, ")");
 }
 
@@ -81,21 +82,21 @@ static void add_dynamics(struct wording *wording, const struct effect *effect)
         return;
     }
     for (size_t i = 0; i < effect->lag_count; i++) {
-        struct figure time = effect->time_constants[i];
+        struct quantity time = effect->time_constants[i];
         wording_add(wording, i && i + 1 == effect->lag_count ? " and " : ", ");
         wording_add(wording, "%s", time.value < 0 ? "growing e-fold in " : "");
         if (time.sigma > fabs(time.value))
             wording_add(wording, "a time not determined by these data");
         else
-            add_time(wording, (struct figure){fabs(time.value), time.sigma}, 0);
+            add_time(wording, (struct quantity){fabs(time.value), time.sigma}, 0);
     }
     for (size_t i = 0; i < effect->resonance_count; i++) {
         const struct resonance *own = &effect->resonances[i];
         wording_add(wording, ", resonance at ");
-        add_figure(wording, own->omega, 1 / (2 * M_PI * time_scale(wording)),
-                   WIDE * own->omega.value);
+        add_quantity(wording, own->omega, 1 / (2 * M_PI * time_scale(wording)),
+                     WIDE * own->omega.value);
         wording_add(wording, " %s with damping ", wording->period > 0 ? "Hz" : "cycles a sample");
-        add_figure(wording, own->damping, 1, WIDE * fabs(own->damping.value));
+        add_quantity(wording, own->damping, 1, WIDE * fabs(own->damping.value));
     }
     wording_add(wording, ", dead time ");
     add_time(wording, effect->dead_time, 2);
@@ -118,7 +119,7 @@ void wording_add_effect(struct wording *wording, const struct effect *effect)
         return;
     case FINDING_NO_EFFECT:
         wording_add(wording, "no effect seen, gain within +/- ");
-        add_gain(wording, (struct figure){bound, NAN}, 1);
+        add_gain(wording, (struct quantity){bound, NAN}, 1);
         return;
     case FINDING_SETTLES:
         wording_add(wording, "gain ");

@@ -30,16 +30,16 @@ struct forecast_figures {
 };
 
 struct experience experience_start(void);
-void experience_begin(struct experience *experience, size_t slot, double last, double fade);
-void experience_note(struct experience *experience, const struct forecast_outcome *outcome,
+void experience_begin(struct experience *past, size_t slot, double last, double fade);
+void experience_note(struct experience *past, const struct forecast_outcome *outcome,
                      uint64_t length);
 
 // The longest band with enough values to go by, or 0.
-size_t experience_last_band(const struct experience *experience);
+size_t experience_last_band(const struct experience *past);
 // For a forecast of this many steps whose candidates disagree by `dissent`; NaN if unknown. Beyond
 // the last band it is that band's.
-double experience_variance(const struct experience *experience, double steps, double dissent);
+double experience_variance(const struct experience *past, double steps, double dissent);
 // At the band that holds this many steps, or the last one.
-struct forecast_figures experience_figures(const struct experience *experience, uint64_t steps);
+struct forecast_figures experience_figures(const struct experience *past, uint64_t steps);
 
-void experience_archive(struct experience *experience, const struct archive *archive);
+void experience_archive(struct experience *past, const struct archive *archive);

@@ -1,4 +1,4 @@
-// The table of verbs, and those that change a session.
+// The table of commands, and those that change a session.
 #include <math.h>
 #include <string.h>
 
@@ -13,15 +13,15 @@
 
 enum reset_scope { RESET_COVARIANCE, RESET_ALL };
 
-// Each verb uses at most one.
-struct parameters {
+// Each command uses at most one.
+struct command_parameters {
     enum reset_scope what;
     const msgpack_object *value;
     bool keep;
     size_t lost;
 };
 
-#define AT(member) FIELD_AT(struct parameters, member)
+#define AT(member) FIELD_AT(struct command_parameters, member)
 
 static const char *const scope_names[] = {"covariance", "all", NULL};
 
@@ -42,7 +42,8 @@ static const struct field gap_fields[] = {
 static const struct field adopt_fields[] = {
     {"model", FIELD_VALUE, AT(value), .required = true, .help = "a model document"}, {0}};
 
-static bool do_freeze(struct session *session, const struct parameters *given, struct error *error)
+static bool do_freeze(struct session *session, const struct command_parameters *given,
+                      struct error *error)
 {
     (void)given;
     if (!session_need_model(session, error))
@@ -60,7 +61,8 @@ static bool do_freeze(struct session *session, const struct parameters *given, s
     return true;
 }
 
-static bool do_resume(struct session *session, const struct parameters *given, struct error *error)
+static bool do_resume(struct session *session, const struct command_parameters *given,
+                      struct error *error)
 {
     (void)given;
     (void)error;
@@ -69,7 +71,8 @@ static bool do_resume(struct session *session, const struct parameters *given, s
     return true;
 }
 
-static bool do_reset(struct session *session, const struct parameters *given, struct error *error)
+static bool do_reset(struct session *session, const struct command_parameters *given,
+                     struct error *error)
 {
     if (given->what == RESET_ALL && !session_start_afresh(session))
         return error_no_memory(error);
@@ -79,7 +82,8 @@ static bool do_reset(struct session *session, const struct parameters *given, st
     return true;
 }
 
-static bool do_set(struct session *session, const struct parameters *given, struct error *error)
+static bool do_set(struct session *session, const struct command_parameters *given,
+                   struct error *error)
 {
     struct settings changed = session->spec.settings;
     struct alarm_limits limits[CHANNEL_LIMIT];
@@ -103,7 +107,7 @@ static bool do_set(struct session *session, const struct parameters *given, stru
     return true;
 }
 
-static bool do_reference(struct session *session, const struct parameters *given,
+static bool do_reference(struct session *session, const struct command_parameters *given,
                          struct error *error)
 {
     struct composite model;
@@ -119,7 +123,8 @@ static bool do_reference(struct session *session, const struct parameters *given
     return true;
 }
 
-static bool do_accept(struct session *session, const struct parameters *given, struct error *error)
+static bool do_accept(struct session *session, const struct command_parameters *given,
+                      struct error *error)
 {
     (void)given;
     (void)error;
@@ -128,29 +133,32 @@ static bool do_accept(struct session *session, const struct parameters *given, s
     return true;
 }
 
-static bool do_flush(struct session *session, const struct parameters *given, struct error *error)
+static bool do_flush(struct session *session, const struct command_parameters *given,
+                     struct error *error)
 {
     (void)given;
     (void)error;
     if (session->spec.layout.stamped)
-        order_flush(&session->order);
+        reorder_flush(&session->reorder);
     return true;
 }
 
-static bool do_gap(struct session *session, const struct parameters *given, struct error *error)
+static bool do_gap(struct session *session, const struct command_parameters *given,
+                   struct error *error)
 {
     (void)error;
     if (session->spec.layout.stamped && given->lost > 0)
         return true; // the stamps will show it
     if (session->spec.layout.stamped)
-        order_restart(&session->order);
+        reorder_restart(&session->reorder);
     if (given->lost == 0)
         session_emit(session, EVENT_COMMAND, -1, "a separate run begins");
     session_note_gap(session, given->lost > 0 ? (double)given->lost : INFINITY);
     return true;
 }
 
-static bool do_adopt(struct session *session, const struct parameters *given, struct error *error)
+static bool do_adopt(struct session *session, const struct command_parameters *given,
+                     struct error *error)
 {
     struct composite model;
     struct document_context context = session_document_context(session);
@@ -166,23 +174,24 @@ static bool do_adopt(struct session *session, const struct parameters *given, st
     session->recovering = false;
     session->warm_up = 0;
     for (size_t o = 0; o < session->spec.layout.outputs; o++) {
-        session->outputs[o].watch = watch_start();
+        session->outputs[o].residuals = residuals_start();
         session->outputs[o].own_error = 0;
     }
     session_emit(session, EVENT_COMMAND, -1, "adopted a model of %zu parameters", parameters);
     return true;
 }
 
-typedef bool change(struct session *session, const struct parameters *given, struct error *error);
+typedef bool change(struct session *session, const struct command_parameters *given,
+                    struct error *error);
 
-static bool apply(change *verb, const struct field *fields, struct session *session,
+static bool apply(change *command, const struct field *fields, struct session *session,
                   const msgpack_object *map, struct session_sink *sink, struct writer *reply,
                   struct error *error)
 {
-    struct parameters given = {0};
+    struct command_parameters given = {0};
     schema_defaults(fields, &given);
     session->sink = sink;
-    bool done = schema_read(fields, map, &given, "", error) && verb(session, &given, error);
+    bool done = schema_read(fields, map, &given, "", error) && command(session, &given, error);
     if (done) {
         session_follow_ensemble(session);
         session_update_state(session);
@@ -193,7 +202,7 @@ static bool apply(change *verb, const struct field *fields, struct session *sess
     return done;
 }
 
-#define CHANGING_VERBS(X)                                                                          \
+#define CHANGING_COMMANDS(X)                                                                       \
     X(freeze, no_fields, "Stops learning, so that the model is a fault monitor")                   \
     X(resume, no_fields, "Learns again")                                                           \
     X(reset, reset_fields, "Resets the covariance, or everything learnt")                          \
@@ -205,17 +214,19 @@ static bool apply(change *verb, const struct field *fields, struct session *sess
     X(flush, no_fields, "Stops waiting for late samples")                                          \
     X(adopt, adopt_fields, "Replaces the model")
 
-#define DEFINE_RUN(verb, fields, help)                                                             \
-    static bool run_##verb(struct session *session, const msgpack_object *map,                     \
-                           struct session_sink *sink, struct writer *reply, struct error *error)   \
+#define DEFINE_RUN(command, fields, help)                                                          \
+    static bool run_##command(struct session *session, const msgpack_object *map,                  \
+                              struct session_sink *sink, struct writer *reply,                     \
+                              struct error *error)                                                 \
     {                                                                                              \
-        return apply(do_##verb, fields, session, map, sink, reply, error);                         \
+        return apply(do_##command, fields, session, map, sink, reply, error);                      \
     }
-#define TABLE_ROW(verb, fields, help) {#verb, help, fields, true, run_##verb},
-#define QUERY_ROW(verb, rows, help) {#verb, help, verb##_query_fields, false, verb##_query, rows},
+#define TABLE_ROW(command, fields, help) {#command, help, fields, true, run_##command},
+#define QUERY_ROW(command, rows, help)                                                             \
+    {#command, help, command##_query_fields, false, command##_query, rows},
 
-CHANGING_VERBS(DEFINE_RUN)
+CHANGING_COMMANDS(DEFINE_RUN)
 
 const struct session_verb session_verbs[] = {
-    QUERY_VERBS(QUERY_ROW) CHANGING_VERBS(TABLE_ROW){0},
+    QUERIES(QUERY_ROW) CHANGING_COMMANDS(TABLE_ROW){0},
 };

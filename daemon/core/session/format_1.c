@@ -8,7 +8,7 @@
 #include "daemon/core/online/learning.h"
 
 // Format 1 packed structs as doubles. These are their sizes, and the places of what is kept.
-enum { SCREEN_DOUBLES = 14, WATCH_DOUBLES = 8, OUTPUT_DOUBLES = 10, MOTION_DOUBLES = 3 };
+enum { SCREEN_DOUBLES = 14, RESIDUAL_DOUBLES = 8, OUTPUT_DOUBLES = 10, MOTION_DOUBLES = 3 };
 
 static const double *unpack(const struct archive *archive, const char *key, size_t count,
                             struct arena *arena)
@@ -56,18 +56,18 @@ static void load_outputs(struct session *session, const struct archive *archive,
                          struct arena *arena)
 {
     size_t count = session->spec.layout.outputs;
-    const double *watch = unpack(archive, "watches", count * WATCH_DOUBLES, arena);
+    const double *residuals = unpack(archive, "watches", count * RESIDUAL_DOUBLES, arena);
     const double *own = unpack(archive, "outputs", count * OUTPUT_DOUBLES, arena);
     const double *quiet_until = unpack(archive, "quiet_until", EVENT_SPIKE + 1, arena);
-    for (size_t o = 0; watch && own && o < count;
-         o++, watch += WATCH_DOUBLES, own += OUTPUT_DOUBLES)
-        session->outputs[o] =
-            (struct output_state){{watch[0], watch[1], watch[2], watch[5], watch[6], watch[7]},
-                                  own[0],
-                                  verdict_from(own[1]),
-                                  verdict_from(own[2]),
-                                  own[3],
-                                  own[4]};
+    for (size_t o = 0; residuals && own && o < count;
+         o++, residuals += RESIDUAL_DOUBLES, own += OUTPUT_DOUBLES)
+        session->outputs[o] = (struct output_state){
+            {residuals[0], residuals[1], residuals[2], residuals[5], residuals[6], residuals[7]},
+            own[0],
+            verdict_from(own[1]),
+            verdict_from(own[2]),
+            own[3],
+            own[4]};
     for (size_t kind = 0; quiet_until && kind <= EVENT_SPIKE; kind++)
         session->quiet_until[kind] = quiet_until[kind];
 }

@@ -1,6 +1,7 @@
 #include "daemon/core/session/offline.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 
 #include "daemon/core/fit/fit.h"
@@ -9,62 +10,116 @@
 #include "daemon/core/model/document.h"
 #include "daemon/core/model/equation.h"
 #include "daemon/core/model/free_run.h"
-#include "daemon/core/session/source.h"
+#include "daemon/core/online/sampling.h"
 
 enum { ROWS_PER_UNSEEN = 5, AFFORDABLE_PARAMETERS = 300 };
 
+// All that offline work needs from a session.
+struct copied_session {
+    struct arena arena;
+    struct record record;     // the history, with the residuals that were published
+    struct composite current; // empty while there is none
+    struct channel_names channels;
+    struct lag_limits limits;
+    struct model_shape shape; // as set
+    struct composite origin;  // what `model.weights` or `from` gave
+    struct fit_settings fit;
+    struct learner_settings learner; // without guards, the session does not scale
+    size_t most_parameters;
+    double period; // between rows, in s; 0 if unknown
+};
+
 struct batch {
-    struct fit_source source;
+    struct copied_session copied;
     struct fit_result result;
     size_t unseen;
 };
 
-bool batch_copy(struct batch **batch, const struct session *session, size_t rows,
+static void *duplicate(struct arena *arena, const void *bytes, size_t size)
+{
+    void *copy = arena_take(arena, 1, size);
+    return copy ? memcpy(copy, bytes, size) : NULL;
+}
+
+// Up to the latest `rows`. False if memory runs out. Call free_copy whatever the outcome.
+static bool copy_session(const struct session *session, size_t rows, struct copied_session *copied)
+{
+    const struct spec *spec = &session->spec;
+    *copied = (struct copied_session){
+        .record = history_latest(&session->history, MIN(rows, spec->settings.history)),
+        .channels = spec->channels,
+        .limits = spec->limits,
+        .shape = spec->settings.model.shape,
+        .fit = spec->settings.fit,
+        .learner = spec->settings.learner,
+        .most_parameters = session->limits.parameters,
+        .period = session_result_period(session)};
+    struct record *record = &copied->record;
+    record->rows =
+        duplicate(&copied->arena, record->rows, record->count * record->stride * sizeof(double));
+    size_t channels = spec->layout.inputs + spec->layout.outputs;
+    const char **names = arena_take(&copied->arena, channels, sizeof *names);
+    for (size_t c = 0; names && c < channels; c++)
+        names[c] = duplicate(&copied->arena, spec->channels.names[c], CHANNEL_NAME_SIZE);
+    copied->channels.names = names;
+    struct composite current;
+    return !copied->arena.failed && composite_copy(&copied->origin, &spec->origin) &&
+           (!ensemble_model(&session->ensemble, &current) ||
+            composite_copy(&copied->current, &current));
+}
+
+static void free_copy(struct copied_session *copied)
+{
+    composite_free(&copied->current);
+    composite_free(&copied->origin);
+    arena_free(&copied->arena);
+}
+
+bool batch_copy(struct batch **offline, const struct session *session, size_t rows,
                 struct error *error)
 {
-    if (*batch)
-        fit_source_free(&(*batch)->source);
+    if (*offline)
+        free_copy(&(*offline)->copied);
     else
-        *batch = calloc(1, sizeof **batch);
-    return (*batch && session_fit_source(session, rows, &(*batch)->source)) ||
-           error_no_memory(error);
+        *offline = calloc(1, sizeof **offline);
+    return (*offline && copy_session(session, rows, &(*offline)->copied)) || error_no_memory(error);
 }
 
-void batch_free(struct batch *batch)
+void batch_free(struct batch *offline)
 {
-    if (!batch)
+    if (!offline)
         return;
-    fit_source_free(&batch->source);
-    composite_free(&batch->result.model);
-    free(batch);
+    free_copy(&offline->copied);
+    composite_free(&offline->result.model);
+    free(offline);
 }
 
-static struct fit_task plan(struct batch *batch, const struct batch_request *request)
+static struct fit_task plan(struct batch *offline, const struct batch_request *request)
 {
-    const struct fit_source *source = &batch->source;
-    struct fit_task task = {.record = source->record,
-                            .settings = source->fit,
-                            .learner = source->learner,
-                            .limits = source->limits,
-                            .shape = source->shape,
-                            .may_be_linear = shape_may_be_linear(&source->shape),
-                            .scaled = source->learner.guards,
+    const struct copied_session *copied = &offline->copied;
+    struct fit_task task = {.record = copied->record,
+                            .settings = copied->fit,
+                            .learner = copied->learner,
+                            .limits = copied->limits,
+                            .shape = copied->shape,
+                            .may_be_linear = shape_may_be_linear(&copied->shape),
+                            .scaled = copied->learner.guards,
                             .start =
-                                request->is_live || !source->origin.count ? NULL : &source->origin,
-                            .most_parameters = source->most_parameters,
+                                request->is_live || !copied->origin.count ? NULL : &copied->origin,
+                            .most_parameters = copied->most_parameters,
                             .kernel = kernel_select(),
                             .report = request->report,
                             .context = request->context};
     if (!request->is_live)
         return task;
-    batch->unseen = task.record.count / ROWS_PER_UNSEEN;
-    task.record.count -= batch->unseen;
+    offline->unseen = task.record.count / ROWS_PER_UNSEEN;
+    task.record.count -= offline->unseen;
     // A running session keeps its family and its pace, and is judged by the predictions that it
     // publishes.
     const struct lags *lags = &task.limits.lags;
     size_t present = model_count_parameters(&task.shape, lags_regressors(lags), lags->outputs);
-    for (size_t p = 0; p < source->current.count; p++)
-        present = MAX(present, source->current.parts[p]->model.parameters);
+    for (size_t p = 0; p < copied->current.count; p++)
+        present = MAX(present, copied->current.parts[p]->model.parameters);
     task.most_parameters = MIN(task.most_parameters, MAX(2 * present, AFFORDABLE_PARAMETERS));
     task.shape.any_family = false;
     if (task.settings.objective == GOAL_AUTO)
@@ -82,33 +137,33 @@ static void write_errors(const struct fit_errors *errors, size_t output, const c
 }
 
 // A session that is opened from the model has seen none of the rows.
-static bool describe_record(struct batch *batch, const struct fit_errors *one_step)
+static bool describe_record(struct batch *offline, const struct fit_errors *one_step)
 {
-    const struct fit_source *source = &batch->source;
-    struct fitted_record *record = batch->result.model.record = calloc(1, sizeof *record);
+    const struct copied_session *copied = &offline->copied;
+    struct fitted_record *record = offline->result.model.record = calloc(1, sizeof *record);
     if (!record)
         return false;
-    record->period = fmax(source->period, 0);
-    for (size_t c = 0; c < source->channels.inputs + source->channels.outputs; c++) {
-        struct extent extent = record_extent(&source->record, c);
+    record->period = fmax(copied->period, 0);
+    for (size_t c = 0; c < copied->channels.inputs + copied->channels.outputs; c++) {
+        struct extent extent = record_extent(&copied->record, c);
         record->low[c] = extent.low;
         record->high[c] = extent.high;
     }
-    for (size_t o = 0; o < source->channels.outputs; o++)
+    for (size_t o = 0; o < copied->channels.outputs; o++)
         record->noise[o] = isfinite(one_step->rmse[o]) ? one_step->rmse[o] : 0;
     return true;
 }
 
-static bool write_report(struct batch *batch, const struct fit_task *task, bool is_live,
+static bool write_report(struct batch *offline, const struct fit_task *task, bool is_live,
                          struct writer *report)
 {
-    const struct fit_result *result = &batch->result;
-    const struct channel_names *channels = &batch->source.channels;
+    const struct fit_result *result = &offline->result;
+    const struct channel_names *channels = &offline->copied.channels;
     struct fit_errors one_step, simulation;
     if (!fit_measure(&result->model, &task->record, 0, GOAL_ONE_STEP, &one_step) ||
         !fit_measure(&result->model, &task->record, 0, GOAL_SIMULATION, &simulation) ||
         !fit_check_stable(&result->model, &task->record, &simulation.stable) ||
-        (!is_live && !describe_record(batch, &one_step)))
+        (!is_live && !describe_record(offline, &one_step)))
         return false;
     writer_text(report, "method", fit_method_names[task->settings.method]);
     writer_text(report, "objective", fit_goal_names[result->objective]);
@@ -131,37 +186,37 @@ static bool write_report(struct batch *batch, const struct fit_task *task, bool 
     return true;
 }
 
-bool batch_fit(struct batch *batch, const struct batch_request *request, struct writer *report,
+bool batch_fit(struct batch *offline, const struct batch_request *request, struct writer *report,
                struct error *error)
 {
-    struct fit_task task = plan(batch, request);
-    return fit_run(&task, &batch->result, error) &&
-           (write_report(batch, &task, request->is_live, report) || error_no_memory(error));
+    struct fit_task task = plan(offline, request);
+    return fit_run(&task, &offline->result, error) &&
+           (write_report(offline, &task, request->is_live, report) || error_no_memory(error));
 }
 
-void batch_write_model(const struct batch *batch, struct writer *writer)
+void batch_write_model(const struct batch *offline, struct writer *writer)
 {
-    document_write(&batch->result.model, &batch->source.channels, "model", writer);
+    document_write(&offline->result.model, &offline->copied.channels, "model", writer);
 }
 
-size_t batch_unseen_rows(const struct batch *batch)
+size_t batch_unseen_rows(const struct batch *offline)
 {
-    return batch->unseen;
+    return offline->unseen;
 }
 
-bool batch_compare(struct batch *batch, double *ratio, struct error *error)
+bool batch_compare(struct batch *offline, double *ratio, struct error *error)
 {
     *ratio = NAN;
-    return !batch->source.current.count ||
-           fit_compare(&batch->result.model, &batch->source.current, &batch->source.record,
-                       batch->result.objective, ratio) ||
+    return !offline->copied.current.count ||
+           fit_compare(&offline->result.model, &offline->copied.current, &offline->copied.record,
+                       offline->result.objective, ratio) ||
            error_no_memory(error);
 }
 
-bool batch_free_run(struct batch *batch, double *rows, size_t count, struct error *error)
+bool batch_free_run(struct batch *offline, double *rows, size_t count, struct error *error)
 {
-    if (!batch->source.current.count)
+    if (!offline->copied.current.count)
         return error_set(error, ERROR_NOT_READY, "there is no model yet; send more samples first");
-    return free_run(&batch->source.current, batch->source.channels.outputs, rows, count) ||
+    return free_run(&offline->copied.current, offline->copied.channels.outputs, rows, count) ||
            error_no_memory(error);
 }

@@ -1,4 +1,4 @@
-// A session's search, lent to another thread.
+// Running a session's search on another thread.
 #include "daemon/core/online/parts.h"
 #include "daemon/core/session/session.h"
 

@@ -9,7 +9,7 @@
 #include "daemon/core/query/status.h"
 
 enum { DIAGNOSIS_NS = 5000000 };
-enum { WORTH_LENDING = 64 }; // rows
+enum { WORTH_OFFLOADING = 64 }; // rows
 
 static bool build(struct session *session)
 {
@@ -78,7 +78,7 @@ struct session_facts session_facts(const struct session *session)
         .layout = spec->layout,
         .names = spec->fields,
         .most_held = spec->layout.stamped * (settings->reorder + 1) + (settings->decimate > 1),
-        .held = session->order.held_count,
+        .held = session->reorder.held_count,
         .period_s = session_sample_period(session),
         .seq = session->seq,
         .samples = session->samples,
@@ -89,7 +89,7 @@ struct session_facts session_facts(const struct session *session)
         .samples_to_search = rows < UINT32_MAX ? rows * settings->decimate : UINT64_MAX,
         .search_ns = search_ns,
         .has_search = search && !search->done && !search->lent && !session->ensemble.frozen &&
-                      search->record.count >= WORTH_LENDING,
+                      search->record.count >= WORTH_OFFLOADING,
         .refit_every = settings->fit.every};
 }
 

@@ -1,8 +1,8 @@
 // One plant under identification: the core's only door.
 //
 // A session is a deterministic state machine. Its state depends on its settings and on the order of
-// its samples and changing verbs, never on time or on how the samples were batched. It does no I/O
-// and holds no lock, so one thread owns it at a time.
+// its samples and changing commands, never on time or on how the samples were grouped in calls. It
+// does no I/O and holds no lock, so one thread owns it at a time.
 #pragma once
 
 #include "daemon/core/online/sink.h"
@@ -16,7 +16,7 @@ struct session_facts {
     struct row_layout layout;
     const char *const *names; // of a sample's columns
     size_t most_held;         // samples that can wait for a late one
-    size_t held;              // samples waiting now; the "flush" verb lets them through
+    size_t held;              // samples waiting now; the "flush" command lets them through
     double period_s;          // between samples, or 0 if unknown
     uint64_t seq;             // of the next result; the first is 0
     uint64_t samples;         // accepted so far
@@ -28,14 +28,14 @@ struct session_facts {
     // A push of this many samples may also run a search, which takes about this long.
     uint64_t samples_to_search;
     double search_ns;
-    bool has_search; // that is worth lending
+    bool has_search; // that is worth offloading
 };
 
 // A named operation. Each takes one map of parameters and adds entries to the open map of `reply`.
 struct session_verb {
     const char *name, *help;
     const struct field *parameters;
-    // A verb that changes the session belongs in the journal. Any other leaves no trace.
+    // A command that changes the session belongs in the journal. Any other leaves no trace.
     bool changes;
     // On failure the session is as it was.
     bool (*run)(struct session *session, const msgpack_object *parameters,
@@ -51,16 +51,16 @@ struct session *session_open(const msgpack_object *settings, const struct sessio
                              struct error *error);
 struct session *session_load(const msgpack_object *snapshot, const struct session_limits *limits,
                              struct error *error);
-// A second session in the same state, for a verb that changes nothing. NULL on failure.
-struct session *session_copy(const struct session *session, const struct session_verb *verb,
+// A second session in the same state, for a command that changes nothing. NULL on failure.
+struct session *session_copy(const struct session *session, const struct session_verb *command,
                              struct error *error);
 void session_free(struct session *session);
 
 struct session_facts session_facts(const struct session *session);
 
 // Takes any doubles and cannot fail: it allocates only now and then, for work that it can skip.
-// Each sample gives one result, unless the
-// session has a stamp (which can hold a sample back or drop a repeat) or decimates.
+// Each sample gives one result, unless the session has a stamp (which can hold a sample back or
+// drop a repeat) or decimates.
 void session_push(struct session *session, const double *samples, size_t count,
                   struct session_sink *sink);
 

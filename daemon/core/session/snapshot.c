@@ -8,10 +8,10 @@
 
 enum { SNAPSHOT_VERSION = 2 };
 
-#define ARCHIVE_PART(archive, session, part)                                                       \
+#define ARCHIVE_PART(archive, key, owner, part)                                                    \
     do {                                                                                           \
-        struct archive nested = archive_enter(archive, #part);                                     \
-        part##_archive(&(session)->part, &nested);                                                 \
+        struct archive nested = archive_enter(archive, key);                                       \
+        part##_archive(&(owner)->part, &nested);                                                   \
         archive_leave(&nested);                                                                    \
     } while (0)
 
@@ -29,7 +29,7 @@ static void archive_counts(struct session_counts *counts, const struct archive *
 
 static void archive_output(struct output_state *state, const struct archive *archive)
 {
-    ARCHIVE_PART(archive, state, watch);
+    ARCHIVE_PART(archive, "watch", state, residuals);
     ARCHIVE(archive, state, variance);
     ARCHIVE_ENUM(archive, state, announced, VERDICT_COUNT);
     ARCHIVE_ENUM(archive, state, proposed, VERDICT_COUNT);
@@ -41,7 +41,7 @@ static void archive_learning(struct session *session, const struct archive *arch
 {
     const struct row_layout *layout = &session->spec.layout;
     struct document_context context = session_document_context(session);
-    ARCHIVE_PART(archive, session, screen);
+    ARCHIVE_PART(archive, "screen", session, screen);
     struct archive nested = archive_enter(archive, "excitation");
     excitation_archive(&session->excitation, layout->inputs + layout->outputs, &nested);
     archive_leave(&nested);
@@ -61,10 +61,10 @@ static void archive_learning(struct session *session, const struct archive *arch
 static void archive_session(struct session *session, const struct archive *archive, int version)
 {
     if (session->spec.layout.stamped)
-        ARCHIVE_PART(archive, session, order);
+        ARCHIVE_PART(archive, "order", session, reorder);
     if (session->spec.settings.decimate > 1)
-        ARCHIVE_PART(archive, session, decimator);
-    ARCHIVE_PART(archive, session, history);
+        ARCHIVE_PART(archive, "decimator", session, decimator);
+    ARCHIVE_PART(archive, "history", session, history);
     (version == 1 ? session_load_format_1 : archive_learning)(session, archive);
     ARCHIVE(archive, session, seq);
     ARCHIVE(archive, session, samples);
@@ -116,12 +116,12 @@ struct session *session_load(const msgpack_object *snapshot, const struct sessio
     return NULL;
 }
 
-struct session *session_copy(const struct session *session, const struct session_verb *verb,
+struct session *session_copy(const struct session *session, const struct session_verb *command,
                              struct error *error)
 {
     struct writer saved = {0};
     struct session needed = *session;
-    size_t rows = MAX(verb->rows, MAX(session->span, session->spec.settings.validation.window));
+    size_t rows = MAX(command->rows, MAX(session->span, session->spec.settings.validation.window));
     needed.history.kept = MIN(session->history.kept, rows);
     needed.ensemble.search = NULL;
     session_save(&needed, NULL, &saved);

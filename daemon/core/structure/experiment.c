@@ -20,81 +20,80 @@ static const double JUMP = 6;
 
 enum { FEWEST_ROWS = 48, MOST_LAGS = 8, MOST_COLUMNS = 48, STEP_ROWS = 400, LEVEL_POINTS = 256 };
 
-struct bench {
+struct examination {
     struct arena arena;
     const struct series *series;
     struct regression regression;
     double *residual, *scratch[2];
 };
 
-static bool open_bench(struct bench *bench, const struct series *series)
+static bool examination_init(struct examination *exam, const struct series *series)
 {
-    *bench = (struct bench){.series = series};
-    regression_init(&bench->regression, series->count,
-                    MAX(MOST_COLUMNS, 2 * series->inputs + 2) + 1, series->kernel, &bench->arena);
-    bench->residual = series_new_column(series, &bench->arena);
+    *exam = (struct examination){.series = series};
+    regression_init(&exam->regression, series->count, MAX(MOST_COLUMNS, 2 * series->inputs + 2) + 1,
+                    series->kernel, &exam->arena);
+    exam->residual = series_new_column(series, &exam->arena);
     for (size_t i = 0; i < 2; i++)
-        bench->scratch[i] = series_new_column(series, &bench->arena);
-    return !bench->arena.failed;
+        exam->scratch[i] = series_new_column(series, &exam->arena);
+    return !exam->arena.failed;
 }
 
 // Starts a regression on a constant, over the rows from `first` on.
-static void begin(struct bench *bench, size_t first)
+static void begin(struct examination *exam, size_t first)
 {
-    bench->regression.rows = bench->series->count - first;
-    bench->regression.count = 0;
-    regression_add(&bench->regression, bench->series->ones);
+    exam->regression.rows = exam->series->count - first;
+    exam->regression.count = 0;
+    regression_add(&exam->regression, exam->series->ones);
 }
 
-static double unexplained(struct bench *bench, const double *target)
+static double unexplained(struct examination *exam, const double *target)
 {
-    return regression_solve(&bench->regression, target, bench->residual, NULL);
+    return regression_solve(&exam->regression, target, exam->residual, NULL);
 }
 
 // A sine, alone of all signals, follows from two of its past values at any spacing.
-static bool is_one_sine(struct bench *bench, const double *u)
+static bool is_one_sine(struct examination *exam, const double *u)
 {
-    for (size_t spacing = bench->series->count / 7; spacing > 0; spacing /= 3) {
-        begin(bench, 2 * spacing);
-        double whole = unexplained(bench, u + 2 * spacing);
-        regression_add(&bench->regression, u + spacing);
-        regression_add(&bench->regression, u);
-        if (!(unexplained(bench, u + 2 * spacing) < 2 * PREDICTABLE * whole))
+    for (size_t spacing = exam->series->count / 7; spacing > 0; spacing /= 3) {
+        begin(exam, 2 * spacing);
+        double whole = unexplained(exam, u + 2 * spacing);
+        regression_add(&exam->regression, u + spacing);
+        regression_add(&exam->regression, u);
+        if (!(unexplained(exam, u + 2 * spacing) < 2 * PREDICTABLE * whole))
             return false;
     }
     return true;
 }
 
 // Whether the input's steps are a PID law on the output, with integral action about one value.
-static bool holds_set_point(struct bench *bench, const double *u)
+static bool holds_set_point(struct examination *exam, const double *u)
 {
-    const struct series *series = bench->series;
+    const struct series *series = exam->series;
     size_t first = series->count / 8;
     const double *y = series->columns[series->inputs];
-    double *u_steps = bench->scratch[0], *y_steps = bench->scratch[1];
+    double *u_steps = exam->scratch[0], *y_steps = exam->scratch[1];
     series->kernel->combine(u_steps, 1, u, -1, u - 1, series->count);
     series->kernel->combine(y_steps, 1, y, -1, y - 1, series->count);
-    begin(bench, first);
-    double whole = unexplained(bench, u_steps + first);
+    begin(exam, first);
+    double whole = unexplained(exam, u_steps + first);
     for (size_t lag = 0; lag < 3; lag++)
-        regression_add(&bench->regression, y_steps + first - lag);
-    double without = unexplained(bench, u_steps + first);
-    regression_add(&bench->regression, y + first);
-    return without > 1e-12 * whole &&
-           unexplained(bench, u_steps + first) < INTEGRAL_SHARE * without;
+        regression_add(&exam->regression, y_steps + first - lag);
+    double without = unexplained(exam, u_steps + first);
+    regression_add(&exam->regression, y + first);
+    return without > 1e-12 * whole && unexplained(exam, u_steps + first) < INTEGRAL_SHARE * without;
 }
 
-static void find_collinear(struct bench *bench, struct input_findings *findings)
+static void find_collinear(struct examination *exam, struct input_findings *findings)
 {
-    const struct series *series = bench->series;
+    const struct series *series = exam->series;
     double coefficients[CHANNEL_LIMIT + 1], spreads[CHANNEL_LIMIT];
-    begin(bench, 0);
+    begin(exam, 0);
     for (size_t i = 0; i < series->inputs; i++)
-        spreads[i] = sqrt(unexplained(bench, series->columns[i]));
+        spreads[i] = sqrt(unexplained(exam, series->columns[i]));
     for (size_t i = 0; i < series->inputs; i++) {
         double left =
-            regression_solve(&bench->regression, series->columns[i], bench->residual, coefficients);
-        regression_add(&bench->regression, series->columns[i]);
+            regression_solve(&exam->regression, series->columns[i], exam->residual, coefficients);
+        regression_add(&exam->regression, series->columns[i]);
         if (!(left < PREDICTABLE * spreads[i] * spreads[i]))
             continue;
         size_t partner = 0;
@@ -130,22 +129,22 @@ static bool is_dense(const struct series *series)
     return series->count >= FEWEST_ROWS && 10 * series->measured > 9 * series->count;
 }
 
-static void find_flaws(struct bench *bench, struct input_findings *findings)
+static void find_flaws(struct examination *exam, struct input_findings *findings)
 {
-    const struct series *series = bench->series;
+    const struct series *series = exam->series;
     for (size_t i = 0; i < series->inputs; i++) {
         findings[i] = (struct input_findings){0};
         find_levels(&findings[i], series, i);
         if (!(findings[i].high > findings[i].low))
             findings[i].flaw = INPUT_CONSTANT;
-        else if (series->count >= FEWEST_ROWS && is_one_sine(bench, series->columns[i]))
+        else if (series->count >= FEWEST_ROWS && is_one_sine(exam, series->columns[i]))
             findings[i].flaw = INPUT_ONE_SINE;
-        else if (is_dense(series) && holds_set_point(bench, series->columns[i]))
+        else if (is_dense(series) && holds_set_point(exam, series->columns[i]))
             findings[i].flaw = INPUT_FIXED_SET_POINT;
         findings[i].feedback = findings[i].same_row = findings[i].flaw == INPUT_FIXED_SET_POINT;
     }
     if (series->count >= FEWEST_ROWS)
-        find_collinear(bench, findings);
+        find_collinear(exam, findings);
 }
 
 // The plant's response to a step, after its own row, where that is largest.
@@ -170,11 +169,11 @@ struct link {
     bool significant;
 };
 
-static struct link link_innovations(const struct bench *bench, const double *u, const double *y,
-                                    double least, double most)
+static struct link link_innovations(const struct examination *exam, const double *u,
+                                    const double *y, double least, double most)
 {
     double shared = 0, u_squares = 0, y_squares = 0, rows = 0;
-    for (size_t t = 0; t < bench->regression.rows; t++)
+    for (size_t t = 0; t < exam->regression.rows; t++)
         if (fabs(u[t]) >= least && fabs(u[t]) < most) {
             shared += u[t] * y[t];
             u_squares += u[t] * u[t];
@@ -183,22 +182,22 @@ static struct link link_innovations(const struct bench *bench, const double *u, 
         }
     double share = shared / u_squares * shared / y_squares;
     return (struct link){shared / u_squares, share,
-                         share * (rows - (double)bench->regression.count) >
+                         share * (rows - (double)exam->regression.count) >
                              SIGNIFICANT * SIGNIFICANT};
 }
 
 // A controller opposes the plant. So can a plant's own quick answer, but that is seldom the lesser
 // part of its response, and it answers a jump of the input like any other change.
 // Returns the share of the output's innovations that a controller's law accounts for, or 0.
-static double controller_share(const struct bench *bench, const double *u, const double *y,
+static double controller_share(const struct examination *exam, const double *u, const double *y,
                                double later)
 {
     double jump = 0;
-    for (size_t t = 0; t < bench->regression.rows; t++)
-        jump += JUMP * fabs(u[t]) / (double)bench->regression.rows;
-    struct link all = link_innovations(bench, u, y, 0, INFINITY);
-    struct link calm = link_innovations(bench, u, y, 0, jump),
-                jumps = link_innovations(bench, u, y, jump, INFINITY);
+    for (size_t t = 0; t < exam->regression.rows; t++)
+        jump += JUMP * fabs(u[t]) / (double)exam->regression.rows;
+    struct link all = link_innovations(exam, u, y, 0, INFINITY);
+    struct link calm = link_innovations(exam, u, y, 0, jump),
+                jumps = link_innovations(exam, u, y, jump, INFINITY);
     double answered = fabs(jumps.slope / calm.slope);
     bool controller = (calm.share > 0.5 && answered < 0.1) ||
                       (later / calm.slope < 0 && answered < 0.25) ||
@@ -207,9 +206,9 @@ static double controller_share(const struct bench *bench, const double *u, const
 }
 
 // What is new in the output may go with what is new in an input, in the same row or the next.
-static void find_feedback(struct bench *bench, struct input_findings *findings)
+static void find_feedback(struct examination *exam, struct input_findings *findings)
 {
-    const struct series *series = bench->series;
+    const struct series *series = exam->series;
     size_t lags =
         MAX(2, MIN(MOST_LAGS, MIN(MOST_COLUMNS, series->count / 6) / (series->inputs + 1)));
     struct linear_model plant = {lags_uniform(series->inputs, 1, 2, 2, 1)};
@@ -217,41 +216,41 @@ static void find_feedback(struct bench *bench, struct input_findings *findings)
     bool known = lags_regressors(&plant.lags) <= LINEAR_TERM_LIMIT &&
                  linear_start(&plant, series,
                               &(struct linear_request){LINEAR_SENSOR_NOISE, .delay_limits = &open});
-    begin(bench, lags + 1);
+    begin(exam, lags + 1);
     for (size_t c = 0; c <= series->inputs; c++)
         for (size_t lag = 1; lag <= lags; lag++)
-            regression_add(&bench->regression, series->columns[c] + lags - lag);
-    double *y = bench->scratch[0], *now = bench->scratch[1], *next = bench->residual;
-    size_t rows = bench->regression.rows;
-    regression_solve(&bench->regression, series->columns[series->inputs] + lags, y, NULL);
+            regression_add(&exam->regression, series->columns[c] + lags - lag);
+    double *y = exam->scratch[0], *now = exam->scratch[1], *next = exam->residual;
+    size_t rows = exam->regression.rows;
+    regression_solve(&exam->regression, series->columns[series->inputs] + lags, y, NULL);
     for (size_t i = 0; i < series->inputs; i++) {
         struct input_findings *found = &findings[i];
-        double own = regression_solve(&bench->regression, series->columns[i] + lags, now, NULL);
-        regression_solve(&bench->regression, series->columns[i] + lags + 1, next, NULL);
+        double own = regression_solve(&exam->regression, series->columns[i] + lags, now, NULL);
+        regression_solve(&exam->regression, series->columns[i] + lags + 1, next, NULL);
         series->kernel->add_scaled(next, -series->kernel->dot(next, now, rows) / own, now, rows);
         double later = known ? later_response(&plant, i) : 0;
-        struct link same = link_innovations(bench, now, y, 0, INFINITY);
-        double share = controller_share(bench, now, y, later);
+        struct link same = link_innovations(exam, now, y, 0, INFINITY);
+        double share = controller_share(exam, now, y, later);
         found->same_row |= share > LEAKING_CONTROL;
         found->immediate = same.significant && !found->same_row;
         found->feedback =
             found->same_row || share > LEAST_CONTROL ||
-            (!found->immediate && controller_share(bench, next, y, later) > LEAST_CONTROL);
+            (!found->immediate && controller_share(exam, next, y, later) > LEAST_CONTROL);
     }
 }
 
 static bool examine(struct input_findings *findings, const struct series *series, bool wholly)
 {
-    struct bench bench;
-    bool opened = open_bench(&bench, series);
+    struct examination exam;
+    bool opened = examination_init(&exam, series);
     if (opened)
-        find_flaws(&bench, findings);
+        find_flaws(&exam, findings);
     if (opened && wholly && is_dense(series))
-        find_feedback(&bench, findings);
+        find_feedback(&exam, findings);
     // No controller acts on an output that is seldom measured.
     for (size_t i = 0; opened && !is_dense(series) && i < series->inputs; i++)
         findings[i].immediate = series->count >= FEWEST_ROWS;
-    arena_free(&bench.arena);
+    arena_free(&exam.arena);
     return opened;
 }
 

@@ -23,6 +23,12 @@ struct input_findings {
     double low, high; // two values that it often takes
 };
 
+// Whether a model may give the input lag 0.
+static inline bool input_may_be_immediate(const struct input_findings *findings)
+{
+    return findings->immediate && !findings->feedback;
+}
+
 // Fills one for each input. False if memory runs out.
 bool experiment_examine(struct input_findings *findings, const struct series *series);
 // Only the flaws, which costs far less.

@@ -11,30 +11,30 @@ enum { MOST_PROPOSALS = 48, PROPOSED_WEIGHTS = 300 };
 
 // A network's weights in the listed order: each node's, then the output's on the nodes, then the
 // linear ones.
-struct listing {
+struct listed_weights {
     size_t nodes, each; // weights in a node, and linear ones
     double *weights;
 };
 
-static struct listing list_weights(const struct predictor *predictor, struct arena *arena)
+static struct listed_weights list_weights(const struct predictor *predictor, struct arena *arena)
 {
     const struct model *model = &predictor->model;
-    struct listing listing = {model->shape.family == FAMILY_LINEAR ? 0
-                                                                   : model->shape.hidden.nodes[0],
-                              model->regressors + 1, arena_doubles(arena, model->parameters)};
-    if (listing.weights)
-        model_list_weights(model, predictor->weights, listing.weights);
-    return listing;
+    struct listed_weights listed = {
+        model->shape.family == FAMILY_LINEAR ? 0 : model->shape.hidden.nodes[0],
+        model->regressors + 1, arena_doubles(arena, model->parameters)};
+    if (listed.weights)
+        model_list_weights(model, predictor->weights, listed.weights);
+    return listed;
 }
 
 // With more nodes, whose weights in the output are zero.
-static struct predictor *with_nodes(const struct predictor *source, struct model_shape shape,
+static struct predictor *with_nodes(const struct predictor *smaller, struct model_shape shape,
                                     const double *nodes, size_t count, struct arena *arena)
 {
-    struct listing old = list_weights(source, arena);
+    struct listed_weights old = list_weights(smaller, arena);
     size_t all = shape.hidden.nodes[0] = old.nodes + count, each = old.each;
     double *weights = arena_doubles(arena, (all + 1) * each + all);
-    struct predictor *larger = arena->failed ? NULL : predictor_reshape(source, &shape);
+    struct predictor *larger = arena->failed ? NULL : predictor_reshape(smaller, &shape);
     if (!larger)
         return NULL;
     memcpy(weights, old.weights, old.nodes * each * sizeof *weights);
@@ -94,23 +94,23 @@ static void propose(double *nodes, size_t proposals, const struct predictor *pre
 
 // The normal equations of the weights that the output is linear in, with the gradient as a last
 // row.
-struct selection {
+struct normal_equations {
     size_t size;
     double *matrix;
 };
 
-static void eliminate(struct selection *selection, size_t pivot, const struct kernel *kernel)
+static void eliminate(struct normal_equations *equations, size_t pivot, const struct kernel *kernel)
 {
-    size_t size = selection->size;
-    const double *row = selection->matrix + pivot * size;
+    size_t size = equations->size;
+    const double *row = equations->matrix + pivot * size;
     for (size_t i = 0; row[pivot] > 0 && i <= size; i++)
         if (i != pivot)
-            kernel->add_scaled(selection->matrix + i * size,
-                               -selection->matrix[i * size + pivot] / row[pivot], row, size);
-    selection->matrix[pivot * size + pivot] = 0;
+            kernel->add_scaled(equations->matrix + i * size,
+                               -equations->matrix[i * size + pivot] / row[pivot], row, size);
+    equations->matrix[pivot * size + pivot] = 0;
 }
 
-static bool measure(struct selection *selection, struct likelihood *likelihood,
+static bool measure(struct normal_equations *equations, struct likelihood *likelihood,
                     struct predictor *wide, struct arena *arena)
 {
     size_t parameters = wide->model.parameters,
@@ -119,14 +119,14 @@ static bool measure(struct selection *selection, struct likelihood *likelihood,
     double *gradient = arena_doubles(arena, parameters),
            *curvature = arena_doubles(arena, parameters * parameters);
     struct objective objective;
-    *selection = (struct selection){size, arena_doubles(arena, (size + 1) * size)};
+    *equations = (struct normal_equations){size, arena_doubles(arena, (size + 1) * size)};
     if (arena->failed || !likelihood_objective(likelihood, wide, &objective, arena) ||
         !isfinite(objective_evaluate(&objective, wide->weights, gradient, curvature)))
         return false;
     for (size_t i = 0; i < size; i++) {
-        selection->matrix[size * size + i] = gradient[first + i];
+        equations->matrix[size * size + i] = gradient[first + i];
         for (size_t j = 0; j < size; j++)
-            selection->matrix[i * size + j] =
+            equations->matrix[i * size + j] =
                 curvature[(first + MIN(i, j)) * parameters + first + MAX(i, j)] *
                 (i == j ? 1 + 1e-9 : 1);
     }
@@ -135,25 +135,25 @@ static bool measure(struct selection *selection, struct likelihood *likelihood,
 
 // Fills `chosen` with the best of the proposals, which follow the `kept` nodes. Returns what they
 // would take off the cost.
-static double select_nodes(struct selection *selection, size_t kept, size_t proposals,
+static double select_nodes(struct normal_equations *equations, size_t kept, size_t proposals,
                            size_t *chosen, size_t count, const struct kernel *kernel)
 {
-    size_t size = selection->size;
+    size_t size = equations->size;
     double gain = 0;
     for (size_t i = 0; i < size; i++)
         if (i < kept || i >= kept + proposals)
-            eliminate(selection, i, kernel);
+            eliminate(equations, i, kernel);
     for (size_t c = 0; c < count; c++) {
         double most = -1;
         for (size_t p = 0; p < proposals; p++) {
-            double slope = selection->matrix[size * size + kept + p],
-                   own = selection->matrix[(kept + p) * (size + 1)];
+            double slope = equations->matrix[size * size + kept + p],
+                   own = equations->matrix[(kept + p) * (size + 1)];
             if (own > 0 && slope * slope / own > most) {
                 most = slope * slope / own;
                 chosen[c] = p;
             }
         }
-        eliminate(selection, kept + chosen[c], kernel);
+        eliminate(equations, kept + chosen[c], kernel);
         gain += most;
     }
     return gain;
@@ -165,24 +165,24 @@ struct state_model growth_add_nodes(struct likelihood *likelihood, const struct 
 {
     struct state_model grown = *model;
     struct arena arena = {0};
-    const struct predictor *source = model->predictor;
-    size_t each = source->model.regressors + 1,
+    const struct predictor *smaller = model->predictor;
+    size_t each = smaller->model.regressors + 1,
            proposals = MAX(3 * count, MIN(MOST_PROPOSALS, PROPOSED_WEIGHTS / each));
     double *nodes = arena_doubles(&arena, proposals * each),
            *best = arena_doubles(&arena, count * each);
     size_t *chosen = arena_take(&arena, count, sizeof *chosen);
-    struct selection selection;
-    propose(nodes, proposals, source, &likelihood->random, &arena);
+    struct normal_equations equations;
+    propose(nodes, proposals, smaller, &likelihood->random, &arena);
     struct predictor *wide =
-        arena.failed ? NULL : with_nodes(source, *shape, nodes, proposals, &arena);
+        arena.failed ? NULL : with_nodes(smaller, *shape, nodes, proposals, &arena);
     grown.predictor = NULL;
     double chance = only_if_promising ? (double)count * likelihood_chance(likelihood) : -INFINITY;
-    if (wide && measure(&selection, likelihood, wide, &arena) &&
-        select_nodes(&selection, wide->model.shape.hidden.nodes[0] - proposals, proposals, chosen,
+    if (wide && measure(&equations, likelihood, wide, &arena) &&
+        select_nodes(&equations, wide->model.shape.hidden.nodes[0] - proposals, proposals, chosen,
                      count, likelihood->kernel) > chance) {
         for (size_t c = 0; c < count; c++)
             memcpy(best + c * each, nodes + chosen[c] * each, each * sizeof *best);
-        grown.predictor = with_nodes(source, *shape, best, count, &arena);
+        grown.predictor = with_nodes(smaller, *shape, best, count, &arena);
     }
     predictor_free(wide);
     arena_free(&arena);

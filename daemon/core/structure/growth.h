@@ -1,4 +1,4 @@
-// Growing a network with state by the nodes that its innovations most ask for.
+// Growing a network with state by the nodes that would most reduce its innovations.
 //
 // Random nodes seldom find a sharp, local bend such as friction's. So many are proposed, along each
 // channel's own level too, and a few are chosen by forward selection on the likelihood's slopes.

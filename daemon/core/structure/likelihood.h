@@ -22,7 +22,7 @@ struct likelihood {
     size_t first; // the row where every model starts, so that they can be compared
     double rows;  // with a measurement, from there on
     // Unless 0, the noises are not fitted but set, so that the filter takes about this many rows to
-    // believe a measurement. A model is then judged by its forecasts over that time, whatever the
+    // follow a measurement. A model is then judged by its forecasts over that time, whatever the
     // true noise is like.
     double horizon;
     struct output_range range;

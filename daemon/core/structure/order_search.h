@@ -3,6 +3,7 @@
 
 #include "daemon/core/structure/state_search.h"
 
+// A rung is one of a fixed list of rising orders.
 enum { ORDER_RUNGS = 8 };
 
 struct order_search {

@@ -20,7 +20,7 @@ struct state_task {
 // The caller frees both. Either may be NULL, and `curved` is unless it beats `linear`.
 struct state_found {
     struct predictor *linear, *curved;
-    double correction; // the share of each innovation that the best one's filter believes
+    double correction; // the share of each innovation that the best one's filter takes up
     struct lags lags;  // of the best, or else as the limits start
 };
 

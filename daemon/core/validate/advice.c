@@ -47,7 +47,7 @@ static void advise_in_general(struct judgement *judgement, const struct evidence
 }
 
 static void advise_on_input(struct judgement *judgement, const struct evidence *evidence,
-                            const char *name, const struct curve *curve)
+                            const char *name, const struct correlation_test *curve)
 {
     const struct model_policy *policy = &evidence->ensemble->policy;
     const char *input = evidence->channels->names[curve->input];
@@ -69,7 +69,7 @@ static void advise_on_input(struct judgement *judgement, const struct evidence *
 }
 
 void advise_on_test(struct judgement *judgement, const struct evidence *evidence, size_t output,
-                    const struct curve *curve)
+                    const struct correlation_test *curve)
 {
     size_t channel = evidence->channels->inputs + output;
     const char *name = evidence->channels->names[channel];

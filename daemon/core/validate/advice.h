@@ -8,6 +8,6 @@ void advise(struct judgement *judgement, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 // On a test that has failed. It also notes a lag that the model lacks.
 void advise_on_test(struct judgement *judgement, const struct evidence *evidence, size_t output,
-                    const struct curve *curve);
+                    const struct correlation_test *curve);
 void advise_on_flaw(struct judgement *judgement, const struct evidence *evidence, size_t output,
                     size_t input);

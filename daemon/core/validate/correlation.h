@@ -12,7 +12,7 @@ enum test { TEST_EE, TEST_UE, TEST_EEU, TEST_U2E, TEST_U2E2, TEST_E2E, TEST_E2E2
 
 extern const char *const test_names[];
 
-struct curve {
+struct correlation_test {
     enum test test;
     size_t input;      // where the test has one
     long first_lag;    // of values[0]
@@ -31,7 +31,7 @@ struct correlations {
     double band;      // the classic 95% band
     double limit;     // that a right model keeps to at every judged lag, 99 times in 100
     size_t count;
-    struct curve *curves;
+    struct correlation_test *curves;
 };
 
 static inline bool test_has_input(enum test test)

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "daemon/core/model/columns.h"
 #include "daemon/core/model/scaling.h"
 #include "daemon/core/model/state.h"
 
@@ -60,18 +61,16 @@ double figures_wrap(const struct record *window, const struct lags *lags, size_t
                     const struct figures *figures)
 {
     const double *y = window->rows + lags->inputs + output;
-    double low = INFINITY, high = -INFINITY, largest = 0, steps = 0;
+    double largest = 0, steps = 0;
     // One such jump is as large as the spread, so most windows need no look.
     if (!(figures->rmse * figures->rmse * (double)figures->count >
           figures->spread * figures->spread))
         return 0;
-    for (size_t t = 0; t < window->count; t++) {
-        low = fmin(low, y[t * window->stride]);
-        high = fmax(high, y[t * window->stride]);
-    }
+    struct extent extent = record_extent(window, lags->inputs + output);
+    double width = extent.high - extent.low;
     for (size_t t = 2; t + 1 < window->count; t++) {
         const double *now = y + t * window->stride;
-        double step = fabs(*now - now[-(ptrdiff_t)window->stride]), width = high - low;
+        double step = fabs(*now - now[-(ptrdiff_t)window->stride]);
         // A spike is over within a row, on one side of this one or the other.
         bool lasts = fabs(now[window->stride] - now[-2 * (ptrdiff_t)window->stride]) > width / 2 &&
                      fabs(now[window->stride] - *now) < width / 2 &&

@@ -28,12 +28,13 @@ static bool concerns_response(enum test test)
 
 // A correlation is the share of the one-step error that the model could have removed. About the
 // same share of the forecasts' error is then the model's fault, at that lag and again at others.
-static const struct curve *weigh_fault(struct judgement *judgement)
+static const struct correlation_test *weigh_fault(struct judgement *judgement)
 {
     const struct correlations *found = &judgement->correlations;
     const struct forecast_figures *forecasts = &judgement->forecasts;
-    const struct curve *worst = NULL;
-    for (const struct curve *curve = found->curves; curve < found->curves + found->count; curve++)
+    const struct correlation_test *worst = NULL;
+    for (const struct correlation_test *curve = found->curves; curve < found->curves + found->count;
+         curve++)
         if (concerns_response(curve->test) && curve->worst_share > (worst ? worst->worst_share : 1))
             worst = curve;
     double share = worst ? fmin(1, 1.5 * worst->worst_share * found->limit) : 0;
@@ -93,8 +94,7 @@ static bool experiment_is_sound(struct judgement *judgement, const struct eviden
     return sound;
 }
 
-static bool is_pinned_down(struct judgement *judgement, const struct evidence *evidence,
-                           size_t output)
+static bool is_precise(struct judgement *judgement, const struct evidence *evidence, size_t output)
 {
     const struct standing *standing = &evidence->ensemble->standings[output];
     const char *const *names = evidence->channels->names;
@@ -106,7 +106,7 @@ static bool is_pinned_down(struct judgement *judgement, const struct evidence *e
     double share = 0, peak = largest_peak(standing->sizes, inputs),
            linear_peak = largest_peak(standing->linear_sizes, inputs);
     for (size_t i = 0; i < inputs; i++) {
-        // A network is unsure wherever the step leaves its ground, which says nothing of the
+        // A network is unsure wherever the step leaves its training data, which says nothing of the
         // experiment.
         double own =
             fmin(standing->sizes[i].sigma / peak, standing->linear_sizes[i].sigma / linear_peak);
@@ -149,7 +149,8 @@ static bool is_causal(struct judgement *judgement, const struct evidence *eviden
     return held;
 }
 
-static bool has_excuse(struct judgement *judgement, const struct evidence *evidence, size_t output)
+static bool has_obstacle(struct judgement *judgement, const struct evidence *evidence,
+                         size_t output)
 {
     size_t channel = evidence->channels->inputs + output;
     const char *name = evidence->channels->names[channel];
@@ -165,8 +166,8 @@ static bool has_excuse(struct judgement *judgement, const struct evidence *evide
         return true;
     if (evidence->dead[channel])
         advise(judgement, "%s has no values: check its sensor, or leave it out", name);
-    else if (evidence->excuse)
-        advise(judgement, "%s", evidence->excuse);
+    else if (evidence->obstacle)
+        advise(judgement, "%s", evidence->obstacle);
     else if ((figures->count < FEWEST_RESIDUALS && !sparse) ||
              !evidence->ensemble->standings[output].leader)
         advise(judgement, "too few residuals to judge");
@@ -185,10 +186,10 @@ static enum verdict decide(struct judgement *judgement, const struct evidence *e
 {
     const char *name = evidence->channels->names[evidence->channels->inputs + output];
     const struct forecast_figures *forecasts = &judgement->forecasts;
-    if (has_excuse(judgement, evidence, output) ||
+    if (has_obstacle(judgement, evidence, output) ||
         !experiment_is_sound(judgement, evidence, output))
         return VERDICT_UNDECIDED;
-    const struct curve *failed = weigh_fault(judgement);
+    const struct correlation_test *failed = weigh_fault(judgement);
     if (judgement->fault > LARGEST_FAULT) {
         advise_on_test(judgement, evidence, output, failed);
         return VERDICT_INADEQUATE;
@@ -198,8 +199,8 @@ static enum verdict decide(struct judgement *judgement, const struct evidence *e
         advise(judgement, "too few forecasts have been checked yet: run for longer");
         return VERDICT_UNDECIDED;
     }
-    bool pinned = is_pinned_down(judgement, evidence, output);
-    if (!shows_skill(judgement, evidence, name) || !pinned ||
+    bool precise = is_precise(judgement, evidence, output);
+    if (!shows_skill(judgement, evidence, name) || !precise ||
         !is_causal(judgement, evidence, output))
         return VERDICT_UNDECIDED;
     if (judgement->leader_lags) {
@@ -231,7 +232,7 @@ static void add_remarks(struct judgement *judgement, const struct evidence *evid
     for (size_t i = 0; i < evidence->channels->inputs; i++)
         if (evidence->dead[i])
             advise(judgement, "%s has no values: check its sensor, or leave it out", names[i]);
-        else if (findings && findings[i].flaw && !evidence->excuse)
+        else if (findings && findings[i].flaw && !evidence->obstacle)
             advise_on_flaw(judgement, evidence, output, i);
         else if (findings && findings[i].feedback)
             advise(judgement,

@@ -17,9 +17,9 @@ struct evidence {
     const struct ensemble *ensemble;
     const struct lags *lags; // the model's
     struct record window;
-    const char *excuse; // why no verdict can be given now, or NULL
-    const bool *dead;   // by channel: it has had no value for the whole window
-    const bool *stuck;  // by channel: it reads far outside its range
+    const char *obstacle; // why no verdict can be given now, or NULL
+    const bool *dead;     // by channel: it has had no value for the whole window
+    const bool *stuck;    // by channel: it reads far outside its range
     struct period_conflict {
         const char *time; // the stamp's name, or NULL if it agrees with the setting
         double set, stamped;
@@ -35,10 +35,9 @@ struct judgement {
     double fault; // what the failed tests show of the response's error, as a share of the spread
     size_t advice_count; // the most pressing first
     char advice[ADVICE_LIMIT][ADVICE_SIZE];
-    // The lag that the model most needs and lacks, if `lacks_lag`.
     bool leader_lags; // it forecasts far worse than the blend
     bool lacks_lag;
-    struct tap lacking;
+    struct tap lacking; // the lag that the model most needs and lacks, if `lacks_lag`
 };
 
 // The correlations live in the arena. False if it ran out of memory.

@@ -6,29 +6,29 @@
 #include "daemon/core/base/archive.h"
 #include "daemon/core/base/arena.h"
 
-enum { ORDER_RECENT = 64, ORDER_STEPS = 9 };
+enum { REORDER_RECENT = 64, REORDER_STEPS = 9 };
 
-struct order_counts {
+struct reorder_counts {
     uint64_t duplicates, reordered, late, wraps, restarts, uneven;
 };
 
 // Receives the samples in order. `lost` is how many are missing just before this one, and INFINITY
 // at a restart.
-typedef void order_outlet(void *context, const double *sample, double lost);
+typedef void reorder_outlet(void *context, const double *sample, double lost);
 
-struct order {
+struct reorder {
     size_t width, window;
     bool is_counter;
-    order_outlet *outlet;
+    reorder_outlet *outlet;
     void *context;
 
     double modulus; // at which the counter wraps, or 0 while unknown
     double last;    // the stamp last let through, or NaN
     double highest;
     double step; // 0 while unknown
-    double steps[ORDER_STEPS];
+    double steps[REORDER_STEPS];
     uint64_t step_count, passed;
-    double recent[ORDER_RECENT][2]; // the stamp and a digest of the latest samples
+    double recent[REORDER_RECENT][2]; // the stamp and a digest of the latest samples
     // Samples ahead of a missing one, in order.
     double *held;
     size_t held_count;
@@ -36,14 +36,14 @@ struct order {
     double *stray;
     bool has_stray;
     bool coarse; // different samples have shared a time
-    struct order_counts counts;
+    struct reorder_counts counts;
 };
 
 // Set the first five members and `modulus`, then call this.
-void order_init(struct order *order, struct arena *arena);
-void order_take(struct order *order, const double *sample);
+void reorder_init(struct reorder *reorder, struct arena *arena);
+void reorder_take(struct reorder *reorder, const double *sample);
 // Stops waiting for missing samples.
-void order_flush(struct order *order);
+void reorder_flush(struct reorder *reorder);
 // Flushes, and lets the next stamp start anywhere.
-void order_restart(struct order *order);
-void order_archive(struct order *order, const struct archive *archive);
+void reorder_restart(struct reorder *reorder);
+void reorder_archive(struct reorder *reorder, const struct archive *archive);
