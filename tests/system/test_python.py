@@ -300,3 +300,11 @@ def test_it_installs_offline_and_its_daemon_never_outlives_it(tmp_path):
         env={"PATH": str(BUILD), "TMPDIR": os.path.dirname(tmp_path)}).split()
     assert folder.startswith(str(tmp_path / "venv")) and os.path.exists(f"{folder}/py.typed")
     wait_until(lambda: not os.path.exists(address), "the private daemon to go")
+
+
+@pytest.mark.unsanitized
+@pytest.mark.parametrize("objective, label", [("simulation", "Free run"), ("one-step", "One step")])
+def test_the_held_out_error_is_named_for_what_was_fitted(objective, label):
+    outcome = narxd.fit({"u": ROWS[:400, 0], "y": ROWS[:400, 1]}, "u", "y",
+                        model={"family": "linear"}, fit={"effort": 0.02, "objective": objective})
+    assert f"{label}, held-out rows" in repr(outcome)

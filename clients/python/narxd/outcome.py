@@ -51,11 +51,12 @@ class Outcome:
 
     def _figures(self, name: str) -> Iterator[tuple[str, Map | None]]:
         if "fit" in self.status:
+            held = "One step" if self.status["fit"]["objective"] == "one-step" else "Free run"
             for key, rows in (("fit", "fitted rows"), ("test", "test record")):
                 found = self.status.get(key, {}).get("outputs", {}).get(name, {})
                 yield f"Free run, {rows}", found.get("simulation")
                 yield f"One step, {rows}", found.get("one_step")
-                yield "Free run, held-out rows", {"rmse": found.get("held_out_rmse")}
+                yield f"{held}, held-out rows", {"rmse": found.get("held_out_rmse")}
         else:
             output = self.status["outputs"][name]
             yield "One step ahead", output
