@@ -3,12 +3,6 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-bool tdms_damaged(const struct tdms_file *file, const char *fault, struct error *error)
-{
-    return error_set(error, ERROR_INVALID, "the TDMS segment at byte %llu is damaged: %s",
-                     (unsigned long long)file->segment, fault);
-}
-
 const uint8_t *tdms_bytes(struct tdms_file *file, uint64_t offset, size_t size, struct error *error)
 {
     if (offset < file->window_start || offset + size > file->window_end) {

@@ -51,5 +51,11 @@ struct tdms_file {
 // At most TDMS_WINDOW bytes, valid until the next call, or NULL on failure.
 const uint8_t *tdms_bytes(struct tdms_file *file, uint64_t offset, size_t size,
                           struct error *error);
+
 // Is false.
-bool tdms_damaged(const struct tdms_file *file, const char *fault, struct error *error);
+static inline bool tdms_damaged(const struct tdms_file *file, const char *fault,
+                                struct error *error)
+{
+    return error_set(error, ERROR_INVALID, "the TDMS segment at byte %llu is damaged: %s",
+                     (unsigned long long)file->segment, fault);
+}
