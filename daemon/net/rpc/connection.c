@@ -289,6 +289,15 @@ static bool handle_pushes(struct connection *connection, const struct wire_limit
     return size;
 }
 
+// Whether it has left too much unread to be given more replies.
+static bool is_backed_up(const struct connection *connection, bool has_no_token)
+{
+    size_t unread = backlog(connection);
+    if (has_no_token)
+        return unread > NO_TOKEN_BYTES;
+    return unread > REPLY_BYTES && unread - REPLY_BYTES > feed_limit(connection);
+}
+
 // Returns whether to read more.
 static bool handle_input(struct connection *connection)
 {
@@ -297,11 +306,12 @@ static bool handle_input(struct connection *connection)
         bool has_no_token = client_access(connection->client) == ACCESS_NONE;
         struct wire_limits limits = {has_no_token ? NO_TOKEN_BYTES : config->limits.message_bytes,
                                      MOST_VALUES};
-        size_t most = has_no_token ? NO_TOKEN_BYTES : feed_limit(connection) + REPLY_BYTES;
-        if (backlog(connection) > most)
+        if (is_backed_up(connection, has_no_token)) {
             connection_send(connection);
-        if (!connection->client || backlog(connection) > most ||
-            client_is_congested(connection->client))
+            if (!connection->client || is_backed_up(connection, has_no_token))
+                return false;
+        }
+        if (client_is_congested(connection->client))
             return false;
         if (handle_pushes(connection, &limits))
             continue;

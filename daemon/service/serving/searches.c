@@ -21,9 +21,9 @@ static void free_search(struct task *task)
 
 static void give_back(struct task *task)
 {
-    struct search_task *lent = (struct search_task *)task;
+    struct search_task *work = (struct search_task *)task;
     if (task->hosted->core)
-        session_return_search(task->hosted->core, &lent->search);
+        session_return_search(task->hosted->core, &work->search);
     task_finish(task);
 }
 
@@ -40,12 +40,12 @@ static void run(struct task *task)
 
 static void borrow(struct task *task)
 {
-    struct search_task *lent = (struct search_task *)task;
-    lent->search = task->hosted->core ? session_lend_search(task->hosted->core) : NULL;
+    struct search_task *work = (struct search_task *)task;
+    work->search = task->hosted->core ? session_lend_search(task->hosted->core) : NULL;
     task->hosted->facts.has_search = false;
     task_let_go(task);
-    searches_lent_counter.value += lent->search != NULL;
-    if (lent->search)
+    searches_lent_counter.value += work->search != NULL;
+    if (work->search)
         task_work(task, run, TASK_COSTLY, wait_for_turn);
     else
         task_finish(task);
@@ -60,11 +60,11 @@ void searches_consider(struct hosted_session *hosted)
     if (hosted->is_searching || service->searches >= most || service->stopping ||
         service->config->is_private)
         return;
-    struct search_task *lent = task_for_session(hosted, sizeof *lent);
-    if (!lent)
+    struct search_task *work = task_for_session(hosted, sizeof *work);
+    if (!work)
         return;
     hosted->is_searching = true;
     service->searches++;
-    lent->task.cleanup = free_search;
-    task_enqueue(&lent->task, borrow);
+    work->task.cleanup = free_search;
+    task_enqueue(&work->task, borrow);
 }
