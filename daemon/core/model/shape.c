@@ -177,9 +177,3 @@ bool shape_check(const struct model_shape *shape, size_t regressors, struct erro
     }
     return true;
 }
-
-void shape_for_new_lags(struct model_shape *shape)
-{
-    if (shape->terms.count)
-        shape->terms = (struct terms){.automatic = true};
-}

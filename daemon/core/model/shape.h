@@ -56,8 +56,6 @@ extern const struct field model_fields[];
 struct model_shape shape_default(void);
 // Checks that the members agree with each other and with the number of regressors.
 bool shape_check(const struct model_shape *shape, size_t regressors, struct error *error);
-// Drops a list of terms, which has no meaning under other lags.
-void shape_for_new_lags(struct model_shape *shape);
 
 // Adds a factor to a term that has room for it.
 void term_multiply(struct term *term, size_t factor);

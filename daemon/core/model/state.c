@@ -24,14 +24,6 @@ void state_restart(struct state *state, const struct predictor *predictor)
     state->measured_run = 0;
 }
 
-void state_copy(struct state *target, const struct state *source, const struct predictor *predictor)
-{
-    memcpy(target->values, source->values, state_size(predictor) * sizeof(double));
-    if (predictor->observer.order)
-        kalman_copy(&target->kalman, &source->kalman, predictor->observer.order);
-    target->measured_run = source->measured_run;
-}
-
 bool state_gather(struct predictor *predictor, const double *values, const double *row,
                   size_t stride)
 {

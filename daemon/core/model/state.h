@@ -27,8 +27,6 @@ static inline double state_load(const struct predictor *predictor, const double 
 void state_init(struct state *state, const struct predictor *predictor, struct arena *arena);
 // Forgets the past, as at the start of a separate run.
 void state_restart(struct state *state, const struct predictor *predictor);
-void state_copy(struct state *target, const struct state *source,
-                const struct predictor *predictor);
 
 // Fills the predictor's `raw` for a row, which `span` rows must precede. False if a value is
 // unknown.
