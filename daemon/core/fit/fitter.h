@@ -1,8 +1,8 @@
 // What every step of one fit shares.
 #pragma once
 
-#include "daemon/core/fit/fit.h"
 #include "daemon/core/fit/robustness.h"
+#include "daemon/core/fit/task.h"
 
 // A fold is the share of the record that is held out, counting from its end.
 enum { NO_FOLD = -1, FOLD_LIMIT = 4 };

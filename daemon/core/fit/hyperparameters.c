@@ -2,8 +2,6 @@
 
 #include <sys/param.h>
 
-#include "daemon/core/fit/terms.h"
-
 enum { FIRST_NODES = 4, FIRST_TERMS = 32, MOST_CHOSEN_NODES = 32 };
 
 struct tunable hyperparameters_tunable(const struct fit_task *task, enum family family)
@@ -14,7 +12,8 @@ struct tunable hyperparameters_tunable(const struct fit_task *task, enum family 
     return (struct tunable){.size = nodes ? shape.hidden.automatic
                                           : family == FAMILY_POLYNOMIAL && shape.terms.automatic,
                             .regularization = task->settings.regularization == FIT_AUTO &&
-                                              family != FAMILY_LINEAR && !terms_are_sparse(&shape),
+                                              family != FAMILY_LINEAR &&
+                                              !is_sparse_polynomial(&shape),
                             .nodes = nodes};
 }
 

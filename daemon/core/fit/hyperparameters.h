@@ -12,6 +12,12 @@ struct hyperparameters {
     double outer_penalty; // see objective_regularize
 };
 
+// Whether a polynomial has only some of its terms.
+static inline bool is_sparse_polynomial(const struct model_shape *shape)
+{
+    return shape->family == FAMILY_POLYNOMIAL && (shape->terms.automatic || shape->terms.count);
+}
+
 // Which of them the task leaves open.
 struct tunable {
     bool size, regularization, nodes;

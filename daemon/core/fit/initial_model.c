@@ -22,7 +22,7 @@ static bool choose_scaling(struct fitter *fitter, struct predictor *predictor, d
     struct arena arena = {0};
     struct moments moments;
     bool chosen = moments_measure(&moments, predictor, &fitter->subsample, NULL, &arena);
-    if (chosen && terms_are_sparse(shape))
+    if (chosen && is_sparse_polynomial(shape))
         terms_scale(predictor, &moments);
     else if (chosen)
         chosen = scaling_choose(predictor, &moments, ridge, &arena);

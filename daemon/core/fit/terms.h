@@ -4,11 +4,6 @@
 #include "daemon/core/fit/training.h"
 #include "daemon/core/model/scaling.h"
 
-static inline bool terms_are_sparse(const struct model_shape *shape)
-{
-    return shape->family == FAMILY_POLYNOMIAL && (shape->terms.automatic || shape->terms.count);
-}
-
 // A scaling that mixes no regressors and holds no linear model, so that each term of the
 // polynomial is one term in the plant's units too.
 void terms_scale(struct predictor *predictor, const struct moments *moments);

@@ -1,7 +1,7 @@
 // The linear half of the search for a model with state: its order, delays and noises.
 #pragma once
 
-#include "daemon/core/structure/state_search.h"
+#include "daemon/core/structure/state_task.h"
 
 // A rung is one of a fixed list of rising orders.
 enum { ORDER_RUNGS = 8 };

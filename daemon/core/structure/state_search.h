@@ -1,21 +1,7 @@
 // Choosing one output's model with state: its order, delays, noises and size.
 #pragma once
 
-#include "daemon/core/structure/likelihood.h"
-
-struct state_task {
-    struct record record; // of the inputs and this output
-    const struct series *series;
-    struct lag_limits limits;
-    const bool *immediate; // by input: whether it may act at lag 0
-    struct model_shape shape;
-    bool may_be_linear;
-    size_t most_parameters;
-    const struct predictor *incumbent; // a start to try as well, or NULL
-    uint64_t seed;
-    size_t horizon;      // as in a likelihood
-    struct meter *meter; // the search narrows once its budget is spent
-};
+#include "daemon/core/structure/state_task.h"
 
 // The caller frees both. Either may be NULL, and `curved` is unless it beats `linear`.
 struct state_found {

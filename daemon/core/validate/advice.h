@@ -1,7 +1,7 @@
 // A verdict's sentences. Each is about the experiment, or gives a setting that can be pasted.
 #pragma once
 
-#include "daemon/core/validate/verdict.h"
+#include "daemon/core/validate/evidence.h"
 
 // Adds a sentence, unless it is there already or there is no room.
 void advise(struct judgement *judgement, const char *format, ...)
