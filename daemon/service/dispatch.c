@@ -95,11 +95,11 @@ static bool dispatch(struct request *request, const char *name, size_t length)
     return verb ? command_run(request, verb) : refuse_method(name, length, request->error);
 }
 
-void client_request(struct client *client, uint64_t tag, const char *name, size_t length,
+void client_request(struct client *client, uint64_t tag, const char *method, size_t length,
                     const msgpack_object *parameters)
 {
     struct error error;
     struct request request = request_begin(client, tag, &error);
     request.parameters = parameters;
-    request_end(&request, dispatch(&request, length ? name : "", length));
+    request_end(&request, dispatch(&request, length ? method : "", length));
 }
