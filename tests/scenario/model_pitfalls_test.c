@@ -261,7 +261,20 @@ static double trust_in_a_record_that_runs_backwards(void)
     return pitfall_adequate();
 }
 
+// The linear model on standby comes back, and follows more quickly than the network.
+static double error_in_a_new_range_of_an_old_session(void)
+{
+    pitfall_start_stepped("control valve", 20000);
+    for (size_t t = 0; t < 300; t++) {
+        double sample[2];
+        process_drive(&process, t / 50 % 2 ? 3 : 4, sample);
+        run_push(&run, sample, 1);
+    }
+    return run_rmse(&run, 200) / process.kind.noise;
+}
+
 static const struct pitfall pitfalls[] = {
+    PITFALL(error_in_a_new_range_of_an_old_session, 3, 5),
     PITFALL(trust_in_a_record_that_runs_backwards, 1, 0.5),
     PITFALL(parameters_of_three_lags_and_three_inputs, 1, 10),
     PITFALL(linear_models_kept, 1, 10),

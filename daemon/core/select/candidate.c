@@ -78,6 +78,15 @@ void candidate_bound(struct candidate *candidate, const struct record *record)
     }
 }
 
+void candidate_restart(struct candidate *candidate)
+{
+    state_restart(&candidate->estimator->state, candidate->predictor);
+    for (size_t slot = 0; slot < SCORED_FORECASTS; slot++)
+        candidate->scored[slot].active = false;
+    for (size_t slot = 0; slot < candidate->ahead_steps; slot++)
+        candidate->ahead[slot].active = false;
+}
+
 double candidate_width(const struct candidate *candidate, size_t output)
 {
     return candidate->high[output] - candidate->low[output];
@@ -264,6 +273,8 @@ struct candidate *candidate_archive(struct candidate *candidate,
     archive_leave(&nested);
     estimator_archive(candidate->estimator, archive);
     ARCHIVE(archive, candidate, retired_at);
+    if (archive_has(archive, "standby", candidate->standby))
+        ARCHIVE(archive, candidate, standby);
     ARCHIVE_ARRAY(archive, candidate, losses, outputs * LOSSES);
     ARCHIVE_ARRAY(archive, candidate, low, outputs);
     ARCHIVE_ARRAY(archive, candidate, high, outputs);

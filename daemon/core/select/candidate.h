@@ -39,6 +39,7 @@ struct candidate {
     struct estimator *estimator;
     struct predictor *predictor; // the estimator's
     uint64_t retired_at;         // the row where it lost its say, or 0
+    bool standby;                // it is retired, but is kept as it was, and skips the rows
     // By its own outputs.
     double *variances;  // of this row's predictions; NaN for one that is not fit to publish
     double *losses;     // by band: the recent mean square for band 0, and a fading sum for the rest
@@ -78,6 +79,12 @@ static inline bool candidate_is_active(const struct candidate *candidate)
     return !candidate->retired_at;
 }
 
+// Those of one of the session's outputs.
+static inline double *candidate_losses(const struct candidate *candidate, size_t output)
+{
+    return candidate->losses + (output - candidate->predictor->first_output) * LOSSES;
+}
+
 // A learner's `mobility` for a plant that seldom changes, and for a model of it with an observer.
 static const double STEADY_MOBILITY = 0.01;
 double state_mobility(const struct predictor *predictor);
@@ -89,6 +96,9 @@ void candidate_free(struct candidate *candidate);
 size_t candidate_bytes(const struct candidate *candidate);
 // Notes its outputs' range in a record.
 void candidate_bound(struct candidate *candidate, const struct record *record);
+
+// Forgets the past rows, and ends the forecasts under way.
+void candidate_restart(struct candidate *candidate);
 
 // Of that range.
 double candidate_width(const struct candidate *candidate, size_t output);

@@ -8,11 +8,20 @@ static struct numbered_row newest_row(const struct ensemble *ensemble)
                                  history_count(history) - 1};
 }
 
+static bool follows(const struct candidate *candidate, size_t output)
+{
+    return !candidate->standby && predictor_has_output(candidate->predictor, output);
+}
+
 static void predict_ahead(struct ensemble *ensemble, const struct numbered_row *row, double *ahead)
 {
     size_t steps = ensemble->policy.ahead_steps, slot = row->number % steps;
-    for (size_t i = 0; i < ensemble->count; i++)
-        forecast_run_begin(&ensemble->candidates[i]->ahead[slot], ensemble->candidates[i]);
+    for (size_t i = 0; i < ensemble->count; i++) {
+        struct candidate *candidate = ensemble->candidates[i];
+        candidate->ahead[slot].active = false;
+        if (!candidate->standby)
+            forecast_run_begin(&candidate->ahead[slot], candidate);
+    }
     for (size_t o = 0; o < ensemble->outputs; o++) {
         ensemble_shares(ensemble, o, (double)steps, ensemble->shares);
         for (size_t i = 0; i < ensemble->count; i++) {
@@ -47,7 +56,8 @@ void ensemble_predict(struct ensemble *ensemble, double *ahead)
     if (ahead)
         predict_ahead(ensemble, &row, ahead);
     for (size_t i = 0; i < ensemble->count; i++)
-        candidate_predict(ensemble->candidates[i], &row);
+        if (!ensemble->candidates[i]->standby)
+            candidate_predict(ensemble->candidates[i], &row);
 }
 
 // A share is the recent squared error to the power -8.
@@ -67,7 +77,7 @@ struct expectation ensemble_expect(struct ensemble *ensemble, size_t output)
         struct candidate *candidate = ensemble->candidates[i];
         size_t own = output - candidate->predictor->first_output;
         losses[i] = NAN;
-        if (!predictor_has_output(candidate->predictor, output))
+        if (!follows(candidate, output))
             continue;
         candidate_expect(candidate, own);
         if (!isnan(candidate->variances[own]) && ensemble_has_say(ensemble, candidate, output))
@@ -98,7 +108,7 @@ void ensemble_correct(struct ensemble *ensemble, size_t output, double measured,
         struct candidate *candidate = ensemble->candidates[i];
         enum candidate_learning own = learning;
         size_t place = output - candidate->predictor->first_output;
-        if (!predictor_has_output(candidate->predictor, output))
+        if (!follows(candidate, output))
             continue;
         // A model that was fitted elsewhere has yet to meet this rig's noise.
         if (own == LEARN_NOTHING && candidate->estimator->noise[place].samples < NOISE_MEMORY)
@@ -118,7 +128,7 @@ static void note_blend(struct ensemble *ensemble, size_t slot, size_t output, do
         const struct candidate *candidate = ensemble->candidates[i];
         const struct forecast_run *run = &candidate->scored[slot];
         size_t own = output - candidate->predictor->first_output;
-        if (!run->active || run->steps == 0 || !predictor_has_output(candidate->predictor, output))
+        if (!run->active || run->steps == 0 || !follows(candidate, output))
             continue;
         outcome.steps = run->steps;
         outcome.leader = candidate == standing->leader ? run->predicted[own] : outcome.leader;
@@ -155,9 +165,9 @@ void ensemble_advance(struct ensemble *ensemble)
     const double *measured = row.values + ensemble->inputs;
     bool begun = false, instructive = row_is_instructive(row.values, row.stride);
     unsigned under_way = 0;
-    for (size_t i = 0; i < ensemble->count; i++) {
-        under_way |= candidate_advance(ensemble->candidates[i], &row, &ensemble->plan);
-    }
+    for (size_t i = 0; i < ensemble->count; i++)
+        if (!ensemble->candidates[i]->standby)
+            under_way |= candidate_advance(ensemble->candidates[i], &row, &ensemble->plan);
     for (size_t o = 0; o < ensemble->outputs; o++) {
         if (isnan(measured[o]))
             continue;
@@ -168,19 +178,14 @@ void ensemble_advance(struct ensemble *ensemble)
     }
     size_t slot = 0;
     for (size_t i = 0; i < ensemble->count; i++)
-        begun = candidate_begin_forecast(ensemble->candidates[i], &row, &ensemble->plan, &slot);
+        if (!ensemble->candidates[i]->standby)
+            begun = candidate_begin_forecast(ensemble->candidates[i], &row, &ensemble->plan, &slot);
     if (begun)
         begin_forecasts(ensemble, slot);
 }
 
 void ensemble_restart_states(struct ensemble *ensemble)
 {
-    for (size_t i = 0; i < ensemble->count; i++) {
-        struct candidate *candidate = ensemble->candidates[i];
-        state_restart(&candidate->estimator->state, candidate->predictor);
-        for (size_t slot = 0; slot < SCORED_FORECASTS; slot++)
-            candidate->scored[slot].active = false;
-        for (size_t slot = 0; slot < candidate->ahead_steps; slot++)
-            candidate->ahead[slot].active = false;
-    }
+    for (size_t i = 0; i < ensemble->count; i++)
+        candidate_restart(ensemble->candidates[i]);
 }

@@ -23,8 +23,7 @@ static size_t last_band(const struct ensemble *ensemble, size_t output)
 
 static double log_loss(const struct candidate *candidate, size_t output, size_t band)
 {
-    return log(candidate->losses[(output - candidate->predictor->first_output) * LOSSES + band] +
-               1e-250);
+    return log(candidate_losses(candidate, output)[band] + 1e-250);
 }
 
 // A model with state that beats the flexible ones a step ahead has the noise right too. The
@@ -38,9 +37,7 @@ static const struct candidate *likeliest(const struct ensemble *ensemble, size_t
         const struct candidate *candidate = ensemble->candidates[i];
         if (!ensemble_has_say(ensemble, candidate, output))
             continue;
-        double loss =
-            candidate
-                ->losses[(output - candidate->predictor->first_output) * LOSSES + LASTING_LOSS];
+        double loss = candidate_losses(candidate, output)[LASTING_LOSS];
         best = loss < least ? candidate : best;
         least = loss < least ? loss : least;
     }
@@ -134,8 +131,19 @@ static void choose_leader(struct ensemble *ensemble, size_t output)
     ensemble->standings[output].leader = best;
 }
 
+// In place of any earlier one.
+static void put_on_standby(struct ensemble *ensemble, struct candidate *candidate)
+{
+    for (size_t i = 0; i < ensemble->count; i++)
+        ensemble->candidates[i]->standby &=
+            ensemble->candidates[i]->predictor->first_output != candidate->predictor->first_output;
+    candidate->standby = true;
+    candidate->retired_at = ensemble->history->total;
+}
+
 // Marks the candidates that matter to one output: the leader, those with the largest shares at any
-// horizon, and the best of each kind, since the plant may yet come to suit it.
+// horizon, and the best of each kind, since the plant may yet come to suit it. An old session
+// needs only the best linear one for that, and only on standby.
 static void mark_useful(struct ensemble *ensemble, size_t output, double *use, bool *ahead,
                         bool *keep)
 {
@@ -163,12 +171,15 @@ static void mark_useful(struct ensemble *ensemble, size_t output, double *use, b
             best = use[i] >= use[best] ? i : best;
         if (use[best] < 0)
             return;
-        const struct candidate *candidate = ensemble->candidates[best];
+        struct candidate *candidate = ensemble->candidates[best];
         bool wanted = mature ? ahead[best] : rank < MOST_FOR_OUTPUT && use[best] > LEAST_SHARE;
         wanted &= candidate->predictor->model.parameters <= USUAL_PARAMETERS;
-        if (wanted || !kind_kept[candidate->kind] ||
-            candidate == ensemble->standings[output].leader)
+        wanted |= candidate == ensemble->standings[output].leader;
+        if (wanted || !kind_kept[candidate->kind]) {
+            if (mature && !wanted)
+                put_on_standby(ensemble, candidate);
             keep[best] = kind_kept[candidate->kind] = true;
+        }
         use[best] = -1;
     }
 }

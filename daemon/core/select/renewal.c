@@ -8,13 +8,15 @@
 #include "daemon/core/select/ensemble.h"
 
 enum { FIRST_AGE = 16, AGE_AFTER_CHANGE = 256, LONGEST_INTERVAL = 1 << 20, LONGEST_WAIT = 1000 };
-enum { FIRST_REQUEST_WAIT = 500, REQUEST_GROWTH = 3 };
+enum { FIRST_REQUEST_WAIT = 500, REQUEST_GROWTH = 3, RECALL_ROWS = 512 };
 
 // Until a search can have all the rows that it takes, one starts each time the age grows by these
 // factors. After that they wait for a reason.
 static const double YOUNG_GROWTH = 1.5, GROWTH = 2;
 // A plant is new if new models win this share of its forecasts.
 static const double CONVINCING = 0.7;
+// A candidate on standby comes back when the leader's squared errors are this many times its last.
+static const double RECALL_RATIO = 2;
 
 static void drop_search(struct ensemble *ensemble)
 {
@@ -46,12 +48,39 @@ void ensemble_rest(struct ensemble *ensemble)
     ensemble_plan_forecasts(ensemble);
 }
 
+static void catch_up(struct ensemble *ensemble, struct candidate *candidate, size_t count)
+{
+    struct record rows = history_latest(ensemble->history, SIZE_MAX);
+    count = MIN(count, rows.count);
+    candidate_replay(candidate, &rows, rows.count - count, ensemble->history->total - count,
+                     &ensemble->plan, true);
+}
+
+// Like a newcomer, each starts level with the leader, and the latest rows test it.
+static void recall_standbys(struct ensemble *ensemble)
+{
+    for (size_t i = 0; i < ensemble->count; i++) {
+        struct candidate *candidate = ensemble->candidates[i];
+        size_t output = candidate->predictor->first_output;
+        const struct candidate *leader = ensemble->standings[output].leader;
+        if (!candidate->standby || !leader ||
+            *candidate_losses(leader, output) <= RECALL_RATIO * *candidate->losses)
+            continue;
+        memcpy(candidate->losses, candidate_losses(leader, output), LOSSES * sizeof(double));
+        candidate->standby = false;
+        candidate->retired_at = 0;
+        candidate_restart(candidate);
+        catch_up(ensemble, candidate, RECALL_ROWS);
+    }
+}
+
 void ensemble_hasten(struct ensemble *ensemble)
 {
     struct schedule before = ensemble->schedule;
-    for (size_t i = 0; i < ensemble->count; i++)
-        ensemble->candidates[i]->estimator->learner.type->hasten(
-            &ensemble->candidates[i]->estimator->learner);
+    for (size_t i = 0; i < ensemble->count; i++) {
+        struct learner *learner = &ensemble->candidates[i]->estimator->learner;
+        learner->type->hasten(learner);
+    }
     if (before.earlier_age || before.age < 2 * (uint64_t)AGE_AFTER_CHANGE)
         return;
     ensemble_restart(ensemble, 0);
@@ -87,8 +116,7 @@ static void note_best_losses(struct ensemble *ensemble)
         for (size_t i = 0; i < ensemble->count; i++) {
             const struct candidate *candidate = ensemble->candidates[i];
             if (ensemble_has_say(ensemble, candidate, at / LOSSES))
-                least = fmin(least,
-                             candidate->losses[at - candidate->predictor->first_output * LOSSES]);
+                least = fmin(least, candidate_losses(candidate, at / LOSSES)[at % LOSSES]);
         }
         ensemble->starting_losses[at] = isinf(least) ? 0 : least;
     }
@@ -154,13 +182,10 @@ static void succeed_twin(struct ensemble *ensemble, struct candidate *newer)
 // The rows since the search began are the newcomer's first test.
 static void admit(struct ensemble *ensemble, struct candidate *candidate, uint64_t end)
 {
-    struct record rows = history_latest(ensemble->history, SIZE_MAX);
     const struct predictor *predictor = candidate->predictor;
     memcpy(candidate->losses, ensemble->starting_losses + predictor->first_output * LOSSES,
            predictor->lags.outputs * LOSSES * sizeof(double));
-    size_t fresh = MIN(rows.count, ensemble->history->total - end);
-    candidate_replay(candidate, &rows, rows.count - fresh, ensemble->history->total - fresh,
-                     &ensemble->plan, true);
+    catch_up(ensemble, candidate, ensemble->history->total - end);
     if (candidate->kind == CANDIDATE_LAGGED && candidate->estimator->broken)
         ensemble->rate_share /= 2;
     else if (candidate->kind == CANDIDATE_LAGGED)
@@ -250,7 +275,7 @@ static void remove_spent(struct ensemble *ensemble)
         // A frozen model is at fault only for this row.
         candidate->estimator->broken &= !ensemble->frozen;
         if (candidate->estimator->broken ||
-            (candidate->retired_at &&
+            (candidate->retired_at && !candidate->standby &&
              ensemble->history->total >= candidate->retired_at + candidate->ahead_steps)) {
             removed |= candidate->estimator->broken;
             ensemble_remove(ensemble, i);
@@ -280,6 +305,8 @@ void ensemble_renew(struct ensemble *ensemble, bool informative)
             ensemble_judge(ensemble, !ensemble->search && (ended || schedule->age > SEARCH_ROWS));
         ensemble_review(ensemble);
     }
+    if (!ensemble->frozen)
+        recall_standbys(ensemble);
     remove_spent(ensemble);
 }
 
