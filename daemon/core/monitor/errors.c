@@ -13,13 +13,6 @@ static const double NOISE_KURTOSIS = 3.7, BURST_ROWS = 600;
 static const double LEAST_DEVIATIONS = 2;
 static const double SLIGHT = 0.005; // of its range
 
-void monitor_acquit(struct monitor *monitor, size_t output)
-{
-    struct output_monitor *watched = &monitor->watched[output];
-    watched->suspected = false;
-    monitor_set_alarm(monitor, &watched->alarm, (struct alarm){0});
-}
-
 // The learner has taken the fault in, and needs time to be rid of it. What passed and was never
 // understood may be the plant's own way, which the next reference should allow for.
 static void close_case(struct monitor *monitor, size_t output)

@@ -35,6 +35,13 @@ void monitor_set_alarm(struct monitor *monitor, struct alarm *slot, struct alarm
         monitor->announce(monitor->context, slot, &earlier);
 }
 
+void monitor_acquit(struct monitor *monitor, size_t output)
+{
+    struct output_monitor *watched = &monitor->watched[output];
+    watched->suspected = false;
+    monitor_set_alarm(monitor, &watched->alarm, (struct alarm){0});
+}
+
 static void drop_reference(struct monitor *monitor, size_t output)
 {
     monitor_acquit(monitor, output);

@@ -92,6 +92,8 @@ bool monitor_is_complete(const struct monitor *monitor);
 const struct alarm *monitor_next_alarm(const struct monitor *monitor, size_t *place);
 // Raises, revises or ends the alarm in `slot`.
 void monitor_set_alarm(struct monitor *monitor, struct alarm *slot, struct alarm alarm);
+// Drops any suspicion.
+void monitor_acquit(struct monitor *monitor, size_t output);
 void monitor_archive(struct monitor *monitor, const struct document_context *context,
                      const struct archive *archive);
 
@@ -104,7 +106,5 @@ void monitor_read(struct monitor *monitor, double *row);
 
 // Once the newest row is complete. `memory` is the running means'.
 void monitor_follow(struct monitor *monitor, size_t output, double memory);
-// Drops any suspicion.
-void monitor_acquit(struct monitor *monitor, size_t output);
 // Rows until a diagnosis may run, or UINT64_MAX.
 uint64_t monitor_rows_to_check(const struct monitor *monitor);

@@ -13,6 +13,8 @@
 #include "daemon/core/select/search.h"
 #include "daemon/core/select/step_size.h"
 
+enum { SHORTEST_FORECAST = 31 };
+
 // What is known of one output.
 struct standing {
     struct candidate *leader; // or NULL
@@ -95,6 +97,8 @@ static inline bool ensemble_has_say(const struct ensemble *ensemble,
     return candidate_is_active(candidate) && predictor_has_output(candidate->predictor, output);
 }
 
+// Each file below calls only those above it.
+
 // ensemble.c. Each works on the history's newest row, in this order.
 
 // Once the inputs are in the row. `ahead` gets each output's prediction from `ahead_steps` back.
@@ -114,6 +118,30 @@ void ensemble_advance(struct ensemble *ensemble);
 // After rows that nobody predicted, such as a gap's.
 void ensemble_restart_states(struct ensemble *ensemble);
 
+// schedule.c
+
+// Fits the scored forecasts to the response time and the age.
+void ensemble_plan_forecasts(struct ensemble *ensemble);
+// The latest rows that are of the present plant.
+struct record ensemble_plant_rows(const struct ensemble *ensemble, size_t most);
+// Starts the schedule again, for a plant that is new from `back` rows ago.
+void ensemble_restart(struct ensemble *ensemble, size_t back);
+// The same for a model that needs no early help.
+void ensemble_rest(struct ensemble *ensemble);
+// The same for a plant that may have changed, which the next search will show.
+void ensemble_hasten(struct ensemble *ensemble);
+// Once a search has shown whether it did. If not, the earlier schedule goes on.
+void ensemble_settle_change(struct ensemble *ensemble, bool confirmed);
+// Brings the next search forward, unless that was tried lately. `lag` may be NULL.
+void ensemble_request_search(struct ensemble *ensemble, const struct tap *lag);
+// As one begins.
+void ensemble_schedule_next_search(struct ensemble *ensemble);
+void ensemble_drop_search(struct ensemble *ensemble);
+// Drops any search under way, to begin it again at the next chance.
+void ensemble_abandon_search(struct ensemble *ensemble);
+// Rows until a search runs inside a push, or UINT64_MAX; `ns` gets about how long it takes.
+uint64_t ensemble_rows_to_search(const struct ensemble *ensemble, double *ns);
+
 // judge.c
 
 // Fills `shares`, by candidate, for a forecast of this many steps. They sum to 1, or all are 0.
@@ -131,33 +159,11 @@ bool ensemble_add(struct ensemble *ensemble, struct candidate *candidate);
 void ensemble_remove(struct ensemble *ensemble, size_t index);
 // Forgets every model.
 void ensemble_clear(struct ensemble *ensemble);
-// Makes a copy of the model the only one. If it is `fitted`, it starts out sure of itself, and its
-// covariance comes of the history. False, with nothing changed, if memory runs out.
-bool ensemble_adopt(struct ensemble *ensemble, const struct composite *model, bool fitted);
 // The leaders, borrowed. False if an output has none.
 bool ensemble_model(const struct ensemble *ensemble, struct composite *model);
 void ensemble_configure(struct ensemble *ensemble, const struct learner_settings *settings,
                         bool new_forgetting);
 void ensemble_reset_covariances(struct ensemble *ensemble);
-void ensemble_archive(struct ensemble *ensemble, const struct document_context *context,
-                      const struct archive *archive);
-
-// renewal.c
-
-// After each row: reviews, and searches that start or end. An `informative` row counts toward them.
-void ensemble_renew(struct ensemble *ensemble, bool informative);
-// Starts the schedule again, for a plant that is new from `back` rows ago.
-void ensemble_restart(struct ensemble *ensemble, size_t back);
-// The same for a model that needs no early help.
-void ensemble_rest(struct ensemble *ensemble);
-// The same for a plant that may have changed, which the next search will show.
-void ensemble_hasten(struct ensemble *ensemble);
-// Brings the next search forward, unless that was tried lately. `lag` may be NULL.
-void ensemble_request_search(struct ensemble *ensemble, const struct tap *lag);
-// Drops any search under way, to begin it again at the next chance.
-void ensemble_abandon_search(struct ensemble *ensemble);
-// Rows until a search runs inside a push, or UINT64_MAX; `ns` gets about how long it takes.
-uint64_t ensemble_rows_to_search(const struct ensemble *ensemble, double *ns);
 
 // review.c
 
@@ -166,9 +172,21 @@ void ensemble_review(struct ensemble *ensemble);
 // Fills `sizes`, and returns the response time or 0.
 size_t ensemble_measure_response(const struct ensemble *ensemble, const struct candidate *candidate,
                                  size_t output, struct step_size *sizes);
-// Fits the scored forecasts to the response time and the age.
-void ensemble_plan_forecasts(struct ensemble *ensemble);
-// The latest rows that are of the present plant.
-struct record ensemble_plant_rows(const struct ensemble *ensemble, size_t most);
 // Whether the samples fail to show some input's effect.
 bool ensemble_has_flaw(const struct ensemble *ensemble);
+
+// renewal.c
+
+// After each row: reviews, and searches that start or end. An `informative` row counts toward them.
+void ensemble_renew(struct ensemble *ensemble, bool informative);
+
+// adoption.c
+
+// Makes a copy of the model the only one. If it is `fitted`, it starts out sure of itself, and its
+// covariance comes of the history. False, with nothing changed, if memory runs out.
+bool ensemble_adopt(struct ensemble *ensemble, const struct composite *model, bool fitted);
+
+// stored.c
+
+void ensemble_archive(struct ensemble *ensemble, const struct document_context *context,
+                      const struct archive *archive);

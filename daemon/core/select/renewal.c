@@ -1,52 +1,18 @@
-// When searches happen, and how a search's candidates join the rest.
+// Beginning a search, and admitting the candidates that it finds.
 //
-// All is counted in rows. A search's result is taken up a fixed number of rows after it began, so
-// the session is the same whether another thread ran it meanwhile or it runs only then.
+// A search's result is taken up a fixed number of rows after it began, so the session is the same
+// whether another thread ran it meanwhile or it runs only then.
 #include <string.h>
 #include <sys/param.h>
 
 #include "daemon/core/select/ensemble.h"
 
-enum { FIRST_AGE = 16, AGE_AFTER_CHANGE = 256, LONGEST_INTERVAL = 1 << 20, LONGEST_WAIT = 1000 };
-enum { FIRST_REQUEST_WAIT = 500, REQUEST_GROWTH = 3, RECALL_ROWS = 512 };
+enum { LONGEST_WAIT = 1000, RECALL_ROWS = 512 };
 
-// Until a search can have all the rows that it takes, one starts each time the age grows by these
-// factors. After that they wait for a reason.
-static const double YOUNG_GROWTH = 1.5, GROWTH = 2;
 // A plant is new if new models win this share of its forecasts.
 static const double CONVINCING = 0.7;
 // A candidate on standby comes back when the leader's squared errors are this many times its last.
 static const double RECALL_RATIO = 2;
-
-static void drop_search(struct ensemble *ensemble)
-{
-    search_free(ensemble->search);
-    ensemble->search = NULL;
-}
-
-void ensemble_abandon_search(struct ensemble *ensemble)
-{
-    ensemble->schedule.due = ensemble->search ? 0 : ensemble->schedule.due;
-    drop_search(ensemble);
-}
-
-void ensemble_restart(struct ensemble *ensemble, size_t back)
-{
-    drop_search(ensemble);
-    uint64_t total = ensemble->history->total;
-    ensemble->schedule = (struct schedule){.due = FIRST_AGE,
-                                           .first_row = total - MIN(total, back),
-                                           .request_wait = FIRST_REQUEST_WAIT};
-    ensemble->wanted = lags_uniform(ensemble->inputs, ensemble->outputs, 0, 0, 0);
-    ensemble_plan_forecasts(ensemble);
-}
-
-void ensemble_rest(struct ensemble *ensemble)
-{
-    ensemble->schedule.age = MAX(SEARCH_ROWS / 4, history_count(ensemble->history));
-    ensemble->schedule.due = ensemble->schedule.age + SEARCH_ROWS;
-    ensemble_plan_forecasts(ensemble);
-}
 
 static void catch_up(struct ensemble *ensemble, struct candidate *candidate, size_t count)
 {
@@ -74,40 +40,6 @@ static void recall_standbys(struct ensemble *ensemble)
     }
 }
 
-void ensemble_hasten(struct ensemble *ensemble)
-{
-    struct schedule before = ensemble->schedule;
-    for (size_t i = 0; i < ensemble->count; i++) {
-        struct learner *learner = &ensemble->candidates[i]->estimator->learner;
-        learner->type->hasten(learner);
-    }
-    if (before.earlier_age || before.age < 2 * (uint64_t)AGE_AFTER_CHANGE)
-        return;
-    ensemble_restart(ensemble, 0);
-    ensemble->schedule.earlier_age = before.age;
-    ensemble->schedule.earlier_due = before.due;
-    ensemble->schedule.earlier_first_row = before.first_row;
-    ensemble->schedule.due = AGE_AFTER_CHANGE;
-    // Fewer rows than this show no response, and a model of them would lead by its noise alone.
-    for (size_t o = 0; o < ensemble->outputs; o++)
-        ensemble->schedule.due =
-            MAX(ensemble->schedule.due, 3 * ensemble->standings[o].response_time);
-    ensemble_plan_forecasts(ensemble);
-}
-
-void ensemble_request_search(struct ensemble *ensemble, const struct tap *lag)
-{
-    struct schedule *schedule = &ensemble->schedule;
-    if (ensemble->search || schedule->earlier_age ||
-        ensemble->history->total < schedule->next_request)
-        return;
-    if (lag && lag->lag <= LAG_LIMIT)
-        lags_widen(&ensemble->wanted.of[lag->channel], lag->lag);
-    schedule->due = MIN(schedule->due, schedule->age + FIRST_REQUEST_WAIT);
-    schedule->request_wait = MIN(REQUEST_GROWTH * schedule->request_wait, LONGEST_INTERVAL);
-    schedule->next_request = ensemble->history->total + schedule->request_wait;
-}
-
 // A newcomer starts level with the best, and rises or falls by what it then forecasts.
 static void note_best_losses(struct ensemble *ensemble)
 {
@@ -125,18 +57,7 @@ static void note_best_losses(struct ensemble *ensemble)
 static void begin_search(struct ensemble *ensemble)
 {
     struct schedule *schedule = &ensemble->schedule;
-    double grown =
-        (double)schedule->age * (schedule->age < SEARCH_ROWS / 8 ? YOUNG_GROWTH : GROWTH);
-    schedule->due = schedule->age < SEARCH_ROWS - SEARCH_ROWS / 4
-                        ? MAX(FIRST_AGE, MIN((uint64_t)grown, SEARCH_ROWS))
-                        : schedule->age + LONGEST_INTERVAL;
-    schedule->request_wait = MAX(schedule->request_wait, schedule->age / 2);
-    schedule->next_request =
-        MAX(schedule->next_request, ensemble->history->total + schedule->age / 3);
-    if (!ensemble_is_complete(ensemble))
-        schedule->due =
-            MIN(schedule->due,
-                schedule->age + (ensemble_is_ready(ensemble) ? SEARCH_ROWS : AGE_AFTER_CHANGE));
+    ensemble_schedule_next_search(ensemble);
     struct record rows = ensemble_plant_rows(ensemble, search_rows(&ensemble->policy.learner));
     struct search *search = ensemble->search =
         search_create(&ensemble->policy, rows.count, rows.stride);
@@ -202,7 +123,6 @@ static void admit(struct ensemble *ensemble, struct candidate *candidate, uint64
 // The plant was not new if models of the few rows since do no better than the old ones.
 static void confirm_change(struct ensemble *ensemble, size_t older)
 {
-    struct schedule *schedule = &ensemble->schedule;
     double most = 0;
     for (size_t o = 0; o < ensemble->outputs; o++) {
         double newer = 0;
@@ -211,13 +131,7 @@ static void confirm_change(struct ensemble *ensemble, size_t older)
             newer += ensemble->shares[i];
         most = fmax(most, newer);
     }
-    if (most < CONVINCING) {
-        schedule->age += schedule->earlier_age;
-        schedule->due = MIN(schedule->earlier_due, schedule->age + LONGEST_INTERVAL);
-        schedule->first_row = schedule->earlier_first_row;
-        schedule->next_request = ensemble->history->total + schedule->age / 3;
-    }
-    schedule->earlier_age = 0;
+    ensemble_settle_change(ensemble, most >= CONVINCING);
 }
 
 // A model that looks at an input in the very row where it follows the output has learnt the
@@ -263,7 +177,7 @@ static void end_search(struct ensemble *ensemble)
             ensemble_measure_response(ensemble, ensemble->candidates[i], predictor->first_output,
                                       ensemble->standings[predictor->first_output].linear_sizes);
     }
-    drop_search(ensemble);
+    ensemble_drop_search(ensemble);
 }
 
 // One that has lost its say stays until its part in the `ahead` column is over.
@@ -308,17 +222,4 @@ void ensemble_renew(struct ensemble *ensemble, bool informative)
     if (!ensemble->frozen)
         recall_standbys(ensemble);
     remove_spent(ensemble);
-}
-
-uint64_t ensemble_rows_to_search(const struct ensemble *ensemble, double *ns)
-{
-    const struct schedule *schedule = &ensemble->schedule;
-    const struct search *search = ensemble->search;
-    uint64_t total = ensemble->history->total;
-    *ns = ensemble->search_row_ns * (double)MIN(SEARCH_ROWS, MAX(schedule->due, FIRST_AGE));
-    if (!ensemble_searches(ensemble))
-        return UINT64_MAX;
-    if (search)
-        return schedule->result_row - MIN(schedule->result_row, total);
-    return schedule->due - MIN(schedule->due, schedule->age);
 }

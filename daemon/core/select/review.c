@@ -3,32 +3,7 @@
 
 #include "daemon/core/select/ensemble.h"
 
-enum { SHORTEST_FORECAST = 31, RECENT_ROWS = SEARCH_ROWS / 4 };
-// Losses fade over this share of the age, but over no fewer or more forecasts than these.
-static const double MEMORY_SHARE = 0.2, FEWEST_REMEMBERED = 8, MOST_REMEMBERED = 128;
-
-void ensemble_plan_forecasts(struct ensemble *ensemble)
-{
-    uint64_t age = ensemble->schedule.age, longest = 0, length = 3;
-    for (size_t o = 0; o < ensemble->outputs; o++)
-        longest = MAX(longest, ensemble->standings[o].response_time);
-    while (length < MAX(SHORTEST_FORECAST, 3 * longest / 2) &&
-           2 * length < MAX(age, ensemble->schedule.earlier_age) / 5 && band_of(length) < BANDS - 1)
-        length = 2 * length + 1;
-    // An old plant needs few forecasts, and each costs time.
-    uint64_t interval = (length + 1) / SCORED_FORECASTS;
-    while (interval < age / 512 && interval < MAX(4 * length, 512))
-        interval *= 2;
-    double memory = fmax(FEWEST_REMEMBERED,
-                         fmin(MOST_REMEMBERED, MEMORY_SHARE * (double)age / (double)interval));
-    ensemble->plan = (struct forecast_plan){interval, length, 1 - 1 / memory};
-}
-
-struct record ensemble_plant_rows(const struct ensemble *ensemble, size_t most)
-{
-    return history_latest(ensemble->history,
-                          MIN(most, ensemble->history->total - ensemble->schedule.first_row));
-}
+enum { RECENT_ROWS = SEARCH_ROWS / 4 };
 
 bool ensemble_has_flaw(const struct ensemble *ensemble)
 {
