@@ -1,5 +1,5 @@
 // A client of the service: a connection, a sample port, a forwarder or the daemon itself. It makes
-// the requests of docs/protocol.md, and is given their replies and its feeds.
+// the requests of docs/reference/protocol.md, and is given their replies and its feeds.
 #pragma once
 
 #include "daemon/service/base/callbacks.h"
