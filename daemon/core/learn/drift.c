@@ -13,7 +13,7 @@ static const double RELATIVE_WALK = 5e-5;
 
 static const double LEAST_GAIN = 0.03;
 static const double MOST_GAIN = 8000;
-static const double HASTY_GAIN = 50;
+static const double GAIN_AFTER_CHANGE = 50;
 static const double ADAPTATION = 0.08;
 static const double PULL_TO_ONE = 0.03;
 static const double TREND_FADE = 0.003;
@@ -122,10 +122,10 @@ void drift_apply(struct drift *drift, struct covariance *covariance, const doubl
     model->kernel->scale(drift->travel, 1 - TREND_FADE * samples, drift->travel, model->parameters);
 }
 
-void drift_hasten(struct drift *drift)
+void drift_expect_change(struct drift *drift)
 {
     for (size_t g = 0; g < drift->group_count; g++)
-        drift->groups[g].log_gain = fmax(drift->groups[g].log_gain, log(HASTY_GAIN));
+        drift->groups[g].log_gain = fmax(drift->groups[g].log_gain, log(GAIN_AFTER_CHANGE));
 }
 
 static void archive_group(struct drift_group *group, const struct archive *archive)

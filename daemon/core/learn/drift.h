@@ -36,6 +36,6 @@ void drift_observe(struct drift *drift, const struct covariance *covariance, con
 void drift_apply(struct drift *drift, struct covariance *covariance, const double *ceilings,
                  double samples, double mobility);
 // Lets the next few hundred samples move the model a long way.
-void drift_hasten(struct drift *drift);
+void drift_expect_change(struct drift *drift);
 
 void drift_archive(struct drift *drift, const struct archive *archive);

@@ -30,9 +30,9 @@ static void configure_rpe(struct learner *learner, double rate_share, bool new_f
         rpe_restart_forgetting(&learner->rpe);
 }
 
-static void hasten_rpe(struct learner *learner)
+static void expect_change_rpe(struct learner *learner)
 {
-    drift_hasten(&learner->rpe.drift);
+    drift_expect_change(&learner->rpe.drift);
 }
 
 static double project_rpe(struct learner *learner, const double *psi)
@@ -90,7 +90,7 @@ static void configure_backprop(struct learner *learner, double rate_share, bool 
     backprop_configure(&learner->backprop, rate_share);
 }
 
-static void keep_pace(struct learner *learner)
+static void ignore_change(struct learner *learner)
 {
     (void)learner;
 }
@@ -138,8 +138,8 @@ static void archive_backprop(struct learner *learner, const struct archive *arch
 }
 
 #define RPE_FUNCTIONS                                                                              \
-    init_rpe, reset_rpe, configure_rpe, hasten_rpe, project_rpe, spread_rpe, recently_learnt_rpe,  \
-        correct_rpe, finish_rpe, archive_rpe
+    init_rpe, reset_rpe, configure_rpe, expect_change_rpe, project_rpe, spread_rpe,                \
+        recently_learnt_rpe, correct_rpe, finish_rpe, archive_rpe
 
 static const struct learner_type types[] = {
     [LEARNER_RPE] = {.ns_per_parameter = 1, .ns_per_pair = 0.08, whole_doubles, RPE_FUNCTIONS},
@@ -150,7 +150,7 @@ static const struct learner_type types[] = {
                           init_backprop,
                           reset_backprop,
                           configure_backprop,
-                          keep_pace,
+                          ignore_change,
                           project_nothing,
                           unknown,
                           unknown,

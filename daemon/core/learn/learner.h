@@ -36,7 +36,7 @@ struct learner_type {
     // Takes up changed settings. Rates are cut to `rate_share` of them.
     void (*configure)(struct learner *learner, double rate_share, bool new_forgetting);
     // The plant has changed.
-    void (*hasten)(struct learner *learner);
+    void (*expect_change)(struct learner *learner);
     // The variance that the weights' uncertainty gives a prediction with this gradient, or 0 if the
     // learner keeps none. `spread` gives the same and is slower, but leaves no trace.
     double (*project)(struct learner *learner, const double *psi);

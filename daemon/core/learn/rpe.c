@@ -16,7 +16,7 @@ static const double LEAST_NOISE_SHARE = 1e-9;
 // Added to the diagonal, to outweigh the rounding errors that forgetting would amplify.
 static const double ROUNDING_MARGIN = 1e-13;
 
-enum { TENDING_INTERVAL = 8 };
+enum { BOUNDING_INTERVAL = 8 };
 
 static double starting_variance(const struct rpe *rpe, size_t parameter)
 {
@@ -131,11 +131,11 @@ void rpe_finish(struct rpe *rpe)
     rpe->corrected = false;
     covariance_forget(&rpe->covariance, rpe->lambda);
     advance_forgetting(rpe);
-    // Between two visits, forgetting may at most double a variance.
-    double samples = (double)++rpe->untended;
-    if (samples < TENDING_INTERVAL && samples * (1 - rpe->lambda) < 0.4)
+    // Between two boundings, forgetting may at most double a variance.
+    double samples = (double)++rpe->since_bounding;
+    if (samples < BOUNDING_INTERVAL && samples * (1 - rpe->lambda) < 0.4)
         return;
-    rpe->untended = 0;
+    rpe->since_bounding = 0;
     if (rpe->settings->forgetting.automatic)
         drift_apply(&rpe->drift, &rpe->covariance, rpe->ceilings, samples, rpe->settings->mobility);
     else if (rpe->settings->guards)
@@ -148,5 +148,5 @@ void rpe_archive(struct rpe *rpe, const struct archive *archive)
     drift_archive(&rpe->drift, archive);
     ARCHIVE_ARRAY(archive, rpe, ceilings, rpe->model->parameters);
     ARCHIVE(archive, rpe, lambda);
-    ARCHIVE(archive, rpe, untended);
+    archive_count(archive, "untended", &rpe->since_bounding);
 }

@@ -18,7 +18,7 @@ struct rpe {
     double lambda; // for this sample
     double spread; // psi' P psi
     bool corrected;
-    uint64_t untended; // samples learnt since the covariance was last bounded
+    uint64_t since_bounding; // samples learnt since the covariance was last bounded
 };
 
 // Keeps both pointers. False if the arena ran out of memory.

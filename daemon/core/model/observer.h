@@ -24,6 +24,22 @@ struct observer {
     double forcing; // the variance of the inputs' share of f, for rows where they are unknown
 };
 
+// One row of how an error in the plant's equation shows in the innovations, which it returns.
+// `deviations` has the state's errors, and moves on. `gain` is NULL for a row with no measurement.
+static inline double observer_pass_error(const struct observer *observer, const double *gain,
+                                         double *deviations, double error)
+{
+    size_t order = observer->order;
+    error += deviations[order];
+    for (size_t i = 0; i < order; i++)
+        error += observer->coefficients[i] * deviations[i];
+    deviations[order] =
+        observer->load_memory * deviations[order] - (gain ? gain[order] * error : 0);
+    for (size_t i = order; i-- > 0;)
+        deviations[i] = (i ? deviations[i - 1] : error) - (gain ? gain[i] * error : 0);
+    return error;
+}
+
 // The filter in motion. Its states are x(t) ... x(t-n+1), then d.
 struct kalman {
     double *covariance; // before this row's measurement

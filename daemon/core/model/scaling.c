@@ -120,14 +120,14 @@ static void choose_base(struct predictor *predictor, const struct moments *momen
 
 // The symmetric square root keeps each x as near to its own regressor as it can be.
 static void choose_mixing(struct predictor *predictor, const struct moments *moments,
-                          const struct directions *directions, double blur)
+                          const struct directions *directions, double ridge)
 {
     size_t count = moments->regressors;
     for (size_t k = 0; k < count; k++) {
         const double *vector = directions->vectors + k * count;
         // A direction that has never moved has no size to be stretched to.
         bool moved = directions->variances[k] > 10 * NEGLIGIBLE * (double)count;
-        double stretch = moved ? sqrt((1 + blur) / (directions->variances[k] + blur)) : 1;
+        double stretch = moved ? sqrt((1 + ridge) / (directions->variances[k] + ridge)) : 1;
         for (size_t i = 0; i < count; i++)
             predictor->model.kernel->add_scaled(predictor->scaling.matrix + i * moments->width,
                                                 directions->inverse_spread[i] * vector[i] * stretch,
@@ -135,7 +135,7 @@ static void choose_mixing(struct predictor *predictor, const struct moments *mom
     }
 }
 
-bool scaling_choose(struct predictor *predictor, const struct moments *moments, double blur,
+bool scaling_choose(struct predictor *predictor, const struct moments *moments, double ridge,
                     struct arena *arena)
 {
     struct directions directions;
@@ -145,7 +145,7 @@ bool scaling_choose(struct predictor *predictor, const struct moments *moments, 
     scaling->identity = false;
     memcpy(scaling->center, moments->mean, moments->regressors * sizeof(double));
     memset(scaling->matrix, 0, (moments->regressors + 1) * moments->width * sizeof(double));
-    choose_mixing(predictor, moments, &directions, blur);
+    choose_mixing(predictor, moments, &directions, ridge);
     for (size_t o = 0; o < predictor->model.outputs; o++)
         choose_base(predictor, moments, &directions, o);
     return true;

@@ -16,10 +16,10 @@ bool moments_measure(struct moments *moments, struct predictor *predictor,
                      const struct record *record, bool (*use)(const double *row, size_t stride),
                      struct arena *arena);
 
-static const double SCALING_SHARP = 1e-11; // next to no blur
+static const double LEAST_RIDGE = 1e-11;
 
 // Sets the scaling so that the base is the least-squares linear model, the gain is that model's
-// error, and x is centred with about unit variance. A `blur` near 0 decorrelates x fully; a large
+// error, and x is centred with about unit variance. A `ridge` near 0 decorrelates x fully; a large
 // one only standardises it. A constant regressor is ignored. False if the arena ran out of memory.
-bool scaling_choose(struct predictor *predictor, const struct moments *moments, double blur,
+bool scaling_choose(struct predictor *predictor, const struct moments *moments, double ridge,
                     struct arena *arena);

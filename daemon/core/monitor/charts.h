@@ -10,9 +10,8 @@
 enum chart_kind { CHART_MEAN, CHART_POWER, CHART_GAIN, CHART_KINDS };
 enum { CHART_SCALES = 3, CHARTS = CHART_KINDS * CHART_SCALES };
 
-// Errors are in units of their healthy root mean square.
-// Errors are clipped here. A burst then counts by how long it lasts, which has a far shorter tail
-// than its height.
+// Errors are in units of their healthy root mean square, and are clipped here. A burst then counts
+// by how long it lasts, which has a far shorter tail than its height.
 static const double CHART_CLIP = 5;
 
 struct charts {

@@ -20,14 +20,14 @@ struct examination {
     const struct reference *reference;
     struct record logged;
     struct reference_track track;
-    double *mended;
+    double *corrected;
     double *healthy; // the errors of the logged rows; NaN where there is no judging
     double *errors, *column, *left;
     struct regression regression;
     double count; // of rows judged
 };
 
-struct fit {
+struct fault_fit {
     struct diagnosis diagnosis;
     size_t onset;
     double excess; // of the squared errors over those of healthy rows
@@ -39,7 +39,7 @@ static double look_at(struct examination *exam, const struct record *rows)
     double squares = 0;
     exam->logged = *rows;
     exam->count = 0;
-    memcpy(exam->mended, rows->rows, rows->count * rows->stride * sizeof(double));
+    memcpy(exam->corrected, rows->rows, rows->count * rows->stride * sizeof(double));
     for (size_t t = 0; t < rows->count; t++) {
         double error = reference_replay(exam->reference, &exam->track, rows, rows, t);
         bool judged =
@@ -58,7 +58,7 @@ static bool begin(struct examination *exam, const struct reference *reference,
     *exam = (struct examination){.reference = reference};
     struct arena *arena = &exam->arena;
     state_init(&exam->track.state, reference->predictor, arena);
-    exam->mended = arena_doubles(arena, rows->count * rows->stride);
+    exam->corrected = arena_doubles(arena, rows->count * rows->stride);
     double **series[] = {&exam->healthy, &exam->errors, &exam->column, &exam->left};
     for (size_t i = 0; i < sizeof series / sizeof *series; i++)
         *series[i] = arena_doubles(arena, rows->count);
@@ -73,16 +73,17 @@ static double try_fault(struct examination *exam, const struct diagnosis *fault,
     const struct record *logged = &exam->logged;
     double squares = 0;
     for (size_t t = onset; t < end; t++)
-        exam->mended[t * logged->stride + fault->channel] =
+        exam->corrected[t * logged->stride + fault->channel] =
             fault->factor * record_row(logged, t)[fault->channel] + fault->offset;
-    struct record mended = {exam->mended, logged->count, logged->stride};
+    struct record corrected = {exam->corrected, logged->count, logged->stride};
     for (size_t t = 0; t < logged->count; t++) {
-        double error = reference_replay(exam->reference, &exam->track, &mended, logged, t);
+        double error = reference_replay(exam->reference, &exam->track, &corrected, logged, t);
         errors[t] = isnan(exam->healthy[t]) ? 0 : error;
         squares += errors[t] * errors[t];
     }
     for (size_t t = onset; t < end; t++)
-        exam->mended[t * logged->stride + fault->channel] = record_row(logged, t)[fault->channel];
+        exam->corrected[t * logged->stride + fault->channel] =
+            record_row(logged, t)[fault->channel];
     return isfinite(squares) ? squares - exam->count : INFINITY;
 }
 
@@ -114,7 +115,7 @@ static void improve(struct examination *exam, struct diagnosis *fault, size_t on
 }
 
 // Keeps the best of each hypothesis.
-static void refine(struct examination *exam, struct fit *fits, struct fit fit)
+static void refine(struct examination *exam, struct fault_fit *fits, struct fault_fit fit)
 {
     if (fit.diagnosis.hypothesis != HYPOTHESIS_HELD)
         improve(exam, &fit.diagnosis, fit.onset);
@@ -123,10 +124,10 @@ static void refine(struct examination *exam, struct fit *fits, struct fit fit)
         fits[fit.diagnosis.hypothesis] = fit;
 }
 
-static void fit_from(struct examination *exam, struct fit *fits, enum hypothesis hypothesis,
+static void fit_from(struct examination *exam, struct fault_fit *fits, enum hypothesis hypothesis,
                      size_t channel, size_t onset)
 {
-    struct fit fit = {{hypothesis, channel, 1}, onset};
+    struct fault_fit fit = {{hypothesis, channel, 1}, onset};
     if (hypothesis == HYPOTHESIS_HELD) {
         fit.diagnosis.factor = 0;
         fit.diagnosis.offset = record_row(&exam->logged, onset - (onset > 0))[channel];
@@ -140,7 +141,8 @@ static size_t lead_rows(const struct reference *reference, double responses)
 }
 
 // The fault may also date from when it was first seen.
-static void fit_all(struct examination *exam, struct fit *fits, size_t onset, size_t first_seen)
+static void fit_all(struct examination *exam, struct fault_fit *fits, size_t onset,
+                    size_t first_seen)
 {
     const struct reference *reference = exam->reference;
     const struct lags *lags = &reference->predictor->lags;
@@ -202,21 +204,21 @@ static double margin(const struct examination *exam, double excess)
 }
 
 // Where a bias and a load fit alike, neither is named.
-static enum hypothesis choose(const struct examination *exam, const struct fit *fits, double excess,
-                              enum hypothesis earlier)
+static enum hypothesis choose(const struct examination *exam, const struct fault_fit *fits,
+                              double excess, enum hypothesis earlier)
 {
     double least = INFINITY;
     for (size_t h = 0; h < HYPOTHESIS_NOISE; h++)
         least = fmin(least, fits[h].excess);
-    double bearable = least + margin(exam, least);
-    if (!(bearable < excess && least < UNEXPLAINED * (excess + exam->count)))
+    double acceptable = least + margin(exam, least);
+    if (!(acceptable < excess && least < UNEXPLAINED * (excess + exam->count)))
         return HYPOTHESIS_UNKNOWN;
-    if (earlier < HYPOTHESIS_NOISE && fits[earlier].excess < bearable)
+    if (earlier < HYPOTHESIS_NOISE && fits[earlier].excess < acceptable)
         return earlier;
     enum hypothesis simplest = 0;
-    while (!(fits[simplest].excess < bearable))
+    while (!(fits[simplest].excess < acceptable))
         simplest++;
-    return simplest == HYPOTHESIS_BIAS && fits[HYPOTHESIS_OFFSET].excess < bearable
+    return simplest == HYPOTHESIS_BIAS && fits[HYPOTHESIS_OFFSET].excess < acceptable
                ? HYPOTHESIS_UNKNOWN
                : simplest;
 }
@@ -246,7 +248,7 @@ static enum outcome examine(struct examination *exam, struct diagnosis *diagnosi
                             const struct record *rows, bool faint, size_t *faulty)
 {
     const struct reference *reference = exam->reference;
-    struct fit fits[HYPOTHESIS_NOISE];
+    struct fault_fit fits[HYPOTHESIS_NOISE];
     double power;
     look_at(exam, rows);
     size_t risen = rows->count - find_onset(exam, &power);
@@ -280,20 +282,20 @@ enum outcome diagnose(struct diagnosis *diagnosis, const struct reference *refer
     return outcome;
 }
 
-bool diagnosis_is_refuted(const struct diagnosis *diagnosis, const struct reference *reference,
-                          const struct record *rows)
+bool diagnosis_is_rejected(const struct diagnosis *diagnosis, const struct reference *reference,
+                           const struct record *rows)
 {
     struct examination exam;
-    bool refuted = false;
+    bool rejected = false;
     if (begin(&exam, reference, rows)) {
         double healthy = look_at(&exam, rows), power = fmax(diagnosis->power, 1.5);
         double faulty = diagnosis->hypothesis < HYPOTHESIS_NOISE
                             ? try_fault(&exam, diagnosis, 0, rows->count, exam.errors)
                             : (healthy + exam.count) / power + exam.count * (log(power) - 1);
-        refuted = faulty > healthy + margin(&exam, healthy);
+        rejected = faulty > healthy + margin(&exam, healthy);
     }
     arena_free(&exam.arena);
-    return refuted;
+    return rejected;
 }
 
 void diagnosis_archive(struct diagnosis *diagnosis, size_t channels, const struct archive *archive)

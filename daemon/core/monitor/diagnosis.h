@@ -1,12 +1,12 @@
 // Which fault explains a reference's errors: a generalised likelihood ratio test, in hindsight.
 //
-// Each hypothesis mends one channel of the recent rows from some onset on, and the reference runs
-// over the mended rows. The simplest that leaves healthy errors is the diagnosis.
+// Each hypothesis corrects one channel of the recent rows from some onset on, and the reference
+// runs over the corrected rows. The simplest that leaves healthy errors is the diagnosis.
 #pragma once
 
 #include "daemon/core/monitor/reference.h"
 
-// From the simplest. The last two mend nothing, and only widen the errors.
+// From the simplest. The last two correct nothing, and only widen the errors.
 enum hypothesis {
     HYPOTHESIS_HELD,   // an input acts as it last was
     HYPOTHESIS_BIAS,   // the output reads with an offset
@@ -31,7 +31,7 @@ enum outcome { OUTCOME_NONE, OUTCOME_FAULT, OUTCOME_ENDED }; // the first if mem
 enum outcome diagnose(struct diagnosis *diagnosis, const struct reference *reference,
                       const struct record *rows, bool faint, size_t *faulty);
 // Whether the rows are clearly those of the healthy plant, and not of this fault.
-bool diagnosis_is_refuted(const struct diagnosis *diagnosis, const struct reference *reference,
-                          const struct record *rows);
+bool diagnosis_is_rejected(const struct diagnosis *diagnosis, const struct reference *reference,
+                           const struct record *rows);
 
 void diagnosis_archive(struct diagnosis *diagnosis, size_t channels, const struct archive *archive);

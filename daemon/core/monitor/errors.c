@@ -15,16 +15,16 @@ static const double SLIGHT = 0.005; // of its range
 
 // The learner has taken the fault in, and needs time to be rid of it. What passed and was never
 // understood may be the plant's own way, which the next reference should allow for.
-static void close_case(struct monitor *monitor, size_t output)
+static void end_suspicion(struct monitor *monitor, size_t output)
 {
     struct output_monitor *watched = &monitor->watched[output];
     if (watched->alarm.fault && watched->diagnosis.hypothesis < HYPOTHESIS_NOISE) {
-        predictor_free(watched->trial);
-        watched->trial = NULL;
+        predictor_free(watched->successor);
+        watched->successor = NULL;
         watched->healthy_from = monitor->history->total;
         watched->next_renewal = MAX(watched->next_renewal, watched->healthy_from + 4 * MOST_ROWS);
     }
-    monitor_acquit(monitor, output);
+    monitor_clear_suspicion(monitor, output);
 }
 
 static struct alarm alarm_for(const struct monitor *monitor, const struct output_monitor *watched)
@@ -96,7 +96,7 @@ static void examine(struct monitor *monitor, size_t output)
     enum outcome outcome =
         diagnose(&watched->diagnosis, watched->reference, &rows, !watched->plain, &faulty);
     if (outcome == OUTCOME_ENDED)
-        close_case(monitor, output);
+        end_suspicion(monitor, output);
     if (outcome != OUTCOME_FAULT)
         return;
     if (first)
@@ -126,12 +126,12 @@ static bool has_ended(const struct monitor *monitor, const struct output_monitor
     if (shown < MOST_ROWS / 2)
         return false;
     return calm >= MAX(SHORTEST_CALM, MIN(MOST_ROWS, lasted) / 4) &&
-           diagnosis_is_refuted(&watched->diagnosis, watched->reference, &rows);
+           diagnosis_is_rejected(&watched->diagnosis, watched->reference, &rows);
 }
 
 // Errors with heavier tails than noise has are the model's own, and come in bursts where it has not
 // been. A fault must then outlast any burst.
-static uint64_t patience(const struct reference *reference)
+static uint64_t longest_burst(const struct reference *reference)
 {
     double excess = fmax(0, reference->kurtosis - NOISE_KURTOSIS);
     return (uint64_t)fmin(MOST_ROWS / 2.0, BURST_ROWS * excess * excess);
@@ -148,9 +148,9 @@ static void check(struct monitor *monitor, size_t output)
         MAX(FIRST_WAIT,
             MIN(4 * MOST_ROWS, MAX(calm, MIN(MOST_ROWS, total - watched->first_excursion)) / 8));
     if (!watched->alarm.fault &&
-        watched->last_excursion - watched->first_excursion < patience(watched->reference)) {
-        if (calm > MAX(2 * SHORTEST_CALM, patience(watched->reference) / 4))
-            monitor_acquit(monitor, output);
+        watched->last_excursion - watched->first_excursion < longest_burst(watched->reference)) {
+        if (calm > MAX(2 * SHORTEST_CALM, longest_burst(watched->reference) / 4))
+            monitor_clear_suspicion(monitor, output);
     } else if (readings->repeats > watched->reference->longest_repeat && readings->repeats < 64) {
         return; // a sensor that is sticking looks like any other fault
     } else if (watched->last_excursion >= watched->last_diagnosis &&
@@ -158,7 +158,7 @@ static void check(struct monitor *monitor, size_t output)
                    MIN(4 * MOST_ROWS, watched->last_diagnosis - watched->first_excursion)) {
         examine(monitor, output);
     } else if (has_ended(monitor, watched)) {
-        close_case(monitor, output);
+        end_suspicion(monitor, output);
     }
 }
 

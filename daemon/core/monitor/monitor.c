@@ -16,7 +16,7 @@ void monitor_free(struct monitor *monitor)
 {
     for (size_t o = 0; monitor->watched && o < monitor->outputs; o++) {
         reference_free(monitor->watched[o].reference);
-        predictor_free(monitor->watched[o].trial);
+        predictor_free(monitor->watched[o].successor);
     }
 }
 
@@ -35,7 +35,7 @@ void monitor_set_alarm(struct monitor *monitor, struct alarm *slot, struct alarm
         monitor->announce(monitor->context, slot, &earlier);
 }
 
-void monitor_acquit(struct monitor *monitor, size_t output)
+void monitor_clear_suspicion(struct monitor *monitor, size_t output)
 {
     struct output_monitor *watched = &monitor->watched[output];
     watched->suspected = false;
@@ -44,9 +44,9 @@ void monitor_acquit(struct monitor *monitor, size_t output)
 
 static void drop_reference(struct monitor *monitor, size_t output)
 {
-    monitor_acquit(monitor, output);
+    monitor_clear_suspicion(monitor, output);
     reference_free(monitor->watched[output].reference);
-    predictor_free(monitor->watched[output].trial);
+    predictor_free(monitor->watched[output].successor);
     monitor->watched[output] = (struct output_monitor){.healthy_from = monitor->history->total};
 }
 
@@ -152,7 +152,7 @@ static bool is_narrower(const struct reference *newer, const struct reference *o
     return false;
 }
 
-static bool is_in_doubt(const struct monitor *monitor, size_t output)
+static bool may_be_faulty(const struct monitor *monitor, size_t output)
 {
     for (size_t c = 0; c <= monitor->inputs; c++)
         if (monitor->channels[c < monitor->inputs ? c : c + output].sensor.fault)
@@ -161,14 +161,14 @@ static bool is_in_doubt(const struct monitor *monitor, size_t output)
 }
 
 // The present reference competes, so that a model which has only followed the latest rows loses.
-static void end_trial(struct monitor *monitor, size_t output, const struct record *rows,
-                      uint64_t response_time)
+static void test_successor(struct monitor *monitor, size_t output, const struct record *rows,
+                           uint64_t response_time)
 {
     struct output_monitor *watched = &monitor->watched[output];
     const struct reference *old = watched->reference;
-    size_t fresh = monitor->history->total - watched->trial_row;
+    size_t fresh = monitor->history->total - watched->successor_row;
     struct reference *made =
-        make_reference(monitor, output, watched->trial, rows, fresh, response_time);
+        make_reference(monitor, output, watched->successor, rows, fresh, response_time);
     struct reference *again =
         old ? make_reference(monitor, output, old->predictor, rows, fresh, response_time) : NULL;
     bool stays = again && (!made || again->noise <= made->noise);
@@ -180,11 +180,11 @@ static void end_trial(struct monitor *monitor, size_t output, const struct recor
     else
         reference_free(best);
     watched->uncovered = 0;
-    predictor_free(watched->trial);
-    watched->trial = NULL;
+    predictor_free(watched->successor);
+    watched->successor = NULL;
 }
 
-// A model errs more on new samples than on those it has learnt from, so each is on trial for a
+// A model errs more on new samples than on those it has learnt from, so each is validated for a
 // while before it becomes the reference.
 void monitor_review(struct monitor *monitor, size_t output, const struct learnt_output *learnt,
                     bool proven)
@@ -192,17 +192,17 @@ void monitor_review(struct monitor *monitor, size_t output, const struct learnt_
     struct output_monitor *watched = &monitor->watched[output];
     uint64_t total = monitor->history->total;
     bool pinned = monitor->mode == MONITOR_PINNED && watched->reference;
-    if (monitor->mode == MONITOR_OFF || is_in_doubt(monitor, output))
+    if (monitor->mode == MONITOR_OFF || may_be_faulty(monitor, output))
         return;
     struct record rows = healthy_rows(monitor, output, learnt);
-    if (watched->trial && total - watched->trial_row >= MAX(FEWEST_ROWS, rows.count / 4))
-        end_trial(monitor, output, &rows, learnt->response_time);
-    if (watched->trial || (!proven && !pinned) ||
+    if (watched->successor && total - watched->successor_row >= MAX(FEWEST_ROWS, rows.count / 4))
+        test_successor(monitor, output, &rows, learnt->response_time);
+    if (watched->successor || (!proven && !pinned) ||
         rows.count < MIN(2 * FEWEST_ROWS, monitor->history->kept / 2) ||
         (total < watched->next_renewal && watched->uncovered <= rows.count / 8))
         return;
-    watched->trial = predictor_copy(pinned ? watched->reference->predictor : learnt->model);
-    watched->trial_row = total;
+    watched->successor = predictor_copy(pinned ? watched->reference->predictor : learnt->model);
+    watched->successor_row = total;
     schedule_renewal(monitor, watched);
 }
 
@@ -255,13 +255,13 @@ static void archive_output(struct monitor *monitor, size_t output,
     size_t channels = monitor->inputs + monitor->outputs;
     ARCHIVE(archive, watched, healthy_from);
     ARCHIVE(archive, watched, next_renewal);
-    if (archive_has(archive, "trial", watched->trial)) {
+    if (archive_has(archive, "trial", watched->successor)) {
         struct archive nested = archive_enter(archive, "trial");
-        watched->trial = document_archive(watched->trial, context, &nested);
+        watched->successor = document_archive(watched->successor, context, &nested);
         archive_require(&nested, "first_output",
-                        watched->trial && predictor_has_output(watched->trial, output));
+                        watched->successor && predictor_has_output(watched->successor, output));
         archive_leave(&nested);
-        ARCHIVE(archive, watched, trial_row);
+        archive_count(archive, "trial_row", &watched->successor_row);
     }
     if (!archive_has(archive, "reference", watched->reference))
         return;

@@ -1,7 +1,7 @@
 // Watching a plant for faults that its learner would absorb.
 //
 // Each output has a reference: a frozen copy of a proven model. Charts on its errors raise a
-// suspicion, a diagnosis names the fault, and the alarm lasts until the samples refute that. Each
+// suspicion, a diagnosis names the fault, and the alarm lasts until the samples reject it. Each
 // channel's readings are watched too, for the user's limits and for a sensor that stops.
 #pragma once
 
@@ -30,12 +30,12 @@ struct channel_monitor {
 struct output_monitor {
     struct reference *reference; // or NULL
     uint64_t since;              // the seq at which it was taken
-    struct predictor *trial;     // the next one, or NULL
-    uint64_t trial_row, healthy_from, next_renewal;
+    struct predictor *successor; // the next one, or NULL
+    uint64_t successor_row, healthy_from, next_renewal;
     uint64_t uncovered; // rows outside its ranges
     // Running means of its errors and their squares, and of the learning model's squares.
     double count, bias, error, learning_error;
-    // From when a chart passes its limit, until the diagnosis is refuted.
+    // From when a chart passes its limit, until the diagnosis is rejected.
     bool suspected;
     bool plain; // it is more than a faint sign of a changed gain
     uint64_t onset, first_excursion, last_excursion, last_diagnosis, next_check;
@@ -93,7 +93,7 @@ const struct alarm *monitor_next_alarm(const struct monitor *monitor, size_t *pl
 // Raises, revises or ends the alarm in `slot`.
 void monitor_set_alarm(struct monitor *monitor, struct alarm *slot, struct alarm alarm);
 // Drops any suspicion.
-void monitor_acquit(struct monitor *monitor, size_t output);
+void monitor_clear_suspicion(struct monitor *monitor, size_t output);
 void monitor_archive(struct monitor *monitor, const struct document_context *context,
                      const struct archive *archive);
 

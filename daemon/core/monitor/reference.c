@@ -77,20 +77,16 @@ void reference_restart(struct reference *reference)
 static void follow_gain(struct reference_track *track, const struct observer *observer,
                         bool measured)
 {
-    const double *x = track->state.values, *gain = track->state.kalman.gain;
-    size_t order = observer->order;
-    double *by_gain = track->by_gain, next = track->predicted + by_gain[order] - x[order];
-    for (size_t i = 0; i < order; i++)
-        next += observer->coefficients[i] * (by_gain[i] - x[i]);
-    if (!(fabs(track->signature = next) < 1e100)) {
+    const double *x = track->state.values;
+    double forcing = track->predicted - x[observer->order];
+    for (size_t i = 0; i < observer->order; i++)
+        forcing -= observer->coefficients[i] * x[i];
+    track->signature = observer_pass_error(observer, measured ? track->state.kalman.gain : NULL,
+                                           track->by_gain, forcing);
+    if (!(fabs(track->signature) < 1e100)) {
         memset(track->by_gain, 0, sizeof track->by_gain);
         track->signature = 0;
-        return;
     }
-    double seen = measured ? next : 0;
-    by_gain[order] = observer->load_memory * by_gain[order] - gain[order] * seen;
-    for (size_t i = order; i-- > 0;)
-        by_gain[i] = (i ? by_gain[i - 1] : next) - gain[i] * seen;
 }
 
 // A model has seen least of the ends of its range, and what it gets wrong there stays in its state.

@@ -70,7 +70,7 @@ void ensemble_hasten(struct ensemble *ensemble)
     struct schedule before = ensemble->schedule;
     for (size_t i = 0; i < ensemble->count; i++) {
         struct learner *learner = &ensemble->candidates[i]->estimator->learner;
-        learner->type->hasten(learner);
+        learner->type->expect_change(learner);
     }
     if (before.earlier_age || before.age < 2 * (uint64_t)AGE_AFTER_CHANGE)
         return;

@@ -107,7 +107,7 @@ static struct predictor *scaled_predictor(struct search *search, const struct la
     struct predictor *predictor =
         allowed ? predictor_create(lags, shape, search->policy.kernel) : NULL;
     if (predictor && moments_measure(&moments, predictor, record, row_is_instructive, &arena) &&
-        moments.rows >= FEWEST_ROWS && scaling_choose(predictor, &moments, SCALING_SHARP, &arena)) {
+        moments.rows >= FEWEST_ROWS && scaling_choose(predictor, &moments, LEAST_RIDGE, &arena)) {
         predictor->model.family->start(&predictor->model, &random, predictor->weights);
     } else {
         predictor_free(predictor);
@@ -207,7 +207,7 @@ static void seek_for_output(struct search *search, size_t output, const struct s
                               .seed = policy->seed + search->end};
     struct lags prompt = lags_uniform(series->inputs, 1, 0, 0, 1);
     for (size_t i = 0; i < series->inputs; i++) {
-        immediate[i] = findings[i].immediate && !findings[i].feedback;
+        immediate[i] = input_may_be_immediate(&findings[i]);
         prompt.of[i].first = !findings[i].immediate;
     }
     struct state_found found = {.lags = prompt};

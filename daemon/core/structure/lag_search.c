@@ -100,7 +100,7 @@ static bool measure(struct elimination *search, const struct kernel *kernel)
             double scale =
                 sqrt(moments.covariance[i * width + i] * moments.covariance[j * width + j]);
             search->matrix[i * width + j] =
-                i == j ? 1 + SCALING_SHARP
+                i == j ? 1 + LEAST_RIDGE
                        : (scale > 0 ? moments.covariance[i * width + j] / scale : 0);
         }
     for (size_t c = 1; c < lags_channels(&search->window); c++)

@@ -276,8 +276,7 @@ static struct predictor *build(struct likelihood *likelihood, const struct linea
     struct moments moments;
     struct predictor *predictor = predictor_create(&linear->lags, shape, likelihood->kernel);
     if (predictor && moments_measure(&moments, predictor, record, row_is_instructive, &arena) &&
-        moments.rows > moments.width &&
-        scaling_choose(predictor, &moments, SCALING_SHARP, &arena)) {
+        moments.rows > moments.width && scaling_choose(predictor, &moments, LEAST_RIDGE, &arena)) {
         size_t count = moments.regressors;
         double *base = predictor->scaling.matrix + count;
         for (size_t i = 0; i < count; i++)

@@ -92,16 +92,9 @@ static void filter_channels(struct work *work)
 static void whiten(double *whitened, const double *column, size_t count,
                    const struct observer *observer, const double *gain)
 {
-    double x[OBSERVER_ORDER_LIMIT] = {0}, load = 0;
-    for (size_t t = 0; t < count; t++) {
-        double error = column[t] + load;
-        for (size_t i = 0; i < observer->order; i++)
-            error += observer->coefficients[i] * x[i];
-        for (size_t i = observer->order; i-- > 0;)
-            x[i] = (i ? x[i - 1] : error) - gain[i] * error;
-        load = observer->load_memory * load - gain[observer->order] * error;
-        whitened[t] = error;
-    }
+    double deviations[OBSERVER_ORDER_LIMIT + 1] = {0};
+    for (size_t t = 0; t < count; t++)
+        whitened[t] = observer_pass_error(observer, gain, deviations, column[t]);
 }
 
 static void whiten_channels(struct work *work, const struct observer *observer)

@@ -4,12 +4,12 @@
 #include <sys/param.h>
 
 // Output lags and input lags, from the simplest up.
-static const struct rung {
+static const struct order {
     size_t na, nb;
-} ladder[ORDER_RUNGS] = {{1, 1}, {2, 1}, {2, 2}, {3, 3}, {4, 4}, {6, 6}, {8, 8}, {12, 12}};
+} orders[ORDER_COUNT] = {{1, 1}, {2, 1}, {2, 2}, {3, 3}, {4, 4}, {6, 6}, {8, 8}, {12, 12}};
 
-// The first few rungs seek the delays, and the rest inherit them. The costly ones get no patience.
-enum { DELAY_RUNGS = 3, CHEAP_RUNGS = 6, ROWS_PER_PARAMETER = 6, PATIENCE = 2 };
+// The first few orders seek the delays, and the rest inherit them. The costly ones get no patience.
+enum { DELAY_ORDERS = 3, CHEAP_ORDERS = 6, ROWS_PER_PARAMETER = 6, PATIENCE = 2 };
 
 static const struct model_shape LINEAR = {.family = FAMILY_LINEAR};
 
@@ -33,12 +33,12 @@ bool order_allows(const struct order_search *search, const struct lags *lags,
            (double)(parameters * ROWS_PER_PARAMETER) <= search->likelihood.rows;
 }
 
-struct lags order_lags(const struct state_task *task, size_t rung)
+struct lags order_lags(const struct state_task *task, size_t index)
 {
-    struct lags lags = lags_uniform(task->series->inputs, 1, ladder[rung].na, ladder[rung].nb, 1);
+    struct lags lags = lags_uniform(task->series->inputs, 1, orders[index].na, orders[index].nb, 1);
     for (size_t i = 0; i < lags.inputs; i++)
         if (task->immediate[i])
-            lags.of[i] = (struct lag_range){0, ladder[rung].nb + (rung > 0)};
+            lags.of[i] = (struct lag_range){0, orders[index].nb + (index > 0)};
     lag_limits_impose(&task->limits, &lags);
     return lags;
 }
@@ -68,23 +68,23 @@ void order_train(struct order_search *search, struct state_model *model, size_t 
     }
 }
 
-// Keeps the start that the request gives if it is the rung's best so far.
-static bool offer(struct order_search *search, size_t rung, struct lags lags,
+// Keeps the start that the request gives if it is the order's best so far.
+static bool offer(struct order_search *search, size_t index, struct lags lags,
                   const struct linear_request *request)
 {
     struct linear_model linear = {lags};
     if (!linear_start(&linear, search->series, request))
         return false;
     struct state_model model = likelihood_from_linear(
-        &search->likelihood, &linear, request->earlier ? &search->rungs[search->best] : NULL);
-    return state_model_keep_better(&search->rungs[rung], &model);
+        &search->likelihood, &linear, request->earlier ? &search->models[search->best] : NULL);
+    return state_model_keep_better(&search->models[index], &model);
 }
 
-// A rung's lags, `less` before the delays of a lower one.
-static struct lags inherit(const struct state_task *task, size_t rung, const struct lags *lower,
+// An order's lags, `less` before the delays of a lower one.
+static struct lags inherit(const struct state_task *task, size_t index, const struct lags *lower,
                            size_t less)
 {
-    struct lags lags = order_lags(task, rung);
+    struct lags lags = order_lags(task, index);
     for (size_t i = 0; i < lags.inputs; i++)
         if (!task->limits.fixed[i].first && lower->of[i].first > less + 1)
             lags.of[i].first = MIN(lower->of[i].first - less, LAG_LIMIT - lags.of[i].count);
@@ -92,10 +92,10 @@ static struct lags inherit(const struct state_task *task, size_t rung, const str
 }
 
 // The lower model with one more lag, which takes over `less` of each delay.
-static bool offer_added_lag(struct order_search *search, size_t rung,
+static bool offer_added_lag(struct order_search *search, size_t index,
                             const struct linear_model *lower, size_t less)
 {
-    struct linear_model linear = {inherit(search->task, rung, &lower->lags, less)};
+    struct linear_model linear = {inherit(search->task, index, &lower->lags, less)};
     size_t inputs = linear.lags.inputs, order = lower->lags.of[inputs].count;
     double pole = (double)less / ((double)less + 1), *own = linear.coefficients;
     const double *earlier = lower->coefficients;
@@ -108,50 +108,50 @@ static bool offer_added_lag(struct order_search *search, size_t rung,
         own[k] = (k < order ? earlier[k] : 0) + pole * (k ? -earlier[k - 1] : 1);
     linear.constant = (1 - pole) * lower->constant;
     struct state_model model =
-        likelihood_from_linear(&search->likelihood, &linear, &search->rungs[search->best]);
-    return state_model_keep_better(&search->rungs[rung], &model);
+        likelihood_from_linear(&search->likelihood, &linear, &search->models[search->best]);
+    return state_model_keep_better(&search->models[index], &model);
 }
 
-static void start_rung(struct order_search *search, size_t rung)
+static void start_order(struct order_search *search, size_t index)
 {
     const struct state_task *task = search->task;
     struct linear_model lower;
     struct linear_request request = {0};
-    struct lags least = order_lags(task, rung);
+    struct lags least = order_lags(task, index);
     enum linear_noise winner = LINEAR_SENSOR_NOISE;
-    if (isfinite(search->rungs[search->best].criterion)) {
-        lower = state_model_linear(&search->rungs[search->best]);
+    if (isfinite(search->models[search->best].criterion)) {
+        lower = state_model_linear(&search->models[search->best]);
         request.earlier = &lower;
     }
-    bool seeks = rung < DELAY_RUNGS || !request.earlier;
+    bool seeks = index < DELAY_ORDERS || !request.earlier;
     request.delay_limits = seeks ? &task->limits : NULL;
     for (; request.noise < LINEAR_NOISE_COUNT; request.noise++)
-        if (offer(search, rung,
-                  seeks ? least : inherit(task, rung, &lower.lags, (ladder[rung].nb - 1) / 2),
+        if (offer(search, index,
+                  seeks ? least : inherit(task, index, &lower.lags, (orders[index].nb - 1) / 2),
                   &request))
             winner = request.noise;
     if (!request.earlier)
         return;
     request = (struct linear_request){winner, &lower};
     // A lower order takes a lag for part of the delay.
-    for (size_t less = 1, failures = 0; rung <= DELAY_RUNGS && failures <= PATIENCE; less *= 2) {
-        struct lags lags = inherit(task, rung, &lower.lags, less);
-        bool added = offer_added_lag(search, rung, &lower, less);
+    for (size_t less = 1, failures = 0; index <= DELAY_ORDERS && failures <= PATIENCE; less *= 2) {
+        struct lags lags = inherit(task, index, &lower.lags, less);
+        bool added = offer_added_lag(search, index, &lower, less);
         if (lags_equal(&lags, &least))
             break;
-        failures += !(less > 1 && offer(search, rung, lags, &request)) && !added;
+        failures += !(less > 1 && offer(search, index, lags, &request)) && !added;
     }
-    const struct predictor *best = search->rungs[rung].predictor;
+    const struct predictor *best = search->models[index].predictor;
     if (best && !lags_equal(&best->lags, &least))
-        offer(search, rung, least, &request);
+        offer(search, index, least, &request);
 }
 
 // The first starts can take a controller's or a disturbance's delay for the plant's. With the noise
 // known, the search for it is that of maximum likelihood.
-static void seek_delays_again(struct order_search *search, size_t rung)
+static void seek_delays_again(struct order_search *search, size_t index)
 {
-    struct state_model *model = &search->rungs[rung];
-    struct linear_model linear = {order_lags(search->task, rung)};
+    struct state_model *model = &search->models[index];
+    struct linear_model linear = {order_lags(search->task, index)};
     if (!isfinite(model->criterion) ||
         !linear_start(&linear, search->series,
                       &(struct linear_request){.delay_limits = &search->task->limits,
@@ -163,25 +163,25 @@ static void seek_delays_again(struct order_search *search, size_t rung)
     state_model_keep_better(model, &other);
 }
 
-static void climb_ladder(struct order_search *search)
+static void try_orders(struct order_search *search)
 {
     struct lags last = {0};
-    for (size_t rung = 0, failures = 0;
-         rung < ORDER_RUNGS &&
-         (failures < (rung < CHEAP_RUNGS ? PATIENCE : 1) || rung <= DELAY_RUNGS);
-         rung++) {
-        struct lags lags = order_lags(search->task, rung);
-        if (!order_allows(search, &lags, &LINEAR) || (rung && lags_equal(&lags, &last)))
+    for (size_t index = 0, failures = 0;
+         index < ORDER_COUNT &&
+         (failures < (index < CHEAP_ORDERS ? PATIENCE : 1) || index <= DELAY_ORDERS);
+         index++) {
+        struct lags lags = order_lags(search->task, index);
+        if (!order_allows(search, &lags, &LINEAR) || (index && lags_equal(&lags, &last)))
             continue;
         last = lags;
-        start_rung(search, rung);
-        struct state_model *model = &search->rungs[rung];
+        start_order(search, index);
+        struct state_model *model = &search->models[index];
         order_train(search, model, 2, 3, 1);
-        if (rung < DELAY_RUNGS)
-            seek_delays_again(search, rung);
-        bool better = model->criterion < search->rungs[search->best].criterion;
-        search->best = better ? rung : search->best;
-        failures = better || rung == 0 ? 0 : failures + 1;
+        if (index < DELAY_ORDERS)
+            seek_delays_again(search, index);
+        bool better = model->criterion < search->models[search->best].criterion;
+        search->best = better ? index : search->best;
+        failures = better || index == 0 ? 0 : failures + 1;
     }
 }
 
@@ -245,10 +245,10 @@ void order_refine_delays(struct order_search *search, struct state_model *model)
 
 void order_search_run(struct order_search *search)
 {
-    for (size_t rung = 0; rung < ORDER_RUNGS; rung++)
-        search->rungs[rung] = (struct state_model){.criterion = INFINITY};
-    climb_ladder(search);
-    struct state_model *best = &search->rungs[search->best];
+    for (size_t index = 0; index < ORDER_COUNT; index++)
+        search->models[index] = (struct state_model){.criterion = INFINITY};
+    try_orders(search);
+    struct state_model *best = &search->models[search->best];
     order_refine_delays(search, best);
     for (size_t input = 0; input < search->series->inputs; input++)
         for (int front = 0; front < 2; front++)

@@ -3,26 +3,26 @@
 
 #include "daemon/core/structure/state_task.h"
 
-// A rung is one of a fixed list of rising orders.
-enum { ORDER_RUNGS = 8 };
+// The orders come from a fixed, rising list, and `index` is a place in it.
+enum { ORDER_COUNT = 8 };
 
 struct order_search {
     const struct state_task *task;
     const struct series *series; // of the likelihood's record
     struct likelihood likelihood;
-    struct state_model rungs[ORDER_RUNGS]; // the best model of each order that was tried
+    struct state_model models[ORDER_COUNT]; // the best model of each order that was tried
     size_t best;
 };
 
-// The lags of one rung, with the least delays.
-struct lags order_lags(const struct state_task *task, size_t rung);
+// The lags of one order, with the least delays.
+struct lags order_lags(const struct state_task *task, size_t index);
 // The furthest lag that a quick estimate of the delays calls for.
 size_t order_span(const struct state_task *task);
 bool order_allows(const struct order_search *search, const struct lags *lags,
                   const struct model_shape *shape);
 
 // Tries ever higher orders until they stop helping, and refines the best. The caller frees the
-// rungs.
+// models.
 void order_search_run(struct order_search *search);
 
 // Fits the weights and the noises in turn, for up to so many rounds.

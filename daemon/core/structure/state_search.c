@@ -8,7 +8,7 @@
 
 enum { FIRST_NODES = 4, ADDED_NODES = 4, MOST_NODES = 16 };
 // Structures are compared on the latest rows, if that many span enough of the plant's time scales.
-enum { FEWEST_TRIAL_ROWS = 2048, TRIAL_TIME_SCALES = 64, TRIAL_SPANS = 8 };
+enum { FEWEST_COMPARISON_ROWS = 2048, COMPARISON_TIME_SCALES = 64, COMPARISON_SPANS = 8 };
 enum { SHORTEST_HORIZON = 4, ROWS_PER_HORIZON = 20 };
 
 // A filter that believes this share of each innovation looks little further than the next row.
@@ -45,12 +45,12 @@ static void try_curve(struct order_search *search, const struct state_model *lin
 // tried as well.
 static struct state_model seek_curve(struct order_search *search)
 {
-    struct state_model *rungs = search->rungs, best = {.criterion = INFINITY};
-    size_t second = rungs[2].criterion < rungs[1].criterion ? 2 : 1;
-    for (size_t rung = 0; rung <= search->best; rung++)
-        if (rung == 0 || rung == second || rung == search->best)
-            try_curve(search, &rungs[rung], &best);
-    if (!search->task->may_be_linear || best.criterion < rungs[search->best].criterion)
+    struct state_model *models = search->models, best = {.criterion = INFINITY};
+    size_t second = models[2].criterion < models[1].criterion ? 2 : 1;
+    for (size_t index = 0; index <= search->best; index++)
+        if (index == 0 || index == second || index == search->best)
+            try_curve(search, &models[index], &best);
+    if (!search->task->may_be_linear || best.criterion < models[search->best].criterion)
         order_refine_delays(search, &best);
     return best;
 }
@@ -104,11 +104,12 @@ static void finish_linear(struct order_search *search, struct state_model *linea
     state_model_keep_better(linear, &rescaled);
 }
 
-static struct record trial_rows(const struct state_task *task, size_t span)
+static struct record comparison_rows(const struct state_task *task, size_t span)
 {
     const struct series *series = task->series;
-    size_t rows = MAX(FEWEST_TRIAL_ROWS * series->count / series->measured,
-                      MAX(TRIAL_TIME_SCALES * linear_time_scale(series), TRIAL_SPANS * span));
+    size_t rows =
+        MAX(FEWEST_COMPARISON_ROWS * series->count / series->measured,
+            MAX(COMPARISON_TIME_SCALES * linear_time_scale(series), COMPARISON_SPANS * span));
     struct record tail = record_tail(&task->record, rows);
     for (size_t channel = 0; channel <= series->inputs; channel++)
         if (!(record_level(&tail, channel).spread >=
@@ -152,11 +153,11 @@ struct state_found state_search(const struct state_task *task)
     struct state_found found = {.lags = order_lags(task, 2)};
     // Every model is scored from the same row, which the longest delay in sight must allow.
     size_t first = order_span(task) + MIN(16, task->record.count / 16);
-    struct record trial = task->series->measured ? trial_rows(task, first) : task->record;
-    if (series_take(&series, &trial, task->series->inputs, 0, task->series->kernel, &arena)) {
-        use_rows(&search, &trial, first);
+    struct record compared = task->series->measured ? comparison_rows(task, first) : task->record;
+    if (series_take(&series, &compared, task->series->inputs, 0, task->series->kernel, &arena)) {
+        use_rows(&search, &compared, first);
         order_search_run(&search);
-        struct state_model *linear = &search.rungs[search.best], curved = {.criterion = INFINITY};
+        struct state_model *linear = &search.models[search.best], curved = {.criterion = INFINITY};
         if (task->shape.family != FAMILY_LINEAR)
             curved = seek_curve(&search);
         use_rows(&search, &task->record, first);
@@ -167,8 +168,8 @@ struct state_found state_search(const struct state_task *task)
         found.curved = hand_over(&curved, &found);
         state_model_free(&curved);
     }
-    for (size_t rung = 0; rung < ORDER_RUNGS; rung++)
-        state_model_free(&search.rungs[rung]);
+    for (size_t index = 0; index < ORDER_COUNT; index++)
+        state_model_free(&search.models[index]);
     arena_free(&arena);
     return found;
 }
