@@ -436,6 +436,12 @@ struct influx_tally influx_tally(const struct decoder *decoder)
     return ((const struct influx *)decoder->state)->counts;
 }
 
+size_t influx_bytes(const struct decoder *decoder)
+{
+    const struct join *join = &((const struct influx *)decoder->state)->join;
+    return (join->past ? 2 : 1) * join->capacity * join->slot_size;
+}
+
 const char *influx_last_field(const struct decoder *decoder)
 {
     const struct record_field *field = decoder->fields.at;

@@ -30,6 +30,9 @@ struct influx_tally influx_tally(const struct decoder *decoder);
 // What the rig is to call the session's last output.
 const char *influx_last_field(const struct decoder *decoder);
 
+// The memory that holds waiting samples, and those that are remembered.
+size_t influx_bytes(const struct decoder *decoder);
+
 // Ends the wait of the samples that are whole.
 void influx_release_whole(struct decoder *decoder);
 // Whether a whole sample of this time or before is still waiting.

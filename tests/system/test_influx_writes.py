@@ -193,6 +193,14 @@ def test_a_session_opened_anew_takes_the_same_times_again(client, web):
         client.call("open", session="s", settings=TIMED)
 
 
+def test_a_write_port_counts_against_the_memory_limit(client, web):
+    before = client.counter("memory_bytes")
+    assert write(web, lines(0, 4))[0] == 204
+    assert client.counter("memory_bytes") > before + (1 << 20)
+    client.call("delete", session="s")
+    wait_until(lambda: client.counter("memory_bytes") < before)
+
+
 def test_a_port_entry_renames_and_chooses_and_a_reload_applies_it(daemon, client, web):
     body = "a,cell=1 heat=5,u=6 1\nb,cell=1 heat=1,u=2 1\nb,cell=2 heat=7,u=8 1"
     assert write(web, "a other=1 1")[0] == 400

@@ -31,6 +31,7 @@ struct write_port {
     uint64_t syncs, overlaps_until_ms, answered_ms;
     uint64_t bad_before; // the port's count when the present request began
     struct write_run run;
+    size_t charged; // for its decoder
 };
 
 static LIST_HEAD(, write_port) open_ports;
@@ -92,6 +93,7 @@ static void begin_reading(struct write_port *writes, struct write_request *reque
     struct port *port = &writes->port;
     if (port_claim(port, "") &&
         influx_begin_write(port->decoder, request->unit_ns, &port->refusal)) {
+        service_charge(port->service, &writes->charged, influx_bytes(port->decoder));
         request->stage = WRITE_READING;
         writes->bad_before = port->bad_records;
         *port->first_fault = '\0';
@@ -243,6 +245,7 @@ static void stop(struct port *port)
     refuse_all(writes, port->refusal.code ? port->refusal : closed);
     LIST_REMOVE(writes, link);
     client_close(writes->syncer);
+    service_charge(port->service, &writes->charged, 0);
     if (writes->idle)
         uv_close((uv_handle_t *)writes->idle, on_closed);
     msgpack_unpacked_destroy(&writes->tree);
