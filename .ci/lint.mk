@@ -43,8 +43,8 @@ $(CXX_STAMP): private DIALECT := $(CXX_DIALECT)
 $(CXX_STAMP): $(CXX_SOURCE) $(CXX_OBJECT) .clang-tidy
 	$(tidy)
 
-lint-structure: $(CORE_ARCHIVE)
-	@.ci/check-structure $(CORE_ARCHIVE)
+lint-structure: all
+	@.ci/check-structure $(BUILD)
 
 PYTHON_SOURCES = $(call project_files,'*.py' ':!tests')
 lint-python:
