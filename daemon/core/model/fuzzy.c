@@ -130,4 +130,4 @@ static void write_c(const struct model *model, struct text *source)
     readout_write_c(&fuzzy->readout, model, source);
 }
 
-MODEL_FAMILY(fuzzy_family);
+MODEL_FAMILY(fuzzy_family, 14);

@@ -107,4 +107,4 @@ static void write_c(const struct model *model, struct text *source)
     readout_write_c(&net->readout, model, source);
 }
 
-MODEL_FAMILY(higher_order_family);
+MODEL_FAMILY(higher_order_family, 8);

@@ -218,4 +218,4 @@ static void write_c(const struct model *model, struct text *source)
     readout_write_c(&top, model, source);
 }
 
-MODEL_FAMILY(mlp_family);
+MODEL_FAMILY(mlp_family, 5);

@@ -15,6 +15,11 @@ static const struct model_family *const families[] = {
     [FAMILY_NEURO_FUZZY] = &fuzzy_family,
 };
 
+const struct model_family *model_family_of(enum family family)
+{
+    return families[family];
+}
+
 size_t model_count_parameters(const struct model_shape *shape, size_t regressors, size_t outputs)
 {
     return families[shape->family]->count(shape, regressors, outputs);

@@ -51,12 +51,14 @@ struct model_family {
     // `predict` as the body of a C99 function, for every export that has source. It finds the
     // listed weights at `w`, which it may move, and has `x`, `y` and <math.h>.
     void (*write_c)(const struct model *model, struct text *source);
+    double work_per_parameter; // of one prediction, in the units of a fit's budget
 };
 
 // Defines a family from its file's functions of these names, so that it cannot lack one.
-#define MODEL_FAMILY(name)                                                                         \
-    const struct model_family name = {count, prepare, start, predict, differentiate, write_c}
+#define MODEL_FAMILY(name, work)                                                                   \
+    const struct model_family name = {count, prepare, start, predict, differentiate, write_c, work}
 
+const struct model_family *model_family_of(enum family family);
 size_t model_count_parameters(const struct model_shape *shape, size_t regressors, size_t outputs);
 // False if the arena ran out of memory.
 bool model_init(struct model *model, const struct model_shape *shape, size_t regressors,

@@ -115,4 +115,4 @@ static void write_c(const struct model *model, struct text *source)
     readout_write_c(&polynomial->readout, model, source);
 }
 
-MODEL_FAMILY(polynomial_family);
+MODEL_FAMILY(polynomial_family, 40);

@@ -92,4 +92,4 @@ static void write_c(const struct model *model, struct text *source)
     readout_write_c(&rbf->readout, model, source);
 }
 
-MODEL_FAMILY(rbf_family);
+MODEL_FAMILY(rbf_family, 14);

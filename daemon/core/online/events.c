@@ -58,7 +58,7 @@ void session_archive_events(struct session *session, const struct archive *archi
 {
     struct archive nested = archive_enter(archive, "quiet_until");
     for (size_t kind = 0; kind < EVENT_KIND_COUNT; kind++)
-        if (kinds[kind].quiet_samples > 0)
+        if (kinds[kind].quiet_samples > 0 && archive_has(&nested, kinds[kind].name, true))
             archive_number(&nested, kinds[kind].name, &session->quiet_until[kind]);
     archive_leave(&nested);
 }

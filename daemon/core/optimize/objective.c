@@ -39,11 +39,8 @@ static size_t output_depth(const struct lags *lags)
 
 struct row_work objective_row_work(enum family family, const struct lags *lags, size_t parameters)
 {
-    static const double per_parameter[] = {
-        [FAMILY_MLP] = 5,  [FAMILY_LINEAR] = 5,       [FAMILY_POLYNOMIAL] = 40,
-        [FAMILY_RBF] = 14, [FAMILY_HIGHER_ORDER] = 8, [FAMILY_NEURO_FUZZY] = 14};
     double regressors = (double)lags_regressors(lags), outputs = (double)lags->outputs;
-    double model = per_parameter[family] * (double)parameters;
+    double model = model_family_of(family)->work_per_parameter * (double)parameters;
     double feedback = (6 + 3 * (double)output_depth(lags) * outputs) * (double)parameters;
     return (struct row_work){1400 + (50 + 3 * regressors) * regressors + model,
                              outputs * (600 + 130 * regressors + 2 * model + feedback)};
