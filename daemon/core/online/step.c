@@ -96,7 +96,7 @@ static void take_output(struct session *session, struct step *step, size_t outpu
     }
     if (step->guarded)
         excitation_note_output(&session->excitation, &session->screen, output, measured, residual,
-                               expected.variance, ensemble->standings[output].wander);
+                               expected.variance, ensemble->standings[output].forecast_variance);
     bool moving = !excitation_is_idle(&session->excitation);
     step->moving |= moving;
     ensemble_correct(ensemble, output, measured,

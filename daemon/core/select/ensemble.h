@@ -19,10 +19,10 @@ enum { SHORTEST_FORECAST = 31 };
 struct standing {
     struct candidate *leader; // or NULL
     struct experience experience;
-    double last;   // measured, or NaN
-    double wander; // the mean squared error of forecasts over the response time, at the last review
-    bool fails_tests;       // at the session's latest check
-    uint64_t response_time; // in rows, or 0 while unknown
+    double last;              // measured, or NaN
+    double forecast_variance; // of the errors over the response time, at the last review
+    bool fails_tests;         // at the session's latest check
+    uint64_t response_time;   // in rows, or 0 while unknown
     // By input, or NULL for a session too large to study.
     struct input_findings *findings;
     struct step_size *sizes;

@@ -88,7 +88,7 @@ void ensemble_clear(struct ensemble *ensemble)
          standing < ensemble->standings + ensemble->outputs; standing++) {
         standing->experience = experience_start();
         standing->response_time = 0;
-        standing->wander = 0;
+        standing->forecast_variance = 0;
         standing->fails_tests = false;
         standing->last = NAN;
         for (size_t i = 0; standing->findings && i < ensemble->inputs; i++) {

@@ -65,7 +65,7 @@ void ensemble_review(struct ensemble *ensemble)
             continue;
         size_t time = ensemble_measure_response(ensemble, leader, o, standing->sizes);
         double rmse = experience_figures(&standing->experience, standing->response_time).rmse;
-        standing->wander = isnan(rmse) ? 0 : rmse * rmse;
+        standing->forecast_variance = isnan(rmse) ? 0 : rmse * rmse;
         standing->response_time = time ? time : standing->response_time;
         if (!standing->response_time)
             schedule->next_review =

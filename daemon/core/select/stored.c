@@ -31,7 +31,7 @@ static void archive_standing(struct ensemble *ensemble, size_t output,
     archive_leader(ensemble, output, archive);
     experience_archive(&standing->experience, archive);
     ARCHIVE(archive, standing, last);
-    archive_number(archive, "WANDER", &standing->wander);
+    archive_number(archive, "wander", &standing->forecast_variance);
     ARCHIVE(archive, standing, fails_tests);
     ARCHIVE(archive, standing, response_time);
     ARCHIVE_ITEMS(archive, standing, findings, inputs, input_findings_archive);
