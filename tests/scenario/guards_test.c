@@ -2,15 +2,14 @@
 #include <stdio.h>
 
 #include "daemon/core/online/parts.h"
-#include "tests/scenario/rig.h"
-#include "tests/unit/suite.h"
+#include "tests/scenario/pitfall.h"
 
-#define SISO "{inputs: [u], outputs: [y], lags: [2, 3, 1]"
+#define FIXED_LAGS SISO ", lags: [2, 3, 1]"
 
 START_TEST(units_and_offsets_change_nothing)
 {
-    struct run plain = run_start(SISO "}", 2000), odd = run_start(SISO "}", 2000);
-    struct rig rig = rig_start(PLANT_SATURATED, 1);
+    struct run plain = run_start(FIXED_LAGS "}", 2000), odd = run_start(FIXED_LAGS "}", 2000);
+    rig = rig_start(PLANT_SATURATED, 1);
     for (size_t t = 0; t < 2000; t++) {
         double sample[2];
         rig_step(&rig, rig_white(&rig), sample);
@@ -25,20 +24,19 @@ END_TEST
 
 START_TEST(twin_constant_and_dead_channels_do_no_harm)
 {
-    struct run run =
-        run_start("{inputs: [u, twin, fixed], outputs: [y, dead], lags: [1, 1, 1]}", 9000);
-    struct rig rig = rig_start(PLANT_MILD, 2);
+    run = run_start("{inputs: [u, twin, fixed], outputs: [y, dead], lags: [1, 1, 1]}", 9000);
+    rig = rig_start(PLANT_MILD, 2);
     for (size_t t = 0; t < 9000; t++) {
         double sample[2];
         rig_step(&rig, rig_white(&rig), sample);
         double twin = t < 3000 ? sample[0] : rig_white(&rig);
         run_push(&run, (double[]){sample[0], twin, 5, sample[1], 0}, 1);
         if (t == 2999)
-            ck_assert_double_lt(run_rmse(&run, 1000), 1.2 * rig.process_noise);
+            ck_assert_double_lt(pitfall_error(1000), 1.2);
         if (t > 100)
             ck_assert_double_lt(fabs(run_output(&run, t, RESULT_RESIDUAL)), 1);
     }
-    ck_assert_double_lt(run_rmse(&run, 1000), 1.2 * rig.process_noise);
+    ck_assert_double_lt(pitfall_error(1000), 1.2);
     ck_assert(value_is_text(run_find(run_status(&run), "outputs.dead.verdict"), "undecided"));
     run_free(&run);
 }
@@ -46,9 +44,8 @@ END_TEST
 
 START_TEST(a_spike_teaches_nothing)
 {
-    struct run run = run_start(SISO "}", 2100);
-    struct rig rig = rig_start(PLANT_MILD, 3);
-    run_drive(&run, &rig, 2000, 1);
+    seed = 3;
+    pitfall_start_white(FIXED_LAGS "}", PLANT_MILD, 2000);
     const struct predictor *leader = run.session->ensemble.standings->leader->predictor;
     struct predictor *before = predictor_copy(leader);
     double sample[2];
@@ -57,7 +54,7 @@ START_TEST(a_spike_teaches_nothing)
     ck_assert_double_eq(run_result(&run, 2000)[RESULT_FLAGS], RESULT_SPIKE);
     ck_assert_mem_eq(before->weights, leader->weights, before->model.parameters * sizeof(double));
     run_drive(&run, &rig, 5, 1);
-    ck_assert_double_lt(run_rmse(&run, 5), 3 * rig.process_noise);
+    ck_assert_double_lt(pitfall_error(5), 3);
     ck_assert_double_eq(run_figure(&run, "counts.spikes"), 1);
     predictor_free(before);
     run_free(&run);
@@ -66,9 +63,8 @@ END_TEST
 
 START_TEST(a_stuck_sensor_is_announced_and_not_trusted)
 {
-    struct run run = run_start(SISO "}", 2100);
-    struct rig rig = rig_start(PLANT_MILD, 3);
-    run_drive(&run, &rig, 2000, 1);
+    seed = 3;
+    pitfall_start_white(FIXED_LAGS "}", PLANT_MILD, 2000);
     for (size_t t = 0; t < 100; t++)
         run_push(&run, (double[]){rig_white(&rig), 9999}, 1);
     ck_assert_uint_eq(run.events[run_event(&run, "spike", 2000)].seq, 2000);
@@ -79,17 +75,17 @@ END_TEST
 
 START_TEST(a_true_step_is_followed)
 {
-    struct run run = run_start(SISO "}", 6000);
-    struct rig rig = rig_start(PLANT_LINEAR, 4);
+    run = run_start(FIXED_LAGS "}", 6000);
+    rig = rig_start(PLANT_LINEAR, 4);
     for (size_t t = 0; t < 6000; t++) {
         double sample[2];
         rig_step(&rig, rig_white(&rig), sample);
         sample[1] += t < 2000 ? 0 : 40;
         run_push(&run, sample, 1);
         if (t == 2300)
-            ck_assert_double_lt(run_rmse(&run, 100), 10 * rig.process_noise);
+            ck_assert_double_lt(pitfall_error(100), 10);
     }
-    ck_assert_double_lt(run_rmse(&run, 500), 1.3 * rig.process_noise);
+    ck_assert_double_lt(pitfall_error(500), 1.3);
     ck_assert_double_eq(run_figure(&run, "counts.spikes"), 0);
     run_free(&run);
 }
@@ -97,14 +93,14 @@ END_TEST
 
 START_TEST(lone_pulses_that_the_plant_answers_are_learnt)
 {
-    struct run run = run_start(SISO "}", 4000);
-    struct rig rig = rig_start(PLANT_LINEAR, 5);
+    run = run_start(FIXED_LAGS "}", 4000);
+    rig = rig_start(PLANT_LINEAR, 5);
     for (size_t t = 0; t < 4000; t++) {
         double sample[2];
         rig_step(&rig, t % 100 == 60 ? 5 : 0, sample);
         run_push(&run, sample, 1);
     }
-    ck_assert_double_lt(run_rmse(&run, 1000), 1.5 * rig.process_noise);
+    ck_assert_double_lt(pitfall_error(1000), 1.5);
     run_free(&run);
 }
 END_TEST
@@ -137,10 +133,10 @@ START_TEST(the_covariance_stays_symmetric_positive_and_bounded)
     static const char *const factors[] = {"auto", "1", "0.999", "0.98", "0.8", "0.01"};
     for (size_t f = 0; f < sizeof factors / sizeof *factors; f++) {
         char settings[200];
-        snprintf(settings, sizeof settings, SISO ", model: {hidden: 3}, learner: {forgetting: %s}}",
-                 factors[f]);
-        struct run run = run_start(settings, 4000);
-        struct rig rig = rig_start(PLANT_MILD, f);
+        snprintf(settings, sizeof settings,
+                 FIXED_LAGS ", model: {hidden: 3}, learner: {forgetting: %s}}", factors[f]);
+        run = run_start(settings, 4000);
+        rig = rig_start(PLANT_MILD, f);
         for (size_t t = 0; t < 4000; t++) {
             double sample[2];
             // One sine excites few directions, yet the rig is never idle.
@@ -160,9 +156,8 @@ END_TEST
 
 START_TEST(a_diverged_model_recovers_and_says_so)
 {
-    struct run run = run_start(SISO ", learner: {method: backprop}}", 12000);
-    struct rig rig = rig_start(PLANT_MILD, 6);
-    run_drive(&run, &rig, 2000, 1);
+    seed = 6;
+    pitfall_start_white(FIXED_LAGS ", learner: {method: backprop}}", PLANT_MILD, 2000);
     ck_assert(run_verb(&run, "set", "{settings: {learner: {rate: 3}}}"));
     run_drive(&run, &rig, 10000, 1);
     int diverged = run_event(&run, "diverged", 2000);
@@ -179,8 +174,8 @@ END_TEST
 
 START_TEST(a_missing_value_spoils_only_the_rows_that_need_it)
 {
-    struct run run = run_start("{inputs: [u], outputs: [y], lags: [1, 2, 3]}", 600);
-    struct rig rig = rig_start(PLANT_DELAYED, 7);
+    run = run_start("{inputs: [u], outputs: [y], lags: [1, 2, 3]}", 600);
+    rig = rig_start(PLANT_DELAYED, 7);
     for (size_t t = 0; t < 600; t++) {
         double sample[2];
         rig_step(&rig, rig_white(&rig), sample);

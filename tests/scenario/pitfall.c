@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-enum { MOST_ROWS = 25000 };
+enum { MOST_ROWS = 40000 };
 
 struct run run;
 struct rig rig;

@@ -1,4 +1,5 @@
-// Short scenarios as rows: each gives one figure, which must stay under a bound.
+// Helpers for scenarios with one session and one rig. A pitfall is such a scenario as a row of a
+// table: it gives one figure, which must stay under a bound.
 #pragma once
 
 #include "tests/scenario/process.h"

@@ -1,10 +1,7 @@
 // Slow, dead and faulty sensors, and rigs that rest or change their scale.
 #include <string.h>
 
-#include "tests/scenario/process.h"
-#include "tests/unit/suite.h"
-
-#define SISO "{inputs: [u], outputs: [y]"
+#include "tests/scenario/pitfall.h"
 
 enum { ROWS = 4000, JUDGED = 1000 };
 
@@ -62,8 +59,8 @@ static const struct trouble {
 
 START_TEST(every_row_is_predicted_more_finely_than_the_sensor_reads)
 {
-    struct run run = run_start(troubles[_i].settings, ROWS);
-    struct process process = process_start(process_named("furnace"), (uint64_t)_i);
+    run = run_start(troubles[_i].settings, ROWS);
+    process = process_start(process_named("furnace"), (uint64_t)_i);
     double squares = 0;
     for (size_t t = 0; t < ROWS; t++) {
         double sample[3], truth = process_step(&process, sample);
@@ -86,8 +83,8 @@ END_TEST
 // In some of these the output sets a new record meanwhile, which must not vouch for the code.
 START_TEST(an_inputs_outage_teaches_nothing)
 {
-    struct run run = run_start(SISO "}", ROWS);
-    struct process process = process_start(process_named("furnace"), 4 + (uint64_t)_i);
+    run = run_start(SISO "}", ROWS);
+    process = process_start(process_named("furnace"), 4 + (uint64_t)_i);
     for (size_t t = 0; t < ROWS; t++) {
         double sample[2];
         process_step(&process, sample);
@@ -102,8 +99,8 @@ END_TEST
 
 START_TEST(a_fault_code_leaves_the_range_true)
 {
-    struct run run = run_start(SISO ", lags: [1, 1, 1]}", 1200);
-    struct rig rig = rig_start(PLANT_MILD, 1);
+    run = run_start(SISO ", lags: [1, 1, 1]}", 1200);
+    rig = rig_start(PLANT_MILD, 1);
     for (size_t t = 0; t < 1200; t++) {
         double sample[2];
         rig_step(&rig, t == 1199 ? -1.5 : rig_white(&rig), sample);
@@ -118,13 +115,9 @@ END_TEST
 
 START_TEST(a_large_step_that_the_plant_answers_is_believed)
 {
-    struct run run = run_start(SISO "}", 2500);
-    struct process process = process_start(process_named("furnace"), 2);
-    process_feed(&process, &run, 1500);
-    for (double sample[2]; process.now < 2500;) {
-        process_drive(&process, 30, sample);
-        run_push(&run, sample, 1);
-    }
+    seed = 2;
+    pitfall_start_stepped("furnace", 1500);
+    pitfall_rest(30, 1000);
     ck_assert_double_eq(run_figure(&run, "inputs.u.high"), 30);
     ck_assert_double_lt(run_rmse(&run, 500), 2 * process.kind.noise);
     run_free(&run);
@@ -135,8 +128,8 @@ END_TEST
 // input's level is no guide either, and the step is believed only when another follows.
 START_TEST(a_first_step_after_a_wavering_start_leaves_no_wrong_rows)
 {
-    struct run run = run_start(SISO "}", ROWS);
-    struct process process = process_start(process_named("furnace"), 13);
+    run = run_start(SISO "}", ROWS);
+    process = process_start(process_named("furnace"), 13);
     double offset = _i ? -0.9 : 0;
     for (double sample[2]; process.now < ROWS;) {
         size_t t = process.now;
@@ -156,8 +149,8 @@ END_TEST
 
 START_TEST(a_slow_transient_is_not_idle)
 {
-    struct run run = run_start(SISO "}", 1200);
-    struct process process = process_start(process_named("oversampled"), 3);
+    run = run_start(SISO "}", 1200);
+    process = process_start(process_named("oversampled"), 3);
     for (double sample[2]; process.now < 1200;) {
         process_drive(&process, process.now < 20 ? 0 : 0.5, sample);
         run_push(&run, sample, 1);
@@ -169,13 +162,12 @@ END_TEST
 
 START_TEST(signals_that_shrink_are_still_learnt_from)
 {
-    struct run run = run_start(SISO ", lags: [1, 1, 1]}", 5000);
-    struct rig rig = rig_start(PLANT_MILD, 4);
-    run_drive(&run, &rig, 2000, 1);
+    seed = 4;
+    pitfall_start_white(SISO ", lags: [1, 1, 1]}", PLANT_MILD, 2000);
     rig.process_noise /= 100;
     run_drive(&run, &rig, 3000, 0.01);
     ck_assert_int_eq(session_facts(run.session).state, RESULT_LEARNING);
-    ck_assert_double_lt(run_rmse(&run, 500), 1.3 * rig.process_noise);
+    ck_assert_double_lt(pitfall_error(500), 1.3);
     run_free(&run);
 }
 END_TEST
@@ -185,7 +177,8 @@ START_TEST(after_days_of_zeros_it_learns_as_a_fresh_session)
     struct run late = run_start(SISO "}", 20300), fresh = run_start(SISO "}", 300);
     for (size_t t = 0; t < 20000; t++)
         run_push(&late, (double[]){0, 0}, 1);
-    struct rig rig = rig_start(PLANT_MILD, 5), twin = rig;
+    rig = rig_start(PLANT_MILD, 5);
+    struct rig twin = rig;
     run_drive(&late, &rig, 300, 1);
     run_drive(&fresh, &twin, 300, 1);
     ck_assert_double_lt(run_rmse(&late, 299), 1.5 * run_rmse(&fresh, 299));
@@ -197,13 +190,9 @@ END_TEST
 
 START_TEST(a_long_rest_does_not_push_out_the_rows_that_show_the_plant)
 {
-    struct run run = run_start(SISO "}", 30000);
-    struct process process = process_start(process_named("control valve"), 6);
-    process_feed(&process, &run, 1500);
-    for (double sample[2]; process.now < 25000;) {
-        process_drive(&process, 0.2, sample);
-        run_push(&run, sample, 1);
-    }
+    seed = 6;
+    pitfall_start_stepped("control valve", 1500);
+    pitfall_rest(0.2, 23500);
     process_feed(&process, &run, 600);
     ck_assert_double_lt(process_step_error(&process, &run), 0.03);
     ck_assert(value_is_text(value_get(run_status(&run), "verdict"), "adequate"));
@@ -213,8 +202,8 @@ END_TEST
 
 START_TEST(a_plant_with_no_noise_raises_no_alarm)
 {
-    struct run run = run_start(SISO "}", 1000);
-    struct rig rig = rig_start(PLANT_BILINEAR, 7);
+    run = run_start(SISO "}", 1000);
+    rig = rig_start(PLANT_BILINEAR, 7);
     rig.process_noise = 0;
     for (size_t round = 0; round < 40; round++, run.sink.count = 0)
         run_drive(&run, &rig, 1000, 1);

@@ -2,118 +2,109 @@
 // final error as a multiple of the noise.
 #include <stdio.h>
 
-#include "tests/scenario/rig.h"
-#include "tests/unit/suite.h"
+#include "tests/scenario/pitfall.h"
 
-enum { BEFORE = 3000, LONGEST = 40000 };
+enum { BEFORE = 3000 };
 
-struct scene {
-    struct run run;
-    struct rig rig;
-};
-
-static void steady(struct scene *scene)
+static void steady(void)
 {
-    run_drive(&scene->run, &scene->rig, BEFORE, 1);
+    run_drive(&run, &rig, BEFORE, 1);
 }
 
-static void hold(struct scene *scene, double input, size_t count)
+static void hold(double input, size_t count)
 {
     for (double sample[2]; count > 0; count--) {
-        rig_step(&scene->rig, input + 1e-4 * rig_white(&scene->rig), sample);
-        run_push(&scene->run, sample, 1);
+        rig_step(&rig, input + 1e-4 * rig_white(&rig), sample);
+        run_push(&run, sample, 1);
     }
 }
 
-static void idle_long(struct scene *scene)
+static void idle_long(void)
 {
-    steady(scene);
-    hold(scene, 0.3, 30000);
-    ck_assert_int_eq(session_facts(scene->run.session).state, RESULT_POORLY_EXCITED);
+    steady();
+    hold(0.3, 30000);
+    ck_assert_int_eq(session_facts(run.session).state, RESULT_POORLY_EXCITED);
 }
 
-static void start_at_rest(struct scene *scene)
+static void start_at_rest(void)
 {
-    for (double sample[2]; scene->run.sink.count < 5000;) {
-        rig_step(&scene->rig, 0, sample);
-        run_push(&scene->run, sample, 1);
-    }
-    steady(scene);
+    pitfall_hold(0, 5000);
+    steady();
 }
 
-static void widen_range(struct scene *scene)
+static void widen_range(void)
 {
-    run_drive(&scene->run, &scene->rig, BEFORE, 0.03);
-    steady(scene);
+    run_drive(&run, &rig, BEFORE, 0.03);
+    steady();
 }
 
-static void change_gain(struct scene *scene)
+static void change_gain(void)
 {
-    steady(scene);
-    scene->rig.gain = 1.3;
-    run_drive(&scene->run, &scene->rig, 400, 1);
-    ck_assert_int_ge(run_event(&scene->run, "plant_changed", BEFORE), 0);
+    steady();
+    rig.gain = 1.3;
+    run_drive(&run, &rig, 400, 1);
+    ck_assert_int_ge(run_event(&run, "plant_changed", BEFORE), 0);
 }
 
-static void change_plant(struct scene *scene)
+static void change_plant(void)
 {
-    steady(scene);
-    scene->rig.plant = PLANT_BILINEAR;
-    steady(scene);
+    steady();
+    rig.plant = PLANT_BILINEAR;
+    steady();
 }
 
-static void corrupt(struct scene *scene, size_t channel, double value, size_t every, size_t burst)
+static void corrupt(size_t channel, double value, size_t every, size_t burst)
 {
     for (size_t t = 0; t < BEFORE; t++) {
         double sample[2];
-        rig_step(&scene->rig, rig_white(&scene->rig), sample);
+        rig_step(&rig, rig_white(&rig), sample);
         if (t % every >= 5 && t % every < 5 + burst)
             sample[channel] = value;
-        run_push(&scene->run, sample, 1);
+        run_push(&run, sample, 1);
     }
 }
 
-static void output_spikes(struct scene *scene)
+static void output_spikes(void)
 {
-    corrupt(scene, 1, 9999, 150, 2);
+    corrupt(1, 9999, 150, 2);
 }
 
-static void input_spikes(struct scene *scene)
+static void input_spikes(void)
 {
-    corrupt(scene, 0, -9999, 150, 1);
+    corrupt(0, -9999, 150, 1);
 }
 
-static void small_spikes(struct scene *scene)
+static void small_spikes(void)
 {
-    run_drive(&scene->run, &scene->rig, 500, 1);
-    corrupt(scene, 1, 1.9, 100, 1);
-    ck_assert_double_lt(run_rmse(&scene->run, 1000), 1.3 * scene->rig.process_noise);
+    run_drive(&run, &rig, 500, 1);
+    corrupt(1, 1.9, 100, 1);
+    ck_assert_double_lt(pitfall_error(1000), 1.3);
 }
 
-static void stuck_sensor(struct scene *scene)
+static void stuck_sensor(void)
 {
-    steady(scene);
-    corrupt(scene, 1, 9999, BEFORE, 2900);
+    steady();
+    corrupt(1, 9999, BEFORE, 2900);
 }
 
-static void no_output_at_first(struct scene *scene)
+static void no_output_at_first(void)
 {
-    corrupt(scene, 1, NAN, BEFORE, BEFORE);
-    ck_assert_mem_eq(run_find(run_status(&scene->run), "outputs.y.advice.0")->via.str.ptr,
+    corrupt(1, NAN, BEFORE, BEFORE);
+    ck_assert_mem_eq(run_find(run_status(&run), "outputs.y.advice.0")->via.str.ptr,
                      "y has no values", 15);
-    run_drive(&scene->run, &scene->rig, 1000, 1);
+    run_drive(&run, &rig, 1000, 1);
 }
 
-static void not_numbers(struct scene *scene)
+static void not_numbers(void)
 {
-    corrupt(scene, 0, NAN, 50, 1);
-    corrupt(scene, 1, INFINITY, 40, 2);
-    corrupt(scene, 1, 1e300, 400, 30);
+    corrupt(0, NAN, 50, 1);
+    corrupt(1, INFINITY, 40, 2);
+    corrupt(1, 1e300, 400, 30);
 }
 
 static const struct scenario {
     const char *name;
-    void (*disturb)(struct scene *scene);
+    void (*disturb)(void);
     const char *learner;
     size_t judged;
     enum plant plant;
@@ -145,15 +136,16 @@ START_TEST(the_error_ends_near_the_noise)
 {
     const struct scenario *scenario = &scenarios[_i * SUITE_STRIDE];
     char settings[200];
-    snprintf(settings, sizeof settings,
-             "{inputs: [u], outputs: [y], lags: [2, 3, 1], learner: {%s}}", scenario->learner);
-    struct scene scene = {run_start(settings, LONGEST), rig_start(scenario->plant, 1)};
-    scenario->disturb(&scene);
-    run_drive(&scene.run, &scene.rig, scenario->judged, 1);
-    double ratio = run_rmse(&scene.run, scenario->judged) / scene.rig.process_noise;
+    snprintf(settings, sizeof settings, SISO ", lags: [2, 3, 1], learner: {%s}}",
+             scenario->learner);
+    seed = 1;
+    pitfall_start_white(settings, scenario->plant, 0);
+    scenario->disturb();
+    run_drive(&run, &rig, scenario->judged, 1);
+    double ratio = pitfall_error(scenario->judged);
     ck_assert_msg(ratio < scenario->most, "%s: %.3f", scenario->name, ratio);
-    ck_assert_msg(run_figure(&scene.run, "counts.recoveries") == 0, "%s diverged", scenario->name);
-    run_free(&scene.run);
+    ck_assert_msg(run_figure(&run, "counts.recoveries") == 0, "%s diverged", scenario->name);
+    run_free(&run);
 }
 END_TEST
 
