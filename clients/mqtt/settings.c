@@ -32,7 +32,7 @@ static const struct field sample_topic_fields[] = {
      .help = "The session that takes them"},
     {"settings", FIELD_VALUE, FIELD_AT(struct sample_topic, settings),
      .help = "Opens the session, if it does not exist"},
-    RECORD_FIELDS(struct sample_topic),
+    RIG_FIELDS(struct sample_topic),
     {0},
 };
 
@@ -92,14 +92,14 @@ static bool read_sample_topic(struct bridge_settings *settings, size_t index, st
     const msgpack_object *topic = value_get(map, "topic");
     schema_defaults(sample_topic_fields, entry);
     if (!schema_read(sample_topic_fields, map, entry, "", error) ||
-        !record_settings_check(&entry->record, map, error))
+        !rig_settings_check(&entry->record, map, error))
         return false;
     if (!*entry->topic || mosquitto_sub_topic_check(entry->topic) != MOSQ_ERR_SUCCESS)
         return error_at(error, topic, "\"%s\" is not an MQTT topic", entry->topic);
     if (strncmp(entry->topic, "$share/", strlen("$share/")) == 0)
         return error_at(error, topic,
                         "a shared subscription would split the series; use the topic itself");
-    if (strpbrk(entry->topic, "+#") && entry->record.format != RECORD_INFLUX)
+    if (strpbrk(entry->topic, "+#") && entry->record.format != RIG_INFLUX)
         return error_at(error, topic,
                         "a wildcard would mix several series in one session; name one topic");
     for (size_t i = 0; i < index; i++)

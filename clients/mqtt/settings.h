@@ -14,7 +14,7 @@ enum { TOPIC_SIZE = 512, ROUTE_LIMIT = 1024 };
 struct sample_topic {
     char topic[TOPIC_SIZE], session[WIRE_NAME_SIZE];
     const msgpack_object *settings;
-    struct record_settings record;
+    struct rig_settings record;
     const msgpack_object *map;
 };
 

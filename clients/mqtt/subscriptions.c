@@ -66,7 +66,7 @@ static void drop_unless_wanted(void *context, const char *filter)
     mosquitto_unsubscribe(subscriptions->client, &subscriptions->last_request_id, filter);
 }
 
-static void record_wanted(struct subscriptions *subscriptions)
+static void rig_wanted(struct subscriptions *subscriptions)
 {
     for (size_t i = 0; i < subscriptions->count; i++)
         spool_add_filter(subscriptions->spool, subscriptions->wanted[i].filter);
@@ -76,7 +76,7 @@ bool subscriptions_renew(struct subscriptions *subscriptions)
 {
     subscriptions->last_request_id = 0;
     spool_each_filter(subscriptions->spool, drop_unless_wanted, subscriptions);
-    record_wanted(subscriptions);
+    rig_wanted(subscriptions);
     for (size_t i = 0; i < subscriptions->count; i++) {
         struct subscription *each = &subscriptions->wanted[i];
         mosquitto_subscribe(subscriptions->client, &each->request_id, each->filter, QOS);
@@ -95,7 +95,7 @@ bool subscriptions_confirm(struct subscriptions *subscriptions, int request_id, 
         return false;
     subscriptions->last_request_id = 0;
     spool_clear_filters(subscriptions->spool);
-    record_wanted(subscriptions);
+    rig_wanted(subscriptions);
     return true;
 }
 

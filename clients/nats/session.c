@@ -13,12 +13,12 @@ enum { PUSH_RESULT_BYTES = 1 << 20, OPENING_BYTES = 64 << 10, DECODER_WAIT_MS = 
 enum { REORDER_MS = 1000, REORDER_GAPS = 3, SILENCE_MS = 5000, SILENT_GAPS = 5 };
 
 struct format_settings {
-    struct record_settings record;
+    struct rig_settings record;
     enum encoder_format results;
 };
 
 static const struct field format_fields[] = {
-    RECORD_FIELDS(struct format_settings),
+    RIG_FIELDS(struct format_settings),
     {"results", FIELD_CHOICE, FIELD_AT(struct format_settings, results),
      .choices = encoder_format_names, .help = "The format of results and events"},
     {0},
@@ -129,7 +129,7 @@ bool session_set_format(struct session *session, const msgpack_object *format,
     const msgpack_object *layout = backend_call(session->backend, "open");
     *refusal = session->backend->error;
     struct decoder *decoder = layout && schema_read(format_fields, map, &settings, "", refusal) &&
-                                      record_settings_check(&settings.record, map, refusal)
+                                      rig_settings_check(&settings.record, map, refusal)
                                   ? decoder_new(&settings.record, layout, &handler, refusal)
                                   : NULL;
     if (!decoder) {
@@ -150,7 +150,7 @@ bool session_set_format(struct session *session, const msgpack_object *format,
     session->decoder = decoder;
     session->format_tree = tree;
     session->format = bytes;
-    session->is_text = settings.record.format == RECORD_TEXT;
+    session->is_text = settings.record.format == RIG_TEXT;
     session->progress.has_layout = false;
     session->opening.size = 0;
     return true;

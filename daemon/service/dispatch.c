@@ -1,7 +1,7 @@
-// Finding the method or the verb that a request names, and describing them all.
+// Finding the method or the command that a request names, and describing them all.
 #include <string.h>
 
-#include "daemon/service/base/verb.h"
+#include "daemon/service/base/command_lookup.h"
 #include "daemon/service/client.h"
 #include "daemon/service/requests/command.h"
 #include "daemon/service/requests/methods.h"
@@ -47,8 +47,9 @@ static bool describe(struct request *request)
         for (const struct method *each = tables[i]; each->name; each++)
             describe_one(each->name, each->help, each->access >= ACCESS_WRITE, false,
                          each->parameters, reply);
-    for (const struct session_verb *verb = session_verbs; verb->name; verb++)
-        describe_one(verb->name, verb->help, verb->changes, true, verb->parameters, reply);
+    for (const struct session_command *command = session_commands; command->name; command++)
+        describe_one(command->name, command->help, command->changes, true, command->parameters,
+                     reply);
     writer_end(reply);
     writer_list(reply, "settings");
     schema_describe(session_settings, "", reply);
@@ -65,8 +66,8 @@ static bool refuse_method(const char *name, size_t length, struct error *error)
     for (size_t i = 0; tables[i]; i++)
         for (const struct method *each = tables[i]; each->name; each++)
             suggest_offer(&suggestion, each->name);
-    for (const struct session_verb *verb = session_verbs; verb->name; verb++)
-        suggest_offer(&suggestion, verb->name);
+    for (const struct session_command *command = session_commands; command->name; command++)
+        suggest_offer(&suggestion, command->name);
     return error_set(error, ERROR_UNKNOWN_METHOD, "there is no request \"%.*s\"; %s",
                      length <= WIRE_NAME_SIZE ? (int)length : 0, name, suggest_advice(&suggestion));
 }
@@ -77,8 +78,8 @@ bool client_method_writes(const char *name)
         for (const struct method *each = tables[i]; each->name; each++)
             if (strcmp(each->name, name) == 0)
                 return each->access == ACCESS_WRITE;
-    const struct session_verb *verb = verb_find(name, strlen(name));
-    return verb && verb->changes;
+    const struct session_command *command = command_find(name, strlen(name));
+    return command && command->changes;
 }
 
 static bool dispatch(struct request *request, const char *name, size_t length)
@@ -91,8 +92,8 @@ static bool dispatch(struct request *request, const char *name, size_t length)
                        request->method->run(request);
     if (!request_require(request, ACCESS_READ))
         return false;
-    const struct session_verb *verb = verb_find(name, length);
-    return verb ? command_run(request, verb) : refuse_method(name, length, request->error);
+    const struct session_command *command = command_find(name, length);
+    return command ? command_run(request, command) : refuse_method(name, length, request->error);
 }
 
 void client_request(struct client *client, uint64_t tag, const char *method, size_t length,

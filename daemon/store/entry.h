@@ -9,7 +9,7 @@
 // The journal stores these numbers, so they never change. SQL spells some of them out.
 enum entry_kind {
     ENTRY_SAMPLES = 1,  // rows of little-endian doubles; `label` is their producer
-    ENTRY_COMMAND = 2,  // a map of parameters; `label` is the verb
+    ENTRY_COMMAND = 2,  // a map of parameters; `label` is its name
     ENTRY_SNAPSHOT = 3, // the session as the entries before it left it; `label` is its name
     ENTRY_ROLLBACK = 4, // a snapshot that replaces the session
     ENTRY_HOLE = 5,     // a snapshot that follows lost entries

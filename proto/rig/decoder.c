@@ -32,7 +32,7 @@ static bool start(struct decoder *decoder, const msgpack_object *layout, struct 
     if (!decoder->width || decoder->width > CHANNEL_LIMIT + 1)
         return error_set(error, ERROR_INVALID, "the session's layout has %zu fields",
                          decoder->width);
-    if (!record_fields_for_samples(&decoder->settings, columns, &decoder->fields, error))
+    if (!rig_fields_for_samples(&decoder->settings, columns, &decoder->fields, error))
         return false;
     decoder->capacity = BATCH_BYTES / sizeof(double) / decoder->width + 1;
     decoder->rows = calloc(decoder->capacity * decoder->width, sizeof(double));
@@ -42,7 +42,7 @@ static bool start(struct decoder *decoder, const msgpack_object *layout, struct 
     return decoder->parser->start(decoder, error);
 }
 
-struct decoder *decoder_new(const struct record_settings *settings, const msgpack_object *layout,
+struct decoder *decoder_new(const struct rig_settings *settings, const msgpack_object *layout,
                             const struct decoder_handler *handler, struct error *error)
 {
     static const struct rig_parser *const parsers[] = {&text_parser, &packed_parser, &json_parser,

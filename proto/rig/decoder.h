@@ -11,7 +11,7 @@ struct decoder;
 
 // `layout` is the session's, as `open` replies it. The values in `settings` must outlive the
 // decoder. Returns NULL on failure.
-struct decoder *decoder_new(const struct record_settings *settings, const msgpack_object *layout,
+struct decoder *decoder_new(const struct rig_settings *settings, const msgpack_object *layout,
                             const struct decoder_handler *handler, struct error *error);
 void decoder_free(struct decoder *decoder);
 

@@ -58,7 +58,7 @@ static bool is_name(struct span escaped, const char *text, size_t length)
 }
 
 // Takes the measurement and the tags. False if the settings choose other ones.
-static bool take_series(const struct record_settings *settings, struct span *rest)
+static bool take_series(const struct rig_settings *settings, struct span *rest)
 {
     struct span measurement = line_take_name(rest, ' ');
     size_t wanted = settings->tags ? settings->tags->via.map.size : 0, matched = 0;
@@ -104,7 +104,7 @@ static const char *take_fields(struct decoder *decoder, struct span *rest)
                                    : (text = line_take_name(rest, ' ')).length))
             return "is not line protocol";
         size_t index = parser_find_field(decoder, unescape(key, plain), guess);
-        if (index == RECORD_UNUSED)
+        if (index == RIG_UNUSED)
             continue;
         guess = index + 1;
         struct field_value reading = {decoder->fields.at[index].column};
@@ -444,7 +444,7 @@ size_t influx_bytes(const struct decoder *decoder)
 
 const char *influx_last_field(const struct decoder *decoder)
 {
-    const struct record_field *field = decoder->fields.at;
+    const struct rig_field *field = decoder->fields.at;
     while (field->column != decoder->width - 1)
         field++;
     return field->name;

@@ -114,7 +114,7 @@ static bool read_member(struct json_state *state, struct span key, size_t path_l
                    : fail(state, "is nested too deeply");
     }
     size_t index = parser_find_field(state->decoder, key, state->guess);
-    if (index == RECORD_UNUSED)
+    if (index == RIG_UNUSED)
         return read_scalar(state, NULL);
     unsigned char match = 1 + state->decoder->fields.at[index].exact;
     if (state->seen[index] == match)
@@ -128,12 +128,12 @@ static bool read_member(struct json_state *state, struct span key, size_t path_l
 
 static bool read_values(struct json_state *state)
 {
-    const struct record_fields *fields = &state->decoder->fields;
+    const struct rig_fields *fields = &state->decoder->fields;
     for (size_t i = 0; i < fields->count; i++) {
         size_t column = fields->at[i].column;
         if (i > 0 && !skip(state, ','))
             return fail(state, "has fewer values than there are fields");
-        if (!read_scalar(state, column == RECORD_UNUSED ? NULL : &state->row[column]))
+        if (!read_scalar(state, column == RIG_UNUSED ? NULL : &state->row[column]))
             return false;
     }
     return skip(state, ']') || fail(state, "has more values than there are fields");

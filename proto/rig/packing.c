@@ -7,8 +7,8 @@
 
 static const unsigned char type_sizes[] = {8, 4, 1, 2, 4, 8, 1, 2, 4, 8};
 
-bool packing_init(struct packing *packing, const struct record_settings *settings,
-                  struct record_fields fields, struct error *error)
+bool packing_init(struct packing *packing, const struct rig_settings *settings,
+                  struct rig_fields fields, struct error *error)
 {
     bool natural = value_is_text(settings->align, "natural");
     double align = settings->align && !natural ? value_number(settings->align) : 1;
@@ -22,7 +22,7 @@ bool packing_init(struct packing *packing, const struct record_settings *setting
         widest = MAX(widest, boundary);
     }
     *packing = (struct packing){.fields = fields,
-                                .big = settings->byte_order == RECORD_BIG,
+                                .big = settings->byte_order == RIG_BIG,
                                 .prefix = settings->prefix,
                                 .prefix_size = settings->prefix ? settings->prefix_size : 0,
                                 .size = roundup(end, widest),
@@ -60,7 +60,7 @@ union narrow_bits {
     float f32;
 };
 
-static inline double to_number(enum record_type type, uint64_t bits)
+static inline double to_number(enum rig_type type, uint64_t bits)
 {
     if (type == TYPE_F64)
         return (union bits){bits}.f64;
@@ -70,7 +70,7 @@ static inline double to_number(enum record_type type, uint64_t bits)
     return type < TYPE_I8 ? (double)bits : (double)((int64_t)(bits << spare) >> spare);
 }
 
-static uint64_t to_bits(enum record_type type, double number)
+static uint64_t to_bits(enum rig_type type, double number)
 {
     if (type == TYPE_F64)
         return (union bits){.f64 = number}.wide;
@@ -102,8 +102,8 @@ uint64_t packing_body_size(const struct packing *packing, uint64_t prefix)
 void packing_read(const struct packing *packing, const char *record, double *row)
 {
     for (size_t i = 0; i < packing->fields.count; i++) {
-        const struct record_field *field = &packing->fields.at[i];
-        if (field->column != RECORD_UNUSED)
+        const struct rig_field *field = &packing->fields.at[i];
+        if (field->column != RIG_UNUSED)
             row[field->column] = to_number(
                 field->type, load(record + field->offset, type_sizes[field->type], packing->big));
     }
@@ -126,7 +126,7 @@ void packing_write(const struct packing *packing, const double *rows, size_t cou
     char *record = memset(packet + packing->prefix_size, 0, count * packing->size);
     for (; count; count--, rows += width, record += packing->size)
         for (size_t i = 0; i < packing->fields.count; i++) {
-            const struct record_field *field = &packing->fields.at[i];
+            const struct rig_field *field = &packing->fields.at[i];
             store(record + field->offset, type_sizes[field->type], packing->big,
                   to_bits(field->type, rows[field->column]));
         }

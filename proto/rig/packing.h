@@ -4,17 +4,17 @@
 #include "proto/rig/settings.h"
 
 struct packing {
-    struct record_fields fields; // borrowed
+    struct rig_fields fields; // borrowed
     bool big;
-    enum record_prefix prefix;
+    enum rig_prefix prefix;
     size_t prefix_size; // 0 without a prefix
     size_t size;        // of a record, with the padding at its end
     size_t padding;
 };
 
 // Gives each of `fields` its offset.
-bool packing_init(struct packing *packing, const struct record_settings *settings,
-                  struct record_fields fields, struct error *error);
+bool packing_init(struct packing *packing, const struct rig_settings *settings,
+                  struct rig_fields fields, struct error *error);
 
 uint64_t packing_read_prefix(const struct packing *packing, const char *bytes);
 // How many bytes follow a prefix of this value. It saturates.

@@ -91,11 +91,11 @@ void parser_bad_text(struct decoder *decoder, uint64_t lost, struct span text, c
 
 size_t parser_find_field(struct decoder *decoder, struct span name, size_t guess)
 {
-    size_t count = decoder->fields.count, other_case = RECORD_UNUSED;
+    size_t count = decoder->fields.count, other_case = RIG_UNUSED;
     for (size_t i = 0, at = guess; i < count; i++, at++) {
         at = at < count ? at : 0;
-        struct record_field *field = &decoder->fields.at[at];
-        if (field->length != name.length || field->column == RECORD_UNUSED)
+        struct rig_field *field = &decoder->fields.at[at];
+        if (field->length != name.length || field->column == RIG_UNUSED)
             continue;
         if (memcmp(field->name, name.text, name.length) == 0) {
             field->exact = true;

@@ -7,11 +7,11 @@
 #include "proto/table/lines.h"
 
 struct decoder {
-    struct record_settings settings;
+    struct rig_settings settings;
     struct decoder_handler handler;
     const struct rig_parser *parser;
     void *state; // the parser's own
-    struct record_fields fields;
+    struct rig_fields fields;
     size_t width;
     bool stamped;
     double missing;
@@ -66,6 +66,6 @@ void parser_message_lines(struct decoder *decoder, const char *bytes, size_t siz
 // Passes on a last line that has no line end.
 void parser_finish_line(struct decoder *decoder);
 
-// The position of the used field with this name, or RECORD_UNUSED. Letter case counts
+// The position of the used field with this name, or RIG_UNUSED. Letter case counts
 // only once the rig has sent the exact name. The search starts at `guess`.
 size_t parser_find_field(struct decoder *decoder, struct span name, size_t guess);

@@ -10,17 +10,16 @@ const char *const rig_precision_names[] = {"ns", "us", "ms", "s", NULL};
 const char *const rig_type_names[] = {"f64", "f32", "u8",  "u16", "u32", "u64",
                                       "i8",  "i16", "i32", "i64", NULL};
 
-bool record_settings_check(const struct record_settings *settings, const msgpack_object *map,
-                           struct error *error)
+bool rig_settings_check(const struct rig_settings *settings, const msgpack_object *map,
+                        struct error *error)
 {
     static const struct {
         const char *key;
-        enum record_format format;
-    } owners[] = {
-        {"byte_order", RECORD_PACKED},  {"align", RECORD_PACKED},       {"prefix", RECORD_PACKED},
-        {"prefix_size", RECORD_PACKED}, {"decimal", RECORD_TEXT},       {"dates", RECORD_TEXT},
-        {"cut_start", RECORD_TEXT},     {"measurement", RECORD_INFLUX}, {"tags", RECORD_INFLUX},
-        {"precision", RECORD_INFLUX},   {"wait_s", RECORD_INFLUX}};
+        enum rig_format format;
+    } owners[] = {{"byte_order", RIG_PACKED},  {"align", RIG_PACKED},       {"prefix", RIG_PACKED},
+                  {"prefix_size", RIG_PACKED}, {"decimal", RIG_TEXT},       {"dates", RIG_TEXT},
+                  {"cut_start", RIG_TEXT},     {"measurement", RIG_INFLUX}, {"tags", RIG_INFLUX},
+                  {"precision", RIG_INFLUX},   {"wait_s", RIG_INFLUX}};
     for (size_t i = 0; i < sizeof owners / sizeof *owners; i++) {
         const msgpack_object *value = value_get(map, owners[i].key);
         if (value && settings->format != owners[i].format)
@@ -31,7 +30,7 @@ bool record_settings_check(const struct record_settings *settings, const msgpack
            error_at(error, settings->missing, "missing must be a number, such as -9999");
 }
 
-static bool read_name(const msgpack_object *value, struct record_field *field, struct error *error)
+static bool read_name(const msgpack_object *value, struct rig_field *field, struct error *error)
 {
     static const struct field text = {.type = FIELD_TEXT, .size = sizeof field->name};
     if (!schema_read_value(&text, value, field->name, "a field's name", error))
@@ -45,10 +44,10 @@ static size_t find_column(const msgpack_object *columns, const char *name)
     for (size_t i = 0; i < value_count(columns); i++)
         if (value_is_text(value_at(columns, i), name))
             return i;
-    return RECORD_UNUSED;
+    return RIG_UNUSED;
 }
 
-static bool read_field(const msgpack_object *list, size_t index, struct record_field *field,
+static bool read_field(const msgpack_object *list, size_t index, struct rig_field *field,
                        struct error *error)
 {
     static const struct field type = {.type = FIELD_CHOICE, .choices = rig_type_names};
@@ -60,14 +59,14 @@ static bool read_field(const msgpack_object *list, size_t index, struct record_f
            schema_read_value(&type, &entry->val, &field->type, "a field's type", error);
 }
 
-bool record_fields_read(const msgpack_object *list, const msgpack_object *columns,
-                        struct record_fields *fields, struct error *error)
+bool rig_fields_read(const msgpack_object *list, const msgpack_object *columns,
+                     struct rig_fields *fields, struct error *error)
 {
     size_t count = value_is_type(list, MSGPACK_OBJECT_MAP) ? list->via.map.size : value_count(list);
     if (count == 0 || count > TABLE_COLUMN_LIMIT)
         return error_at(error, list, "expected a list of 1 to %d fields, as in [rack, speed: f32]",
                         TABLE_COLUMN_LIMIT);
-    *fields = (struct record_fields){calloc(count, sizeof *fields->at), count};
+    *fields = (struct rig_fields){calloc(count, sizeof *fields->at), count};
     if (!fields->at)
         return error_no_memory(error);
     for (size_t i = 0; i < count; i++) {
@@ -78,8 +77,7 @@ bool record_fields_read(const msgpack_object *list, const msgpack_object *column
     return true;
 }
 
-static bool apply_names(const msgpack_object *names, struct record_fields *fields,
-                        struct error *error)
+static bool apply_names(const msgpack_object *names, struct rig_fields *fields, struct error *error)
 {
     if (names && names->type != MSGPACK_OBJECT_MAP)
         return error_at(error, names, "names must be a map, as in {speed: engine.rpm}");
@@ -100,11 +98,10 @@ static bool apply_names(const msgpack_object *names, struct record_fields *field
     return true;
 }
 
-bool record_fields_for_samples(const struct record_settings *settings,
-                               const msgpack_object *columns, struct record_fields *fields,
-                               struct error *error)
+bool rig_fields_for_samples(const struct rig_settings *settings, const msgpack_object *columns,
+                            struct rig_fields *fields, struct error *error)
 {
-    if (!record_fields_read(settings->fields ? settings->fields : columns, columns, fields, error))
+    if (!rig_fields_read(settings->fields ? settings->fields : columns, columns, fields, error))
         return false;
     for (size_t column = 0; column < value_count(columns); column++) {
         size_t uses = 0;

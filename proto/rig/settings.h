@@ -4,11 +4,11 @@
 #include "proto/table/types.h"
 #include "proto/value/schema.h"
 
-enum record_format { RECORD_TEXT, RECORD_PACKED, RECORD_JSON, RECORD_INFLUX };
-enum record_byte_order { RECORD_LITTLE, RECORD_BIG };
-enum record_prefix { PREFIX_NONE, PREFIX_BYTES, PREFIX_RECORDS, PREFIX_VALUES };
-enum record_precision { PRECISION_NS, PRECISION_US, PRECISION_MS, PRECISION_S };
-enum record_type {
+enum rig_format { RIG_TEXT, RIG_PACKED, RIG_JSON, RIG_INFLUX };
+enum rig_byte_order { RIG_LITTLE, RIG_BIG };
+enum rig_prefix { PREFIX_NONE, PREFIX_BYTES, PREFIX_RECORDS, PREFIX_VALUES };
+enum rig_precision { PRECISION_NS, PRECISION_US, PRECISION_MS, PRECISION_S };
+enum rig_type {
     TYPE_F64,
     TYPE_F32,
     TYPE_U8,
@@ -26,13 +26,13 @@ extern const char *const rig_format_names[], *const rig_byte_order_names[];
 extern const char *const rig_prefix_names[], *const rig_precision_names[];
 extern const char *const rig_type_names[];
 
-struct record_settings {
-    enum record_format format;
+struct rig_settings {
+    enum rig_format format;
     const msgpack_object *fields, *names;
 
-    enum record_byte_order byte_order;
+    enum rig_byte_order byte_order;
     const msgpack_object *align;
-    enum record_prefix prefix;
+    enum rig_prefix prefix;
     size_t prefix_size;
 
     enum table_decimal decimal;
@@ -42,13 +42,13 @@ struct record_settings {
 
     char measurement[CHANNEL_NAME_SIZE];
     const msgpack_object *tags;
-    enum record_precision precision;
+    enum rig_precision precision;
     double wait_s;
 };
 
-// Entries for the table of a struct whose member `record` is a struct record_settings.
+// Entries for the table of a struct whose member `record` is a struct rig_settings.
 // clang-format off
-#define RECORD_FIELDS(owner)                                                                       \
+#define RIG_FIELDS(owner)                                                                       \
     {"format", FIELD_CHOICE, FIELD_AT(owner, record.format), .choices = rig_format_names,          \
      .required = true, .help = "One of text, packed, json and influx"},                            \
     {"fields", FIELD_VALUE, FIELD_AT(owner, record.fields), .initial_text = "the session's",       \
@@ -82,31 +82,30 @@ struct record_settings {
 // clang-format on
 
 // Refuses keys of `map`, which filled `settings`, that belong to another format.
-bool record_settings_check(const struct record_settings *settings, const msgpack_object *map,
-                           struct error *error);
+bool rig_settings_check(const struct rig_settings *settings, const msgpack_object *map,
+                        struct error *error);
 
-#define RECORD_UNUSED SIZE_MAX
+#define RIG_UNUSED SIZE_MAX
 
-struct record_field {
+struct rig_field {
     char name[CHANNEL_NAME_SIZE + 8];
     size_t length; // of the name
-    size_t column; // in a row, or RECORD_UNUSED
-    enum record_type type;
+    size_t column; // in a row, or RIG_UNUSED
+    enum rig_type type;
     size_t offset; // in a packed record
     bool exact;    // the rig has sent the name in this letter case
 };
 
-struct record_fields {
-    struct record_field *at; // for the owner to free, also after a failure
+struct rig_fields {
+    struct rig_field *at; // for the owner to free, also after a failure
     size_t count;
 };
 
 // Reads a list of names, each alone or as `name: type`, or a map from name to type. Each gets its
 // column among `columns`, a list of names.
-bool record_fields_read(const msgpack_object *list, const msgpack_object *columns,
-                        struct record_fields *fields, struct error *error);
+bool rig_fields_read(const msgpack_object *list, const msgpack_object *columns,
+                     struct rig_fields *fields, struct error *error);
 
 // The fields of a record for a session with these `columns`, every one of which they must cover.
-bool record_fields_for_samples(const struct record_settings *settings,
-                               const msgpack_object *columns, struct record_fields *fields,
-                               struct error *error);
+bool rig_fields_for_samples(const struct rig_settings *settings, const msgpack_object *columns,
+                            struct rig_fields *fields, struct error *error);

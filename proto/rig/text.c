@@ -40,7 +40,7 @@ static bool take_row(void *context, const double *values, struct error *error)
     bool blank = true;
     for (size_t i = 0; i < decoder->fields.count; i++) {
         blank = blank && isnan(values[i]);
-        if (decoder->fields.at[i].column != RECORD_UNUSED)
+        if (decoder->fields.at[i].column != RIG_UNUSED)
             row[decoder->fields.at[i].column] = values[i];
     }
     if (blank && text->blanks) {
@@ -70,7 +70,7 @@ static void take_notice(void *context, const struct table_notice *notice)
 
 static bool start(struct decoder *decoder, struct error *error)
 {
-    const struct record_settings *settings = &decoder->settings;
+    const struct rig_settings *settings = &decoder->settings;
     struct text_state *text = decoder->state;
     text->names = calloc(decoder->fields.count, sizeof *text->names);
     if (!text->names)

@@ -57,7 +57,7 @@ static void try_fault(const struct process *healthy, struct run *trained, enum p
     struct run run = run_fork(trained, AFTER);
     struct process process = *healthy;
     // The alarms are the same without the learner, whose searches take most of the time.
-    run_verb(&run, "freeze", "{}");
+    run_command(&run, "freeze", "{}");
     process_feed_faulty(&process, &run, fault, AFTER);
     int found = run_event(&run, "alarm", 0);
     tally->tried++;

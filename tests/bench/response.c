@@ -66,7 +66,7 @@ static void measure(const struct process_kind *kind, size_t seeds, size_t rows)
         struct process process = process_start(kind, seed);
         process_feed(&process, &run, rows);
         clock_t start = clock();
-        const msgpack_object *reply = run_verb(&run, "response", "{at: {u: 0}}");
+        const msgpack_object *reply = run_command(&run, "response", "{at: {u: 0}}");
         score.seconds += (double)(clock() - start) / CLOCKS_PER_SEC;
         judge(&score, kind, run_find(reply, "outputs.y.inputs.u"));
         run_free(&run);

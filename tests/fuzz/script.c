@@ -59,15 +59,15 @@ static void push_given(struct run *run, const msgpack_object *numbers)
     note_results(run);
 }
 
-static void run_verb(struct run *run, const char *name, const msgpack_object *parameters,
-                     struct writer *reply)
+static void run_command(struct run *run, const char *name, const msgpack_object *parameters,
+                        struct writer *reply)
 {
-    const struct session_verb *verb = session_verbs;
-    while (strcmp(verb->name, name) != 0)
-        verb++;
+    const struct session_command *command = session_commands;
+    while (strcmp(command->name, name) != 0)
+        command++;
     struct error error = {0};
     writer_map(reply, NULL);
-    if (!verb->run(run->session, parameters, &run->sink, reply, &error))
+    if (!command->run(run->session, parameters, &run->sink, reply, &error))
         require_explained(&error);
     writer_end(reply);
     note_results(run);
@@ -78,8 +78,8 @@ static void adopt_own_model(struct run *run)
     struct writer model = {0};
     msgpack_unpacked tree;
     msgpack_unpacked_init(&tree);
-    run_verb(run, "model", &(msgpack_object){.type = MSGPACK_OBJECT_MAP}, &model);
-    run_verb(run, "adopt", writer_decode(&model, &tree), run->log);
+    run_command(run, "model", &(msgpack_object){.type = MSGPACK_OBJECT_MAP}, &model);
+    run_command(run, "adopt", writer_decode(&model, &tree), run->log);
     msgpack_unpacked_destroy(&tree);
     writer_free(&model);
 }
@@ -89,14 +89,14 @@ static void run_step(struct run *run, const msgpack_object *step)
     push_plant(run, value_number(value_get(step, "plant")));
     if (value_get(step, "sample"))
         push_given(run, value_get(step, "sample"));
-    for (const struct session_verb *verb = session_verbs; verb->name; verb++) {
-        const msgpack_object *parameters = value_get(step, verb->name);
+    for (const struct session_command *command = session_commands; command->name; command++) {
+        const msgpack_object *parameters = value_get(step, command->name);
         if (!value_is_type(parameters, MSGPACK_OBJECT_MAP))
             continue;
-        if (strcmp(verb->name, "adopt") == 0 && parameters->via.map.size == 0)
+        if (strcmp(command->name, "adopt") == 0 && parameters->via.map.size == 0)
             adopt_own_model(run);
         else
-            run_verb(run, verb->name, parameters, run->log);
+            run_command(run, command->name, parameters, run->log);
     }
 }
 

@@ -43,7 +43,7 @@ static void start_healthy(void)
 {
     run = run_fork(&learnt[seed], 60000);
     process = healthy[seed];
-    ck_assert(run_verb(&run, "freeze", "{}"));
+    ck_assert(run_command(&run, "freeze", "{}"));
 }
 
 static bool no_alarm(void)
@@ -100,7 +100,7 @@ static void rests_spikes_gaps_and_new_ranges_raise_none(void)
         process_feed(&process, &run, 500);
         for (size_t t = 0; t < 300; t++)
             process_step(&process, sample);
-        ck_assert(run_verb(&run, "gap", "{lost: 300}"));
+        ck_assert(run_command(&run, "gap", "{lost: 300}"));
     }
     EXPECT(run_figure(&run, "counts.alarms") == 0);
 }
@@ -108,7 +108,7 @@ static void rests_spikes_gaps_and_new_ranges_raise_none(void)
 static void a_sensor_that_sticks_on_a_steady_plant_teaches_nothing(void)
 {
     start_healthy();
-    ck_assert(run_verb(&run, "resume", "{}"));
+    ck_assert(run_command(&run, "resume", "{}"));
     pitfall_rest(0.3, 1000);
     process.sensor_stuck = true;
     pitfall_rest(0.3, 30);
@@ -149,13 +149,13 @@ static void a_channel_that_dies_is_named_and_not_blamed_on_the_plant(void)
 static void a_gain_alarm_outlasts_the_learner_and_a_rest_until_it_is_accepted(void)
 {
     start_healthy();
-    ck_assert(run_verb(&run, "resume", "{}"));
+    ck_assert(run_command(&run, "resume", "{}"));
     process_feed_faulty(&process, &run, PROCESS_GAIN_STEP, 2000);
     EXPECT(run_rmse(&run, 500) < 1.2 * process.kind.noise);
     pitfall_rest(0, 3000);
     EXPECT(only_alarm("gain"));
     EXPECT(run_figure(&run, "counts.plant_changes") == 1);
-    ck_assert(run_verb(&run, "accept", "{}"));
+    ck_assert(run_command(&run, "accept", "{}"));
     process_feed(&process, &run, 4000);
     EXPECT(no_alarm());
     EXPECT(value_is_true(value_get(run_status(&run), "monitoring")));
@@ -168,7 +168,7 @@ static void a_gain_alarm_outlasts_the_learner_and_a_rest_until_it_is_accepted(vo
 static void a_bias_raises_one_only_beyond_the_tolerance(void)
 {
     start_healthy();
-    ck_assert(run_verb(&run, "set", "{settings: {alarms: {limits: {y: {tolerance: 0.06}}}}}"));
+    ck_assert(run_command(&run, "set", "{settings: {alarms: {limits: {y: {tolerance: 0.06}}}}}"));
     run_reload(&run);
     process.bias = variant ? 0.12 : 0.04;
     process_feed(&process, &run, 1000);
@@ -178,18 +178,18 @@ static void a_bias_raises_one_only_beyond_the_tolerance(void)
 static void limits_are_in_the_plants_units(void)
 {
     start_healthy();
-    ck_assert(!run_verb(&run, "set", "{settings: {alarms: {limits: {y: {low: 2, high: 1}}}}}"));
+    ck_assert(!run_command(&run, "set", "{settings: {alarms: {limits: {y: {low: 2, high: 1}}}}}"));
     ck_assert_ptr_nonnull(strstr(run.error.text, "alarms.limits.y"));
-    ck_assert(run_verb(&run, "reference", "{keep: false}"));
+    ck_assert(run_command(&run, "reference", "{keep: false}"));
     pitfall_rest(0, 500);
-    ck_assert(run_verb(&run, "set", "{settings: {alarms: {limits: {y: {high: 0.5}}}}}"));
+    ck_assert(run_command(&run, "set", "{settings: {alarms: {limits: {y: {high: 0.5}}}}}"));
     run.event_count = 0;
     pitfall_rest(0.58, 1000); // the noise crosses the limit again and again
     EXPECT(only_alarm("limit"));
     int raised = run_event(&run, "alarm", 0);
     EXPECT(raised >= 0 && strstr(run.events[raised].text, "limit of 0.5 bar"));
     EXPECT(run_event(&run, "alarm_ended", 0) == -1);
-    ck_assert(run_verb(&run, "accept", "{}"));
+    ck_assert(run_command(&run, "accept", "{}"));
     pitfall_rest(0.8, 200);
     EXPECT(no_alarm());
     pitfall_rest(0, 300);
@@ -219,7 +219,7 @@ static void a_fault_that_begins_as_a_reference_is_taken_is_not_taken_with_it(voi
 {
     size_t onset = variant ? 4000 : 1500;
     pitfall_start_white(SMALL, PLANT_LINEAR, onset);
-    ck_assert(run_verb(&run, "freeze", "{}"));
+    ck_assert(run_command(&run, "freeze", "{}"));
     for (double sample[2]; rig.now < onset + 200;) {
         rig_step(&rig, rig_white(&rig), sample);
         sample[1] += 0.3;

@@ -54,8 +54,8 @@ START_TEST(batches_queries_and_snapshots_change_no_bit)
         ck_assert_msg(pieces.session, "%s", pieces.error.text);
         if (count % 3 == 0) {
             ck_assert(run_status(&pieces));
-            run_verb(&pieces, "forecast", "{}");
-            run_verb(&pieces, "linearize", "{}");
+            run_command(&pieces, "forecast", "{}");
+            run_command(&pieces, "linearize", "{}");
         }
     }
     ck_assert_uint_eq(whole.sink.count, pieces.sink.count);
@@ -70,32 +70,32 @@ END_TEST
 // Some searches come back in time, some late, and some not run.
 START_TEST(a_search_on_another_thread_changes_no_bit)
 {
-    struct run alone = run_start(variants[0], COUNT), lending = run_start(variants[0], COUNT);
+    struct run alone = run_start(variants[0], COUNT), offloading = run_start(variants[0], COUNT);
     struct random random = {1};
     struct search *search = NULL;
     size_t taken = 0;
     record(&alone.layout);
     run_push(&alone, samples, COUNT);
     for (size_t t = 0; t < COUNT; t++) {
-        run_push(&lending, samples + 2 * t, 1);
+        run_push(&offloading, samples + 2 * t, 1);
         if (!search) {
-            search = session_lend_search(lending.session);
+            search = session_offload_search(offloading.session);
         } else if (random_bits(&random) % 16 == 0 || t == COUNT - 1) {
-            const struct search *lent = search;
+            const struct search *offloaded = search;
             if (random_bits(&random) % 4)
                 session_search_run(search);
-            session_return_search(lending.session, &search);
-            taken += search != lent;
+            session_return_search(offloading.session, &search);
+            taken += search != offloaded;
             session_search_free(search);
             search = NULL;
         }
     }
     session_search_free(search);
     ck_assert_uint_ge(taken, 3);
-    ck_assert_mem_eq(alone.sink.results, lending.sink.results,
+    ck_assert_mem_eq(alone.sink.results, offloading.sink.results,
                      COUNT * layout_result_width(&alone.layout) * sizeof(double));
     run_free(&alone);
-    run_free(&lending);
+    run_free(&offloading);
 }
 END_TEST
 

@@ -30,18 +30,18 @@ static struct run start(const char *family, const char *more, size_t rows)
 
 static double fitted_error(struct run *run)
 {
-    struct batch *batch = NULL;
+    struct offline *batch = NULL;
     struct writer report = {0};
     msgpack_unpacked tree = {0};
     writer_map(&report, NULL);
-    ck_assert(batch_copy(&batch, run->session, SIZE_MAX, &run->error));
-    ck_assert_msg(batch_fit(batch, &(struct batch_request){0}, &report, &run->error), "%s",
+    ck_assert(offline_copy(&batch, run->session, SIZE_MAX, &run->error));
+    ck_assert_msg(offline_fit(batch, &(struct offline_request){0}, &report, &run->error), "%s",
                   run->error.text);
     writer_end(&report);
     double error = value_number(run_find(writer_decode(&report, &tree), "outputs.y.one_step.rmse"));
     msgpack_unpacked_destroy(&tree);
     writer_free(&report);
-    batch_free(batch);
+    offline_free(batch);
     return error;
 }
 

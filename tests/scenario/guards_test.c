@@ -46,13 +46,13 @@ START_TEST(a_spike_teaches_nothing)
 {
     seed = 3;
     pitfall_start_white(FIXED_LAGS "}", PLANT_MILD, 2000);
-    const struct predictor *leader = run.session->ensemble.standings->leader->predictor;
-    struct predictor *before = predictor_copy(leader);
+    const struct predictor *selected = run.session->ensemble.selections->selected->predictor;
+    struct predictor *before = predictor_copy(selected);
     double sample[2];
     rig_step(&rig, 0.5, sample);
     run_push(&run, (double[]){0.5, 9999}, 1);
     ck_assert_double_eq(run_result(&run, 2000)[RESULT_FLAGS], RESULT_SPIKE);
-    ck_assert_mem_eq(before->weights, leader->weights, before->model.parameters * sizeof(double));
+    ck_assert_mem_eq(before->weights, selected->weights, before->model.parameters * sizeof(double));
     run_drive(&run, &rig, 5, 1);
     ck_assert_double_lt(pitfall_error(5), 3);
     ck_assert_double_eq(run_figure(&run, "counts.spikes"), 1);
@@ -158,7 +158,7 @@ START_TEST(a_diverged_model_recovers_and_says_so)
 {
     seed = 6;
     pitfall_start_white(FIXED_LAGS ", learner: {method: backprop}}", PLANT_MILD, 2000);
-    ck_assert(run_verb(&run, "set", "{settings: {learner: {rate: 3}}}"));
+    ck_assert(run_command(&run, "set", "{settings: {learner: {rate: 3}}}"));
     run_drive(&run, &rig, 10000, 1);
     int diverged = run_event(&run, "diverged", 2000);
     ck_assert_int_ge(diverged, 0);

@@ -7,7 +7,7 @@
 static double error_with_a_rate_that_diverges(void)
 {
     pitfall_start_white(SISO ", lags: [2, 1, 1], learner: {method: backprop}}", PLANT_MILD, 1000);
-    run_verb(&run, "set", "{settings: {learner: {rate: 3}}}");
+    run_command(&run, "set", "{settings: {learner: {rate: 3}}}");
     run_drive(&run, &rig, 4000, 1);
     return run_rmse(&run, 500);
 }
@@ -26,25 +26,25 @@ static double error_while_the_weights_move_fast(void)
     rig.process_noise = 0;
     rig.sensor_noise = 0.02;
     run_drive(&run, &rig, 1500, 1);
-    run_verb(&run, "reset", "{}");
+    run_command(&run, "reset", "{}");
     run_drive(&run, &rig, 60, 1);
     return run_rmse(&run, 60) / rig.sensor_noise;
 }
 
 // Models that are as good as each other must not take turns.
-static double changes_of_leader(void)
+static double changes_of_model(void)
 {
     pitfall_start_stepped("furnace", 1000);
     double changes = 0;
     for (const struct candidate *last = NULL; process.now < 6000;
-         last = run.session->ensemble.standings->leader) {
+         last = run.session->ensemble.selections->selected) {
         process_feed(&process, &run, 50);
-        changes += last != run.session->ensemble.standings->leader;
+        changes += last != run.session->ensemble.selections->selected;
     }
     return changes;
 }
 
-// Of those, the one with few poles leads.
+// Of those, the one with few poles is selected.
 static double parameters_of_a_linear_plant(void)
 {
     pitfall_start_white(SISO "}", PLANT_LINEAR, 1500);
@@ -79,7 +79,7 @@ static double noise_over_error_under_feedback(void)
 static double step_error_with_a_coarse_sensor(void)
 {
     pitfall_start_stepped("coarse sensor", 4000);
-    return pitfall_leader_error();
+    return pitfall_selected_error();
 }
 
 // The first guess can be the controller's delay.
@@ -90,7 +90,7 @@ static double step_error_with_a_delay_in_a_loop(void)
     process.kind.gain = 1;
     process.kind.integral = 0.02;
     process_feed(&process, &run, 3000);
-    return pitfall_leader_error();
+    return pitfall_selected_error();
 }
 
 // Some long delay always fits a little better by chance.
@@ -159,14 +159,14 @@ static double doubt_over_a_sine_that_has_no_effect(void)
     return !pitfall_adequate();
 }
 
-// The leader is what is exported.
-static double trust_in_a_leader_that_trails_the_blend(void)
+// The selected model is what is exported.
+static double trust_in_a_selected_model_that_trails_the_blend(void)
 {
     pitfall_start_white(SMALL, PLANT_LINEAR, 1000);
-    struct standing *standing = run.session->ensemble.standings;
+    struct selection *selection = run.session->ensemble.selections;
     for (size_t band = 0; band < BANDS; band++) {
-        standing->experience.leader_errors[band] *= 100;
-        standing->leader->losses[band] *= 100;
+        selection->forecast_errors.selected_errors[band] *= 100;
+        selection->selected->losses[band] *= 100;
     }
     return pitfall_adequate();
 }
@@ -179,14 +179,15 @@ static double forecast_sigma_after_one_upset(void)
     run_drive(&run, &rig, 1, 1);
     rig.process_noise = 0.02;
     run_drive(&run, &rig, 100, 1);
-    return value_number(run_find(run_verb(&run, "forecast", "{steps: 10}"), "outputs.y.sigma.9"));
+    return value_number(
+        run_find(run_command(&run, "forecast", "{steps: 10}"), "outputs.y.sigma.9"));
 }
 
 // Its errors rise once by chance, and the next few hundred rows hold no step.
 static double step_error_of_a_slow_plant_after_a_false_change(void)
 {
     pitfall_start_stepped("oversampled", 6000);
-    return pitfall_leader_error();
+    return pitfall_selected_error();
 }
 
 // Where the candidates disagree, the interval is wider.
@@ -203,11 +204,11 @@ static double forecast_when_other_models_run_away(void)
     const struct ensemble *ensemble = &run.session->ensemble;
     for (size_t i = 0; i < ensemble->count; i++) {
         const struct predictor *other = ensemble->candidates[i]->predictor;
-        if (ensemble->candidates[i] != ensemble->standings->leader)
+        if (ensemble->candidates[i] != ensemble->selections->selected)
             other->scaling.matrix[(other->input_taps + 1) * (other->model.regressors + 1) - 1] +=
                 0.3;
     }
-    const msgpack_object *reply = run_verb(&run, "forecast", "{inputs: [0.5], steps: 100}");
+    const msgpack_object *reply = run_command(&run, "forecast", "{inputs: [0.5], steps: 100}");
     return fabs(value_number(run_find(reply, "outputs.y.values.99")) - 1);
 }
 
@@ -285,7 +286,7 @@ static const struct pitfall pitfalls[] = {
     PITFALL(error_with_a_rate_that_diverges, 1, 0.5),
     PITFALL(error_with_a_lag_that_acts_through_a_curve, 1, 2),
     PITFALL(error_while_the_weights_move_fast, 1, 1.6),
-    PITFALL(changes_of_leader, 2, 6),
+    PITFALL(changes_of_model, 2, 6),
     PITFALL(parameters_of_a_linear_plant, 2, 6),
     PITFALL(step_error_after_few_forecasts, 3, 0.17),
     PITFALL(error_when_a_linear_plant_turns_curved, 3, 5),
@@ -298,7 +299,7 @@ static const struct pitfall pitfalls[] = {
     PITFALL(trust_under_a_load_as_large_as_the_input, 1, 0.5),
     PITFALL(trust_in_a_random_walk, 1, 0.5),
     PITFALL(doubt_over_a_sine_that_has_no_effect, 1, 0.5),
-    PITFALL(trust_in_a_leader_that_trails_the_blend, 1, 0.5),
+    PITFALL(trust_in_a_selected_model_that_trails_the_blend, 1, 0.5),
     PITFALL(forecast_sigma_after_one_upset, 1, 0.125),
 };
 

@@ -16,7 +16,7 @@ static void start(double noise, size_t rows)
 static void start_frozen(double noise)
 {
     start(noise, 1500);
-    run_verb(&run, "freeze", "{}");
+    run_command(&run, "freeze", "{}");
 }
 
 // The sensor reads too high by `bias`, and by a sine of this size.
@@ -86,7 +86,7 @@ static double alarms_over_a_coarse_sensor_that_sticks(void)
     pitfall_start_white(SMALL, PLANT_LINEAR, 0);
     for (double sample[2], reading = 0; rig.now < 1700;) {
         if (rig.now == 1500)
-            run_verb(&run, "freeze", "{}");
+            run_command(&run, "freeze", "{}");
         rig_step(&rig, rig_white(&rig), sample);
         sample[1] = reading = rig.now <= 1500 ? round(sample[1] / 0.15) * 0.15 : reading;
         run_push(&run, sample, 1);
@@ -125,7 +125,7 @@ static double miss_of_a_bias_while_the_input_keeps_leaving_its_range(void)
     process.kind =
         (struct process_kind){"quick", .slow = 40, .fast = 20, .noise = 0.01, .hold = 100};
     process_feed(&process, &run, 1500);
-    run_verb(&run, "freeze", "{}");
+    run_command(&run, "freeze", "{}");
     process.bias = 0.04;
     for (size_t round = 0; round < 60; round++) {
         pitfall_rest(1.15, 1);
@@ -141,7 +141,7 @@ static double rows_to_end_an_alarm_after_a_bias(void)
     process.kind =
         (struct process_kind){"loaded", .slow = 10, .noise = 0.01, .load = 0.012, .hold = 40};
     process_feed(&process, &run, 1400);
-    run_verb(&run, "freeze", "{}");
+    run_command(&run, "freeze", "{}");
     process.bias = 0.07;
     process_feed(&process, &run, 1500);
     process.bias = 0;
@@ -154,7 +154,7 @@ static double rows_to_end_an_alarm_after_a_bias(void)
 static double ends_of_a_gain_alarm_at_rest(void)
 {
     pitfall_start_stepped("friction", 2000);
-    run_verb(&run, "freeze", "{}");
+    run_command(&run, "freeze", "{}");
     process.gain_change = -0.2;
     process_feed(&process, &run, 2000);
     pitfall_rest(0, 3000);

@@ -49,7 +49,7 @@ START_TEST(stamps_are_told_apart)
         struct run run = run_start(settings, LONGEST);
         for (const double *stamp = cases[i].sent; *stamp != END; stamp++)
             run_push(&run, (double[]){*stamp, *stamp}, 1);
-        ck_assert(run_verb(&run, "flush", "{}"));
+        ck_assert(run_command(&run, "flush", "{}"));
         for (size_t t = 0; t < run.sink.count; t++)
             ck_assert_msg(run_result(&run, t)[RESULT_STAMP] == cases[i].taken[t],
                           "case %zu, row %zu", i, t);
@@ -94,7 +94,7 @@ START_TEST(separate_runs_feed_one_model)
     for (uint64_t seed = 0; seed < 30; seed++) {
         struct rig rig = rig_start(PLANT_LINEAR, seed);
         size_t first = run.sink.count;
-        ck_assert(run_verb(&run, "gap", "{}"));
+        ck_assert(run_command(&run, "gap", "{}"));
         run_drive(&run, &rig, 100, 1);
         ck_assert((unsigned)run_result(&run, first)[RESULT_FLAGS] & RESULT_AFTER_GAP);
         ck_assert(seed == 0 || isnan(run_output(&run, first + 1, RESULT_PREDICTED)));
@@ -126,7 +126,7 @@ START_TEST(rounded_stamps_lose_no_sample_and_give_the_period)
         // As with three digits, where 999 is followed by 1000 and 1010.
         run_push(&growing, (double[]){t < 100 ? n : 10 * round(n / 10), t % 3 == 2}, 1);
     }
-    ck_assert(run_verb(&growing, "flush", "{}"));
+    ck_assert(run_command(&growing, "flush", "{}"));
     ck_assert_uint_eq(growing.sink.count, 500);
     ck_assert_double_eq_tol(run_figure(&thirds, "period"), 10.0 / 3, 0.01);
     run_free(&thirds);

@@ -82,8 +82,8 @@ double pitfall_adequate(void)
     return value_is_text(value_get(run_status(&run), "verdict"), "adequate");
 }
 
-double pitfall_leader_error(void)
+double pitfall_selected_error(void)
 {
-    run_verb(&run, "freeze", "{}");
+    run_command(&run, "freeze", "{}");
     return process_step_error(&process, &run);
 }

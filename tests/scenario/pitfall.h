@@ -53,4 +53,4 @@ double pitfall_flagged(size_t rows);
 double pitfall_events(const char *kind, uint64_t from);
 double pitfall_adequate(void);
 // Freezes the session, and gives its step error.
-double pitfall_leader_error(void);
+double pitfall_selected_error(void);

@@ -116,7 +116,7 @@ static const msgpack_object *forecast(struct run *run, const double *inputs, siz
         writer_number(&request, NULL, inputs[2 * t]);
     writer_end(&request);
     writer_end(&request);
-    const msgpack_object *reply = run_verb_on(run, "forecast", writer_decode(&request, &tree));
+    const msgpack_object *reply = run_command_on(run, "forecast", writer_decode(&request, &tree));
     msgpack_unpacked_destroy(&tree);
     writer_free(&request);
     return run_find(reply, "outputs.y");

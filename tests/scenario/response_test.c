@@ -36,7 +36,7 @@ static const msgpack_object *linearized(struct run *run, const char *name)
     struct process process = process_start(process_named(name), 2);
     *run = run_start(SISO "}", ROWS);
     process_feed(&process, run, ROWS);
-    return run_verb(run, "linearize", "{}");
+    return run_command(run, "linearize", "{}");
 }
 
 START_TEST(poles_and_gains_are_the_plants)
@@ -149,7 +149,7 @@ START_TEST(pickup_at_half_the_rate_is_not_taken_for_a_pole)
         sample[1] += process.now % 2 ? 0.01 : -0.01;
         run_push(&run, sample, 1);
     }
-    const msgpack_object *poles = value_get(run_verb(&run, "linearize", "{}"), "poles");
+    const msgpack_object *poles = value_get(run_command(&run, "linearize", "{}"), "poles");
     for (size_t i = 0; i < value_count(poles); i++)
         ck_assert_double_gt(value_number(value_get(value_at(poles, i), "real")), -0.98);
     run_free(&run);
@@ -193,7 +193,7 @@ START_TEST(a_decimated_forecast_starts_now)
         process_drive(&process, t < 400 ? -0.8 : 0.8, sample);
         run_push(&run, sample, 1);
     }
-    const msgpack_object *reply = run_verb(&run, "forecast", "{steps: 5}");
+    const msgpack_object *reply = run_command(&run, "forecast", "{steps: 5}");
     for (size_t t = 0; t < 41; t++) // the next result is due in one sample
         process_drive(&process, 0.8, sample);
     ck_assert_double_eq_tol(value_number(run_find(reply, "outputs.y.values.4")), process.output,
@@ -220,7 +220,7 @@ START_TEST(an_adopted_model_goes_on_following_the_delay)
     struct run run = run_start(SISO "}", 7000);
     struct process process = process_start(process_named("control valve"), 8);
     process_feed(&process, &run, 2000);
-    ck_assert(run_verb_on(&run, "adopt", run_verb(&run, "model", "{}")));
+    ck_assert(run_command_on(&run, "adopt", run_command(&run, "model", "{}")));
     process_feed(&process, &run, 1000);
     process.kind.dead = 10;
     process_feed(&process, &run, 3000);

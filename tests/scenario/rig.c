@@ -102,11 +102,11 @@ void run_drive(struct run *run, struct rig *rig, size_t count, double amplitude)
     }
 }
 
-const msgpack_object *run_verb_on(struct run *run, const char *verb,
-                                  const msgpack_object *parameters)
+const msgpack_object *run_command_on(struct run *run, const char *command,
+                                     const msgpack_object *parameters)
 {
-    const struct session_verb *entry = session_verbs;
-    while (strcmp(entry->name, verb) != 0)
+    const struct session_command *entry = session_commands;
+    while (strcmp(entry->name, command) != 0)
         entry++;
     struct writer reply = {0};
     run->sink.context = run;
@@ -118,10 +118,10 @@ const msgpack_object *run_verb_on(struct run *run, const char *verb,
     return done ? writer_decode(&run->reply, &run->tree) : NULL;
 }
 
-const msgpack_object *run_verb(struct run *run, const char *verb, const char *parameters)
+const msgpack_object *run_command(struct run *run, const char *command, const char *parameters)
 {
     struct yaml *yaml = yaml_from_text(parameters, "parameters", &run->error);
-    const msgpack_object *reply = yaml ? run_verb_on(run, verb, yaml_root(yaml)) : NULL;
+    const msgpack_object *reply = yaml ? run_command_on(run, command, yaml_root(yaml)) : NULL;
     yaml_free(yaml);
     return reply;
 }

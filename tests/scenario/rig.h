@@ -61,10 +61,10 @@ void run_push(struct run *run, const double *samples, size_t count);
 // Drives the rig with white noise of this amplitude.
 void run_drive(struct run *run, struct rig *rig, size_t count, double amplitude);
 
-// Each answer lasts until the next. A verb that fails gives NULL and leaves `error`.
-const msgpack_object *run_verb(struct run *run, const char *verb, const char *parameters);
-const msgpack_object *run_verb_on(struct run *run, const char *verb,
-                                  const msgpack_object *parameters);
+// Each answer lasts until the next. A command that fails gives NULL and leaves `error`.
+const msgpack_object *run_command(struct run *run, const char *command, const char *parameters);
+const msgpack_object *run_command_on(struct run *run, const char *command,
+                                     const msgpack_object *parameters);
 const msgpack_object *run_status(struct run *run);
 // Follows a path such as "outputs.y.advice.0".
 const msgpack_object *run_find(const msgpack_object *value, const char *path);

@@ -75,7 +75,7 @@ START_TEST(every_row_is_predicted_more_finely_than_the_sensor_reads)
     ck_assert_msg(value_is_text(value_get(output, "verdict"), "adequate"), "%.*s",
                   VALUE_TEXT(run_find(output, "advice.0")));
     ck_assert(
-        isfinite(value_number(run_find(run_verb(&run, "forecast", "{}"), "outputs.y.sigma.9"))));
+        isfinite(value_number(run_find(run_command(&run, "forecast", "{}"), "outputs.y.sigma.9"))));
     run_free(&run);
 }
 END_TEST
@@ -141,7 +141,7 @@ START_TEST(a_first_step_after_a_wavering_start_leaves_no_wrong_rows)
         run_push(&run, sample, 1);
         ck_assert(_i || t != 1050 || run_figure(&run, "inputs.u.low") < 0);
     }
-    ck_assert(run_verb(&run, "freeze", "{}"));
+    ck_assert(run_command(&run, "freeze", "{}"));
     ck_assert_double_lt(process_step_error(&process, &run), 0.01);
     run_free(&run);
 }

@@ -10,7 +10,7 @@
 enum { SEEDS = 10, MESSAGES = 600 };
 
 struct source {
-    struct record_settings record;
+    struct rig_settings record;
 };
 
 static void note_samples(void *seen, const double *rows, size_t count)
@@ -43,7 +43,7 @@ static void make_message(char text[64], struct random *random, int number, bool 
 
 static void decode(const char *settings, uint64_t seed, bool restarts, struct writer *seen)
 {
-    static const struct field fields[] = {RECORD_FIELDS(struct source), {0}};
+    static const struct field fields[] = {RIG_FIELDS(struct source), {0}};
     const struct decoder_handler handler = {note_samples, note_gap, note_bad, seen};
     struct error error;
     struct source source;
@@ -55,7 +55,7 @@ static void decode(const char *settings, uint64_t seed, bool restarts, struct wr
     struct decoder *decoder = decoder_new(&source.record, yaml_root(layout), &handler, &error);
     for (int number = 0; number < MESSAGES; number++) {
         char text[64];
-        make_message(text, &random, number, source.record.format == RECORD_INFLUX);
+        make_message(text, &random, number, source.record.format == RIG_INFLUX);
         decoder_message(decoder, text, strlen(text));
         decoder_flush(decoder, 1000 + 40 * (uint64_t)number);
         if (!restarts)

@@ -6,7 +6,7 @@ enum { ROWS = 60, INPUTS = 2, OUTPUTS = 2, STRIDE = INPUTS + 2 * OUTPUTS };
 
 struct bench {
     struct arena arena;
-    struct meter meter;
+    struct budget budget;
     struct output_range ranges[OUTPUTS];
     struct predictor *predictor;
     struct objective objective;
@@ -41,7 +41,7 @@ static void set_up(struct bench *bench, enum family family)
     struct record record = {bench->rows, ROWS, STRIDE};
     record_ranges(&record, &lags, bench->ranges);
     ck_assert(
-        objective_init(&bench->objective, predictor, bench->ranges, &bench->meter, &bench->arena));
+        objective_init(&bench->objective, predictor, bench->ranges, &bench->budget, &bench->arena));
     bench->objective.record = record;
 }
 
@@ -148,8 +148,8 @@ START_TEST(a_filters_lags_do_not_reach_across_a_gap)
         rows[(size_t)ROWS / 2 * WIDTH + channel] = NAN;
     struct objective objective;
     struct output_range range = {0};
-    struct meter meter = {0};
-    ck_assert(objective_init(&objective, predictor, &range, &meter, &arena));
+    struct budget budget = {0};
+    ck_assert(objective_init(&objective, predictor, &range, &budget, &arena));
     objective.record = (struct record){rows, ROWS, WIDTH};
     objective_evaluate(&objective, predictor->weights, NULL, NULL);
     // Each of the two runs loses its delay. The first row that the filter sees only starts it.

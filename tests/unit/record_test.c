@@ -8,10 +8,10 @@
 #include "tests/unit/suite.h"
 
 struct source {
-    struct record_settings record;
+    struct rig_settings record;
 };
 
-static const struct field source_fields[] = {RECORD_FIELDS(struct source), {0}};
+static const struct field source_fields[] = {RIG_FIELDS(struct source), {0}};
 
 // What the handler saw: rows as "1,2 ", gaps as "gap3 ".
 struct rig {
@@ -59,7 +59,7 @@ static bool rig_open(struct rig *rig, const char *settings)
     schema_defaults(source_fields, &source);
     const msgpack_object *map = yaml_root(rig->settings);
     if (schema_read(source_fields, map, &source, "", &rig->error) &&
-        record_settings_check(&source.record, map, &rig->error))
+        rig_settings_check(&source.record, map, &rig->error))
         rig->decoder = decoder_new(&source.record, yaml_root(layout),
                                    &(struct decoder_handler){take_samples, take_gap, take_bad, rig},
                                    &rig->error);
@@ -321,12 +321,12 @@ START_TEST(integers_are_written_as_near_as_they_fit)
 {
     const double values[] = {-1e300, -1.6, NAN, 100.4, 1e300};
     const double lowest[] = {0, 0, 0, 0, -0x1p7, -0x1p15, -0x1p31, -0x1p63};
-    for (enum record_type type = TYPE_U8; type <= TYPE_I64; type++) {
-        struct record_field field = {.type = type};
+    for (enum rig_type type = TYPE_U8; type <= TYPE_I64; type++) {
+        struct rig_field field = {.type = type};
         struct packing packing;
         struct error error;
-        ck_assert(packing_init(&packing, &(struct record_settings){.byte_order = type % 2},
-                               (struct record_fields){&field, 1}, &error));
+        ck_assert(packing_init(&packing, &(struct rig_settings){.byte_order = type % 2},
+                               (struct rig_fields){&field, 1}, &error));
         char packet[sizeof values];
         double read[5];
         packing_write(&packing, values, 5, 1, packet);

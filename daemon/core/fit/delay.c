@@ -57,7 +57,7 @@ static size_t best_delay(const struct moments *moments, size_t reach)
 }
 
 bool delay_estimate(const struct record *record, struct lags *lags, size_t reach,
-                    struct meter *meter)
+                    struct budget *budget)
 {
     bool enough_memory = true;
     reach = reach < WINDOW ? WINDOW : reach;
@@ -71,7 +71,7 @@ bool delay_estimate(const struct record *record, struct lags *lags, size_t reach
             predictor && moments_measure(&moments, predictor, record, NULL, &predictor->arena);
         if (enough_memory) {
             lags->of[input].first = (uint16_t)best_delay(&moments, reach);
-            meter_spend(meter, 4 * (double)(record->count * moments.width * moments.width));
+            budget_spend(budget, 4 * (double)(record->count * moments.width * moments.width));
         }
         predictor_free(predictor);
     }

@@ -11,4 +11,4 @@
 // Sets each input's first lag to the one, below `reach`, that gives a small linear model the least
 // one-step error. False if memory ran out.
 bool delay_estimate(const struct record *record, struct lags *lags, size_t reach,
-                    struct meter *meter);
+                    struct budget *budget);

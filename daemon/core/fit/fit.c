@@ -68,8 +68,8 @@ static bool attempt(const struct fit_task *task, struct fit_result *result, stru
         choose(&fitter);
     bool ended =
         !fitter_halted(&fitter) ||
-        (fitter.meter.cancelled ? error_set(error, ERROR_CANCELLED, "the fit was cancelled")
-                                : error_no_memory(error));
+        (fitter.budget.cancelled ? error_set(error, ERROR_CANCELLED, "the fit was cancelled")
+                                 : error_no_memory(error));
     arena_free(&fitter.arena);
     return ended;
 }

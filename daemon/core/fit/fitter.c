@@ -65,10 +65,10 @@ void fitter_init(struct fitter *fitter, const struct fit_task *task, struct fit_
     double more = fmax(1, settings->effort);
     *fitter = (struct fitter){task,
                               result,
-                              .meter = {.budget = BUDGET * settings->effort,
-                                        .stage = "preparing",
-                                        .report = task->report,
-                                        .context = task->context},
+                              .budget = {.limit = BUDGET * settings->effort,
+                                         .stage = "preparing",
+                                         .report = task->report,
+                                         .context = task->context},
                               .share = 1,
                               .random = {settings->seed},
                               .delayed = task->limits.lags,
@@ -135,7 +135,7 @@ void fitter_split(struct fitter *own, struct fit_task *task, const struct fitter
 
 void fitter_rejoin(struct fitter *whole, struct fitter *own)
 {
-    whole->meter = own->meter;
+    whole->budget = own->budget;
     whole->arena.failed |= own->arena.failed;
     arena_free(&own->arena);
 }

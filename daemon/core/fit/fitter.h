@@ -11,7 +11,7 @@ struct fitter {
     const struct fit_task *task;
     struct fit_result *result;
     struct arena arena; // `failed` stands for any lack of memory
-    struct meter meter;
+    struct budget budget;
     double share; // of the budget, that is for this fitter
     struct random random;
     struct record record, subsample; // the rows to fit, and fewer of them for tuning
@@ -55,5 +55,5 @@ static inline int fitter_fold(const struct fitter *fitter, size_t turn)
 
 static inline bool fitter_halted(const struct fitter *fitter)
 {
-    return fitter->arena.failed || fitter->meter.cancelled;
+    return fitter->arena.failed || fitter->budget.cancelled;
 }

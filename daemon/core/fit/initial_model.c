@@ -29,7 +29,7 @@ static bool choose_scaling(struct fitter *fitter, struct predictor *predictor, d
     if (chosen && shape_has_nodes(shape) && !shape->bypass)
         drop_base(predictor, &moments);
     double width = (double)(predictor->model.regressors + predictor->model.outputs);
-    meter_spend(&fitter->meter, (double)fitter->subsample.count * width * (150 + 3 * width));
+    budget_spend(&fitter->budget, (double)fitter->subsample.count * width * (150 + 3 * width));
     arena_free(&arena);
     return chosen;
 }

@@ -27,7 +27,7 @@ struct shortlist {
 
 static double step_work(const struct fitter *fitter)
 {
-    return STEP_SHARE * fitter->meter.budget;
+    return STEP_SHARE * fitter->budget.limit;
 }
 
 static void take_tuned_models(struct shortlist *shortlist)
@@ -85,7 +85,7 @@ static void decide_by_committee(struct shortlist *shortlist)
         if (!(trained->score < COMMITTEE_MARGIN * COMMITTEE_MARGIN * models[0].score))
             keep_first(shortlist, shortlist->count - 1);
     }
-    fitter->meter.stage = "polishing";
+    fitter->budget.stage = "polishing";
     if (!fitter_halted(fitter))
         committee_distill(fitter, models, shortlist->count,
                           (fitter->folds > 1 ? 2 : 1) * step_work(fitter));
@@ -100,7 +100,7 @@ static void decide_by_committee(struct shortlist *shortlist)
 static void polish_best(struct shortlist *shortlist)
 {
     struct fitter *fitter = shortlist->fitter;
-    fitter->meter.stage = "polishing";
+    fitter->budget.stage = "polishing";
     for (size_t left = shortlist->count; left > 0 && !fitter_halted(fitter); left--) {
         trained_polish(fitter, shortlist->models, fitter->task->settings.method, step_work(fitter));
         if (isfinite(shortlist->models[0].score))
@@ -181,14 +181,14 @@ static void decide(struct shortlist *shortlist)
     struct tuning *tuning = &shortlist->tuning;
     struct hyperparameters hyper = hyperparameters_default(fitter, fitter->task->shape.family);
     if (tuning_is_needed(fitter->task)) {
-        fitter->meter.stage = "searching";
+        fitter->budget.stage = "searching";
         tuning_run(tuning, fitter,
-                   (fitter->is_short ? SHORT_TUNING_SHARE : TUNING_SHARE) * fitter->meter.budget);
+                   (fitter->is_short ? SHORT_TUNING_SHARE : TUNING_SHARE) * fitter->budget.limit);
         if (!tuning->count || fitter_halted(fitter))
             return;
         hyper = tuning->best[0].models[0].hyper;
     }
-    fitter->meter.stage = "fitting";
+    fitter->budget.stage = "fitting";
     if (!tuning->count || fit_settings_prescribe_training(settings))
         decide_by_restarts(shortlist, &hyper);
     else if (fitter->is_short)

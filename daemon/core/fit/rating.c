@@ -82,7 +82,7 @@ static void add_fold(const struct fitter *fitter, struct variant *variant, doubl
 static void try_fold(struct fitter *fitter, const struct predictor *model, int fold,
                      struct variant variants[VARIANTS])
 {
-    double work = FOLDS_SHARE * fitter->share * fitter->meter.budget / fitter->folds;
+    double work = FOLDS_SHARE * fitter->share * fitter->budget.limit / fitter->folds;
     struct trained_model trained = train_copy(fitter, model, fold, work / 2);
     if (!trained.predictor)
         return;
@@ -104,7 +104,7 @@ static void try_fold(struct fitter *fitter, const struct predictor *model, int f
 static struct rated_model finish_variant(struct fitter *fitter, const struct predictor *model,
                                          struct variant variant, bool retrained)
 {
-    double work = FINISH_SHARE * fitter->share * fitter->meter.budget;
+    double work = FINISH_SHARE * fitter->share * fitter->budget.limit;
     struct trained_model trained = train_copy(fitter, model, NO_FOLD, work / 4);
     if (trained.predictor && retrained) {
         trained.predictor->observer = (struct observer){0};

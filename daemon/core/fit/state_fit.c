@@ -29,15 +29,15 @@ static bool report_search(void *context, const char *stage, double share_done)
 {
     (void)stage;
     (void)share_done;
-    struct meter *meter = context;
-    return meter->report(meter->context, meter->stage, meter->spent / meter->budget);
+    struct budget *budget = context;
+    return budget->report(budget->context, budget->stage, budget->spent / budget->limit);
 }
 
 static void search_output(struct fitter *fitter, size_t output, struct predictor **models)
 {
     const struct fit_task *task = fitter->task;
     size_t inputs = task->limits.lags.inputs;
-    double work = SEARCH_SHARE * fitter->meter.budget / (double)task->limits.lags.outputs;
+    double work = SEARCH_SHARE * fitter->budget.limit / (double)task->limits.lags.outputs;
     struct arena arena = {0};
     struct record stretch = record_most_excited(
         &task->record, inputs + output, (size_t)fmax(ROWS_AT_LEAST_EFFORT, work / WORK_PER_ROW));
@@ -49,10 +49,10 @@ static void search_output(struct fitter *fitter, size_t output, struct predictor
         bool immediate[CHANNEL_LIMIT];
         for (size_t i = 0; i < inputs; i++)
             immediate[i] = input_may_be_immediate(&findings[i]);
-        struct meter meter = {.budget =
-                                  2 * WORK_PER_ROW * fmax(ROWS_AT_LEAST_EFFORT, (double)own.count),
-                              .report = fitter->meter.report ? report_search : NULL,
-                              .context = &fitter->meter};
+        struct budget budget = {.limit = 2 * WORK_PER_ROW *
+                                         fmax(ROWS_AT_LEAST_EFFORT, (double)own.count),
+                                .report = fitter->budget.report ? report_search : NULL,
+                                .context = &fitter->budget};
         struct state_found found = state_search(&(struct state_task){
             .record = own,
             .series = &series,
@@ -62,9 +62,9 @@ static void search_output(struct fitter *fitter, size_t output, struct predictor
             .may_be_linear = task->may_be_linear,
             .most_parameters = task->most_parameters / task->limits.lags.outputs,
             .seed = task->settings.seed,
-            .meter = &meter});
-        fitter->meter.cancelled |= meter.cancelled;
-        meter_spend(&fitter->meter, meter.spent);
+            .budget = &budget});
+        fitter->budget.cancelled |= budget.cancelled;
+        budget_spend(&fitter->budget, budget.spent);
         models[STATE_LINEAR] = found.linear;
         models[STATE_CURVED] = found.curved;
         note_delays(fitter, &found.lags, findings, output == 0);
@@ -106,7 +106,7 @@ void state_fit_train(struct fitter *fitter, struct predictor *model, int fold, d
         for (size_t t = held_out.first; t < held_out.end; t++)
             ((double *)record_row(&own, t))[model->lags.inputs] = NAN;
         likelihood_init(&likelihood, &own, model->lags.inputs, 0, fitter->task->kernel,
-                        &fitter->meter);
+                        &fitter->budget);
         struct state_model trained = likelihood_from_predictor(&likelihood, model);
         likelihood_fit_weights(&likelihood, &trained, (size_t)fmin(1 + affordable, ITERATIONS));
     }
@@ -150,7 +150,7 @@ void state_fit_observe(struct fitter *fitter, struct predictor *model)
     struct likelihood likelihood;
     double plain = one_step_error(fitter, model);
     likelihood_init(&likelihood, &fitter->subsample, lags->inputs, 0, fitter->task->kernel,
-                    &fitter->meter);
+                    &fitter->budget);
     struct state_model observed = likelihood_from_predictor(&likelihood, model);
     model->observer.forcing = measure_forcing(model, &fitter->subsample);
     likelihood_score(&likelihood, &observed);

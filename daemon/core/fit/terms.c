@@ -129,7 +129,7 @@ static size_t best_move(const struct stepwise *stepwise, bool chosen)
     return best;
 }
 
-static void choose(struct stepwise *stepwise, size_t most, struct meter *meter)
+static void choose(struct stepwise *stepwise, size_t most, struct budget *budget)
 {
     size_t count = 0;
     for (size_t moves = 0; moves < 4 * most; moves++) {
@@ -137,7 +137,7 @@ static void choose(struct stepwise *stepwise, size_t most, struct meter *meter)
         if (term == stepwise->terms && count < most)
             term = best_move(stepwise, false);
         if (term == stepwise->terms ||
-            !meter_spend(meter, 6 * (double)(stepwise->size * stepwise->size)))
+            !budget_spend(budget, 6 * (double)(stepwise->size * stepwise->size)))
             break;
         count = stepwise->chosen[term] ? count - 1 : count + 1;
         sweep(stepwise, term);
@@ -218,7 +218,7 @@ struct predictor *terms_select(struct fitter *fitter, struct predictor *full, si
     struct predictor *sparse = NULL;
     if (measure(&stepwise, fitter, full, arena)) {
         struct model_shape shape = model->shape;
-        choose(&stepwise, most, &fitter->meter);
+        choose(&stepwise, most, &fitter->budget);
         for (size_t term = 0; term < terms; term++)
             if (stepwise.chosen[term])
                 shape.terms.list[shape.terms.count++] = polynomial_terms(model)[term];

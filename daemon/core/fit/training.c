@@ -38,7 +38,7 @@ bool training_objective(struct fitter *fitter, struct predictor *predictor,
                         const struct record *record, struct objective *objective,
                         struct arena *arena)
 {
-    if (!objective_init(objective, predictor, fitter->ranges, &fitter->meter, arena)) {
+    if (!objective_init(objective, predictor, fitter->ranges, &fitter->budget, arena)) {
         fitter->arena.failed = true;
         return false;
     }
@@ -73,7 +73,7 @@ static bool run_round(struct trainer *trainer, size_t *iterations_left, double d
     for (size_t i = 0; i < ROUND * optimizer->method->pace; i++) {
         trainer->fitter->result->iterations++;
         if (!optimizer->method->step(optimizer) || --*iterations_left == 0 ||
-            (!exact && trainer->fitter->meter.spent > deadline))
+            (!exact && trainer->fitter->budget.spent > deadline))
             return false;
     }
     // Heavy damping also slows a round down, but wears off.
@@ -97,13 +97,13 @@ static void begin_stage(struct trainer *trainer, size_t segment)
 // A long free run from a poor model says little about how to improve it, so segments grow.
 static void train_on_segments(struct trainer *trainer, double deadline)
 {
-    const struct meter *meter = &trainer->fitter->meter;
+    const struct budget *budget = &trainer->fitter->budget;
     size_t last = trainer->last_segment, rows = trainer->objective.record.count;
     for (size_t segment = 1; segment < MIN(last, rows / 4);
          segment = segment == 1 ? FIRST_SEGMENT : segment * SEGMENT_GROWTH) {
         size_t left = (segment == 1 ? 2 : 1) * SEGMENT_ITERATIONS * trainer->optimizer.method->pace;
-        double stage_deadline = meter->spent + (deadline - meter->spent) / 5;
-        if (segment > 1 && meter->spent > deadline && !trainer->training->exact)
+        double stage_deadline = budget->spent + (deadline - budget->spent) / 5;
+        if (segment > 1 && budget->spent > deadline && !trainer->training->exact)
             return;
         begin_stage(trainer, segment);
         while (run_round(trainer, &left, stage_deadline))
@@ -144,7 +144,7 @@ double training_run(struct fitter *fitter, struct predictor *predictor,
         fitter, training, .held_out = training_held_out(fitter, training->record, training->fold),
         .weights = arena_doubles(&arena, parameters), .best = arena_doubles(&arena, parameters)};
     struct objective *objective = &trainer.objective;
-    double error = INFINITY, deadline = fitter->meter.spent + training->work;
+    double error = INFINITY, deadline = fitter->budget.spent + training->work;
     if (training_objective(fitter, predictor, training->record, objective, &arena) &&
         optimizer_init(&trainer.optimizer, training->method, objective, trainer.weights,
                        &fitter->task->learner, &fitter->random, &arena)) {

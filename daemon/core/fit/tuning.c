@@ -155,7 +155,7 @@ static bool is_affordable(const struct fitter *fitter, const struct hyperparamet
     double iteration = 2 * (double)fitter->subsample.count * (row.pass + row.derivatives) +
                        10 * pow((double)parameters, 3);
     return hyper->family == FAMILY_POLYNOMIAL ||
-           iteration < fitter->meter.budget / fmin(1, fitter->task->settings.effort) / 300;
+           iteration < fitter->budget.limit / fmin(1, fitter->task->settings.effort) / 300;
 }
 
 static bool is_worth_trying(const struct tuning *tuning, const struct fitter *fitter,
@@ -186,7 +186,7 @@ static void try_changes(struct tuning *tuning, struct fitter *fitter, double wor
     uint64_t seed = 0;
     bool repeat = false;
     for (size_t i = 0;
-         (double)i < changes && fitter->meter.spent < deadline && !fitter_halted(fitter); i++) {
+         (double)i < changes && fitter->budget.spent < deadline && !fitter_halted(fitter); i++) {
         // The better a result, the likelier it is to be the starting point. What made a new best is
         // done again.
         double rank =
@@ -210,7 +210,7 @@ static struct lags guess_delays(struct fitter *fitter)
     struct lags lags = fitter->task->limits.lags;
     if (!lag_limits_leave_choice(&fitter->task->limits))
         return lags;
-    if (!delay_estimate(&fitter->subsample, &lags, fitter->near_lag, &fitter->meter))
+    if (!delay_estimate(&fitter->subsample, &lags, fitter->near_lag, &fitter->budget))
         fitter->arena.failed = true;
     for (size_t i = 0; i < lags.inputs; i++)
         if (fitter->delayed.of[i].first > fitter->near_lag)
@@ -220,12 +220,12 @@ static struct lags guess_delays(struct fitter *fitter)
 
 void tuning_run(struct tuning *tuning, struct fitter *fitter, double work)
 {
-    double deadline = fitter->meter.spent + work, each = work / EVALUATIONS_IN_WORK;
+    double deadline = fitter->budget.spent + work, each = work / EVALUATIONS_IN_WORK;
     struct lags delayed = guess_delays(fitter);
     for (size_t step = 0; step < (size_t)GRID_POINTS * PENALTY_FACTORS && !fitter_halted(fitter);
          step++) {
         if (tuning->count &&
-            (fitter->meter.spent > deadline || (step >= GRID_POINTS && fitter->folds == 1)))
+            (fitter->budget.spent > deadline || (step >= GRID_POINTS && fitter->folds == 1)))
             break;
         struct hyperparameters hyper = hyperparameters_at(fitter, &delayed, step);
         if (is_worth_trying(tuning, fitter, &hyper))

@@ -75,9 +75,9 @@ void session_monitor_init(struct session *session)
 
 struct learnt_output session_learnt_output(const struct session *session, size_t output)
 {
-    const struct standing *standing = &session->ensemble.standings[output];
-    return (struct learnt_output){standing->leader ? standing->leader->predictor : NULL,
-                                  standing->response_time, session->ensemble.schedule.first_row};
+    const struct selection *selection = &session->ensemble.selections[output];
+    return (struct learnt_output){selection->selected ? selection->selected->predictor : NULL,
+                                  selection->response_time, session->ensemble.schedule.first_row};
 }
 
 void session_follow_references(struct session *session)

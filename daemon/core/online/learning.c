@@ -44,8 +44,8 @@ bool session_follow_ensemble(struct session *session)
     uint64_t response_time = 0;
     if (!ensemble_model(ensemble, &model))
         for (size_t o = model.count = 0; o < ensemble->outputs; o++)
-            if (ensemble->standings[o].leader)
-                model.parts[model.count++] = ensemble->standings[o].leader->predictor;
+            if (ensemble->selections[o].selected)
+                model.parts[model.count++] = ensemble->selections[o].selected->predictor;
     session->revision = ensemble->revision;
     session->lags = model.count ? composite_lags(&model, ensemble->outputs) : spec->limits.lags;
     session->parameters =
@@ -56,7 +56,7 @@ bool session_follow_ensemble(struct session *session)
     for (size_t i = 0; i < ensemble->count; i++)
         session->span = MAX(session->span, ensemble->candidates[i]->predictor->span);
     for (size_t o = 0; o < ensemble->outputs; o++)
-        response_time = MAX(response_time, ensemble->standings[o].response_time);
+        response_time = MAX(response_time, ensemble->selections[o].response_time);
     excitation_set_response_time(&session->excitation, response_time);
     session->bytes =
         MAX(session_bytes(spec, &spec->limits.lags, &spec->settings.model.shape),

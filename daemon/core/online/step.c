@@ -47,9 +47,9 @@ static void note_residual(struct session *session, size_t output, double residua
 {
     struct output_state *state = &session->outputs[output];
     bool frozen = session->ensemble.frozen;
-    const struct candidate *leader = session->ensemble.standings[output].leader;
-    if (!frozen ||
-        leader->estimator->noise[output - leader->predictor->first_output].samples < NOISE_MEMORY)
+    const struct candidate *selected = session->ensemble.selections[output].selected;
+    if (!frozen || selected->estimator->noise[output - selected->predictor->first_output].samples <
+                       NOISE_MEMORY)
         residuals_calibrate(&state->residuals, residual, state->variance);
     // A model is expected to err where it has not been, and an idle rig shows less than its usual.
     bool judged = frozen || (!session->screen.outside && !session->warm_up);
@@ -73,7 +73,7 @@ static void take_output(struct session *session, struct step *step, size_t outpu
     double predicted = expected.value, variance = expected.variance * state->residuals.calibration;
     if (!isnan(predicted)) {
         state->variance = variance;
-    } else if (!ensemble->standings[output].leader) {
+    } else if (!ensemble->selections[output].selected) {
         predicted = session->screen.channels[channel].last;
         variance = session->recovering ? state->last_value_error : NAN;
     }
@@ -96,7 +96,7 @@ static void take_output(struct session *session, struct step *step, size_t outpu
     }
     if (step->guarded)
         excitation_note_output(&session->excitation, &session->screen, output, measured, residual,
-                               expected.variance, ensemble->standings[output].forecast_variance);
+                               expected.variance, ensemble->selections[output].forecast_variance);
     bool moving = !excitation_is_idle(&session->excitation);
     step->moving |= moving;
     ensemble_correct(ensemble, output, measured,

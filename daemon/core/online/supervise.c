@@ -105,7 +105,7 @@ static void follow_ranges(struct session *session)
             ensemble_restart(ensemble, ROWS_BEFORE_GROWTH / 8);
         } else if (width > RANGE_LEAP * scaled &&
                    (c < screen->inputs || !screen->inputs ||
-                    !ensemble->standings[c - screen->inputs].leader)) {
+                    !ensemble->selections[c - screen->inputs].selected)) {
             ensemble_restart(ensemble, ROWS_BEFORE_GROWTH);
         }
     }
@@ -128,7 +128,7 @@ static void renew(struct session *session, bool moving)
     struct ensemble *ensemble = &session->ensemble;
     bool guarded = session->spec.settings.learner.guards, had_model = ensemble_is_ready(ensemble);
     if (session->plant_changed)
-        ensemble_hasten(ensemble);
+        ensemble_suspect_change(ensemble);
     session->plant_changed = false;
     if (guarded && !ensemble->frozen) {
         if (ensemble->schedule.age + 1 >= ensemble->schedule.due &&
@@ -268,9 +268,9 @@ static void check_verdicts(struct session *session)
             monitor_review(&session->monitor, o, &learnt, judgement.verdict == VERDICT_ADEQUATE);
             // One window in a hundred fails a test by chance, so it takes two in a row.
             bool failed = judgement.fault > 0,
-                 again = failed && session->ensemble.standings[o].fails_tests;
-            session->ensemble.standings[o].fails_tests = failed;
-            if (again || judgement.leader_lags || judgement.verdict == VERDICT_INADEQUATE)
+                 again = failed && session->ensemble.selections[o].fails_tests;
+            session->ensemble.selections[o].fails_tests = failed;
+            if (again || judgement.selected_lags || judgement.verdict == VERDICT_INADEQUATE)
                 ensemble_request_search(&session->ensemble,
                                         judgement.lacks_lag ? &judgement.lacking : NULL);
         }

@@ -7,8 +7,8 @@
 // Work is counted in about the time that one multiply-add takes in a matrix product.
 enum { WORK_PER_NS = 20 };
 
-struct meter {
-    double spent, budget;
+struct budget {
+    double spent, limit;
     const char *stage; // in static storage
     // Called every few milliseconds; false cancels the fit. The share is NaN past the limit. May
     // be NULL.
@@ -19,15 +19,16 @@ struct meter {
 };
 
 // False once the fit is cancelled.
-static inline bool meter_spend(struct meter *meter, double work)
+static inline bool budget_spend(struct budget *budget, double work)
 {
     const double work_between_reports = 1e8;
-    meter->spent += work;
-    if (meter->report && !meter->cancelled &&
-        meter->spent - meter->reported >= work_between_reports) {
-        double share = meter->spent / meter->budget;
-        meter->reported = meter->spent;
-        meter->cancelled = !meter->report(meter->context, meter->stage, share < 1 ? share : NAN);
+    budget->spent += work;
+    if (budget->report && !budget->cancelled &&
+        budget->spent - budget->reported >= work_between_reports) {
+        double share = budget->spent / budget->limit;
+        budget->reported = budget->spent;
+        budget->cancelled =
+            !budget->report(budget->context, budget->stage, share < 1 ? share : NAN);
     }
-    return !meter->cancelled;
+    return !budget->cancelled;
 }

@@ -20,7 +20,7 @@ static bool solve(struct optimizer *optimizer, double damping)
     LAPACK_dposv("L", &order, &one, optimizer->factor, &order, optimizer->direction, &order,
                  &status);
     double rows = (double)size;
-    return meter_spend(optimizer->objective->meter, rows * rows * (rows / 5 + 60)) && status == 0;
+    return budget_spend(optimizer->objective->budget, rows * rows * (rows / 5 + 60)) && status == 0;
 }
 
 static double try_direction(struct optimizer *optimizer)

@@ -47,11 +47,11 @@ struct row_work objective_row_work(enum family family, const struct lags *lags, 
 }
 
 bool objective_init(struct objective *objective, struct predictor *predictor,
-                    const struct output_range *ranges, struct meter *meter, struct arena *arena)
+                    const struct output_range *ranges, struct budget *budget, struct arena *arena)
 {
     const struct model *model = &predictor->model;
     const struct lags *lags = &predictor->lags;
-    *objective = (struct objective){predictor, meter, ranges, .part = WHOLE_RECORD, .segment = 1};
+    *objective = (struct objective){predictor, budget, ranges, .part = WHOLE_RECORD, .segment = 1};
     for (size_t o = 0; o < model->outputs; o++)
         objective->importance[o] = 1;
     objective->depth = output_depth(lags);
@@ -277,7 +277,7 @@ static void simulate(struct objective *objective, struct pass *pass, size_t firs
             memcpy(objective->run + t * outputs, pass->y, outputs * sizeof(double));
         pass->work += row_work;
         if (t % ROWS_BETWEEN_REPORTS == 0) {
-            if (!meter_spend(objective->meter, pass->work))
+            if (!budget_spend(objective->budget, pass->work))
                 return;
             pass->work = 0;
         }
@@ -335,7 +335,7 @@ double objective_evaluate(struct objective *objective, const double *weights, do
     }
     if (objective->block_rows)
         flush_block(objective, &pass);
-    bool wanted = meter_spend(objective->meter, pass.work + objective->work.pass);
+    bool wanted = budget_spend(objective->budget, pass.work + objective->work.pass);
     return wanted ? total_cost(objective, &pass) : INFINITY;
 }
 

@@ -48,7 +48,7 @@ struct row_work objective_row_work(enum family family, const struct lags *lags, 
 
 struct objective {
     struct predictor *predictor; // its weights are scratch space
-    struct meter *meter;
+    struct budget *budget;
     const struct output_range *ranges;
     // The caller may change these between passes.
     struct record record;
@@ -71,7 +71,7 @@ struct objective {
 
 // Starts on the whole record, one step ahead. False if the arena ran out of memory.
 bool objective_init(struct objective *objective, struct predictor *predictor,
-                    const struct output_range *ranges, struct meter *meter, struct arena *arena);
+                    const struct output_range *ranges, struct budget *budget, struct arena *arena);
 
 // Penalises a node's own weights by `strength`, and those on its value by a share of that.
 void objective_regularize(struct objective *objective, double strength, double outer_share);

@@ -15,7 +15,7 @@ static bool step(struct optimizer *optimizer)
         if ((t >= objective->part.first && t < objective->part.end) == objective->part.outside)
             continue;
         estimator_step(estimator, record_row(record, t), record->stride, true);
-        if (!meter_spend(objective->meter, row_work))
+        if (!budget_spend(objective->budget, row_work))
             return false;
     }
     if (estimator->broken)

@@ -103,11 +103,11 @@ static double model_time(const struct session *session)
     const struct ensemble *ensemble = &session->ensemble;
     uint64_t time = 0;
     for (size_t o = 0; !session->warm_up && o < ensemble->outputs; o++) {
-        const struct standing *standing = &ensemble->standings[o];
-        bool sound = !standing->findings;
-        for (size_t i = 0; standing->findings && i < ensemble->inputs; i++)
-            sound |= !standing->findings[i].flaw;
-        time = MAX(time, sound && standing->leader ? standing->response_time : 0);
+        const struct selection *selection = &ensemble->selections[o];
+        bool sound = !selection->findings;
+        for (size_t i = 0; selection->findings && i < ensemble->inputs; i++)
+            sound |= !selection->findings[i].flaw;
+        time = MAX(time, sound && selection->selected ? selection->response_time : 0);
     }
     return (double)time;
 }

@@ -63,10 +63,10 @@ double *session_future_rows(const struct session *session, size_t count, struct 
     return rows + span * stride;
 }
 
-static bool need_state(const struct candidate *leader, struct error *error)
+static bool need_state(const struct candidate *selected, struct error *error)
 {
-    for (size_t i = 0; i < state_size(leader->predictor); i++)
-        if (isnan(leader->estimator->state.values[i]))
+    for (size_t i = 0; i < state_size(selected->predictor); i++)
+        if (isnan(selected->estimator->state.values[i]))
             return error_set(error, ERROR_NOT_READY,
                              "the model does not know where the plant is; send a few samples with "
                              "their outputs first");
@@ -165,8 +165,8 @@ static bool find_known(struct forecast *forecast, bool *known, struct error *err
     struct error trouble = {0};
     bool any = false;
     for (size_t o = 0; o < ensemble->outputs; o++) {
-        const struct candidate *leader = ensemble->standings[o].leader;
-        any |= known[o] = leader && need_state(leader, &trouble);
+        const struct candidate *selected = ensemble->selections[o].selected;
+        any |= known[o] = selected && need_state(selected, &trouble);
         if (known[o])
             forecast_judge_start(forecast, o);
     }
@@ -293,7 +293,7 @@ static bool run(struct session *session, const struct forecast_request *request,
                 struct arena *arena, struct writer *reply, struct error *error)
 {
     struct forecast forecast = {session, arena, .stride = session->history.stride,
-                                .leaders_only = !request->blend};
+                                .selected_only = !request->blend};
     if (!measure(&forecast, request, error) ||
         !(forecast.rows = session_future_rows(session, forecast.steps, arena, error)))
         return false;

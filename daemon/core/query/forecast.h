@@ -11,7 +11,7 @@ struct forecast {
     size_t past;    // of the steps, those that the decimator's filter has yet to let through
     size_t moves;   // the rows of a plan, of which the last is held
     size_t columns; // of the Jacobian: each move of each input, or 0 if none is wanted
-    bool leaders_only;
+    bool selected_only;
     double *rows;                          // the first future row, with the plan in hand
     bool unstable_at_start[CHANNEL_LIMIT]; // by output
     double pole_steps;                     // the work spent on finding poles
@@ -32,12 +32,12 @@ static inline size_t forecast_move_at(const struct forecast *forecast, size_t st
 
 // forecast_blend.c
 
-// The candidates that have a say, ready to run. It lives in the arena.
+// The candidates that have weight, ready to run. It lives in the arena.
 struct forecast_blend *forecast_blend_create(const struct forecast *forecast);
-// Leaves their disagreement in `variances`, and each leader at the last step.
+// Leaves their disagreement in `variances`, and each selected model at the last step.
 void forecast_blend_run(struct forecast_blend *blend, const struct forecast_outlook *outlook);
 
-// forecast_interval.c. Each is for an output whose leader knows its state.
+// forecast_interval.c. Each is for an output whose selected model knows its state.
 
 // Once, before any plan.
 void forecast_judge_start(struct forecast *forecast, size_t output);

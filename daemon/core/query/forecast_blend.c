@@ -33,11 +33,11 @@ static void find_shares(struct forecast_blend *blend, bool *matters)
                 const struct predictor *predictor = ensemble->candidates[i]->predictor;
                 if (!predictor_has_output(predictor, o))
                     continue;
-                bool leads = ensemble->candidates[i] == ensemble->standings[o].leader;
-                double share = blend->forecast->leaders_only ? leads : shares[i];
+                bool is_selected = ensemble->candidates[i] == ensemble->selections[o].selected;
+                double share = blend->forecast->selected_only ? is_selected : shares[i];
                 size_t own = o - predictor->first_output;
                 blend->runners[i].shares[t * predictor->lags.outputs + own] = share;
-                matters[i] |= blend_heeds(share) || leads;
+                matters[i] |= blend_heeds(share) || is_selected;
             }
         }
 }
@@ -96,16 +96,17 @@ static bool is_far_out(const struct runner *runner, size_t output)
 }
 
 // A model can be sound wherever it was scored and unstable elsewhere, so its share is no proof. It
-// is out for the rest of the forecast once it goes far where the leader does not.
+// is out for the rest of the forecast once it goes far where the selected model does not.
 static void gather(struct forecast_blend *blend, size_t output, size_t horizon,
                    struct blend *values)
 {
-    const struct candidate *leader = blend->forecast->session->ensemble.standings[output].leader;
+    const struct candidate *selected =
+        blend->forecast->session->ensemble.selections[output].selected;
     const struct runner *leading = blend->runners;
     values->count = 0;
-    if (!leader)
+    if (!selected)
         return;
-    while (leading->candidate != leader)
+    while (leading->candidate != selected)
         leading++;
     for (size_t i = 0; i < blend->count; i++) {
         struct runner *runner = &blend->runners[i];
@@ -119,7 +120,7 @@ static void gather(struct forecast_blend *blend, size_t output, size_t horizon,
                       runner->predicted[own], i);
     }
     if (!values->count)
-        blend_add(values, 1, leading->predicted[output - leader->predictor->first_output],
+        blend_add(values, 1, leading->predicted[output - selected->predictor->first_output],
                   (size_t)(leading - blend->runners));
 }
 

@@ -35,12 +35,12 @@ static bool is_locally_unstable(struct forecast *forecast, struct predictor *pre
 
 void forecast_judge_start(struct forecast *forecast, size_t output)
 {
-    const struct candidate *leader = forecast->session->ensemble.standings[output].leader;
-    double *values = copy_state(leader, forecast->arena), predicted[CHANNEL_LIMIT];
+    const struct candidate *selected = forecast->session->ensemble.selections[output].selected;
+    double *values = copy_state(selected, forecast->arena), predicted[CHANNEL_LIMIT];
     if (!values)
         return;
-    state_coast(leader->predictor, values, forecast->rows, forecast->stride, predicted);
-    forecast->unstable_at_start[output] = is_locally_unstable(forecast, leader->predictor);
+    state_coast(selected->predictor, values, forecast->rows, forecast->stride, predicted);
+    forecast->unstable_at_start[output] = is_locally_unstable(forecast, selected->predictor);
 }
 
 // Once there is no time left to find poles, a forecast that needs them counts as unstable.
@@ -51,7 +51,7 @@ bool forecast_is_unstable(struct forecast *forecast, const struct forecast_outlo
     const struct channel_screen *channel =
         &session->screen.channels[session->spec.layout.inputs + output];
     const double *values = outlook->values + output * forecast->steps;
-    struct predictor *leader = session->ensemble.standings[output].leader->predictor;
+    struct predictor *selected = session->ensemble.selections[output].selected->predictor;
     bool runaway = false;
     for (size_t t = 0; t < forecast->steps; t++) {
         if (isnan(values[t]))
@@ -62,22 +62,22 @@ bool forecast_is_unstable(struct forecast *forecast, const struct forecast_outlo
         return runaway;
     if (forecast->pole_steps > MOST_POLE_STEPS)
         return true;
-    forecast->pole_steps += pow((double)(leader->measured - leader->input_taps), 2);
-    return is_locally_unstable(forecast, leader);
+    forecast->pole_steps += pow((double)(selected->measured - selected->input_taps), 2);
+    return is_locally_unstable(forecast, selected);
 }
 
 // An innovation moves the state as a measurement would.
-static void disturb(double *values, const struct candidate *leader,
+static void disturb(double *values, const struct candidate *selected,
                     const struct sensitivity *sensitivity, double innovation)
 {
-    const struct predictor *predictor = leader->predictor;
+    const struct predictor *predictor = selected->predictor;
     const struct lags *lags = &predictor->lags;
     size_t residuals = predictor->measured - predictor->input_taps;
     for (size_t o = 0; o < sensitivity->output; o++)
         residuals += lags->of[lags->inputs + lags->outputs + o].count;
     if (predictor->observer.order)
         predictor->model.kernel->add_scaled(values, innovation,
-                                            leader->estimator->state.kalman.gain,
+                                            selected->estimator->state.kalman.gain,
                                             predictor->observer.order + 1);
     else if (sensitivity->order)
         values[sensitivity->first_regressor - predictor->input_taps] += innovation;
@@ -85,21 +85,21 @@ static void disturb(double *values, const struct candidate *leader,
         values[residuals] += innovation;
 }
 
-// What the leader expects of its error at each step, from the noise. That of every step is taken to
-// spread as one deviation on the first step does.
+// What the selected model expects of its error at each step, from the noise. That of every step is
+// taken to spread as one deviation on the first step does.
 static void expect_noise(const struct forecast *forecast, size_t output,
                          const struct sensitivity *sensitivity, double *variances,
                          struct arena *arena)
 {
-    const struct candidate *leader = forecast->session->ensemble.standings[output].leader;
-    double *plain = copy_state(leader, arena), *disturbed = copy_state(leader, arena);
+    const struct candidate *selected = forecast->session->ensemble.selections[output].selected;
+    double *plain = copy_state(selected, arena), *disturbed = copy_state(selected, arena);
     double sum = forecast->session->outputs[output].variance, y[2][CHANNEL_LIMIT];
     for (size_t t = 0; t < forecast->steps && !arena->failed; t++) {
         const double *row = forecast->rows + t * forecast->stride;
-        state_coast(leader->predictor, disturbed, row, forecast->stride, y[1]);
-        state_coast(leader->predictor, plain, row, forecast->stride, y[0]);
+        state_coast(selected->predictor, disturbed, row, forecast->stride, y[1]);
+        state_coast(selected->predictor, plain, row, forecast->stride, y[0]);
         if (t == 0)
-            disturb(disturbed, leader, sensitivity, sqrt(sum));
+            disturb(disturbed, selected, sensitivity, sqrt(sum));
         variances[t] = sum += pow(y[1][sensitivity->output] - y[0][sensitivity->output], 2);
     }
 }
@@ -109,10 +109,10 @@ static void expect_weight_error(const struct forecast *forecast, size_t output,
                                 struct sensitivity *sensitivity, double *variances,
                                 struct arena *arena)
 {
-    const struct candidate *leader = forecast->session->ensemble.standings[output].leader;
-    struct predictor *predictor = leader->predictor;
+    const struct candidate *selected = forecast->session->ensemble.selections[output].selected;
+    struct predictor *predictor = selected->predictor;
     size_t steps = forecast->steps, every = steps / UNCERTAINTY_POINTS + 1;
-    double *values = copy_state(leader, arena), predicted[CHANNEL_LIMIT];
+    double *values = copy_state(selected, arena), predicted[CHANNEL_LIMIT];
     double *psi = arena_doubles(arena, kernel_padded(predictor->model.parameters));
     for (size_t t = 0, known = 0; t < steps && !arena->failed; t++) {
         state_coast(predictor, values, forecast->rows + t * forecast->stride, forecast->stride,
@@ -121,7 +121,7 @@ static void expect_weight_error(const struct forecast *forecast, size_t output,
         sensitivity_advance(sensitivity, predictor, psi, NULL);
         if ((steps - 1 - t) % every != 0)
             continue;
-        double variance = estimator_uncertainty(leader->estimator, sensitivity->output, psi);
+        double variance = estimator_uncertainty(selected->estimator, sensitivity->output, psi);
         while (known <= t)
             variances[known++] = variance;
     }
@@ -133,22 +133,22 @@ void forecast_find_interval(struct forecast *forecast, const struct forecast_out
                             size_t output)
 {
     const struct ensemble *ensemble = &forecast->session->ensemble;
-    const struct experience *past = &ensemble->standings[output].experience;
-    const struct predictor *leader = ensemble->standings[output].leader->predictor;
-    size_t steps = forecast->steps, reach = (3U << experience_last_band(past)) / 2;
-    bool tried = !isnan(experience_variance(past, 1, 0));
+    const struct forecast_errors *past = &ensemble->selections[output].forecast_errors;
+    const struct predictor *selected = ensemble->selections[output].selected->predictor;
+    size_t steps = forecast->steps, reach = (3U << forecast_errors_last_band(past)) / 2;
+    bool tried = !isnan(forecast_errors_variance(past, 1, 0));
     struct arena arena = {0};
     double *noise = arena_doubles(&arena, steps), *weights = arena_doubles(&arena, steps);
     double *variances = outlook->variances + output * steps;
     struct sensitivity sensitivity;
-    sensitivity_init(&sensitivity, leader, output - leader->first_output, &arena);
+    sensitivity_init(&sensitivity, selected, output - selected->first_output, &arena);
     if (!tried || steps > reach + 1)
         expect_noise(forecast, output, &sensitivity, noise, &arena);
     if ((!tried || outlook->out_of_range || ensemble_has_flaw(ensemble)) &&
-        leader->model.parameters <= MOST_PARAMETERS)
+        selected->model.parameters <= MOST_PARAMETERS)
         expect_weight_error(forecast, output, &sensitivity, weights, &arena);
     for (size_t t = 0; t < steps && !arena.failed; t++) {
-        double variance = tried ? experience_variance(past, (double)t + 1, variances[t])
+        double variance = tried ? forecast_errors_variance(past, (double)t + 1, variances[t])
                                 : noise[t] + variances[t];
         if (tried && t > reach && noise[reach] > 0)
             variance *= noise[t] / noise[reach];

@@ -54,22 +54,22 @@ static bool measure(struct linearization *found, struct session *session, const 
     if (!next || !found->parts)
         return next && error_no_memory(error);
     for (size_t p = 0; p < found->model.count; p++) {
-        const struct candidate *leader = session->ensemble.standings[p].leader;
+        const struct candidate *selected = session->ensemble.selections[p].selected;
         double values[REGRESSOR_LIMIT + 1], predicted[CHANNEL_LIMIT];
-        memcpy(values, leader->estimator->state.values,
-               state_size(leader->predictor) * sizeof *values);
-        state_coast(leader->predictor, values, next, session->history.stride, predicted);
+        memcpy(values, selected->estimator->state.values,
+               state_size(selected->predictor) * sizeof *values);
+        state_coast(selected->predictor, values, next, session->history.stride, predicted);
         if ((at || isnan(predicted[0]) || !history_count(&session->history)) &&
             !come_to_rest(found, p, at, arena, error))
             return false;
-        if (!dynamics_measure(&found->parts[p], leader->predictor, arena))
+        if (!dynamics_measure(&found->parts[p], selected->predictor, arena))
             return arena->failed ? error_no_memory(error)
                                  : error_at(error, at, "the model is not finite at that point");
         double steps[CHANNEL_LIMIT];
         for (size_t i = 0; i < session->spec.layout.inputs; i++)
             steps[i] = screen_width(&session->screen.channels[i]);
-        dynamics_drop_drift(&found->parts[p], leader->predictor, steps,
-                            (double)session->ensemble.standings[p].response_time);
+        dynamics_drop_drift(&found->parts[p], selected->predictor, steps,
+                            (double)session->ensemble.selections[p].response_time);
     }
     return true;
 }

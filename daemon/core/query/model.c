@@ -1,4 +1,4 @@
-// The `model` command: the leaders as a document, or in a form that other tools open.
+// The `model` command: the selected models as a document, or in a form that other tools open.
 #include <ctype.h>
 #include <string.h>
 #include <sys/param.h>

@@ -19,6 +19,7 @@ QUERIES(DECLARE_QUERY)
 // Rows in the arena that hold the latest inputs, with the past ones before them. NULL on failure.
 double *session_future_rows(const struct session *session, size_t count, struct arena *arena,
                             struct error *error);
-// The operating point that `linearize` finds, by channel. It leaves each leader's `raw` there.
+// The operating point that `linearize` finds, by channel. It leaves each selected model's `raw`
+// there.
 bool linearize_find_point(struct session *session, const msgpack_object *at,
                           double point[CHANNEL_LIMIT], bool *out_of_range, struct error *error);

@@ -34,7 +34,7 @@ const struct field response_query_fields[] = {
      .help = "A steady operating point, as a map from channel to value. Other inputs are at their "
              "means, and other outputs come to rest"},
     {"basis", FIELD_CHOICE, FIELD_AT(struct response_request, basis), .choices = basis_names,
-     .help = "samples fits the samples held; model takes the leader as it is, with no uncertainty"},
+     .help = "samples fits the samples held; model reads the selected model, with no uncertainty"},
     {"curves", FIELD_FLAG, FIELD_AT(struct response_request, curves), .initial = true,
      .help = "false leaves out the step, frequency and steady curves"},
     {0},
@@ -109,13 +109,13 @@ static void write_figures(const struct effect *effect, double period, struct wri
 // A model that is read as it is has only the session's findings to go by, and the range learnt.
 static struct input_findings findings_of(const struct response_report *report, size_t input)
 {
-    const struct standing *standing = &report->session->ensemble.standings[report->output];
+    const struct selection *selection = &report->session->ensemble.selections[report->output];
     if (report->request.basis == BASIS_SAMPLES)
         return report->estimate.findings[input];
     if (report->place.low[input] == report->place.high[input])
         return (struct input_findings){INPUT_CONSTANT};
-    return standing->findings && report->record.count ? standing->findings[input]
-                                                      : (struct input_findings){INPUT_SOUND};
+    return selection->findings && report->record.count ? selection->findings[input]
+                                                       : (struct input_findings){INPUT_SOUND};
 }
 
 static void add_reason(struct wording *wording, const struct response_report *report, size_t input)
@@ -242,8 +242,8 @@ static bool measure_output(struct response_report *report, size_t output, struct
                                        .may_have_changed = report->session->counts.plant_changes ||
                                                            !ensemble_searches(ensemble)};
     *estimate = (struct estimate){output};
-    if (ensemble->standings[output].leader &&
-        !(of_model ? estimate_from_leader(estimate, ensemble, output)
+    if (ensemble->selections[output].selected &&
+        !(of_model ? estimate_from_selected(estimate, ensemble, output)
                    : estimate_from_samples(estimate, &request, arena)))
         return error_no_memory(error);
     if (!estimate->record.rows)

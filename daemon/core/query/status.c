@@ -133,12 +133,12 @@ static bool compare(struct comparison *found, const struct evidence *evidence, s
     const struct record *window = &evidence->window;
     struct figures own[CHANNEL_LIMIT];
     for (size_t o = 0; o < outputs; o++) {
-        const struct candidate *leader = ensemble->standings[o].leader;
-        if (leader && (o == 0 || leader != ensemble->standings[o - 1].leader) &&
-            !figures_ahead(own, leader->predictor, window, horizon, AHEAD_STARTS, arena))
+        const struct candidate *selected = ensemble->selections[o].selected;
+        if (selected && (o == 0 || selected != ensemble->selections[o - 1].selected) &&
+            !figures_ahead(own, selected->predictor, window, horizon, AHEAD_STARTS, arena))
             return false;
-        if (leader)
-            found->ahead[o] = own[o - leader->predictor->first_output];
+        if (selected)
+            found->ahead[o] = own[o - selected->predictor->first_output];
     }
     // The lags that cover outputs with delays far apart are no fair baseline.
     if (!ensemble_is_ready(ensemble) || (lags_regressors(evidence->lags) > BASELINE_REGRESSORS &&
@@ -165,34 +165,35 @@ static void write_comparison(const struct comparison *found, size_t output, size
     writer_end(writer);
 }
 
-// Before there is a leader, `auto` counts as an mlp.
-static void write_family(const struct session *session, const struct candidate *leader,
+// Before there is a selected model, `auto` counts as an mlp.
+static void write_family(const struct session *session, const struct candidate *selected,
                          struct writer *writer)
 {
     struct model_shape shape =
-        leader ? leader->predictor->model.shape : session->spec.settings.model.shape;
+        selected ? selected->predictor->model.shape : session->spec.settings.model.shape;
     shape.any_family = false;
     model_fields[0].write(&shape, "family", writer);
 }
 
-static void write_leader(const struct session *session, size_t output, struct writer *writer)
+static void write_selected(const struct session *session, size_t output, struct writer *writer)
 {
     const struct ensemble *ensemble = &session->ensemble;
-    const struct standing *standing = &ensemble->standings[output];
+    const struct selection *selection = &ensemble->selections[output];
     size_t others = 0;
-    if (!standing->leader) {
+    if (!selection->selected) {
         writer_nil(writer, "model");
         return;
     }
     writer_map(writer, "model");
-    write_family(session, standing->leader, writer);
-    writer_integer(writer, "parameters", (int64_t)standing->leader->predictor->model.parameters);
-    writer_flag(writer, "observer", standing->leader->predictor->observer.order > 0);
-    writer_number(writer, "one_step_share", ensemble_leader_share(ensemble, output, 1));
-    writer_number(writer, "forecast_share",
-                  ensemble_leader_share(ensemble, output, (double)MAX(2, standing->response_time)));
+    write_family(session, selection->selected, writer);
+    writer_integer(writer, "parameters", (int64_t)selection->selected->predictor->model.parameters);
+    writer_flag(writer, "observer", selection->selected->predictor->observer.order > 0);
+    writer_number(writer, "one_step_share", ensemble_selected_share(ensemble, output, 1));
+    writer_number(
+        writer, "forecast_share",
+        ensemble_selected_share(ensemble, output, (double)MAX(2, selection->response_time)));
     for (size_t i = 0; i < ensemble->count; i++)
-        others += ensemble->candidates[i] != standing->leader && ensemble->shares[i] > 0;
+        others += ensemble->candidates[i] != selection->selected && ensemble->shares[i] > 0;
     writer_integer(writer, "others", (int64_t)others);
     writer_end(writer);
 }
@@ -200,21 +201,21 @@ static void write_leader(const struct session *session, size_t output, struct wr
 static void write_forecasts(const struct session *session, const struct judgement *judgement,
                             size_t output, struct writer *writer)
 {
-    const struct standing *standing = &session->ensemble.standings[output];
+    const struct selection *selection = &session->ensemble.selections[output];
     const struct forecast_figures *forecasts = &judgement->forecasts;
-    write_leader(session, output, writer);
+    write_selected(session, output, writer);
     writer_number(writer, "response_time",
-                  standing->response_time ? (double)standing->response_time : NAN);
+                  selection->response_time ? (double)selection->response_time : NAN);
     writer_number(writer, "fault", judgement->fault);
     writer_map(writer, "forecasts");
     writer_integer(writer, "steps", (int64_t)forecasts->steps);
     write_fit(NULL, forecasts->rmse, forecasts->spread, writer);
-    write_fit("model", forecasts->leader_rmse, forecasts->spread, writer);
+    write_fit("model", forecasts->selected_rmse, forecasts->spread, writer);
     write_fit("last_value", forecasts->last_value_rmse, forecasts->spread, writer);
     writer_end(writer);
     writer_list(writer, "feedback");
-    for (size_t i = 0; standing->findings && i < session->spec.layout.inputs; i++)
-        if (standing->findings[i].feedback)
+    for (size_t i = 0; selection->findings && i < session->spec.layout.inputs; i++)
+        if (selection->findings[i].feedback)
             writer_text(writer, NULL, session->spec.channels.names[i]);
     writer_end(writer);
 }
@@ -289,7 +290,7 @@ void status_query(struct session *session, bool full, struct writer *writer)
     writer_text(writer, "state", result_state_names[session->state]);
     writer_integer(writer, "parameters", (int64_t)session->parameters);
     writer_number(writer, "period", period > 0 ? period : NAN);
-    write_family(session, session->ensemble.standings[0].leader, writer);
+    write_family(session, session->ensemble.selections[0].selected, writer);
     writer_text(writer, "kernel", session->kernel->name);
     lags_write(&session->lags, &session->spec.channels, "lags", writer);
     write_counts(session, writer);

@@ -51,7 +51,7 @@ size_t change_find(struct likelihood *likelihood, const struct state_model *mode
     struct likelihood latest;
     struct state_model recent = state_model_copy(model);
     likelihood_init(&latest, record, inputs, record->count - count, likelihood->kernel,
-                    likelihood->meter);
+                    likelihood->budget);
     likelihood_score(&latest, &recent);
     likelihood_fit_weights(&latest, &recent, ITERATIONS);
     const double *whole = predict_all(likelihood, model->predictor, &arena);

@@ -16,7 +16,7 @@ static const double SEARCH_NS = 7e8;
 
 struct estimation {
     const struct ensemble *ensemble;
-    const struct predictor *leader;
+    const struct predictor *selected;
     bool linear, may_have_changed;
     struct record record; // of the inputs and this output
     struct series series;
@@ -30,8 +30,8 @@ static bool may_serve(const struct estimation *estimation, const struct predicto
            (!estimation->linear || predictor->model.shape.family == FAMILY_LINEAR);
 }
 
-// The leader, or else the model with state that forecasts best. NULL if there is none, or if the
-// user's settings kept the session's searches from looking everywhere.
+// The selected model, or else the model with state that forecasts best. NULL if there is none, or
+// if the user's settings kept the session's searches from looking everywhere.
 static const struct predictor *best_with_state(const struct estimation *estimation, size_t output)
 {
     const struct ensemble *ensemble = estimation->ensemble;
@@ -40,8 +40,8 @@ static const struct predictor *best_with_state(const struct estimation *estimati
     if (!lag_limits_are_open(&ensemble->policy.limits) ||
         !shape_may_be_linear(&ensemble->policy.shape))
         return NULL;
-    if (may_serve(estimation, estimation->leader))
-        return estimation->leader;
+    if (may_serve(estimation, estimation->selected))
+        return estimation->selected;
     ensemble_shares(ensemble, output, (double)ensemble->plan.length, ensemble->shares);
     for (size_t i = 0; i < ensemble->count; i++) {
         const struct candidate *candidate = ensemble->candidates[i];
@@ -56,11 +56,12 @@ static const struct predictor *best_with_state(const struct estimation *estimati
 
 static struct state_task plan_search(const struct estimation *estimation, bool linear)
 {
-    const struct predictor *leader = estimation->leader;
-    size_t order = leader->measured - leader->input_taps;
-    bool may_have_state = leader->lags.outputs == 1 && order > 0 && order <= OBSERVER_ORDER_LIMIT &&
-                          leader->measured == leader->model.regressors &&
-                          leader->model.parameters <= USUAL_PARAMETERS;
+    const struct predictor *selected = estimation->selected;
+    size_t order = selected->measured - selected->input_taps;
+    bool may_have_state = selected->lags.outputs == 1 && order > 0 &&
+                          order <= OBSERVER_ORDER_LIMIT &&
+                          selected->measured == selected->model.regressors &&
+                          selected->model.parameters <= USUAL_PARAMETERS;
     return (struct state_task){.record = estimation->record,
                                .series = &estimation->series,
                                .limits = {lags_uniform(estimation->series.inputs, 1, 2, 2, 1)},
@@ -69,15 +70,15 @@ static struct state_task plan_search(const struct estimation *estimation, bool l
                                                : shape_default(),
                                .may_be_linear = true,
                                .most_parameters = USUAL_PARAMETERS,
-                               .incumbent = may_have_state ? leader : NULL};
+                               .incumbent = may_have_state ? selected : NULL};
 }
 
 // Sets the search's horizon to that which another should have, or 0.
 static struct predictor *run_search(struct state_task *search)
 {
-    struct meter meter = {.budget = SEARCH_NS * WORK_PER_NS};
+    struct budget budget = {.limit = SEARCH_NS * WORK_PER_NS};
     struct state_task limited = *search;
-    limited.meter = &meter;
+    limited.budget = &budget;
     struct state_found found = state_search(&limited);
     search->horizon = state_search_horizon(search, &found);
     if (!found.curved)
@@ -101,7 +102,7 @@ static void score_from(struct likelihood *likelihood, const struct estimation *e
                        size_t span)
 {
     likelihood_init(likelihood, &estimation->record, estimation->series.inputs, span + 1,
-                    estimation->series.kernel, likelihood->meter);
+                    estimation->series.kernel, likelihood->budget);
 }
 
 // A model from a search that went astray takes its own errors for a load, or has a pole that runs
@@ -156,8 +157,8 @@ static void drop_slight_noises(struct state_model *model, struct likelihood *lik
 static bool refit(struct estimate *estimate, struct estimation *estimation, bool is_fresh,
                   struct arena *arena)
 {
-    struct meter meter = {.budget = INFINITY};
-    struct likelihood likelihood = {.meter = &meter};
+    struct budget budget = {.limit = INFINITY};
+    struct likelihood likelihood = {.budget = &budget};
     struct objective objective;
     bool done =
         estimate->model && estimate->model->span + FEWEST_ROWS / 2 <= estimation->record.count;
@@ -192,7 +193,7 @@ static bool examine(struct estimate *estimate, struct estimation *estimation)
         estimation->immediate[i] = input_may_be_immediate(&estimate->findings[i]);
         estimate->feedback |= estimate->findings[i].feedback;
         for (size_t o = 0; o < ensemble->outputs; o++)
-            estimate->feedback |= ensemble->standings[o].findings[i].feedback;
+            estimate->feedback |= ensemble->selections[o].findings[i].feedback;
     }
     return true;
 }
@@ -212,9 +213,9 @@ static bool attempt(struct estimate *estimate, struct estimation *estimation, st
     if (!examine(estimate, estimation))
         return false;
     if (best) {
-        bool outdone = !estimation->leader->observer.order && !estimation->linear;
+        bool outdone = !estimation->selected->observer.order && !estimation->linear;
         estimate->model = predictor_copy(best);
-        estimate->rival = outdone ? predictor_copy(estimation->leader) : NULL;
+        estimate->rival = outdone ? predictor_copy(estimation->selected) : NULL;
         if (!estimate->model || (outdone && !estimate->rival))
             return false;
     }
@@ -236,7 +237,7 @@ bool estimate_from_samples(struct estimate *estimate, const struct estimate_requ
     const struct ensemble *ensemble = request->ensemble;
     for (size_t rows = request->record.count;; estimate_free(estimate)) {
         struct estimation estimation = {ensemble,
-                                        ensemble->standings[request->output].leader->predictor,
+                                        ensemble->selections[request->output].selected->predictor,
                                         request->linear, request->may_have_changed};
         *estimate =
             (struct estimate){request->output, .record = record_tail(&request->record, rows)};
@@ -247,10 +248,11 @@ bool estimate_from_samples(struct estimate *estimate, const struct estimate_requ
     }
 }
 
-bool estimate_from_leader(struct estimate *estimate, const struct ensemble *ensemble, size_t output)
+bool estimate_from_selected(struct estimate *estimate, const struct ensemble *ensemble,
+                            size_t output)
 {
     *estimate =
-        (struct estimate){output, predictor_copy(ensemble->standings[output].leader->predictor)};
+        (struct estimate){output, predictor_copy(ensemble->selections[output].selected->predictor)};
     return estimate->model;
 }
 

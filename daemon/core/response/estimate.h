@@ -29,7 +29,7 @@ struct estimate_request {
 // False if memory runs out. The rest lives in the arena. Call estimate_free whatever the outcome.
 bool estimate_from_samples(struct estimate *estimate, const struct estimate_request *request,
                            struct arena *arena);
-// The leader as it is, with no uncertainty.
-bool estimate_from_leader(struct estimate *estimate, const struct ensemble *ensemble,
-                          size_t output);
+// The selected model as it is, with no uncertainty.
+bool estimate_from_selected(struct estimate *estimate, const struct ensemble *ensemble,
+                            size_t output);
 void estimate_free(struct estimate *estimate);

@@ -85,7 +85,7 @@ bool ensemble_adopt(struct ensemble *ensemble, const struct composite *model, bo
     for (size_t p = 0; p < model->count; p++)
         ensemble_add(ensemble, made[p]);
     for (size_t o = 0; o < ensemble->outputs; o++)
-        ensemble->standings[o].leader = made[model->count > 1 ? o : 0];
+        ensemble->selections[o].selected = made[model->count > 1 ? o : 0];
     if (fitted)
         ensemble_rest(ensemble);
     return true;

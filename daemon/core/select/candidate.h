@@ -38,7 +38,7 @@ struct candidate {
     enum candidate_kind kind;
     struct estimator *estimator;
     struct predictor *predictor; // the estimator's
-    uint64_t retired_at;         // the row where it lost its say, or 0
+    uint64_t retired_at;         // the row where it lost its weight, or 0
     bool standby;                // it is retired, but is kept as it was, and skips the rows
     // By its own outputs.
     double *variances;  // of this row's predictions; NaN for one that is not fit to publish

@@ -80,7 +80,7 @@ struct expectation ensemble_expect(struct ensemble *ensemble, size_t output)
         if (!follows(candidate, output))
             continue;
         candidate_expect(candidate, own);
-        if (!isnan(candidate->variances[own]) && ensemble_has_say(ensemble, candidate, output))
+        if (!isnan(candidate->variances[own]) && ensemble_is_weighted(ensemble, candidate, output))
             losses[i] = candidate->losses[own * LOSSES];
         least = losses[i] < least ? losses[i] : least;
     }
@@ -120,10 +120,10 @@ void ensemble_correct(struct ensemble *ensemble, size_t output, double measured,
 // Notes how the blend of one set of scored forecasts did on this row.
 static void note_blend(struct ensemble *ensemble, size_t slot, size_t output, double measured)
 {
-    struct standing *standing = &ensemble->standings[output];
+    struct selection *selection = &ensemble->selections[output];
     struct blend blend;
     blend.count = 0;
-    struct forecast_outcome outcome = {slot, .measured = measured, .leader = NAN};
+    struct forecast_outcome outcome = {slot, .measured = measured, .selected = NAN};
     for (size_t i = 0; i < ensemble->count; i++) {
         const struct candidate *candidate = ensemble->candidates[i];
         const struct forecast_run *run = &candidate->scored[slot];
@@ -131,21 +131,23 @@ static void note_blend(struct ensemble *ensemble, size_t slot, size_t output, do
         if (!run->active || run->steps == 0 || !follows(candidate, output))
             continue;
         outcome.steps = run->steps;
-        outcome.leader = candidate == standing->leader ? run->predicted[own] : outcome.leader;
+        outcome.selected =
+            candidate == selection->selected ? run->predicted[own] : outcome.selected;
         blend_add(&blend, run->shares[own * BANDS + band_of(run->steps)], run->predicted[own], i);
     }
     struct blended blended = blend_finish(&blend);
     outcome.blend = blended.value;
     outcome.dissent = blended.dissent;
     if (!isnan(outcome.blend))
-        experience_note(&standing->experience, &outcome, ensemble->plan.length);
+        forecast_errors_note(&selection->forecast_errors, &outcome, ensemble->plan.length);
 }
 
 static void begin_forecasts(struct ensemble *ensemble, size_t slot)
 {
     for (size_t o = 0; o < ensemble->outputs; o++) {
-        struct standing *standing = &ensemble->standings[o];
-        experience_begin(&standing->experience, slot, standing->last, ensemble->plan.fade);
+        struct selection *selection = &ensemble->selections[o];
+        forecast_errors_begin(&selection->forecast_errors, slot, selection->last,
+                              ensemble->plan.fade);
         for (size_t band = 0; band <= band_of(ensemble->plan.length); band++) {
             ensemble_shares(ensemble, o, band_middle(band), ensemble->shares);
             for (size_t i = 0; i < ensemble->count; i++) {
@@ -171,7 +173,7 @@ void ensemble_advance(struct ensemble *ensemble)
     for (size_t o = 0; o < ensemble->outputs; o++) {
         if (isnan(measured[o]))
             continue;
-        ensemble->standings[o].last = measured[o];
+        ensemble->selections[o].last = measured[o];
         for (size_t slot = 0; instructive && under_way >> slot; slot++)
             if (under_way >> slot & 1)
                 note_blend(ensemble, slot, o, measured[o]);

@@ -1,8 +1,8 @@
-// A session's learning, behind one door: a few candidate models, and one judge.
+// A session's learning, behind one door: a few candidate models, weighted by their forecasts.
 //
 // Every candidate predicts each row, learns from it, and is scored on forecasts that it made before
 // the samples came. What the session publishes is their blend, weighted by those scores at the
-// horizon in question. For each output one of them, the leader, is "the model": it is the one that
+// horizon in question. For each output one of them is selected: it is the one that
 // is exported, linearised and frozen. Now and then a search adds new candidates, and those with no
 // weight left are dropped.
 #pragma once
@@ -16,9 +16,9 @@
 enum { SHORTEST_FORECAST = 31 };
 
 // What is known of one output.
-struct standing {
-    struct candidate *leader; // or NULL
-    struct experience experience;
+struct selection {
+    struct candidate *selected; // or NULL
+    struct forecast_errors forecast_errors;
     double last;              // measured, or NaN
     double forecast_variance; // of the errors over the response time, at the last review
     bool fails_tests;         // at the session's latest check
@@ -46,7 +46,7 @@ struct ensemble {
     size_t inputs, outputs;
     size_t count, capacity;
     struct candidate **candidates;
-    struct standing *standings;
+    struct selection *selections;
     struct forecast_plan plan;
     struct schedule schedule;
     struct search *search;      // under way, or NULL
@@ -57,7 +57,7 @@ struct ensemble {
     bool examined; // the findings are of samples that could show the response
     // Not state.
     double *shares;
-    uint64_t revision; // rises when the candidates, the leaders or their responses change
+    uint64_t revision; // rises when the candidates, the selected models or their responses change
     double step_ns, search_row_ns;
     size_t bytes;
 };
@@ -75,7 +75,7 @@ static inline bool ensemble_searches(const struct ensemble *ensemble)
 static inline bool ensemble_is_ready(const struct ensemble *ensemble)
 {
     for (size_t o = 0; o < ensemble->outputs; o++)
-        if (ensemble->standings[o].leader)
+        if (ensemble->selections[o].selected)
             return true;
     return false;
 }
@@ -83,17 +83,18 @@ static inline bool ensemble_is_ready(const struct ensemble *ensemble)
 static inline bool ensemble_is_complete(const struct ensemble *ensemble)
 {
     for (size_t o = 0; o < ensemble->outputs; o++)
-        if (!ensemble->standings[o].leader)
+        if (!ensemble->selections[o].selected)
             return false;
     return true;
 }
 
-// A frozen session predicts with its leaders alone, so that it agrees with the exported model.
-static inline bool ensemble_has_say(const struct ensemble *ensemble,
-                                    const struct candidate *candidate, size_t output)
+// A frozen session predicts with its selected models alone, so that it agrees with the exported
+// model.
+static inline bool ensemble_is_weighted(const struct ensemble *ensemble,
+                                        const struct candidate *candidate, size_t output)
 {
     if (ensemble->frozen)
-        return candidate == ensemble->standings[output].leader;
+        return candidate == ensemble->selections[output].selected;
     return candidate_is_active(candidate) && predictor_has_output(candidate->predictor, output);
 }
 
@@ -129,7 +130,7 @@ void ensemble_restart(struct ensemble *ensemble, size_t back);
 // The same for a model that needs no early help.
 void ensemble_rest(struct ensemble *ensemble);
 // The same for a plant that may have changed, which the next search will show.
-void ensemble_hasten(struct ensemble *ensemble);
+void ensemble_suspect_change(struct ensemble *ensemble);
 // Once a search has shown whether it did. If not, the earlier schedule goes on.
 void ensemble_settle_change(struct ensemble *ensemble, bool confirmed);
 // Brings the next search forward, unless that was tried lately. `lag` may be NULL.
@@ -142,15 +143,15 @@ void ensemble_abandon_search(struct ensemble *ensemble);
 // Rows until a search runs inside a push, or UINT64_MAX; `ns` gets about how long it takes.
 uint64_t ensemble_rows_to_search(const struct ensemble *ensemble, double *ns);
 
-// judge.c
+// weighting.c
 
 // Fills `shares`, by candidate, for a forecast of this many steps. They sum to 1, or all are 0.
 void ensemble_shares(const struct ensemble *ensemble, size_t output, double steps, double *shares);
-// The leader's, with all of them left in the ensemble's `shares`.
-double ensemble_leader_share(const struct ensemble *ensemble, size_t output, double steps);
-// Not for a frozen session. Picks the leaders, and if `prune` drops the candidates that have no
-// say.
-void ensemble_judge(struct ensemble *ensemble, bool prune);
+// The selected model's, with all of them left in the ensemble's `shares`.
+double ensemble_selected_share(const struct ensemble *ensemble, size_t output, double steps);
+// Not for a frozen session. Picks the selected models, and if `prune` drops the candidates that
+// have no weight.
+void ensemble_select(struct ensemble *ensemble, bool prune);
 
 // pool.c
 
@@ -159,7 +160,7 @@ bool ensemble_add(struct ensemble *ensemble, struct candidate *candidate);
 void ensemble_remove(struct ensemble *ensemble, size_t index);
 // Forgets every model.
 void ensemble_clear(struct ensemble *ensemble);
-// The leaders, borrowed. False if an output has none.
+// The selected models, borrowed. False if an output has none.
 bool ensemble_model(const struct ensemble *ensemble, struct composite *model);
 void ensemble_configure(struct ensemble *ensemble, const struct learner_settings *settings,
                         bool new_forgetting);
@@ -167,7 +168,7 @@ void ensemble_reset_covariances(struct ensemble *ensemble);
 
 // review.c
 
-// Measures the leaders' responses anew.
+// Measures the selected models' responses anew.
 void ensemble_review(struct ensemble *ensemble);
 // Fills `sizes`, and returns the response time or 0.
 size_t ensemble_measure_response(const struct ensemble *ensemble, const struct candidate *candidate,

@@ -9,14 +9,14 @@ static const double LARGEST_ERROR = 4;      // times the squared errors of trivi
 static const double LARGEST_STEP = 50;      // times the mean square so far
 static const double CALIBRATION_RATE = 0.3; // for each forecast
 
-struct experience experience_start(void)
+struct forecast_errors forecast_errors_start(void)
 {
-    return (struct experience){.calibration = 1};
+    return (struct forecast_errors){.calibration = 1};
 }
 
-void experience_begin(struct experience *past, size_t slot, double last, double fade)
+void forecast_errors_begin(struct forecast_errors *past, size_t slot, double last, double fade)
 {
-    double *sums[] = {past->counts, past->errors, past->dissent, past->leader_errors,
+    double *sums[] = {past->counts, past->errors, past->dissent, past->selected_errors,
                       past->last_value_errors};
     for (size_t i = 0; i < sizeof sums / sizeof *sums; i++)
         for (size_t band = 0; band < BANDS; band++)
@@ -27,20 +27,20 @@ void experience_begin(struct experience *past, size_t slot, double last, double 
 }
 
 // The dissent is the part of the error that is known beforehand, so it sets part of the variance.
-static double band_variance(const struct experience *past, size_t band, double dissent)
+static double band_variance(const struct forecast_errors *past, size_t band, double dissent)
 {
     double errors = past->errors[band], usual = past->dissent[band];
     return errors > 0 ? (errors / past->counts[band] + dissent) * errors / (errors + usual)
                       : dissent;
 }
 
-void experience_note(struct experience *past, const struct forecast_outcome *outcome,
-                     uint64_t length)
+void forecast_errors_note(struct forecast_errors *past, const struct forecast_outcome *outcome,
+                          uint64_t length)
 {
     size_t band = band_of(outcome->steps);
     double measured = outcome->measured, error = measured - outcome->blend;
     double change = measured - past->origins[outcome->slot], offset = measured - past->mean;
-    double leader = isfinite(outcome->leader) ? measured - outcome->leader : error;
+    double selected = isfinite(outcome->selected) ? measured - outcome->selected : error;
     if (isnan(change))
         return;
     if (past->counts[band] >= 4)
@@ -56,13 +56,13 @@ void experience_note(struct experience *past, const struct forecast_outcome *out
                       : largest;
     past->errors[band] += fmin(error * error, most);
     past->dissent[band] += fmin(outcome->dissent, most);
-    past->leader_errors[band] += fmin(leader * leader, largest);
+    past->selected_errors[band] += fmin(selected * selected, largest);
     past->last_value_errors[band] += change * change;
     past->mean += offset / ++past->weight;
     past->squares += offset * (measured - past->mean);
 }
 
-size_t experience_last_band(const struct experience *past)
+size_t forecast_errors_last_band(const struct forecast_errors *past)
 {
     size_t band = BANDS - 1;
     while (band > 0 && !(past->counts[band] > 0.5 * past->counts[band - 1] + 1))
@@ -71,7 +71,7 @@ size_t experience_last_band(const struct experience *past)
 }
 
 // Errors grow with the horizon, so a band with few values is held between its neighbours.
-static double smooth_variance(const struct experience *past, size_t band, size_t last,
+static double smooth_variance(const struct forecast_errors *past, size_t band, size_t last,
                               double dissent)
 {
     double own = band_variance(past, band, dissent), count = past->counts[band];
@@ -81,9 +81,9 @@ static double smooth_variance(const struct experience *past, size_t band, size_t
     return count > 0 ? (count * own + 4 * next) / (count + 4) : next;
 }
 
-double experience_variance(const struct experience *past, double steps, double dissent)
+double forecast_errors_variance(const struct forecast_errors *past, double steps, double dissent)
 {
-    size_t last = experience_last_band(past);
+    size_t last = forecast_errors_last_band(past);
     if (last == 0)
         return NAN;
     double place = band_place(steps, last);
@@ -93,26 +93,26 @@ double experience_variance(const struct experience *past, double steps, double d
     return past->calibration * (below + (place - (double)band) * (above - below));
 }
 
-struct forecast_figures experience_figures(const struct experience *past, uint64_t steps)
+struct forecast_figures forecast_errors_figures(const struct forecast_errors *past, uint64_t steps)
 {
-    size_t band = MIN(band_of(MAX(steps, 1)), experience_last_band(past));
+    size_t band = MIN(band_of(MAX(steps, 1)), forecast_errors_last_band(past));
     // The longest band fills slowly after the forecasts have grown longer.
     band -= band > 1 && past->counts[band] < FEW_FORECASTS * (double)(1U << band);
     double count = past->counts[band];
     return (struct forecast_figures){.steps = (3U << band) / 2,
                                      .forecasts = count / (double)(1U << band),
                                      .rmse = sqrt(past->errors[band] / count),
-                                     .leader_rmse = sqrt(past->leader_errors[band] / count),
+                                     .selected_rmse = sqrt(past->selected_errors[band] / count),
                                      .last_value_rmse = sqrt(past->last_value_errors[band] / count),
                                      .spread = sqrt(past->squares / past->weight)};
 }
 
-void experience_archive(struct experience *past, const struct archive *archive)
+void forecast_errors_archive(struct forecast_errors *past, const struct archive *archive)
 {
     ARCHIVE_ARRAY(archive, past, counts, BANDS);
     ARCHIVE_ARRAY(archive, past, errors, BANDS);
     ARCHIVE_ARRAY(archive, past, dissent, BANDS);
-    ARCHIVE_ARRAY(archive, past, leader_errors, BANDS);
+    archive_doubles(archive, "leader_errors", past->selected_errors, BANDS);
     ARCHIVE_ARRAY(archive, past, last_value_errors, BANDS);
     ARCHIVE_ARRAY(archive, past, origins, SCORED_FORECASTS);
     ARCHIVE(archive, past, weight);

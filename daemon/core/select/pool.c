@@ -22,11 +22,11 @@ bool ensemble_init(struct ensemble *ensemble, const struct model_policy *policy,
     ensemble->candidates = arena_take(arena, capacity, sizeof(struct candidate *));
     ensemble->shares = arena_doubles(arena, capacity);
     ensemble->starting_losses = arena_doubles(arena, outputs * LOSSES);
-    ensemble->standings = arena_take(arena, outputs, sizeof *ensemble->standings);
+    ensemble->selections = arena_take(arena, outputs, sizeof *ensemble->selections);
     for (size_t o = 0; !arena->failed && policy_studies_outputs(policy) && o < outputs; o++) {
-        ensemble->standings[o].findings = arena_take(arena, inputs, sizeof(struct input_findings));
-        ensemble->standings[o].sizes = arena_take(arena, inputs, sizeof(struct step_size));
-        ensemble->standings[o].linear_sizes = arena_take(arena, inputs, sizeof(struct step_size));
+        ensemble->selections[o].findings = arena_take(arena, inputs, sizeof(struct input_findings));
+        ensemble->selections[o].sizes = arena_take(arena, inputs, sizeof(struct step_size));
+        ensemble->selections[o].linear_sizes = arena_take(arena, inputs, sizeof(struct step_size));
     }
     if (!arena->failed)
         ensemble_clear(ensemble);
@@ -72,9 +72,9 @@ bool ensemble_add(struct ensemble *ensemble, struct candidate *candidate)
 void ensemble_remove(struct ensemble *ensemble, size_t index)
 {
     struct candidate **place = &ensemble->candidates[index];
-    for (struct standing *standing = ensemble->standings;
-         standing < ensemble->standings + ensemble->outputs; standing++)
-        standing->leader = standing->leader == *place ? NULL : standing->leader;
+    for (struct selection *selection = ensemble->selections;
+         selection < ensemble->selections + ensemble->outputs; selection++)
+        selection->selected = selection->selected == *place ? NULL : selection->selected;
     candidate_free(*place);
     memmove(place, place + 1, (--ensemble->count - index) * sizeof(struct candidate *));
     measure(ensemble);
@@ -84,16 +84,16 @@ void ensemble_clear(struct ensemble *ensemble)
 {
     for (size_t i = ensemble->count; i-- > 0;)
         ensemble_remove(ensemble, i);
-    for (struct standing *standing = ensemble->standings;
-         standing < ensemble->standings + ensemble->outputs; standing++) {
-        standing->experience = experience_start();
-        standing->response_time = 0;
-        standing->forecast_variance = 0;
-        standing->fails_tests = false;
-        standing->last = NAN;
-        for (size_t i = 0; standing->findings && i < ensemble->inputs; i++) {
-            standing->findings[i] = (struct input_findings){0};
-            standing->sizes[i] = standing->linear_sizes[i] = (struct step_size){NAN, NAN};
+    for (struct selection *selection = ensemble->selections;
+         selection < ensemble->selections + ensemble->outputs; selection++) {
+        selection->forecast_errors = forecast_errors_start();
+        selection->response_time = 0;
+        selection->forecast_variance = 0;
+        selection->fails_tests = false;
+        selection->last = NAN;
+        for (size_t i = 0; selection->findings && i < ensemble->inputs; i++) {
+            selection->findings[i] = (struct input_findings){0};
+            selection->sizes[i] = selection->linear_sizes[i] = (struct step_size){NAN, NAN};
         }
     }
     ensemble->examined = false;
@@ -106,11 +106,11 @@ bool ensemble_model(const struct ensemble *ensemble, struct composite *model)
     bool shared = true;
     model->record = NULL;
     for (model->count = 0; model->count < ensemble->outputs; model->count++) {
-        const struct candidate *leader = ensemble->standings[model->count].leader;
-        if (!leader)
+        const struct candidate *selected = ensemble->selections[model->count].selected;
+        if (!selected)
             return false;
-        model->parts[model->count] = leader->predictor;
-        shared &= leader->predictor == model->parts[0];
+        model->parts[model->count] = selected->predictor;
+        shared &= selected->predictor == model->parts[0];
     }
     model->count = shared ? 1 : model->count;
     return true;

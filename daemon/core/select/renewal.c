@@ -11,7 +11,8 @@ enum { LONGEST_WAIT = 1000, RECALL_ROWS = 512 };
 
 // A plant is new if new models win this share of its forecasts.
 static const double CONVINCING = 0.7;
-// A candidate on standby comes back when the leader's squared errors are this many times its last.
+// A candidate on standby comes back when the selected model's squared errors are this many times
+// its last.
 static const double RECALL_RATIO = 2;
 
 static void catch_up(struct ensemble *ensemble, struct candidate *candidate, size_t count)
@@ -22,17 +23,17 @@ static void catch_up(struct ensemble *ensemble, struct candidate *candidate, siz
                      &ensemble->plan, true);
 }
 
-// Like a newcomer, each starts level with the leader, and the latest rows test it.
+// Like a newcomer, each starts level with the selected model, and the latest rows test it.
 static void recall_standbys(struct ensemble *ensemble)
 {
     for (size_t i = 0; i < ensemble->count; i++) {
         struct candidate *candidate = ensemble->candidates[i];
         size_t output = candidate->predictor->first_output;
-        const struct candidate *leader = ensemble->standings[output].leader;
-        if (!candidate->standby || !leader ||
-            *candidate_losses(leader, output) <= RECALL_RATIO * *candidate->losses)
+        const struct candidate *selected = ensemble->selections[output].selected;
+        if (!candidate->standby || !selected ||
+            *candidate_losses(selected, output) <= RECALL_RATIO * *candidate->losses)
             continue;
-        memcpy(candidate->losses, candidate_losses(leader, output), LOSSES * sizeof(double));
+        memcpy(candidate->losses, candidate_losses(selected, output), LOSSES * sizeof(double));
         candidate->standby = false;
         candidate->retired_at = 0;
         candidate_restart(candidate);
@@ -47,7 +48,7 @@ static void note_best_losses(struct ensemble *ensemble)
         double least = INFINITY;
         for (size_t i = 0; i < ensemble->count; i++) {
             const struct candidate *candidate = ensemble->candidates[i];
-            if (ensemble_has_say(ensemble, candidate, at / LOSSES))
+            if (ensemble_is_weighted(ensemble, candidate, at / LOSSES))
                 least = fmin(least, candidate_losses(candidate, at / LOSSES)[at % LOSSES]);
         }
         ensemble->starting_losses[at] = isinf(least) ? 0 : least;
@@ -74,9 +75,9 @@ static void begin_search(struct ensemble *ensemble)
                             policy_studies_outputs(&ensemble->policy) &&
                             !ensemble_has_flaw(ensemble);
     for (size_t o = 0; o < MIN(ensemble->outputs, MOST_STUDIED_OUTPUTS); o++) {
-        const struct candidate *leader = ensemble->standings[o].leader;
-        if (leader && leader->kind == CANDIDATE_STATE &&
-            (search->incumbents[o] = predictor_copy(leader->predictor)))
+        const struct candidate *selected = ensemble->selections[o].selected;
+        if (selected && selected->kind == CANDIDATE_STATE &&
+            (search->incumbents[o] = predictor_copy(selected->predictor)))
             search->incumbents[o]->first_output = o;
     }
     note_best_losses(ensemble);
@@ -91,7 +92,7 @@ static void succeed_twin(struct ensemble *ensemble, struct candidate *newer)
     for (size_t i = 0; i < ensemble->count; i++) {
         struct candidate *older = ensemble->candidates[i];
         if (older->kind == CANDIDATE_LINEAR &&
-            ensemble_has_say(ensemble, older, newer->predictor->first_output) &&
+            ensemble_is_weighted(ensemble, older, newer->predictor->first_output) &&
             lags_equal(&older->predictor->lags, &newer->predictor->lags) &&
             older->estimator->settings.mobility == newer->estimator->settings.mobility) {
             memcpy(newer->losses, older->losses, LOSSES * sizeof(double));
@@ -144,9 +145,9 @@ static void retire_controllers(struct ensemble *ensemble)
         for (size_t at = 0; at < lags->outputs * lags->inputs; at++) {
             size_t input = at % lags->inputs,
                    output = candidate->predictor->first_output + at / lags->inputs;
-            if (ensemble->standings[output].findings[input].same_row &&
+            if (ensemble->selections[output].findings[input].same_row &&
                 lags_include(lags, input, 0) && !ensemble->policy.limits.fixed[input].first &&
-                ensemble_has_say(ensemble, candidate, output))
+                ensemble_is_weighted(ensemble, candidate, output))
                 candidate->retired_at = ensemble->history->total;
         }
     }
@@ -166,7 +167,7 @@ static void end_search(struct ensemble *ensemble)
     bool whole = search->record.count >=
                  MIN(search_rows(&ensemble->policy.learner), ensemble->schedule.age) / 2;
     for (size_t o = 0; search->findings && whole && o < ensemble->outputs; o++)
-        memcpy(ensemble->standings[o].findings, search->findings + o * ensemble->inputs,
+        memcpy(ensemble->selections[o].findings, search->findings + o * ensemble->inputs,
                ensemble->inputs * sizeof *search->findings);
     ensemble->examined |= search->findings != NULL;
     retire_controllers(ensemble);
@@ -175,12 +176,12 @@ static void end_search(struct ensemble *ensemble)
         const struct predictor *predictor = ensemble->candidates[i]->predictor;
         if (predictor->observer.order && predictor->model.shape.family == FAMILY_LINEAR)
             ensemble_measure_response(ensemble, ensemble->candidates[i], predictor->first_output,
-                                      ensemble->standings[predictor->first_output].linear_sizes);
+                                      ensemble->selections[predictor->first_output].linear_sizes);
     }
     ensemble_drop_search(ensemble);
 }
 
-// One that has lost its say stays until its part in the `ahead` column is over.
+// One that has lost its weight stays until its part in the `ahead` column is over.
 static void remove_spent(struct ensemble *ensemble)
 {
     bool removed = false;
@@ -196,7 +197,7 @@ static void remove_spent(struct ensemble *ensemble)
         }
     }
     if (removed) {
-        ensemble_judge(ensemble, false);
+        ensemble_select(ensemble, false);
         ensemble_request_search(ensemble, NULL);
     }
 }
@@ -216,7 +217,7 @@ void ensemble_renew(struct ensemble *ensemble, bool informative)
         end_search(ensemble);
     if (ended || (informative && schedule->age >= schedule->next_review)) {
         if (!ensemble->frozen)
-            ensemble_judge(ensemble, !ensemble->search && (ended || schedule->age > SEARCH_ROWS));
+            ensemble_select(ensemble, !ensemble->search && (ended || schedule->age > SEARCH_ROWS));
         ensemble_review(ensemble);
     }
     if (!ensemble->frozen)

@@ -1,4 +1,5 @@
-// Reviews: what the inputs can show, how the leaders respond, and so which forecasts to score.
+// Reviews: what the inputs can show, how the selected models respond, and so which forecasts to
+// score.
 #include <sys/param.h>
 
 #include "daemon/core/select/ensemble.h"
@@ -7,9 +8,9 @@ enum { RECENT_ROWS = SEARCH_ROWS / 4 };
 
 bool ensemble_has_flaw(const struct ensemble *ensemble)
 {
-    for (size_t i = 0; ensemble->standings->findings && i < ensemble->inputs * ensemble->outputs;
+    for (size_t i = 0; ensemble->selections->findings && i < ensemble->inputs * ensemble->outputs;
          i++)
-        if (ensemble->standings[i / ensemble->inputs].findings[i % ensemble->inputs].flaw)
+        if (ensemble->selections[i / ensemble->inputs].findings[i % ensemble->inputs].flaw)
             return true;
     return false;
 }
@@ -24,7 +25,7 @@ static void look_at_inputs(struct ensemble *ensemble)
          (!ensemble->examined || ensemble_has_flaw(ensemble)) && o < ensemble->outputs; o++) {
         struct arena arena = {0};
         struct series series;
-        struct input_findings *known = ensemble->standings[o].findings, now[MOST_STUDIED_INPUTS];
+        struct input_findings *known = ensemble->selections[o].findings, now[MOST_STUDIED_INPUTS];
         if (series_take(&series, &rows, ensemble->inputs, o, ensemble->policy.kernel, &arena) &&
             (ensemble->examined ? experiment_find_flaws : experiment_examine)(now, &series))
             for (size_t i = 0; i < ensemble->inputs; i++) {
@@ -44,7 +45,7 @@ size_t ensemble_measure_response(const struct ensemble *ensemble, const struct c
 {
     uint64_t age = MAX(ensemble->schedule.age, ensemble->schedule.earlier_age);
     size_t own = output - candidate->predictor->first_output;
-    return response_measure(sizes, candidate->estimator, own, ensemble->standings[output].findings,
+    return response_measure(sizes, candidate->estimator, own, ensemble->selections[output].findings,
                             MAX(SHORTEST_FORECAST, MIN(1U << BANDS, age / 2)),
                             candidate_width(candidate, own));
 }
@@ -59,15 +60,16 @@ void ensemble_review(struct ensemble *ensemble)
     for (size_t i = 0; i < ensemble->count; i++)
         candidate_bound(ensemble->candidates[i], &rows);
     for (size_t o = 0; o < ensemble->outputs; o++) {
-        struct standing *standing = &ensemble->standings[o];
-        struct candidate *leader = standing->leader;
-        if (!leader || !standing->findings)
+        struct selection *selection = &ensemble->selections[o];
+        struct candidate *selected = selection->selected;
+        if (!selected || !selection->findings)
             continue;
-        size_t time = ensemble_measure_response(ensemble, leader, o, standing->sizes);
-        double rmse = experience_figures(&standing->experience, standing->response_time).rmse;
-        standing->forecast_variance = isnan(rmse) ? 0 : rmse * rmse;
-        standing->response_time = time ? time : standing->response_time;
-        if (!standing->response_time)
+        size_t time = ensemble_measure_response(ensemble, selected, o, selection->sizes);
+        double rmse =
+            forecast_errors_figures(&selection->forecast_errors, selection->response_time).rmse;
+        selection->forecast_variance = isnan(rmse) ? 0 : rmse * rmse;
+        selection->response_time = time ? time : selection->response_time;
+        if (!selection->response_time)
             schedule->next_review =
                 MIN(schedule->next_review,
                     schedule->age + MAX(SHORTEST_FORECAST, history_count(ensemble->history) / 2));

@@ -16,7 +16,7 @@ void ensemble_plan_forecasts(struct ensemble *ensemble)
 {
     uint64_t age = ensemble->schedule.age, longest = 0, length = 3;
     for (size_t o = 0; o < ensemble->outputs; o++)
-        longest = MAX(longest, ensemble->standings[o].response_time);
+        longest = MAX(longest, ensemble->selections[o].response_time);
     while (length < MAX(SHORTEST_FORECAST, 3 * longest / 2) &&
            2 * length < MAX(age, ensemble->schedule.earlier_age) / 5 && band_of(length) < BANDS - 1)
         length = 2 * length + 1;
@@ -65,7 +65,7 @@ void ensemble_rest(struct ensemble *ensemble)
     ensemble_plan_forecasts(ensemble);
 }
 
-void ensemble_hasten(struct ensemble *ensemble)
+void ensemble_suspect_change(struct ensemble *ensemble)
 {
     struct schedule before = ensemble->schedule;
     for (size_t i = 0; i < ensemble->count; i++) {
@@ -79,10 +79,11 @@ void ensemble_hasten(struct ensemble *ensemble)
     ensemble->schedule.earlier_due = before.due;
     ensemble->schedule.earlier_first_row = before.first_row;
     ensemble->schedule.due = AGE_AFTER_CHANGE;
-    // Fewer rows than this show no response, and a model of them would lead by its noise alone.
+    // Fewer rows than this show no response, and a model of them would be selected for its noise
+    // alone.
     for (size_t o = 0; o < ensemble->outputs; o++)
         ensemble->schedule.due =
-            MAX(ensemble->schedule.due, 3 * ensemble->standings[o].response_time);
+            MAX(ensemble->schedule.due, 3 * ensemble->selections[o].response_time);
     ensemble_plan_forecasts(ensemble);
 }
 

@@ -169,15 +169,15 @@ static void enter_linear(struct search *search, const struct state_task *task, s
 // Returns what the search by likelihood found, with its models handed over.
 static struct state_found enter_states(struct search *search, struct state_task task, size_t output)
 {
-    struct meter meter = {.budget = 3 * STATE_NS_PER_ROW * WORK_PER_NS *
-                                    (double)MAX(SEARCH_ROWS / 4, task.record.count)};
-    task.meter = &meter;
+    struct budget budget = {.limit = 3 * STATE_NS_PER_ROW * WORK_PER_NS *
+                                     (double)MAX(SEARCH_ROWS / 4, task.record.count)};
+    task.budget = &budget;
     struct state_found found = state_search(&task);
     enter_state(search, found.linear, output, true);
     enter_state(search, found.curved, output, true);
     task.horizon = state_search_horizon(&task, &found);
     if (task.horizon) {
-        meter.spent = 0;
+        budget.spent = 0;
         // Their errors are alike from row to row, which automatic forgetting would take for a
         // change.
         struct state_found farther = state_search(&task);

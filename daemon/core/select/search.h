@@ -32,8 +32,8 @@ struct search {
     struct lags lags;                                   // the lagged candidate's so far
     struct lags wanted;                                 // that the correlation tests have asked for
     struct predictor *incumbents[MOST_STUDIED_OUTPUTS]; // models with state to train on, or NULL
-    bool only_if_sound;  // give up if the inputs cannot show the response
-    struct search *lent; // the copy that another thread is running, or NULL; not owned
+    bool only_if_sound;       // give up if the inputs cannot show the response
+    struct search *offloaded; // the copy that another thread is running, or NULL; not owned
     // What it found.
     bool done;
     size_t count;

@@ -2,9 +2,10 @@
 #include "daemon/core/select/ensemble.h"
 
 // As its place in the pool, from 1, or 0 for none.
-static void archive_leader(struct ensemble *ensemble, size_t output, const struct archive *archive)
+static void archive_selected(struct ensemble *ensemble, size_t output,
+                             const struct archive *archive)
 {
-    struct candidate **chosen = &ensemble->standings[output].leader;
+    struct candidate **chosen = &ensemble->selections[output].selected;
     size_t place = ensemble->count;
     while (place > 0 && ensemble->candidates[place - 1] != *chosen)
         place--;
@@ -23,22 +24,22 @@ static void archive_size(struct step_size *size, const struct archive *archive)
     ARCHIVE(archive, size, sigma);
 }
 
-static void archive_standing(struct ensemble *ensemble, size_t output,
-                             const struct archive *archive)
+static void archive_selection(struct ensemble *ensemble, size_t output,
+                              const struct archive *archive)
 {
-    struct standing *standing = &ensemble->standings[output];
-    size_t inputs = standing->findings ? ensemble->inputs : 0;
-    archive_leader(ensemble, output, archive);
-    experience_archive(&standing->experience, archive);
-    ARCHIVE(archive, standing, last);
-    archive_number(archive, "wander", &standing->forecast_variance);
-    ARCHIVE(archive, standing, fails_tests);
-    ARCHIVE(archive, standing, response_time);
-    ARCHIVE_ITEMS(archive, standing, findings, inputs, input_findings_archive);
-    ARCHIVE_ITEMS(archive, standing, sizes, inputs, archive_size);
-    ARCHIVE_ITEMS(archive, standing, linear_sizes, inputs, archive_size);
+    struct selection *selection = &ensemble->selections[output];
+    size_t inputs = selection->findings ? ensemble->inputs : 0;
+    archive_selected(ensemble, output, archive);
+    forecast_errors_archive(&selection->forecast_errors, archive);
+    ARCHIVE(archive, selection, last);
+    archive_number(archive, "wander", &selection->forecast_variance);
+    ARCHIVE(archive, selection, fails_tests);
+    ARCHIVE(archive, selection, response_time);
+    ARCHIVE_ITEMS(archive, selection, findings, inputs, input_findings_archive);
+    ARCHIVE_ITEMS(archive, selection, sizes, inputs, archive_size);
+    ARCHIVE_ITEMS(archive, selection, linear_sizes, inputs, archive_size);
     for (size_t i = 0; i < inputs; i++)
-        archive_require(archive, "partner", standing->findings[i].partner < inputs);
+        archive_require(archive, "partner", selection->findings[i].partner < inputs);
 }
 
 static void archive_schedule(struct ensemble *ensemble, const struct archive *archive)
@@ -88,7 +89,7 @@ void ensemble_archive(struct ensemble *ensemble, const struct document_context *
     }
     for (size_t o = 0; o < ensemble->outputs; o++) {
         struct archive nested = archive_enter_item(archive, "output", o);
-        archive_standing(ensemble, o, &nested);
+        archive_selection(ensemble, o, &nested);
         archive_leave(&nested);
     }
     if (archive_has(archive, "search", ensemble->search) && !archive_failed(archive)) {

@@ -227,6 +227,6 @@ static bool apply(change *command, const struct field *fields, struct session *s
 
 CHANGING_COMMANDS(DEFINE_RUN)
 
-const struct session_verb session_verbs[] = {
+const struct session_command session_commands[] = {
     QUERIES(QUERY_ROW) CHANGING_COMMANDS(TABLE_ROW){0},
 };

@@ -103,7 +103,7 @@ static struct predictor *load_predictor(struct session *session, const struct ar
     return NULL;
 }
 
-static void load_leader(struct session *session, const struct archive *archive)
+static void load_selected(struct session *session, const struct archive *archive)
 {
     struct ensemble *ensemble = &session->ensemble;
     struct archive nested = archive_enter(archive, "estimator");
@@ -120,7 +120,7 @@ static void load_leader(struct session *session, const struct archive *archive)
     estimator_archive(candidate->estimator, &nested);
     recall_state(candidate, &session->history);
     for (size_t o = 0; o < ensemble->outputs; o++) {
-        ensemble->standings[o].leader = candidate;
+        ensemble->selections[o].selected = candidate;
         candidate->losses[o * LOSSES] = fmax(0, session->outputs[o].variance);
     }
 }
@@ -150,7 +150,7 @@ void session_load_format_1(struct session *session, const struct archive *archiv
     struct archive relearn = archive_enter(archive, "relearn");
     ARCHIVE(&relearn, ensemble, rate_share);
     ARCHIVE(archive, ensemble, frozen);
-    load_leader(session, archive);
+    load_selected(session, archive);
     load_reference(session, archive);
     // The first search comes soon, since it may well find a better model.
     ensemble->schedule.age = history_count(&session->history);

@@ -29,7 +29,7 @@ struct copied_session {
     double period; // between rows, in s; 0 if unknown
 };
 
-struct batch {
+struct offline {
     struct copied_session copied;
     struct fit_result result;
     size_t unseen;
@@ -75,8 +75,8 @@ static void free_copy(struct copied_session *copied)
     arena_free(&copied->arena);
 }
 
-bool batch_copy(struct batch **offline, const struct session *session, size_t rows,
-                struct error *error)
+bool offline_copy(struct offline **offline, const struct session *session, size_t rows,
+                  struct error *error)
 {
     if (*offline)
         free_copy(&(*offline)->copied);
@@ -85,7 +85,7 @@ bool batch_copy(struct batch **offline, const struct session *session, size_t ro
     return (*offline && copy_session(session, rows, &(*offline)->copied)) || error_no_memory(error);
 }
 
-void batch_free(struct batch *offline)
+void offline_free(struct offline *offline)
 {
     if (!offline)
         return;
@@ -94,7 +94,7 @@ void batch_free(struct batch *offline)
     free(offline);
 }
 
-static struct fit_task plan(struct batch *offline, const struct batch_request *request)
+static struct fit_task plan(struct offline *offline, const struct offline_request *request)
 {
     const struct copied_session *copied = &offline->copied;
     struct fit_task task = {.record = copied->record,
@@ -137,7 +137,7 @@ static void write_errors(const struct fit_errors *errors, size_t output, const c
 }
 
 // A session that is opened from the model has seen none of the rows.
-static bool describe_record(struct batch *offline, const struct fit_errors *one_step)
+static bool describe_record(struct offline *offline, const struct fit_errors *one_step)
 {
     const struct copied_session *copied = &offline->copied;
     struct fitted_record *record = offline->result.model.record = calloc(1, sizeof *record);
@@ -154,7 +154,7 @@ static bool describe_record(struct batch *offline, const struct fit_errors *one_
     return true;
 }
 
-static bool write_report(struct batch *offline, const struct fit_task *task, bool is_live,
+static bool write_report(struct offline *offline, const struct fit_task *task, bool is_live,
                          struct writer *report)
 {
     const struct fit_result *result = &offline->result;
@@ -186,25 +186,25 @@ static bool write_report(struct batch *offline, const struct fit_task *task, boo
     return true;
 }
 
-bool batch_fit(struct batch *offline, const struct batch_request *request, struct writer *report,
-               struct error *error)
+bool offline_fit(struct offline *offline, const struct offline_request *request,
+                 struct writer *report, struct error *error)
 {
     struct fit_task task = plan(offline, request);
     return fit_run(&task, &offline->result, error) &&
            (write_report(offline, &task, request->is_live, report) || error_no_memory(error));
 }
 
-void batch_write_model(const struct batch *offline, struct writer *writer)
+void offline_write_model(const struct offline *offline, struct writer *writer)
 {
     document_write(&offline->result.model, &offline->copied.channels, "model", writer);
 }
 
-size_t batch_unseen_rows(const struct batch *offline)
+size_t offline_unseen_rows(const struct offline *offline)
 {
     return offline->unseen;
 }
 
-bool batch_compare(struct batch *offline, double *ratio, struct error *error)
+bool offline_compare(struct offline *offline, double *ratio, struct error *error)
 {
     *ratio = NAN;
     return !offline->copied.current.count ||
@@ -213,7 +213,7 @@ bool batch_compare(struct batch *offline, double *ratio, struct error *error)
            error_no_memory(error);
 }
 
-bool batch_free_run(struct batch *offline, double *rows, size_t count, struct error *error)
+bool offline_free_run(struct offline *offline, double *rows, size_t count, struct error *error)
 {
     if (!offline->copied.current.count)
         return error_set(error, ERROR_NOT_READY, "there is no model yet; send more samples first");

@@ -2,10 +2,10 @@
 #include "daemon/core/online/parts.h"
 #include "daemon/core/session/session.h"
 
-struct search *session_lend_search(struct session *session)
+struct search *session_offload_search(struct session *session)
 {
     struct search *own = session->ensemble.search;
-    return own && !own->done && !own->lent ? own->lent = search_copy(own) : NULL;
+    return own && !own->done && !own->offloaded ? own->offloaded = search_copy(own) : NULL;
 }
 
 void session_search_run(struct search *search)
@@ -16,9 +16,9 @@ void session_search_run(struct search *search)
 void session_return_search(struct session *session, struct search **search)
 {
     struct search *own = session->ensemble.search;
-    if (!own || own->lent != *search)
+    if (!own || own->offloaded != *search)
         return;
-    own->lent = NULL;
+    own->offloaded = NULL;
     if (!(*search)->done)
         return;
     session->ensemble.search = *search;

@@ -88,7 +88,7 @@ struct session_facts session_facts(const struct session *session)
         .sample_ns = 20 + step_ns / (double)settings->decimate,
         .samples_to_search = rows < UINT32_MAX ? rows * settings->decimate : UINT64_MAX,
         .search_ns = search_ns,
-        .has_search = search && !search->done && !search->lent && !session->ensemble.frozen &&
+        .has_search = search && !search->done && !search->offloaded && !session->ensemble.frozen &&
                       search->record.count >= WORTH_OFFLOADING,
         .refit_every = settings->fit.every};
 }

@@ -32,7 +32,7 @@ struct session_facts {
 };
 
 // A named operation. Each takes one map of parameters and adds entries to the open map of `reply`.
-struct session_verb {
+struct session_command {
     const char *name, *help;
     const struct field *parameters;
     // A command that changes the session belongs in the journal. Any other leaves no trace.
@@ -44,7 +44,7 @@ struct session_verb {
 };
 
 // Ends with an entry that has no name.
-extern const struct session_verb session_verbs[];
+extern const struct session_command session_commands[];
 
 // Both return NULL on failure, and keep no pointer into their arguments.
 struct session *session_open(const msgpack_object *settings, const struct session_limits *limits,
@@ -52,7 +52,7 @@ struct session *session_open(const msgpack_object *settings, const struct sessio
 struct session *session_load(const msgpack_object *snapshot, const struct session_limits *limits,
                              struct error *error);
 // A second session in the same state, for a command that changes nothing. NULL on failure.
-struct session *session_copy(const struct session *session, const struct session_verb *command,
+struct session *session_copy(const struct session *session, const struct session_command *command,
                              struct error *error);
 void session_free(struct session *session);
 
@@ -75,7 +75,7 @@ static inline double session_push_ns(const struct session_facts *facts, size_t c
 // samples later. Another thread may do that work meanwhile, which changes nothing but the time.
 struct search;
 // A copy of the search that is waiting, or NULL.
-struct search *session_lend_search(struct session *session);
+struct search *session_offload_search(struct session *session);
 void session_search_run(struct search *search);
 // The session keeps the result if it still needs it. Free `*search` either way.
 void session_return_search(struct session *session, struct search **search);

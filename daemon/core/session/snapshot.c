@@ -116,7 +116,7 @@ struct session *session_load(const msgpack_object *snapshot, const struct sessio
     return NULL;
 }
 
-struct session *session_copy(const struct session *session, const struct session_verb *command,
+struct session *session_copy(const struct session *session, const struct session_command *command,
                              struct error *error)
 {
     struct writer saved = {0};

@@ -22,10 +22,10 @@ static const struct model_shape LINEAR = {.family = FAMILY_LINEAR};
 static const struct state_model NO_MODEL = {.criterion = INFINITY};
 
 void likelihood_init(struct likelihood *likelihood, const struct record *record, size_t inputs,
-                     size_t first, const struct kernel *kernel, struct meter *meter)
+                     size_t first, const struct kernel *kernel, struct budget *budget)
 {
     struct lags lags = lags_uniform(inputs, 1, 0, 0, 0);
-    *likelihood = (struct likelihood){*record, first, .kernel = kernel, .meter = meter};
+    *likelihood = (struct likelihood){*record, first, .kernel = kernel, .budget = budget};
     record_ranges(record, &lags, &likelihood->range);
     for (size_t t = first; t < record->count; t++)
         likelihood->rows += !isnan(record_row(record, t)[inputs]);
@@ -78,7 +78,7 @@ bool likelihood_objective(struct likelihood *likelihood, struct predictor *predi
                           struct objective *objective, struct arena *arena)
 {
     if (!predictor ||
-        !objective_init(objective, predictor, &likelihood->range, likelihood->meter, arena))
+        !objective_init(objective, predictor, &likelihood->range, likelihood->budget, arena))
         return false;
     objective->record = likelihood->record;
     objective->part = (struct part){likelihood->first, likelihood->record.count};

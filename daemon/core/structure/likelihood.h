@@ -27,12 +27,12 @@ struct likelihood {
     double horizon;
     struct output_range range;
     const struct kernel *kernel;
-    struct meter *meter;
+    struct budget *budget;
     struct random random;
 };
 
 void likelihood_init(struct likelihood *likelihood, const struct record *record, size_t inputs,
-                     size_t first, const struct kernel *kernel, struct meter *meter);
+                     size_t first, const struct kernel *kernel, struct budget *budget);
 
 // What one more weight must take off an objective's cost, by Schwarz's criterion.
 double likelihood_chance(const struct likelihood *likelihood);

@@ -15,7 +15,7 @@ static const struct model_shape LINEAR = {.family = FAMILY_LINEAR};
 
 static bool has_time(const struct order_search *search)
 {
-    return search->task->meter->spent < search->task->meter->budget;
+    return search->task->budget->spent < search->task->budget->limit;
 }
 
 static bool fits_a_start(const struct lags *lags)

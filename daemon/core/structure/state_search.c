@@ -122,7 +122,7 @@ static void use_rows(struct order_search *search, const struct record *record, s
 {
     const struct state_task *task = search->task;
     likelihood_init(&search->likelihood, record, task->series->inputs, first, task->series->kernel,
-                    task->meter);
+                    task->budget);
     search->likelihood.random = (struct random){task->seed + record->count};
     search->likelihood.horizon = (double)task->horizon;
 }

@@ -13,6 +13,6 @@ struct state_task {
     size_t most_parameters;
     const struct predictor *incumbent; // a start to try as well, or NULL
     uint64_t seed;
-    size_t horizon;      // as in a likelihood
-    struct meter *meter; // the search narrows once its budget is spent
+    size_t horizon;        // as in a likelihood
+    struct budget *budget; // the search narrows once its budget is spent
 };

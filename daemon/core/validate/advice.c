@@ -86,7 +86,7 @@ void advise_on_flaw(struct judgement *judgement, const struct evidence *evidence
                     size_t input)
 {
     const char *const *names = evidence->channels->names;
-    const struct input_findings *found = &evidence->ensemble->standings[output].findings[input];
+    const struct input_findings *found = &evidence->ensemble->selections[output].findings[input];
     size_t first = found->partner < input ? found->partner : input;
     if (found->flaw == INPUT_CONSTANT)
         advise(judgement,

@@ -33,7 +33,7 @@ struct judgement {
     double fault; // what the failed tests show of the response's error, as a share of the spread
     size_t advice_count; // the most pressing first
     char advice[ADVICE_LIMIT][ADVICE_SIZE];
-    bool leader_lags; // it forecasts far worse than the blend
+    bool selected_lags; // it forecasts far worse than the blend
     bool lacks_lag;
     struct tap lacking; // the lag that the model most needs and lacks, if `lacks_lag`
 };

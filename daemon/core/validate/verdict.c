@@ -53,7 +53,7 @@ static bool shows_skill(struct judgement *judgement, const struct evidence *evid
                         const char *name)
 {
     const struct forecast_figures *forecasts = &judgement->forecasts;
-    double share = forecasts->leader_rmse / fmin(forecasts->last_value_rmse, forecasts->spread);
+    double share = forecasts->selected_rmse / fmin(forecasts->last_value_rmse, forecasts->spread);
     bool series = !evidence->channels->inputs;
     if (share < FORECAST_SKILL || (series && share < 1 / ONE_STEP_SKILL &&
                                    beats_trivial_guesses(&judgement->figures, ONE_STEP_SKILL)))
@@ -77,16 +77,16 @@ static double largest_peak(const struct step_size *sizes, size_t inputs)
 static bool experiment_is_sound(struct judgement *judgement, const struct evidence *evidence,
                                 size_t output)
 {
-    const struct standing *standing = &evidence->ensemble->standings[output];
-    size_t inputs = standing->findings ? evidence->channels->inputs : 0, flawed = 0;
-    double material = MATERIAL_EFFECT * largest_peak(standing->sizes, inputs);
+    const struct selection *selection = &evidence->ensemble->selections[output];
+    size_t inputs = selection->findings ? evidence->channels->inputs : 0, flawed = 0;
+    double material = MATERIAL_EFFECT * largest_peak(selection->sizes, inputs);
     bool sound = true;
     for (size_t i = 0; i < inputs; i++)
-        flawed += standing->findings[i].flaw != INPUT_SOUND;
+        flawed += selection->findings[i].flaw != INPUT_SOUND;
     for (size_t i = 0; i < inputs; i++) {
-        enum input_flaw flaw = standing->findings[i].flaw;
-        if (flaw &&
-            (flawed == inputs || (flaw != INPUT_CONSTANT && standing->sizes[i].peak >= material))) {
+        enum input_flaw flaw = selection->findings[i].flaw;
+        if (flaw && (flawed == inputs ||
+                     (flaw != INPUT_CONSTANT && selection->sizes[i].peak >= material))) {
             advise_on_flaw(judgement, evidence, output, i);
             sound = false;
         }
@@ -96,21 +96,21 @@ static bool experiment_is_sound(struct judgement *judgement, const struct eviden
 
 static bool is_precise(struct judgement *judgement, const struct evidence *evidence, size_t output)
 {
-    const struct standing *standing = &evidence->ensemble->standings[output];
+    const struct selection *selection = &evidence->ensemble->selections[output];
     const char *const *names = evidence->channels->names;
-    size_t inputs = standing->sizes ? evidence->channels->inputs : 0, loosest = 0;
+    size_t inputs = selection->sizes ? evidence->channels->inputs : 0, loosest = 0;
     const struct forecast_figures *forecasts = &judgement->forecasts;
     bool driven =
-        !inputs || forecasts->leader_rmse <
+        !inputs || forecasts->selected_rmse <
                        FORECAST_SKILL * fmin(forecasts->last_value_rmse, forecasts->spread);
-    double share = 0, peak = largest_peak(standing->sizes, inputs),
-           linear_peak = largest_peak(standing->linear_sizes, inputs);
+    double share = 0, peak = largest_peak(selection->sizes, inputs),
+           linear_peak = largest_peak(selection->linear_sizes, inputs);
     for (size_t i = 0; i < inputs; i++) {
         // A network is unsure wherever the step leaves its training data, which says nothing of the
         // experiment.
         double own =
-            fmin(standing->sizes[i].sigma / peak, standing->linear_sizes[i].sigma / linear_peak);
-        driven |= !(standing->sizes[i].peak < 4 * own * peak);
+            fmin(selection->sizes[i].sigma / peak, selection->linear_sizes[i].sigma / linear_peak);
+        driven |= !(selection->sizes[i].peak < 4 * own * peak);
         loosest = own > share ? i : loosest;
         share = fmax(share, own);
     }
@@ -123,7 +123,7 @@ static bool is_precise(struct judgement *judgement, const struct evidence *evide
         advise(judgement,
                "the samples leave the response to %s uncertain by %.0f%%: step it further, and "
                "hold each level for %llu samples or more, as narxctl excite does",
-               names[loosest], 100 * share, 2 * (unsigned long long)standing->response_time);
+               names[loosest], 100 * share, 2 * (unsigned long long)selection->response_time);
     return driven && !(share > LARGEST_UNCERTAINTY);
 }
 
@@ -131,16 +131,16 @@ static bool is_precise(struct judgement *judgement, const struct evidence *evide
 // like backwards. Slow growth may be an integrator's.
 static bool is_causal(struct judgement *judgement, const struct evidence *evidence, size_t output)
 {
-    const struct standing *standing = &evidence->ensemble->standings[output];
-    const struct observer *observer = &standing->leader->predictor->observer;
+    const struct selection *selection = &evidence->ensemble->selections[output];
+    const struct observer *observer = &selection->selected->predictor->observer;
     size_t inputs = evidence->channels->inputs;
     double a[OBSERVER_ORDER_LIMIT];
     for (size_t i = 0; i < observer->order; i++)
         a[i] = observer->coefficients[i] *
                exp2(-(double)(i + 1) * DOUBLINGS / (double)evidence->window.count);
-    bool held = !standing->findings || linear_is_stable(a, observer->order);
+    bool held = !selection->findings || linear_is_stable(a, observer->order);
     for (size_t i = 0; !held && i < inputs; i++)
-        held = standing->findings[i].feedback;
+        held = selection->findings[i].feedback;
     if (!held)
         advise(judgement,
                "the model of %s is unstable, yet no feedback is seen to hold it: check that the "
@@ -169,7 +169,7 @@ static bool has_obstacle(struct judgement *judgement, const struct evidence *evi
     else if (evidence->obstacle)
         advise(judgement, "%s", evidence->obstacle);
     else if ((figures->count < FEWEST_RESIDUALS && !sparse) ||
-             !evidence->ensemble->standings[output].leader)
+             !evidence->ensemble->selections[output].selected)
         advise(judgement, "too few residuals to judge");
     else if (!(figures->spread > 0))
         advise(judgement, "%s does not move: check its sensor", name);
@@ -203,7 +203,7 @@ static enum verdict decide(struct judgement *judgement, const struct evidence *e
     if (!shows_skill(judgement, evidence, name) || !precise ||
         !is_causal(judgement, evidence, output))
         return VERDICT_UNDECIDED;
-    if (judgement->leader_lags) {
+    if (judgement->selected_lags) {
         advise(judgement,
                "the forecasts of %s are good, but no one model of it is as good yet, and exports "
                "use one: run for longer",
@@ -221,7 +221,7 @@ static enum verdict decide(struct judgement *judgement, const struct evidence *e
 // These do not change the verdict.
 static void add_remarks(struct judgement *judgement, const struct evidence *evidence, size_t output)
 {
-    const struct input_findings *findings = evidence->ensemble->standings[output].findings;
+    const struct input_findings *findings = evidence->ensemble->selections[output].findings;
     const char *const *names = evidence->channels->names;
     const struct period_conflict *periods = &evidence->periods;
     if (periods->time)
@@ -241,24 +241,26 @@ static void add_remarks(struct judgement *judgement, const struct evidence *evid
                    names[i], names[evidence->channels->inputs + output]);
 }
 
-// The figures may be those of earlier leaders, so the present one's own share must agree.
-static bool leader_lags(const struct forecast_figures *forecasts, const struct ensemble *ensemble,
-                        size_t output)
+// The figures may be those of earlier selected models, so the present one's own share must agree.
+static bool selected_lags(const struct forecast_figures *forecasts, const struct ensemble *ensemble,
+                          size_t output)
 {
-    return forecasts->leader_rmse > fmax(2 * forecasts->rmse, LARGEST_FAULT * forecasts->spread) &&
-           ensemble_leader_share(ensemble, output, (double)forecasts->steps) < 0.01;
+    return forecasts->selected_rmse >
+               fmax(2 * forecasts->rmse, LARGEST_FAULT * forecasts->spread) &&
+           ensemble_selected_share(ensemble, output, (double)forecasts->steps) < 0.01;
 }
 
 bool verdict_judge(struct judgement *judgement, const struct evidence *evidence, size_t output,
                    struct arena *arena)
 {
-    const struct standing *standing = &evidence->ensemble->standings[output];
+    const struct selection *selection = &evidence->ensemble->selections[output];
     judgement->advice_count = 0;
     judgement->lacks_lag = false;
     judgement->fault = NAN;
     judgement->figures = figures_measure(&evidence->window, evidence->lags, output);
-    judgement->forecasts = experience_figures(&standing->experience, standing->response_time);
-    judgement->leader_lags = leader_lags(&judgement->forecasts, evidence->ensemble, output);
+    judgement->forecasts =
+        forecast_errors_figures(&selection->forecast_errors, selection->response_time);
+    judgement->selected_lags = selected_lags(&judgement->forecasts, evidence->ensemble, output);
     if (!correlations_measure(&judgement->correlations, &evidence->window, evidence->lags, output,
                               evidence->for_plots, evidence->ensemble->policy.kernel, arena))
         return false;

@@ -105,7 +105,7 @@ static const struct field port_fields[] = {
      .help = "true, or the columns to send back, with their types"},
     {"reply_to", FIELD_CUSTOM, AT(reply_to), .read = read_reply_to,
      .help = "udp://HOST:PORT, in place of the sender"},
-    RECORD_FIELDS(struct port_settings),
+    RIG_FIELDS(struct port_settings),
     {0},
 };
 
@@ -119,7 +119,7 @@ static bool check_reply(struct port_settings *settings, const msgpack_object *ma
         settings->reply = &yes;
     if (value_is_type(settings->reply, MSGPACK_OBJECT_BOOLEAN) && !value_is_true(settings->reply))
         settings->reply = NULL;
-    if (settings->reply && settings->record.format != RECORD_PACKED)
+    if (settings->reply && settings->record.format != RIG_PACKED)
         return error_at(error, map, "only a packed port replies; use forward for the predictions");
     if (!to->size)
         return true;
@@ -135,7 +135,7 @@ static bool check_reply(struct port_settings *settings, const msgpack_object *ma
 static bool check_http(const struct port_settings *settings, const msgpack_object *map,
                        struct error *error)
 {
-    if (settings->record.format != RECORD_INFLUX)
+    if (settings->record.format != RIG_INFLUX)
         return error_at(error, value_get(map, "format"), "listen: http takes the format influx");
     if (settings->allow.count)
         return error_at(error, value_get(map, "allow"),
@@ -151,7 +151,7 @@ bool port_settings_read(struct port_settings *settings, const msgpack_object *ma
     *settings = (struct port_settings){0};
     schema_defaults(port_fields, settings);
     if (!schema_read(port_fields, map, settings, "", error) ||
-        !record_settings_check(&settings->record, map, error))
+        !rig_settings_check(&settings->record, map, error))
         return false;
     if (port_is_http(map))
         return check_http(settings, map, error) && check_reply(settings, map, error);
@@ -163,22 +163,22 @@ bool port_settings_read(struct port_settings *settings, const msgpack_object *ma
 
 // The stamp as the rig sent it, then each output's prediction.
 static bool choose_reply(const struct port_settings *settings, const msgpack_object *layout,
-                         struct record_fields *fields, struct error *error)
+                         struct rig_fields *fields, struct error *error)
 {
     const struct row_layout row = {(size_t)value_number(value_get(layout, "inputs")),
                                    (size_t)value_number(value_get(layout, "outputs")),
                                    value_is_true(value_get(layout, "stamped"))};
-    enum record_type stamp_type = TYPE_F64;
-    if (!record_fields_for_samples(&settings->record, value_get(layout, "fields"), fields, error))
+    enum rig_type stamp_type = TYPE_F64;
+    if (!rig_fields_for_samples(&settings->record, value_get(layout, "fields"), fields, error))
         return false;
     for (size_t i = 0; i < fields->count; i++)
         stamp_type = fields->at[i].column == 0 ? fields->at[i].type : stamp_type;
     fields->count = 0;
     if (row.stamped)
-        fields->at[fields->count++] = (struct record_field){.column = RESULT_STAMP, stamp_type};
+        fields->at[fields->count++] = (struct rig_field){.column = RESULT_STAMP, stamp_type};
     for (size_t i = 0; i < row.outputs; i++)
         fields->at[fields->count++] =
-            (struct record_field){.column = layout_output_column(&row, i) + RESULT_PREDICTED};
+            (struct rig_field){.column = layout_output_column(&row, i) + RESULT_PREDICTED};
     return true;
 }
 
@@ -187,15 +187,15 @@ bool port_plan_reply(const struct port_settings *settings, const msgpack_object 
 {
     *reply = (struct packing){0};
     const msgpack_object *columns = value_get(layout, "columns");
-    struct record_fields *fields = &reply->fields;
+    struct rig_fields *fields = &reply->fields;
     if (!settings->reply)
         return true;
     if (!(value_is_true(settings->reply)
               ? choose_reply(settings, layout, fields, error)
-              : record_fields_read(settings->reply, columns, fields, error)))
+              : rig_fields_read(settings->reply, columns, fields, error)))
         return false;
     for (size_t i = 0; i < fields->count; i++)
-        if (fields->at[i].column == RECORD_UNUSED)
+        if (fields->at[i].column == RIG_UNUSED)
             return error_at(error, settings->reply,
                             "a result has no column \"%s\"; reply takes such names as seq, state "
                             "and %.*s",

@@ -20,7 +20,7 @@ struct port_settings {
     } allow;
     const msgpack_object *reply; // NULL for none
     struct address reply_to;     // of size 0 for the sender
-    struct record_settings record;
+    struct rig_settings record;
 };
 
 bool port_settings_read(struct port_settings *settings, const msgpack_object *map,

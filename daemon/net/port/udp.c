@@ -89,7 +89,7 @@ static void notice_overflow(struct udp *udp, const struct msghdr *header)
 static void take_datagram(struct udp *udp, const char *bytes, size_t size)
 {
     struct port *port = &udp->port;
-    udp->mid_line = port->settings.record.format != RECORD_PACKED && size % CUT_BYTES == 0 &&
+    udp->mid_line = port->settings.record.format != RIG_PACKED && size % CUT_BYTES == 0 &&
                     memchr(bytes, '\n', size) && bytes[size - 1] != '\n';
     if (udp->mid_line)
         decoder_push(port->decoder, bytes, size);

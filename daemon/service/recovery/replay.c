@@ -3,7 +3,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "daemon/service/base/verb.h"
+#include "daemon/service/base/command_lookup.h"
 #include "proto/rpc/wire.h"
 
 enum { SAMPLES_AT_ONCE = 1024 };
@@ -34,37 +34,37 @@ static bool replay_samples(struct replay *replay, const struct store_entry *entr
     return true;
 }
 
-static bool run_verb(struct replay *replay, const char *name, const msgpack_object *parameters)
+static bool run_command(struct replay *replay, const char *name, const msgpack_object *parameters)
 {
-    const struct session_verb *verb = verb_named(name);
-    if (!verb)
+    const struct session_command *command = command_named(name);
+    if (!command)
         return error_set(replay->error, ERROR_STORAGE,
                          "its journal holds the command %s, from a newer narxd", name);
     struct session_facts facts = session_facts(replay->core);
     struct writer reply = {0};
     writer_map(&reply, NULL);
-    bool ran =
-        effects_prepare(&replay->effects, &facts, 0, replay->error) &&
-        effects_of_command(&replay->effects, replay->core, verb, parameters, &reply, replay->error);
+    bool ran = effects_prepare(&replay->effects, &facts, 0, replay->error) &&
+               effects_of_command(&replay->effects, replay->core, command, parameters, &reply,
+                                  replay->error);
     writer_free(&reply);
     return ran;
 }
 
-bool replay_verb(struct session *core, const char *name, const msgpack_object *parameters,
-                 struct error *error)
+bool replay_command(struct session *core, const char *name, const msgpack_object *parameters,
+                    struct error *error)
 {
     struct replay replay = {core, error};
-    bool ran = run_verb(&replay, name, parameters);
+    bool ran = run_command(&replay, name, parameters);
     replay_free(&replay);
     return ran;
 }
 
-static bool replay_command(struct replay *replay, const struct store_entry *entry)
+static bool replay_entry_command(struct replay *replay, const struct store_entry *entry)
 {
     msgpack_zone *zone = msgpack_zone_new(MSGPACK_ZONE_CHUNK_SIZE);
     const msgpack_object *parameters =
         wire_decode(entry->data.data, entry->data.size, SIZE_MAX, zone, replay->error);
-    bool ran = parameters && run_verb(replay, entry->label, parameters);
+    bool ran = parameters && run_command(replay, entry->label, parameters);
     if (!ran)
         replay->error->where = NULL;
     msgpack_zone_free(zone);
@@ -75,5 +75,5 @@ bool replay_entry(struct replay *replay, const struct store_entry *entry)
 {
     if (entry->kind == ENTRY_SAMPLES)
         return replay_samples(replay, entry);
-    return entry->kind != ENTRY_COMMAND || replay_command(replay, entry);
+    return entry->kind != ENTRY_COMMAND || replay_entry_command(replay, entry);
 }

@@ -16,7 +16,7 @@ struct replay {
 
 // Passes over entries of any other kind.
 bool replay_entry(struct replay *replay, const struct store_entry *entry);
-// Runs a verb that leaves no trace but in the core. `parameters` may be NULL.
-bool replay_verb(struct session *core, const char *name, const msgpack_object *parameters,
-                 struct error *error);
+// Runs a command that leaves no trace but in the core. `parameters` may be NULL.
+bool replay_command(struct session *core, const char *name, const msgpack_object *parameters,
+                    struct error *error);
 void replay_free(struct replay *replay);

@@ -108,7 +108,7 @@ static enum visit upgrade_entry(void *context, const struct store_entry *entry)
     } else if (replay->core && shapes_rows(entry)) {
         // Learning would take as long as it did the first time. This fails until there is a model.
         if (session_facts(replay->core).state != RESULT_FROZEN)
-            replay_verb(replay->core, "freeze", NULL, &(struct error){0});
+            replay_command(replay->core, "freeze", NULL, &(struct error){0});
         done = replay_entry(replay, entry);
     }
     return done && !upgrade->has_failed ? VISIT_NEXT : VISIT_FAILED;

@@ -246,10 +246,10 @@ static bool continue_from_present(struct checkpointing *work, const struct sessi
 {
     struct session *core = work->saved->core;
     struct error *error = &work->snapshot.task.error;
-    if (!work->parameters.keep_lags && !replay_verb(core, "flush", NULL, error))
+    if (!work->parameters.keep_lags && !replay_command(core, "flush", NULL, error))
         return false;
     if (present && session_facts(present).state == RESULT_FROZEN &&
-        !replay_verb(core, "freeze", NULL, error))
+        !replay_command(core, "freeze", NULL, error))
         return error_within(error, "the session is frozen, and the checkpoint cannot be");
     session_skip_to(core, work->next_seq);
     return true;

@@ -1,6 +1,6 @@
 #include "daemon/service/requests/command.h"
 
-#include "daemon/service/base/verb.h"
+#include "daemon/service/base/command_lookup.h"
 #include "daemon/service/durable/entries.h"
 #include "daemon/service/durable/schedule.h"
 #include "daemon/service/serving/serving.h"
@@ -8,25 +8,25 @@
 #include "daemon/service/state/registry.h"
 #include "daemon/service/workers/query.h"
 
-// A verb that names no amount of work costs about as much as touching the session.
+// A command that names no amount of work costs about as much as touching the session.
 static const double BYTE_NS = 0.5;
 
-struct command {
+struct command_task {
     struct task task;
-    const struct session_verb *verb;
+    const struct session_command *command;
     struct writer parameters; // without `session`
-    struct session *copy;     // on which a verb that changes nothing runs
+    struct session *copy;     // on which a command that changes nothing runs
 };
 
-static void run_verb(struct task *task)
+static void run_in_core(struct task *task)
 {
-    struct command *command = (struct command *)task;
-    struct session *core = command->copy ? command->copy : task->hosted->core;
+    struct command_task *job = (struct command_task *)task;
+    struct session *core = job->copy ? job->copy : task->hosted->core;
     msgpack_unpacked tree = {0};
-    const msgpack_object *parameters = writer_decode(&command->parameters, &tree);
+    const msgpack_object *parameters = writer_decode(&job->parameters, &tree);
     struct error error = {ERROR_MEMORY, .text = "out of memory"};
     if (!parameters ||
-        !effects_of_command(&task->effects, core, command->verb, parameters, &task->reply, &error))
+        !effects_of_command(&task->effects, core, job->command, parameters, &task->reply, &error))
         task->error = error;
     msgpack_unpacked_destroy(&tree);
 }
@@ -44,14 +44,14 @@ static void pass_on_results(struct task *task)
         hosted_write_results(hosted, task->client, sink->results, sink->count, true, &task->reply);
 }
 
-static void end_verb(struct task *task)
+static void end_command(struct task *task)
 {
-    struct command *command = (struct command *)task;
+    struct command_task *job = (struct command_task *)task;
     if (task->error.code) {
         task_finish(task);
         return;
     }
-    journal_add(task->hosted, ENTRY_COMMAND, command->verb->name, &command->parameters);
+    journal_add(task->hosted, ENTRY_COMMAND, job->command->name, &job->parameters);
     serving_absorb(task->hosted, &task->effects);
     schedule_consider(task->hosted);
     pass_on_results(task);
@@ -60,12 +60,12 @@ static void end_verb(struct task *task)
 
 static void take_turn(struct task *task)
 {
-    const struct command *command = (struct command *)task;
+    const struct command_task *job = (struct command_task *)task;
     const struct session_facts *facts = &task->hosted->facts;
-    bool is_bounded = command->parameters.buffer.size < 256;
+    bool is_bounded = job->parameters.buffer.size < 256;
     double cost_ns = (double)facts->bytes * BYTE_NS + (double)facts->held * facts->sample_ns;
     if (effects_prepare(&task->effects, facts, 0, &task->error))
-        task_work(task, run_verb, is_bounded ? cost_ns : TASK_COSTLY, end_verb);
+        task_work(task, run_in_core, is_bounded ? cost_ns : TASK_COSTLY, end_command);
     else
         task_finish(task);
 }
@@ -78,40 +78,40 @@ static void note_copy(struct task *task)
 
 static void copy_core(struct task *task)
 {
-    struct command *command = (struct command *)task;
+    struct command_task *job = (struct command_task *)task;
     if (!task->error.code)
-        command->copy = session_copy(task->hosted->core, command->verb, &task->error);
+        job->copy = session_copy(task->hosted->core, job->command, &task->error);
 }
 
 static void run_on_copy(struct task *task)
 {
-    struct command *command = (struct command *)task;
-    run_verb(task);
-    session_free(command->copy);
-    command->copy = NULL;
+    struct command_task *job = (struct command_task *)task;
+    run_in_core(task);
+    session_free(job->copy);
+    job->copy = NULL;
 }
 
 static void clean_up(struct task *task)
 {
-    writer_free(&((struct command *)task)->parameters);
-    session_free(((struct command *)task)->copy);
+    writer_free(&((struct command_task *)task)->parameters);
+    session_free(((struct command_task *)task)->copy);
 }
 
-static void start(struct command *command, const struct session_verb *verb,
+static void start(struct command_task *job, const struct session_command *command,
                   const msgpack_object *parameters)
 {
-    command->verb = verb;
-    command->task.cleanup = clean_up;
-    writer_map(&command->parameters, NULL);
+    job->command = command;
+    job->task.cleanup = clean_up;
+    writer_map(&job->parameters, NULL);
     for (size_t i = 0; parameters && i < parameters->via.map.size; i++) {
         msgpack_object_kv *entry = &parameters->via.map.ptr[i];
         if (!value_is_text(&entry->key, "session"))
-            wire_write_entries(&command->parameters,
+            wire_write_entries(&job->parameters,
                                &(msgpack_object){MSGPACK_OBJECT_MAP, .via.map = {1, entry}});
     }
-    writer_end(&command->parameters);
-    struct task *task = &command->task;
-    if (!verb->changes) {
+    writer_end(&job->parameters);
+    struct task *task = &job->task;
+    if (!command->changes) {
         query_start(task, (struct query_steps){note_copy, copy_core, TASK_COSTLY, run_on_copy,
                                                task_finish});
         return;
@@ -122,32 +122,32 @@ static void start(struct command *command, const struct session_verb *verb,
 }
 
 bool command_start(struct request *request, struct hosted_session *hosted,
-                   const struct session_verb *verb, const msgpack_object *parameters)
+                   const struct session_command *command, const msgpack_object *parameters)
 {
-    struct command *command =
-        task_for_request(request, hosted, sizeof *command, wire_size(parameters));
-    if (command)
-        start(command, verb, parameters);
-    return command;
+    struct command_task *job =
+        task_for_request(request, hosted, sizeof *job, wire_size(parameters));
+    if (job)
+        start(job, command, parameters);
+    return job;
 }
 
-bool command_run(struct request *request, const struct session_verb *verb)
+bool command_run(struct request *request, const struct session_command *command)
 {
     struct session_parameter named;
     const msgpack_object *name = value_get(request->parameters, "session");
-    if (verb->changes && !request_require(request, ACCESS_WRITE))
+    if (command->changes && !request_require(request, ACCESS_WRITE))
         return false;
     if (!name)
         return error_at(request->error, NULL, "session is missing: %s", session_fields->help);
     if (!schema_read_value(session_fields, name, named.session, "session", request->error))
         return false;
     struct hosted_session *hosted = registry_find(request->service, named.session, request->error);
-    return hosted && command_start(request, hosted, verb, request->parameters);
+    return hosted && command_start(request, hosted, command, request->parameters);
 }
 
 void command_for_daemon(struct hosted_session *hosted, const char *name)
 {
-    struct command *command = task_for_session(hosted, sizeof *command);
-    if (command)
-        start(command, verb_named(name), NULL);
+    struct command_task *job = task_for_session(hosted, sizeof *job);
+    if (job)
+        start(job, command_named(name), NULL);
 }

@@ -1,5 +1,5 @@
 // The requests that start, follow, cancel and undo a batch fit.
-#include "daemon/service/base/verb.h"
+#include "daemon/service/base/command_lookup.h"
 #include "daemon/service/requests/command.h"
 #include "daemon/service/requests/methods.h"
 #include "daemon/service/serving/refit.h"
@@ -57,7 +57,7 @@ static bool fit_undo(struct request *request)
     msgpack_unpacked tree = {0};
     const msgpack_object *reply = writer_decode(&hosted->refit->replaced, &tree);
     // The document comes first in that reply, and `adopt` would refuse the equations after it.
-    bool started = reply ? command_start(request, hosted, verb_named("adopt"),
+    bool started = reply ? command_start(request, hosted, command_named("adopt"),
                                          &(msgpack_object){MSGPACK_OBJECT_MAP,
                                                            .via.map = {1, reply->via.map.ptr}})
                          : error_no_memory(request->error);

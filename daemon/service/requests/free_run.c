@@ -19,7 +19,7 @@ static const struct field free_run_fields[] = {
 
 struct free_run {
     struct task task;
-    struct batch *batch;
+    struct offline *batch;
     double *rows;
     size_t count, width;
     bool packed;
@@ -28,21 +28,21 @@ struct free_run {
 static void clean_up(struct task *task)
 {
     struct free_run *run = (struct free_run *)task;
-    batch_free(run->batch);
+    offline_free(run->batch);
     free(run->rows);
 }
 
 static void simulate(struct task *task)
 {
     struct free_run *run = (struct free_run *)task;
-    if (batch_free_run(run->batch, run->rows, run->count, &task->error))
+    if (offline_free_run(run->batch, run->rows, run->count, &task->error))
         wire_write_rows(&task->reply, "rows", run->rows, run->count, run->width, run->packed);
 }
 
 static void copy_model(struct task *task)
 {
     struct free_run *run = (struct free_run *)task;
-    batch_copy(&run->batch, task->hosted->core, 0, &task->error);
+    offline_copy(&run->batch, task->hosted->core, 0, &task->error);
 }
 
 static bool read_rows(const msgpack_object *value, bool packed, double *rows, size_t count,

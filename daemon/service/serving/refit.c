@@ -5,8 +5,8 @@
 #include <sys/param.h>
 
 #include "daemon/core/session/offline.h"
+#include "daemon/service/base/command_lookup.h"
 #include "daemon/service/base/counter.h"
-#include "daemon/service/base/verb.h"
 #include "daemon/service/durable/entries.h"
 #include "daemon/service/durable/schedule.h"
 #include "daemon/service/serving/publish.h"
@@ -24,9 +24,9 @@ COUNTER(refits_adopted, "Refits that replaced a session's model")
 
 struct fit_task {
     struct task task;
-    struct batch *batch;
+    struct offline *batch;
     bool is_live;
-    double ratio;                // see batch_compare
+    double ratio;                // see offline_compare
     struct writer report, model; // one map each
     // Shared with the fit's thread.
     atomic_bool cancelled;
@@ -93,7 +93,7 @@ static void end(struct task *task)
         announce(job);
     task->hosted->refit->job = NULL;
     service->fits.running -= job->has_slot;
-    batch_free(job->batch);
+    offline_free(job->batch);
     writer_free(&job->report);
     writer_free(&job->model);
     writer_free(&job->replaced);
@@ -116,7 +116,7 @@ static bool continue_or_end(struct fit_task *job)
 static void copy_history(struct task *task)
 {
     struct fit_task *job = (struct fit_task *)task;
-    batch_copy(&job->batch, task->hosted->core, job->rows, &task->error);
+    offline_copy(&job->batch, task->hosted->core, job->rows, &task->error);
 }
 
 static size_t copy_bytes(const struct fit_task *job)
@@ -134,9 +134,9 @@ static void swap_models(struct task *task)
     const msgpack_object *parameters = writer_decode(&job->model, &tree);
     writer_map(&job->replaced, NULL);
     job->was_adopted = (parameters || error_no_memory(&task->error)) &&
-                       effects_of_command(&task->effects, core, verb_named("model"), NULL,
+                       effects_of_command(&task->effects, core, command_named("model"), NULL,
                                           &job->replaced, &task->error) &&
-                       effects_of_command(&task->effects, core, verb_named("adopt"), parameters,
+                       effects_of_command(&task->effects, core, command_named("adopt"), parameters,
                                           &task->reply, &task->error);
     writer_end(&job->replaced);
     msgpack_unpacked_destroy(&tree);
@@ -186,7 +186,7 @@ static void decide(struct task *task)
 static void compare(struct task *task)
 {
     struct fit_task *job = (struct fit_task *)task;
-    batch_compare(job->batch, &job->ratio, &task->error);
+    offline_compare(job->batch, &job->ratio, &task->error);
 }
 
 static void start_comparing(struct task *task)
@@ -200,7 +200,7 @@ static void start_comparing(struct task *task)
 static void copy_newest(struct task *task)
 {
     struct fit_task *job = (struct fit_task *)task;
-    job->rows = batch_unseen_rows(job->batch);
+    job->rows = offline_unseen_rows(job->batch);
     task_work(task, copy_history, (double)copy_bytes(job) / 2, start_comparing);
 }
 
@@ -235,9 +235,9 @@ static void run_fit(void *context)
     priority_set(job->task.priority);
     writer_map(&job->report, NULL);
     writer_map(&job->model, NULL);
-    if (batch_fit(job->batch, &(struct batch_request){job->is_live, note_progress, job},
-                  &job->report, &job->task.error)) {
-        batch_write_model(job->batch, &job->model);
+    if (offline_fit(job->batch, &(struct offline_request){job->is_live, note_progress, job},
+                    &job->report, &job->task.error)) {
+        offline_write_model(job->batch, &job->model);
         writer_end(&job->report);
         writer_end(&job->model);
     }

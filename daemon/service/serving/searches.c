@@ -5,7 +5,7 @@
 #include "daemon/service/base/counter.h"
 #include "daemon/service/workers/task.h"
 
-COUNTER(searches_lent, "Searches for a better model that ran beside their session")
+COUNTER(searches_offloaded, "Searches for a better model that ran beside their session")
 
 struct search_task {
     struct task task;
@@ -41,10 +41,10 @@ static void run(struct task *task)
 static void borrow(struct task *task)
 {
     struct search_task *work = (struct search_task *)task;
-    work->search = task->hosted->core ? session_lend_search(task->hosted->core) : NULL;
+    work->search = task->hosted->core ? session_offload_search(task->hosted->core) : NULL;
     task->hosted->facts.has_search = false;
     task_let_go(task);
-    searches_lent_counter.value += work->search != NULL;
+    searches_offloaded_counter.value += work->search != NULL;
     if (work->search)
         task_work(task, run, TASK_COSTLY, wait_for_turn);
     else

@@ -6,5 +6,5 @@
 
 #include "daemon/service/state/hosted.h"
 
-// For a session whose facts say that it has a search to lend.
+// For a session whose facts say that it has a search to offload.
 void searches_consider(struct hosted_session *hosted);

@@ -36,10 +36,10 @@ void effects_of_push(struct effects *effects, struct session *core, const double
 }
 
 bool effects_of_command(struct effects *effects, struct session *core,
-                        const struct session_verb *verb, const msgpack_object *parameters,
+                        const struct session_command *command, const msgpack_object *parameters,
                         struct writer *reply, struct error *error)
 {
-    bool ran = verb->run(core, parameters, &effects->sink, reply, error);
+    bool ran = command->run(core, parameters, &effects->sink, reply, error);
     effects->facts = session_facts(core);
     return ran;
 }

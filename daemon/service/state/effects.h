@@ -20,5 +20,5 @@ bool effects_prepare(struct effects *effects, const struct session_facts *facts,
 void effects_of_push(struct effects *effects, struct session *core, const double *samples,
                      size_t count);
 bool effects_of_command(struct effects *effects, struct session *core,
-                        const struct session_verb *verb, const msgpack_object *parameters,
+                        const struct session_command *command, const msgpack_object *parameters,
                         struct writer *reply, struct error *error);

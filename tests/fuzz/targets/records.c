@@ -7,12 +7,12 @@
 #include "tests/fuzz/fuzz.h"
 
 struct source {
-    struct record_settings record;
+    struct rig_settings record;
     bool stamped;
 };
 
 static const struct field source_fields[] = {
-    RECORD_FIELDS(struct source), {"stamped", FIELD_FLAG, FIELD_AT(struct source, stamped)}, {0}};
+    RIG_FIELDS(struct source), {"stamped", FIELD_FLAG, FIELD_AT(struct source, stamped)}, {0}};
 
 struct seen {
     size_t width;
@@ -90,7 +90,7 @@ static void decode(const msgpack_object *settings, const char *bytes, size_t siz
     struct error error = {0};
     schema_defaults(source_fields, &source);
     if (!schema_read(source_fields, settings, &source, "", &error) ||
-        !record_settings_check(&source.record, settings, &error)) {
+        !rig_settings_check(&source.record, settings, &error)) {
         require_explained(&error);
         return;
     }

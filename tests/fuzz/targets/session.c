@@ -1,4 +1,4 @@
-// Settings, model documents and verbs, as YAML: {settings, before, after}, the last two scripts.
+// Settings, model documents and commands, as YAML: {settings, before, after}, the last two scripts.
 // A copy loaded from a snapshot taken between them must go on exactly as the original does.
 #include "proto/value/yaml.h"
 #include "tests/fuzz/fuzz.h"

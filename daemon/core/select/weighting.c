@@ -1,16 +1,17 @@
-// The judge: each candidate's share in the blend, the leaders, and who is dropped.
+// Each candidate's share in the blend, the selected models, and which candidates are dropped.
 #include <sys/param.h>
 
 #include "daemon/core/select/ensemble.h"
 
-// In logarithms of the squared error: what a leader gains for being the leader, and what a model
+// In logarithms of the squared error: what the selected model gains for being so, and what a model
 // with state gains for having few poles, all of them the plant's.
 static const double INCUMBENCY = 0.1;
 static const double PARSIMONY = 0.2;
 
 static const double MOST_POWER = 6, MOST_LIKELIHOOD_RATIO = 4;
 static const double LEAST_SHARE = 0.03;
-// In an old session, where time counts for more, a candidate must beat the leader by this factor.
+// In an old session, where time counts for more, a candidate must beat the selected model by this
+// factor.
 static const double WORTHWHILE = 1.5;
 
 enum { MOST_FOR_OUTPUT = 16, MATURE_AGE = 2 * SEARCH_ROWS };
@@ -18,7 +19,7 @@ enum { MOST_FOR_OUTPUT = 16, MATURE_AGE = 2 * SEARCH_ROWS };
 static size_t last_band(const struct ensemble *ensemble, size_t output)
 {
     return MIN(band_of(ensemble->plan.length),
-               experience_last_band(&ensemble->standings[output].experience));
+               forecast_errors_last_band(&ensemble->selections[output].forecast_errors));
 }
 
 static double log_loss(const struct candidate *candidate, size_t output, size_t band)
@@ -35,14 +36,14 @@ static const struct candidate *likeliest(const struct ensemble *ensemble, size_t
     double least = INFINITY;
     for (size_t i = 0; ensemble->count > 1 && i < ensemble->count; i++) {
         const struct candidate *candidate = ensemble->candidates[i];
-        if (!ensemble_has_say(ensemble, candidate, output))
+        if (!ensemble_is_weighted(ensemble, candidate, output))
             continue;
         double loss = candidate_losses(candidate, output)[LASTING_LOSS];
         best = loss < least ? candidate : best;
         least = loss < least ? loss : least;
     }
     bool proven =
-        ensemble->schedule.age >= SEARCH_ROWS / 2 && !ensemble->standings[output].fails_tests;
+        ensemble->schedule.age >= SEARCH_ROWS / 2 && !ensemble->selections[output].fails_tests;
     return proven && best && best->kind == CANDIDATE_STATE ? best : NULL;
 }
 
@@ -74,7 +75,7 @@ void ensemble_shares(const struct ensemble *ensemble, size_t output, double step
     for (size_t i = 0; i < ensemble->count; i++) {
         const struct candidate *candidate = ensemble->candidates[i];
         shares[i] = INFINITY;
-        if (!ensemble_has_say(ensemble, candidate, output))
+        if (!ensemble_is_weighted(ensemble, candidate, output))
             continue;
         double loss = ensemble->count > 1 ? log_loss(candidate, output, band) : 0;
         if (beyond > 1e-9 && ensemble->count > 1)
@@ -89,11 +90,11 @@ void ensemble_shares(const struct ensemble *ensemble, size_t output, double step
         shares[i] /= total;
 }
 
-double ensemble_leader_share(const struct ensemble *ensemble, size_t output, double steps)
+double ensemble_selected_share(const struct ensemble *ensemble, size_t output, double steps)
 {
     ensemble_shares(ensemble, output, steps, ensemble->shares);
     for (size_t i = 0; i < ensemble->count; i++)
-        if (ensemble->candidates[i] == ensemble->standings[output].leader)
+        if (ensemble->candidates[i] == ensemble->selections[output].selected)
             return ensemble->shares[i];
     return 0;
 }
@@ -109,17 +110,18 @@ static double response_score(const struct ensemble *ensemble, const struct candi
     return sum / (double)(last - first + 1) +
            likelihood_ratio(ensemble, candidate, likeliest(ensemble, output), output) / MOST_POWER -
            (candidate->kind == CANDIDATE_STATE ? PARSIMONY : 0) -
-           (candidate == ensemble->standings[output].leader ? INCUMBENCY : 0);
+           (candidate == ensemble->selections[output].selected ? INCUMBENCY : 0);
 }
 
-// Filters have no place in a model document, so a model with them cannot lead.
-static void choose_leader(struct ensemble *ensemble, size_t output)
+// Filters have no place in a model document, so a model with them cannot be selected.
+static void select_model(struct ensemble *ensemble, size_t output)
 {
     struct candidate *best = NULL;
     double least = INFINITY;
     for (size_t i = 0; i < ensemble->count; i++) {
         struct candidate *candidate = ensemble->candidates[i];
-        if (!ensemble_has_say(ensemble, candidate, output) || candidate->predictor->lags.filters)
+        if (!ensemble_is_weighted(ensemble, candidate, output) ||
+            candidate->predictor->lags.filters)
             continue;
         double score = response_score(ensemble, candidate, output);
         if (!best || score <= least) {
@@ -127,8 +129,8 @@ static void choose_leader(struct ensemble *ensemble, size_t output)
             best = candidate;
         }
     }
-    ensemble->revision += best != ensemble->standings[output].leader;
-    ensemble->standings[output].leader = best;
+    ensemble->revision += best != ensemble->selections[output].selected;
+    ensemble->selections[output].selected = best;
 }
 
 // In place of any earlier one.
@@ -141,28 +143,28 @@ static void put_on_standby(struct ensemble *ensemble, struct candidate *candidat
     candidate->retired_at = ensemble->history->total;
 }
 
-// Marks the candidates that matter to one output: the leader, those with the largest shares at any
-// horizon, and the best of each kind, since the plant may yet come to suit it. An old session
-// needs only the best linear one for that, and only on standby.
+// Marks the candidates that matter to one output: the selected model, those with the largest shares
+// at any horizon, and the best of each kind, since the plant may yet come to suit it. An old
+// session needs only the best linear one for that, and only on standby.
 static void mark_useful(struct ensemble *ensemble, size_t output, double *use, bool *ahead,
                         bool *keep)
 {
     bool mature = ensemble->schedule.age >= MATURE_AGE;
     bool kind_kept[CANDIDATE_KIND_COUNT] = {
         [CANDIDATE_LAGGED] = mature, [CANDIDATE_STATE] = mature};
-    size_t leader = 0;
+    size_t selected = 0;
     for (size_t i = 0; i < ensemble->count; i++) {
         use[i] = -1;
         ahead[i] = false;
-        leader = ensemble->candidates[i] == ensemble->standings[output].leader ? i : leader;
+        selected = ensemble->candidates[i] == ensemble->selections[output].selected ? i : selected;
     }
     for (size_t band = 0; band <= last_band(ensemble, output); band++) {
         ensemble_shares(ensemble, output, band_middle(band), ensemble->shares);
         for (size_t i = 0; i < ensemble->count; i++)
-            if (ensemble_has_say(ensemble, ensemble->candidates[i], output)) {
+            if (ensemble_is_weighted(ensemble, ensemble->candidates[i], output)) {
                 use[i] = fmax(use[i], ensemble->shares[i]);
                 ahead[i] |= ensemble->shares[i] >
-                            fmax(WORTHWHILE * ensemble->shares[leader], 4 * LEAST_SHARE);
+                            fmax(WORTHWHILE * ensemble->shares[selected], 4 * LEAST_SHARE);
             }
     }
     for (size_t rank = 0;; rank++) {
@@ -174,7 +176,7 @@ static void mark_useful(struct ensemble *ensemble, size_t output, double *use, b
         struct candidate *candidate = ensemble->candidates[best];
         bool wanted = mature ? ahead[best] : rank < MOST_FOR_OUTPUT && use[best] > LEAST_SHARE;
         wanted &= candidate->predictor->model.parameters <= USUAL_PARAMETERS;
-        wanted |= candidate == ensemble->standings[output].leader;
+        wanted |= candidate == ensemble->selections[output].selected;
         if (wanted || !kind_kept[candidate->kind]) {
             if (mature && !wanted)
                 put_on_standby(ensemble, candidate);
@@ -198,10 +200,10 @@ static void retire_useless(struct ensemble *ensemble)
     arena_free(&arena);
 }
 
-void ensemble_judge(struct ensemble *ensemble, bool prune)
+void ensemble_select(struct ensemble *ensemble, bool prune)
 {
     for (size_t o = 0; o < ensemble->outputs; o++)
-        choose_leader(ensemble, o);
+        select_model(ensemble, o);
     if (prune && ensemble->count > 1)
         retire_useless(ensemble);
 }
