@@ -36,3 +36,9 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "narxd is not storing or serving every session"
+
+      - alert: NarxdPortLosesSamples
+        expr: increase(narxd_port_lost_samples_total[15m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "A session refused a rig's samples; the log says why"

@@ -54,6 +54,7 @@ def test_the_alert_rules_fire_on_the_daemons_own_series(new_daemon, tmp_path):
              ("NarxdPlantAlarmPassed", "narxd_session_alarms_total", rig, "0x55 1x15", "warning"),
              ("NarxdRigSilent", "narxd_session_silent", rig, "0x30 1x40", "warning"),
              ("NarxdModelInadequate", "narxd_output_verdict", rig, "1x30 2x40", "warning"),
+             ("NarxdPortLosesSamples", "narxd_port_lost_samples_total", {}, "0x55 1x15", "warning"),
              ("NarxdUnhealthy", "narxd_healthy", {}, "1x30 0x40", "critical")]
 
     def firing(alert, minute, labels=None):

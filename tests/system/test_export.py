@@ -158,6 +158,15 @@ def test_every_client_gets_the_same_files_with_period_units_and_ranges(tmp_path,
     assert ctl.bytes("3 rigs.fmu") == ctl.bytes("2 rigs.fmu")
 
 
+def test_a_unit_with_no_period_asks_for_one(tmp_path, daemon, client):
+    ctl = Narxctl(tmp_path, daemon)
+    ctl("open", "s", "--inputs", "u", "--outputs", "y", "--set", "preset=textbook")
+    ctl("feed", "s", ctl.write("run.csv", plant_rows(40), "u,y"))
+    assert "has no period" in ctl("export", "s", "s.fmu").stderr
+    client.call("set", session="s", settings={"period": 2})
+    assert "period" not in ctl("export", "s", "s.fmu").stderr
+
+
 def test_a_fit_is_saved_in_any_format(tmp_path, daemon, client):
     ctl, rows = Narxctl(tmp_path, daemon), plant_rows(200)
     fit = ["fit", ctl.write("run.csv", rows, "u (kW),y"), "--inputs", "u", "--outputs", "y",

@@ -207,6 +207,7 @@ def test_forecast_follows_the_plant(fed):
     held = fed.json("forecast", "rig", "--hold", "U=0.5", "--steps", 30)["outputs"]["y"]["values"]
     assert held[-1] == pytest.approx((0.25 + 0.2 * 0.8415) / 0.4, abs=0.05)
     assert len(fed("forecast", "rig").stdout.splitlines()) == 11
+    assert fed.json("forecast", "rig", "--hold", "u=0.5")["steps"] == 10
     assert "leave the range" in fed("forecast", "rig", "--hold", "u=50").stderr
     assert "choose from u" in fed("forecast", "rig", "--hold", "y=1", status=2).stderr
 

@@ -106,7 +106,8 @@ def test_text_inside_a_record_that_is_newest_first_stays_in_its_place(ctl):
 
 
 @pytest.mark.parametrize("stamp, unit, period, note", [
-    (lambda t: 7000000 + 10000 * t, "us", 0.01, "a period of 10000 s; if it is in a smaller unit"),
+    (lambda t: 7000000 + 10000 * t, "us", 0.01, "a period of 10000 s; if it is in another unit"),
+    (lambda t: 10 * t, "ms", 0.01, "taken as seconds, which gives a period of 10 s"),
     (lambda t: 45426.375 + t / 1440, "d", 60, "if it is in days, give --time-unit")])
 def test_a_time_with_no_unit_is_pointed_out_and_can_be_given_one(ctl, stamp, unit, period, note):
     assert note in identify(ctl, stamped(stamp), "time,u,y", "--time", "time")[2]
@@ -116,9 +117,44 @@ def test_a_time_with_no_unit_is_pointed_out_and_can_be_given_one(ctl, stamp, uni
     assert (status["period"], notes) == (pytest.approx(period), "")
 
 
-def test_a_given_period_stands_and_jumps_are_pointed_out(ctl):
+def test_a_given_period_stands(ctl):
     assert identify(ctl, DATED, "time,u,y", "--set", "period=7")[0]["period"] == 7
-    assert '"time" has 1 jump; name it' in identify(ctl, DATED[:50] + DATED[60:], "time,u,y")[2]
+
+
+@pytest.mark.parametrize("share", [0.05, 0.3])
+def test_lost_rows_count_whether_or_not_the_time_is_named(ctl, share):
+    rng = random.Random(1)
+    rows = [row for row in stamped(int, ROWS * 20) if row[0] < 10 or rng.random() > share]
+    status, out, notes = identify(ctl, rows, "time (s),u,y")
+    named, named_out, _ = identify(ctl, rows, "time (s),u,y", "--time", "time")
+    assert out["y_pred"] == named_out["y_pred"] and "give --even" in notes
+    assert status["counts"]["lost"] == named["counts"]["lost"] == rows[-1][0] + 1 - len(rows)
+    assert status["period"] == named["period"] == 1
+    assert identify(ctl, rows, "time (s),u,y", "--even")[1] == identify(
+        ctl, [row[1:] for row in rows], "u,y")[1]
+
+
+def test_feed_notices_lost_rows_and_a_restart(tmp_path, new_daemon):
+    ctl = Narxctl(tmp_path, new_daemon().start())
+    rows = DATED[:50] + DATED[53:] + DATED[:20]
+    for name, options in (("plain", []), ("timed", ["--time", "time"])):
+        ctl("open", name, *CHEAP, *options)
+        ctl("feed", name, ctl.write("in.csv", rows, "time,u,y"), "--out", f"{name}.csv")
+    assert ctl.json("status", "plain")["counts"]["lost"] == 3
+    assert [row["y_pred"] for row in ctl.read("plain.csv")] == [
+        row["y_pred"] for row in ctl.read("timed.csv")]
+
+
+@pytest.mark.parametrize("options", [[], ["--time", "time"]], ids=["unnamed", "named"])
+@pytest.mark.parametrize("late", [lambda t, rng: 3 - t % 4 + rng.uniform(0, 0.001),
+                                  lambda t, rng: rng.uniform(0, 0.999)], ids=["bursts", "jitter"])
+def test_rows_stamped_as_they_arrived_are_even(ctl, late, options):
+    rng, count = random.Random(1), 140 * len(ROWS)  # a little over one block
+    stamps = sorted(t + 500 * (t >= 9000) + late(t, rng) for t in range(count))
+    rows = stamped(stamps.__getitem__, ROWS * 140)
+    status = ctl.json("identify", ctl.write("in.csv", rows, "time (s),u,y"), *CHEAP, *options)
+    assert status["period"] == pytest.approx(1, rel=0.002) and status["samples"] == count
+    assert (status["counts"]["gaps"], status["counts"]["lost"]) == (1, pytest.approx(500, abs=4))
 
 
 @pytest.mark.parametrize("options", [[], ["--time", "time"]], ids=["unnamed", "named"])
@@ -175,7 +211,9 @@ def test_an_output_with_a_deadband_keeps_its_times(ctl):
 
 
 def test_an_uneven_time_that_is_not_named_gives_no_period(ctl):
-    status, _, notes = identify(ctl, stamped(lambda t: t + 4 * max(t - 80, 0)), "time (s),u,y")
+    rng = random.Random(1)
+    stamps = sorted(rng.uniform(0, 1200) for _ in range(1200))
+    status, _, notes = identify(ctl, stamped(stamps.__getitem__, ROWS * 10), "time (s),u,y")
     assert not status.get("period") and "too uneven" in notes
 
 
@@ -204,7 +242,7 @@ def test_times_that_come_twice_are_not_sorted_into_one(ctl, rows, header):
     ids=["autumn", "overlap", "backfill", "blocks past midnight", "Unix", "number", "weekly",
          "countdown"])
 def test_the_order_of_rows_is_found(ctl, plain, rows, header):
-    assert identify(ctl, rows, header)[1]["y_pred"] == plain
+    assert identify(ctl, rows, header, "--even")[1]["y_pred"] == plain
 
 
 @pytest.mark.parametrize("header", ["k,u,y", "Time left (s),u,y"])

@@ -145,6 +145,34 @@ def test_two_levels_show_only_a_curved_plants_average(python, rng):
     assert found["average"] and found["gain"] == pytest.approx(np.tanh(1.5), rel=0.1)
 
 
+def test_two_levels_say_nothing_sure_of_those_between(python, rng):
+    u = (levels(rng, 1200, 40) > 0) * 1.0
+    found = effect_of(python, u, noisy(rng, lags(u**2, 10), 0.02))
+    sigmas = np.array(found["steady"]["sigma"], float)
+    assert found["average"] and np.isnan(sigmas[1:-1]).all() and max(sigmas[[0, -1]]) < 0.01
+
+
+@pytest.mark.unsanitized
+@pytest.mark.parametrize("decimate", [2, 4])
+def test_decimation_adds_no_dead_time_and_no_resonance(python, decimate):
+    for seed in range(4):
+        rng = np.random.default_rng(seed)
+        u = levels(rng, 3000 * decimate, 40)
+        found = effect_of(python, u, noisy(rng, lags(u, 20), 0.02), period=1, decimate=decimate)
+        assert found["dead_time"] < 0.4 and not found["resonances"], found["summary"]
+
+
+@pytest.mark.unsanitized
+def test_a_decimated_model_goes_on_at_the_rigs_rate(python, rng):
+    u = levels(rng, 4000, 60)
+    y = noisy(rng, lags(u, 20), 0.02)
+    model = learn(python, {"u": u}, {"y": y}, period=1, decimate=4).call("model", format="json")
+    session = python.open("again", inputs=["u"], outputs=["y"], **{"from": model["model"]})
+    assert len(session.push({"u": u, "y": y})) < 1000
+    found = session.response()["outputs"]["y"]["inputs"]["u"]
+    assert found["time_constants"][0] == pytest.approx(20, rel=0.05)
+
+
 @pytest.mark.unsanitized
 @pytest.mark.parametrize("settings", [{"preset": "textbook"}, {"lags": [1, 1, 1]}, {"decimate": 4}],
                          ids=str)

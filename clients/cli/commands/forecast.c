@@ -8,7 +8,7 @@
 #include "clients/cli/session/channel_values.h"
 #include "clients/cli/session/connection.h"
 
-enum { VALUE_WIDTH = 12 };
+enum { VALUE_WIDTH = 12, HELD_STEPS = 10 };
 
 static bool write_held(struct writer *request, const struct arguments *arguments,
                        const char *const *names, size_t count, struct error *error)
@@ -204,7 +204,7 @@ static bool show(const msgpack_object *reply, const struct arguments *arguments,
 static bool run(struct connection *connection, const struct arguments *arguments,
                 struct error *error)
 {
-    size_t steps = 0;
+    size_t steps = argument_text(arguments, "hold") ? HELD_STEPS : 0;
     if (arguments->operands[1] && argument_text(arguments, "hold"))
         return usage_error(error, "give the future inputs in a FILE or with --hold, not both");
     if (argument_text(arguments, "jacobian") && !argument_text(arguments, "out") &&

@@ -44,6 +44,9 @@ bool model_file_fetch(struct connection *connection, const char *path, enum mode
     const msgpack_object *data = value_get(reply, "data"), *model = value_get(reply, "model");
     if (value_is_true(value_get(reply, "out_of_range")))
         print_note("this operating point is outside the range that the model has learnt");
+    if (value_is_true(value_get(reply, "needs_period")))
+        print_note(
+            "the model has no period, so set the unit's parameter `period`, which starts at 1 s");
     if (value_is_type(data, MSGPACK_OBJECT_BIN))
         return save_bytes(path, data->via.bin.ptr, data->via.bin.size, error);
     return reply && save_json(model ? model : value_get(reply, "state_space"), path, error);

@@ -14,6 +14,7 @@ const struct command_option reading_options[] = {
     {"time-unit", "UNIT",
      "of a time in numbers: s, ms, us, ns, min, h or d (default: the header's, or s)",
      .choices = timescale_names},
+    {"even", NULL, "no rows were lost, even where a time that is not named jumps"},
     {"tag-column", "NAME", "in long form, the column of tags (default: found by itself)"},
     {"value-column", "NAME", "in long form, the column of values (default: found by itself)"},
     {"missing", "MARK", "one more mark for a missing value, such as -9999"},
@@ -94,7 +95,8 @@ bool samples_read(const struct sample_reader *samples, const struct arguments *a
                    .progress = take_progress},
         .pivot = {samples->count, samples->dense, samples->inputs},
         .timeline = {file_label(samples->path), argument_text(arguments, "time-unit"),
-                     samples->stamp, samples->period_s, samples->handler},
+                     samples->stamp, samples->period_s, samples->handler,
+                     argument_text(arguments, "even") ? NULL : samples->lost},
     };
     struct timeline *timeline = &pipeline.timeline;
     bool read = row_reader_run(&pipeline.reader, arguments, error);

@@ -23,6 +23,9 @@ struct sample_reader {
     // Gets the period before `begin`, if a time that is not the stamp gives it. May be NULL.
     double *period_s;
     struct table_handler handler; // without `notice` and `entry`
+    // Called before a row where a time that is not the stamp has jumped, with the rows missing, or
+    // INFINITY if it went back. May be NULL.
+    bool (*lost)(void *context, double rows, struct error *error);
     // Called when a pipe or a device has no more for now. May be NULL.
     bool (*idle)(void *context, struct error *error);
     // Called after each piece, with the share of the file read so far, or NaN. May be NULL.

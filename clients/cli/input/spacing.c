@@ -9,6 +9,9 @@
 
 // As in a session, a change of stamp is a gap if it is this many times what its rows account for.
 static const double GAP = 1.5;
+// Rows were lost from a record kept by the clock if its other steps agree within the first factor,
+// and the losses lengthen the mean step by less than the second.
+static const double PRECISE = 1.25, MOST_THINNING = 3;
 // Even times that drift from their stamps are corrected by this share of each step.
 static const double CORRECTION = 1.0 / 32;
 
@@ -91,11 +94,12 @@ static struct measure measure_with(const struct block *block, double step)
 }
 
 // Gaps lengthen the mean step, so they are left out until no more show, or most steps would go.
-static struct measure measure_block(const struct block *block)
+// Rows may come in bursts of `burst`.
+static struct measure measure_block(const struct block *block, double burst)
 {
     struct measure measure = measure_with(block, INFINITY);
     for (int pass = 0; pass < MOST_PASSES && measure.rows > 0; pass++) {
-        struct measure next = measure_with(block, measure.span / measure.rows);
+        struct measure next = measure_with(block, burst * measure.span / measure.rows);
         if (next.changes == measure.changes || next.changes < next.left_out || next.rows == 0)
             break;
         measure = next;
@@ -142,7 +146,7 @@ static double simplest_near(double number, double tolerance)
 
 static void learn_step(struct spacing *spacing, const struct block *block)
 {
-    struct measure measure = measure_block(block);
+    struct measure measure = measure_block(block, 1);
     if (!(measure.span > 0) || !isfinite(measure.span))
         return;
     if (!spacing->rounded && (!spacing->live || measure.rows >= FEWEST_LIVE_ROWS))
@@ -182,6 +186,14 @@ static void end_group(struct spacing *spacing)
     spacing->doubled = spacing->unlike = 0;
 }
 
+double spacing_count_lost(const struct spacing *spacing, double change)
+{
+    if (change < 0)
+        return INFINITY;
+    return spacing->step > 0 && change >= GAP * spacing->step ? round(change / spacing->step) - 1
+                                                              : 0;
+}
+
 void spacing_take(struct spacing *spacing, double *rows, size_t count, size_t width)
 {
     const struct block block = {rows, count, width};
@@ -213,6 +225,74 @@ void spacing_take(struct spacing *spacing, double *rows, size_t count, size_t wi
             spacing->last_time = stamp;
         spacing->repeats += size;
     }
+}
+
+// How many rows from `first` on follow one another within `longest`. They are called a run.
+static size_t count_run(const struct block *block, size_t first, double longest)
+{
+    size_t end = first + 1;
+    for (; end < block->count; end++) {
+        double change = *row_at(block, end) - *row_at(block, end - 1);
+        if (!(change >= 0 && change <= longest))
+            break;
+    }
+    return end - first;
+}
+
+// Late stamps catch up, so they keep near a straight line. Those of uneven rows wander from it.
+static bool keeps_pace(const struct block *block, const struct measure *bursts)
+{
+    for (size_t at = 0, size; at < block->count; at += size) {
+        size = count_run(block, at, bursts->most);
+        double start = *row_at(block, at), span = *row_at(block, at + size - 1) - start;
+        double earliest = 0, latest = 0;
+        for (size_t i = 1; i < size; i++) {
+            double late = *row_at(block, at + i) - start - span * (double)i / (double)(size - 1);
+            earliest = fmin(earliest, late);
+            latest = fmax(latest, late);
+        }
+        if (latest - earliest > 2 * bursts->most)
+            return false;
+    }
+    return block->count >= FEWEST_LIVE_ROWS * (bursts->left_out + 1);
+}
+
+static void space_runs(struct spacing *spacing, const struct block *block, double step)
+{
+    double longest = GAP * ROWS_FOR_EACH_GAP * step;
+    for (size_t at = 0, size; at < block->count; at += size) {
+        size = count_run(block, at, longest);
+        double start = *row_at(block, at), end = *row_at(block, at + size - 1), own = step;
+        if (at == 0 && spacing->repeats && fabs(start - spacing->last_time) < longest)
+            start = spacing->last_time + step;
+        if (size >= FEWEST_LIVE_ROWS && end > start)
+            own = simplest_near((end - start) / (double)(size - 1), longest / 2 / (double)size);
+        for (size_t i = 0; i < size; i++)
+            *row_at(block, at + i) = start + (double)i * own;
+    }
+}
+
+void spacing_explain_jumps(struct spacing *spacing, double *rows, size_t count, size_t width)
+{
+    const struct block block = {rows, count, width};
+    if (count < FEWEST_LIVE_ROWS && spacing->jumps == JUMPS_OF_LATE_STAMPS) {
+        space_runs(spacing, &block, spacing->step);
+        return;
+    }
+    spacing->jumps = JUMPS_OF_LOST_ROWS;
+    if (count == 0)
+        return;
+    struct measure steps = measure_block(&block, 1);
+    if (ROWS_FOR_EACH_GAP * steps.left_out <= count)
+        return;
+    struct measure bursts = measure_block(&block, ROWS_FOR_EACH_GAP);
+    double mean_step = bursts.span / bursts.rows;
+    if (steps.most < PRECISE * steps.least && mean_step < MOST_THINNING * steps.least)
+        return;
+    spacing->jumps =
+        mean_step > 0 && keeps_pace(&block, &bursts) ? JUMPS_OF_LATE_STAMPS : JUMPS_OF_UNEVEN_ROWS;
+    if (spacing->jumps == JUMPS_OF_LATE_STAMPS)
+        space_runs(spacing, &block, mean_step);
 }
 
 bool spacing_is_irregular(const struct spacing *spacing, size_t rows)

@@ -8,6 +8,13 @@
 
 bool spacing_is_newest_first(const double *rows, size_t count, size_t width);
 
+// What the long changes of stamp come of.
+enum spacing_jumps {
+    JUMPS_OF_LOST_ROWS,
+    JUMPS_OF_LATE_STAMPS, // the rows are even, but were stamped as they arrived
+    JUMPS_OF_UNEVEN_ROWS,
+};
+
 // Zeroed, it has seen no rows.
 struct spacing {
     double step;   // or 0 while unknown
@@ -16,6 +23,7 @@ struct spacing {
     uint64_t gaps, setbacks;
     bool live;    // the next rows may be too few to tell how fast the rig runs
     bool rounded; // so coarsely that rows would seem repeated or lost
+    enum spacing_jumps jumps;
 
     double doubled_hour; // the start of an hour, and no more, whose stamps each came twice; or 0
 
@@ -26,7 +34,11 @@ struct spacing {
     double last_stamp, last_time;
 };
 
+// Sets `jumps` for the rows that spacing_take gets next. Late stamps give way to even times.
+void spacing_explain_jumps(struct spacing *spacing, double *rows, size_t count, size_t width);
 // Takes the next rows, oldest first. If their stamps are rounded, it puts the times in their place.
 void spacing_take(struct spacing *spacing, double *rows, size_t count, size_t width);
+// The rows missing between two such times: INFINITY if the second is earlier.
+double spacing_count_lost(const struct spacing *spacing, double change);
 // Whether gaps are too common among that many rows to be losses from a record kept by the clock.
 bool spacing_is_irregular(const struct spacing *spacing, size_t rows);

@@ -30,6 +30,8 @@ static void space_stamps(struct timing *timing)
     timing->directed = true;
     for (size_t i = 0; timing->newest_first && i < timing->held; i++)
         timing->stamps[i] = -timing->stamps[i];
+    if (timing->of_rows)
+        spacing_explain_jumps(&timing->spacing, timing->stamps, timing->held, 1);
     spacing_take(&timing->spacing, timing->stamps, timing->held, 1);
     timing->held = 0;
 }
@@ -64,6 +66,7 @@ static bool take_columns(void *context, const struct table_column *columns, stru
     struct pass *pass = context;
     struct survey *survey = pass->survey;
     survey->outline = pass->reader.outline;
+    survey->timing.of_rows = !survey->outline.long_form;
     if (!make_room(survey, survey->outline.count, error))
         return false;
     for (size_t i = 0; i < survey->count; i++)

@@ -14,6 +14,7 @@ struct extent {
 struct timing {
     struct extent extent;
     struct spacing spacing;
+    bool of_rows; // and not of a tag
     bool newest_first, directed;
     double *stamps; // that the spacing has not yet taken
     size_t held;

@@ -28,7 +28,7 @@ bool timeline_begin(struct timeline *timeline, struct table_outline outline,
 {
     timeline->outline = outline;
     timeline->buffer.width = outline.count + 2;
-    timeline->last_clock_s = NAN;
+    timeline->last_clock_s = timeline->last_time_s = NAN;
     timeline->columns = calloc(outline.count, sizeof *columns);
     if (!timeline->columns)
         return error_no_memory(error);
@@ -80,17 +80,21 @@ static void explain_time(const struct timeline *timeline, double first, bool who
 {
     const struct timescale *scale = &timeline->scale;
     double step = timeline->spacing.step;
-    const char *name = timeline->name, *likelier = timescale_likelier_unit(scale, first, step);
+    const char *name = timeline->name;
     struct phrase time = time_name(timeline), period = phrase_number(step, 6);
     if (scale->unix_unit && scale->unit_s < 1)
         print_note("%s: %s is taken as Unix time in %s", name, time.text, scale->unix_unit);
-    if (timeline->stamp == TABLE_TIME && likelier)
+    if (timeline->stamp == TABLE_TIME && !scale->known && step > 0)
         print_note("%s: %s is taken as seconds, which gives a period of %s s; if it is in %s, give "
                    "--time-unit",
-                   name, time.text, period.text, likelier);
+                   name, time.text, period.text,
+                   timescale_is_like_days(first, step) ? "days" : "another unit");
     size_t rows = timeline->buffer.held;
-    bool uneven = !timeline->outline.long_form && !timeline->outline.time.unsure &&
-                  rows >= FEWEST_LIVE_ROWS && spacing_is_irregular(&timeline->spacing, rows);
+    bool uneven = !timeline->outline.time.unsure && rows >= FEWEST_LIVE_ROWS &&
+                  timeline->spacing.jumps == JUMPS_OF_UNEVEN_ROWS;
+    if (timeline->spacing.jumps == JUMPS_OF_LATE_STAMPS)
+        print_note("%s: %s jitters about a steady rate, so the rows are taken as evenly spaced",
+                   name, time.text);
     if (uneven)
         print_note("%s: %s is too uneven for one period, so time constants will be off; in long "
                    "form, the values would go to evenly spaced rows",
@@ -110,6 +114,21 @@ static void explain_time(const struct timeline *timeline, double first, bool who
     }
 }
 
+// A session finds the gaps in its own stamp, and long form has rows for them.
+static bool mark_jump(struct timeline *timeline, double time_s, struct error *error)
+{
+    const struct table_outline *outline = &timeline->outline;
+    if (!timeline->lost || timeline->stamp || !has_time(timeline) || outline->long_form ||
+        outline->time.unsure)
+        return true;
+    double lost = spacing_count_lost(&timeline->spacing, time_s - timeline->last_time_s);
+    timeline->last_time_s = isnan(time_s) ? timeline->last_time_s + timeline->spacing.step : time_s;
+    if (lost == 0 || timeline->spacing.jumps == JUMPS_OF_UNEVEN_ROWS)
+        return true;
+    timeline->marked++;
+    return timeline->lost(timeline->handler.context, lost, error);
+}
+
 static bool pass_rows(struct timeline *timeline, struct error *error)
 {
     const struct table_handler *handler = &timeline->handler;
@@ -120,10 +139,11 @@ static bool pass_rows(struct timeline *timeline, struct error *error)
         // Backwards, the text that came before a row follows it.
         bool gap = timeline->newest_first ? timeline->interrupted : marked;
         timeline->interrupted = timeline->newest_first ? marked : timeline->interrupted;
+        timeline->last_time_s = gap ? NAN : timeline->last_time_s;
         if (timeline->stamp == TABLE_TIME)
             row[1] = row[0];
         if ((gap && handler->gap && !handler->gap(handler->context, error)) ||
-            !handler->row(handler->context, row + 1, error))
+            !mark_jump(timeline, row[0], error) || !handler->row(handler->context, row + 1, error))
             return false;
     }
     return true;
@@ -142,6 +162,8 @@ static bool pass_block(struct timeline *timeline, bool whole, struct error *erro
     if (has_time(timeline)) {
         convert_times(timeline);
         timeline->spacing.live = !whole;
+        if (!timeline->outline.long_form)
+            spacing_explain_jumps(&timeline->spacing, buffer->block, buffer->held, buffer->width);
         spacing_take(&timeline->spacing, buffer->block, buffer->held, buffer->width);
     }
     timeline->refused = !timeline_check_hour(timeline, &timeline->spacing, error);
@@ -203,19 +225,6 @@ void timeline_gap(struct timeline *timeline)
     timeline->interrupted = true;
 }
 
-static void explain_gaps(const struct timeline *timeline)
-{
-    const struct spacing *spacing = &timeline->spacing;
-    const struct table_outline *outline = &timeline->outline;
-    if (timeline->stamp || !timeline->period_s || outline->long_form || outline->time.unsure)
-        return;
-    if (spacing->gaps || spacing->setbacks)
-        print_note("%s: the rows were taken as evenly spaced, but %s has %s; name it with --time "
-                   "to have that noticed",
-                   timeline->name, time_name(timeline).text,
-                   phrase_counted((double)(spacing->gaps + spacing->setbacks), "jump").text);
-}
-
 bool timeline_finish(struct timeline *timeline, struct error *error)
 {
     struct row_buffer *buffer = &timeline->buffer;
@@ -225,7 +234,10 @@ bool timeline_finish(struct timeline *timeline, struct error *error)
     while (buffer->held && !interrupt_signal())
         if (!pass_block(timeline, true, error) || !row_buffer_load(buffer, error))
             return false;
-    explain_gaps(timeline);
+    if (timeline->marked)
+        print_note("%s: %s has %s, where rows count as lost; give --even if none were",
+                   timeline->name, time_name(timeline).text,
+                   phrase_counted((double)timeline->marked, "jump").text);
     return timeline->begun || interrupt_signal() || pass_block(timeline, true, error);
 }
 

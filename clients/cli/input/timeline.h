@@ -7,13 +7,14 @@
 #include "clients/cli/input/spacing.h"
 #include "clients/cli/input/timescale.h"
 
-// Set the first five members, and leave the others zero.
+// Set the first six members, and leave the others zero.
 struct timeline {
     const char *name; // of the file, for notes
     const char *unit; // from --time-unit, or NULL
     enum table_stamp stamp;
     double *period_s; // as in struct sample_reader
     struct table_handler handler;
+    bool (*lost)(void *context, double rows, struct error *error); // as in struct sample_reader
 
     struct table_outline outline;
     struct table_column *columns;
@@ -22,7 +23,8 @@ struct timeline {
     struct spacing spacing;
     bool begun, newest_first, interrupted;
     bool refused; // the handler failed
-    double last_clock_s;
+    double last_clock_s, last_time_s;
+    uint64_t marked; // jumps of a time that is not the stamp
 };
 
 // These three stand for the handler's functions.

@@ -7,9 +7,6 @@
 
 const char *const timescale_names[] = {"s", "ms", "us", "ns", "min", "h", "d", NULL};
 
-// Few rigs are sampled more slowly, and many count in ms or us.
-static const double LONGEST_PLAUSIBLE_STEP_S = 100;
-
 struct timescale timescale_find(const struct table_column *column, const char *given, double stamp)
 {
     double unit_s = given && !column->time ? times_unit_s(given) : times_column_unit_s(column);
@@ -25,15 +22,9 @@ double timescale_seconds(const struct timescale *scale, double stamp)
     return scale->unit_s < 1 ? stamp / round(1 / scale->unit_s) : stamp * scale->unit_s;
 }
 
-const char *timescale_likelier_unit(const struct timescale *scale, double stamp, double step)
+bool timescale_is_like_days(double stamp, double step)
 {
-    // The days of this century, as spreadsheets and as MATLAB count them.
-    bool like_date = (stamp > 36525 && stamp < 73051) || (stamp > 730485 && stamp < 767011);
-    if (scale->known)
-        return NULL;
-    if (like_date && step > 0 && step <= 1)
-        return "days";
-    return step >= LONGEST_PLAUSIBLE_STEP_S ? "a smaller unit" : NULL;
+    return step <= 1 && ((stamp > 36525 && stamp < 73051) || (stamp > 730485 && stamp < 767011));
 }
 
 struct phrase timescale_phrase(const struct timescale *scale, const struct table_column *column,

@@ -15,8 +15,8 @@ struct timescale {
 // `given` is a unit's name or NULL, and `stamp` any of the column's values.
 struct timescale timescale_find(const struct table_column *column, const char *given, double stamp);
 double timescale_seconds(const struct timescale *scale, double stamp);
-// The unit that is likelier than the assumed seconds, in words, or NULL.
-const char *timescale_likelier_unit(const struct timescale *scale, double stamp, double step);
+// Whether they look like the days of this century, as spreadsheets or MATLAB count them.
+bool timescale_is_like_days(double stamp, double step);
 // A stamp as a date and time if it is one, and else in seconds.
 struct phrase timescale_phrase(const struct timescale *scale, const struct table_column *column,
                                double stamp);

@@ -15,6 +15,7 @@
 #include "clients/cli/output/results_csv.h"
 
 enum { BATCH_VALUES = 8192 };
+static const double MOST_LOST = 1e15; // that `gap` takes
 
 const struct command_option feeder_options[] = {
     {"out", "FILE",
@@ -123,11 +124,21 @@ static bool catch_up(void *context, struct error *error)
            csv_flush(&feeder->out, error);
 }
 
-static bool take_gap(void *context, struct error *error)
+// A record can have thousands of gaps, so the reply does not wait for the disk.
+static bool take_lost(void *context, double rows, struct error *error)
 {
     struct feeder *feeder = context;
-    return catch_up(feeder, error) &&
-           connection_ask(feeder->connection, "gap", feeder->job->session, error);
+    if (feeder->held && !send_batch(feeder, error))
+        return false;
+    struct writer *request = connection_begin(feeder->connection, feeder->job->session);
+    writer_integer(request, "lost", rows < MOST_LOST ? (int64_t)rows : 0);
+    writer_flag(request, "wait", !isfinite(rows));
+    return connection_call(feeder->connection, "gap", error);
+}
+
+static bool take_gap(void *context, struct error *error)
+{
+    return take_lost(context, INFINITY, error);
 }
 
 // narxd converts nothing, so values in another unit make every error and prediction wrong.
@@ -225,6 +236,7 @@ static bool read_files(struct feeder *feeder, struct error *error)
 {
     const struct feed_job *job = feeder->job;
     struct sample_reader samples = {.handler = {take_columns, take_row, take_gap, NULL, feeder},
+                                    .lost = take_lost,
                                     .idle = catch_up,
                                     .progress = take_progress};
     if (job->settings) {

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import time
+import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, cast
@@ -203,6 +204,9 @@ class Session:
         path = Path(path)
         reply = self.call("model", format=path.suffix[1:].lower(), name=path.name,
                           at=at and dict(at))
+        if reply.get("needs_period"):
+            warnings.warn("the model has no period, so set the unit's parameter `period`",
+                          stacklevel=2)
         path.write_bytes(reply.get("data") or json.dumps(reply["model"], indent=2).encode() + b"\n")
 
     def state_space(self, at: Mapping[str, float] | None = None) -> Map:

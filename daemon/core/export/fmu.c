@@ -223,6 +223,7 @@ static void describe(const struct fmu *fmu, struct text *xml)
 
 bool export_fmu(const struct exported *exported, struct writer *reply, struct error *error)
 {
+    writer_flag(reply, "needs_period", exported->model->record->period == 0);
     const struct channel_names *channels = exported->channels;
     struct fmu fmu = {exported, exported->model->record, channels->inputs, channels->outputs,
                       channels->inputs + channels->outputs};

@@ -80,7 +80,16 @@ static double mean_near_median(const double *sorted, size_t count)
     return near > 0 ? median + excess / near : median;
 }
 
-// A counter's step is its least, since losses only lengthen steps. Times jitter both ways.
+static bool has_step(const double *steps, size_t count, double step)
+{
+    for (size_t i = 0; i < count; i++)
+        if (fabs(steps[i] - step) < UNEVEN * step)
+            return true;
+    return false;
+}
+
+// A counter's step is its least, since losses only lengthen steps. Times jitter both ways, so
+// theirs is near the median, unless that is longer than a step that some still take.
 static void learn_step(struct reorder *reorder, double step)
 {
     reorder->steps[reorder->step_count++ % REORDER_STEPS] = step;
@@ -92,6 +101,9 @@ static void learn_step(struct reorder *reorder, double step)
     memcpy(sorted, reorder->steps, sizeof sorted);
     sort_ascending(sorted, count);
     double usual = reorder->is_counter ? *sorted : mean_near_median(sorted, count);
+    if (!reorder->is_counter && usual >= FURTHEST * reorder->step &&
+        has_step(sorted, count, reorder->step))
+        return;
     bool steady =
         !reorder->is_counter && fabs(usual - reorder->step) < FURTHEST * UNEVEN * reorder->step;
     reorder->step = steady ? reorder->step + (usual - reorder->step) / 8 : usual;

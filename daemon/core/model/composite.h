@@ -3,6 +3,8 @@
 
 #include "daemon/core/model/predictor.h"
 
+enum { DECIMATION_LIMIT = 10000 };
+
 // What is known of the samples that a model was learnt from.
 struct fitted_record {
     double period;   // between the model's rows, in s; 0 if unknown

@@ -71,7 +71,7 @@ struct record_settings {
 
 static const struct field record_fields[] = {
     {"period", FIELD_NUMBER, RECORD_AT(period), .max = 1e13},
-    {"decimate", FIELD_INTEGER, RECORD_AT(decimate), .min = 1, .max = 1e9},
+    {"decimate", FIELD_INTEGER, RECORD_AT(decimate), .min = 1, .max = DECIMATION_LIMIT},
     {"units", FIELD_VALUE, RECORD_AT(units)},
     {"low", FIELD_VALUE, RECORD_AT(low), .required = true},
     {"high", FIELD_VALUE, RECORD_AT(high), .required = true},

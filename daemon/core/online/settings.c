@@ -1,5 +1,7 @@
 #include "daemon/core/online/settings.h"
 
+#include "daemon/core/model/composite.h"
+
 #include <sys/param.h>
 
 #include "daemon/core/model/lags.h"
@@ -38,7 +40,7 @@ const struct field session_settings[] = {
      .help = "Where the counter returns to zero; 0 recognises the usual powers of two"},
     {"period", FIELD_NUMBER, AT(period), .max = 1e9, .unit = "s", .live = true,
      .help = "Between the rig's samples; 0 takes it from the time, if there is one"},
-    {"decimate", FIELD_INTEGER, AT(decimate), .min = 1, .max = 10000, .initial = 1,
+    {"decimate", FIELD_INTEGER, AT(decimate), .min = 1, .max = DECIMATION_LIMIT, .initial = 1,
      .help = "Filters, then keeps one sample in this many"},
     {"ahead", FIELD_INTEGER, AT(ahead), .max = 1000, .unit = "samples",
      .help = "Adds to each result the prediction from this many steps back; 0 for none"},

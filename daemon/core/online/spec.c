@@ -201,6 +201,8 @@ bool spec_read(struct spec *spec, const msgpack_object *map, size_t most_paramet
                  (settings->from ? read_origin : read_model)(spec, most_parameters, kernel, error);
     if (valid && !value_get(value_get(map, "learner"), "method"))
         choose_method(spec);
+    if (valid && !value_get(map, "decimate"))
+        settings->decimate = spec_decimation(spec);
     settings->inputs = settings->outputs = settings->units = settings->alarms.limits = NULL;
     settings->lags = settings->from = settings->model.weights = NULL;
     return valid;

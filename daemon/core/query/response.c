@@ -152,14 +152,21 @@ static const struct local_model *average_local(struct response_report *report, s
 }
 
 // Between the levels that an input has had, a network's slope is a guess, however sure it seems.
-static bool has_been_near(const struct response_report *report, size_t input)
+static bool has_been_near(const struct response_report *report, size_t input, double level)
 {
     const struct record *record = &report->estimate.record;
     for (size_t t = 0; t < record->count; t++)
-        if (fabs(record_row(record, t)[input] - report->local.point[input]) <
-            report->spreads[input] / 2)
+        if (fabs(record_row(record, t)[input] - level) < report->spreads[input] / 2)
             return true;
     return false;
+}
+
+// No model can tell a straight line between two levels from a curve.
+static bool has_two_levels(const struct response_report *report, size_t input)
+{
+    struct extent extent = record_extent(&report->estimate.record, input);
+    return report->request.basis == BASIS_SAMPLES &&
+           !has_been_near(report, input, (extent.low + extent.high) / 2);
 }
 
 // Samples can show a curved plant's average response and not that at one point, as when an input
@@ -177,7 +184,7 @@ static const struct local_model *measure_effect(struct response_report *report, 
         return &report->local;
     bool curved =
         report->request.basis == BASIS_SAMPLES && model->model.shape.family != FAMILY_LINEAR;
-    if (!curved || has_been_near(report, input))
+    if (!curved || has_been_near(report, input, report->local.point[input]))
         effect_measure(effect, &report->local, input, report->estimate.record.count, negligible,
                        arena);
     if (!curved || (effect->finding != FINDING_UNDETERMINED && effect->finding != FINDING_UNSTABLE))
@@ -204,8 +211,11 @@ static bool write_input(struct response_report *report, size_t input, struct are
     struct arena arena = {0};
     struct effect effect;
     const struct local_model *local = measure_effect(report, input, &effect, output_arena, &arena);
-    bool is_average = local != &report->local && effect.finding != FINDING_UNDETERMINED;
-    effect.dead_time.value += report->later;
+    bool two_levels = has_two_levels(report, input);
+    bool is_average =
+        (two_levels || local != &report->local) && effect.finding != FINDING_UNDETERMINED;
+    double dead_time = effect.dead_time.value + report->later;
+    effect.dead_time.value = dead_time < 0 ? 0 : dead_time;
     struct wording wording = {spec_unit(spec, input), spec_unit(spec, channel),
                               session_result_period(report->session)};
     wording_add(&wording, "%s", is_average ? "on average over the range, " : "");
@@ -222,7 +232,7 @@ static bool write_input(struct response_report *report, size_t input, struct are
     if (report->request.curves && !arena.failed)
         curves_write(&(struct curves){local, &report->local, &effect, input,
                                       report->place.low[input], report->place.high[input],
-                                      report->period, report->later},
+                                      report->period, report->later, two_levels},
                      &arena, reply);
     writer_end(reply);
     bool done = !arena.failed && !output_arena->failed;

@@ -88,7 +88,13 @@ static void write_steady(const struct curves *curves, struct arena *arena, struc
         return;
     writer_map(reply, "steady");
     writer_numbers(reply, "input", levels, STEADY_POINTS);
-    write_band(&steady, STEADY_POINTS, 1, "output", reply);
+    double sigmas[STEADY_POINTS];
+    for (size_t k = 0; k < STEADY_POINTS; k++) {
+        bool unseen = curves->two_levels && k > 0 && k + 1 < STEADY_POINTS;
+        sigmas[k] = unseen || isnan(steady.values[k]) ? NAN : band_sigma(&steady, k);
+    }
+    writer_numbers(reply, "output", steady.values, STEADY_POINTS);
+    writer_numbers(reply, "sigma", sigmas, STEADY_POINTS);
     writer_end(reply);
 }
 

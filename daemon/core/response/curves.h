@@ -11,6 +11,7 @@ struct curves {
     double low, high; // of the input; NaN if unknown
     double period;    // of a row, in the reply's unit of time
     double later;     // rows of dead time that the sampled model lacks
+    bool two_levels;  // the input has not been between its ends
 };
 
 // Adds to the open map each curve that the effect has. Check the arena for failure.

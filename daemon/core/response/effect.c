@@ -169,7 +169,7 @@ static struct quantity read_gain(const struct propagation *propagation, size_t i
 
 static double time_of_rest(const struct effect *effect, const struct mode *modes, size_t count)
 {
-    double time = 1 + effect->dead_time.value;
+    double time = 1 + fmax(0, effect->dead_time.value);
     for (size_t i = 0; i < count; i++)
         time += 1 / fabs(modes[i].rate.value);
     return time;
@@ -201,8 +201,7 @@ static double read_figures(struct effect *effect, const struct propagation *prop
 {
     struct mode modes[PROCESS_ORDER_LIMIT];
     size_t count = read_modes(propagation, modes);
-    effect->dead_time =
-        by_slopes(propagation, fmax(0, effect->process.form.parameters[0]), 0, 1, 0);
+    effect->dead_time = by_slopes(propagation, effect->process.form.parameters[0], 0, 1, 0);
     effect->integrators = effect->lag_count = effect->resonance_count = 0;
     size_t slow = find_integrators(effect, modes, count, rows);
     effect->finding = slow ? FINDING_INTEGRATES : FINDING_SETTLES;
@@ -302,8 +301,8 @@ void effect_measure(struct effect *effect, const struct local_model *local, size
     for (size_t length = informative_length(step, start); effect->length != length;) {
         bool again = effect->length;
         effect->length = length;
-        if (!process_model_fit(&effect->process, step, length, &local->dynamics,
-                               model->model.kernel, arena)) {
+        if (!process_model_fit(&effect->process, step, length, local->estimate->filtered,
+                               &local->dynamics, model->model.kernel, arena)) {
             effect->finding = FINDING_UNDETERMINED;
             break;
         }

@@ -240,7 +240,8 @@ bool estimate_from_samples(struct estimate *estimate, const struct estimate_requ
                                         ensemble->selections[request->output].selected->predictor,
                                         request->linear, request->may_have_changed};
         *estimate =
-            (struct estimate){request->output, .record = record_tail(&request->record, rows)};
+            (struct estimate){request->output, .record = record_tail(&request->record, rows),
+                              .filtered = ensemble->policy.filtered};
         if (!attempt(estimate, &estimation, arena))
             return false;
         if (!(rows = estimation.since_change))
@@ -252,7 +253,8 @@ bool estimate_from_selected(struct estimate *estimate, const struct ensemble *en
                             size_t output)
 {
     *estimate =
-        (struct estimate){output, predictor_copy(ensemble->selections[output].selected->predictor)};
+        (struct estimate){output, predictor_copy(ensemble->selections[output].selected->predictor),
+                          .filtered = ensemble->policy.filtered};
     return estimate->model;
 }
 

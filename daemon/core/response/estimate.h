@@ -15,6 +15,7 @@ struct estimate {
     struct uncertainty uncertainty;
     struct input_findings findings[MOST_STUDIED_INPUTS];
     bool feedback; // an input follows an output
+    bool filtered; // as in the policy
 };
 
 struct estimate_request {

@@ -15,6 +15,8 @@ enum { ROWS = MOST_POINTS + PROCESS_PARAMETER_LIMIT + KERNEL_PAD };
 static const double CHANCE = 2.5, LEAST_MISFIT = 0.0005, USUAL_MISFIT = 0.005, MOST_MISFIT = 0.05;
 // Zeros make the dead time uncertain, so they are not brought in to mend less than this.
 static const double ZEROS_MISFIT = 0.002;
+// A filter against aliasing rounds a step's corner, by about this share of its steepest rise.
+static const double ROUNDING = 0.05;
 // If none will, each further parameter must cut the misfit by about this share.
 static const double PARAMETER_COST = 0.15;
 static const double ONSET = 0.02; // of the peak
@@ -28,7 +30,7 @@ struct step_fit {
     const struct confidence_band *step;
     const struct dynamics *sampled;
     size_t count, times[MOST_POINTS];
-    double length, peak, onset;
+    double length, peak, onset, steepest;
     struct regression regression;
     double target[ROWS], residual[ROWS];
     double columns[PROCESS_PARAMETER_LIMIT][ROWS]; // d step / d parameter
@@ -289,8 +291,10 @@ static struct process_form choose_points(struct step_fit *fit, size_t length)
 {
     const double *values = fit->step->values;
     size_t onset = 0, half = 0;
-    for (size_t t = 0; t < length; t++)
+    for (size_t t = 0; t < length; t++) {
         fit->peak = fmax(fit->peak, fabs(values[t]));
+        fit->steepest = fmax(fit->steepest, fabs(values[t] - (t ? values[t - 1] : 0)));
+    }
     while (fabs(values[onset]) < ONSET * fit->peak)
         onset++;
     while (fabs(values[half]) < fit->peak / 2)
@@ -317,8 +321,8 @@ static bool has_too_fast_pole(const struct process_form *form)
 }
 
 bool process_model_fit(struct process_model *model, const struct confidence_band *step,
-                       size_t length, const struct dynamics *sampled, const struct kernel *kernel,
-                       struct arena *arena)
+                       size_t length, bool filtered, const struct dynamics *sampled,
+                       const struct kernel *kernel, struct arena *arena)
 {
     size_t directions = uncertainty_count(step->uncertainty);
     struct step_fit *fit = arena_take(arena, 1, sizeof *fit);
@@ -335,6 +339,7 @@ bool process_model_fit(struct process_model *model, const struct confidence_band
     regression_init(&fit->regression, fit->count + PROCESS_ORDER_LIMIT + 1, PROCESS_PARAMETER_LIMIT,
                     kernel, arena);
     double scale = fit->peak * sqrt((double)fit->count);
+    double rounding = filtered ? ROUNDING * fit->steepest * sqrt((double)fit->count) : 0;
     for (size_t f = 0; f < sizeof forms / sizeof *forms && !arena->failed; f++) {
         if (forms[f].zeros && sqrt(chosen.squares) < ZEROS_MISFIT * scale)
             break;
@@ -344,7 +349,7 @@ bool process_model_fit(struct process_model *model, const struct confidence_band
             continue;
         model->form = attempt.form;
         double misfit = sqrt(attempt.squares);
-        bool will_do = misfit <= allowed_misfit(fit, model, misfits, scale);
+        bool will_do = misfit <= hypot(rounding, allowed_misfit(fit, model, misfits, scale));
         double cost = log(misfit) + PARAMETER_COST * (double)process_form_size(&attempt.form);
         chosen = will_do || cost < least_cost ? attempt : chosen;
         least_cost = fmin(least_cost, cost);

@@ -41,5 +41,5 @@ enum { PROCESS_CHANGES = PROCESS_PARAMETER_LIMIT + 1 };
 // Fits the first `length` rows. The sampled model's poles serve as guesses. False if the arena ran
 // out of memory or nothing fits.
 bool process_model_fit(struct process_model *model, const struct confidence_band *step,
-                       size_t length, const struct dynamics *sampled, const struct kernel *kernel,
-                       struct arena *arena);
+                       size_t length, bool filtered, const struct dynamics *sampled,
+                       const struct kernel *kernel, struct arena *arena);

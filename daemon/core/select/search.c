@@ -303,8 +303,10 @@ static bool study(struct search *search, struct series *series, struct arena *ar
         if (!series_take(&series[o], &search->record, inputs, o, search->policy.kernel, arena) ||
             !experiment_examine(findings + o * inputs, &series[o]))
             return false;
-    for (size_t i = 0; findings && i < inputs * outputs; i++)
+    for (size_t i = 0; findings && i < inputs * outputs; i++) {
         sound |= findings[i].flaw == INPUT_SOUND;
+        findings[i].immediate |= search->policy.filtered && !findings[i].feedback;
+    }
     search->findings = sound || !search->only_if_sound ? findings : NULL;
     return search->findings;
 }

@@ -19,6 +19,7 @@ struct model_policy {
     size_t ahead_steps, most_parameters;
     uint64_t seed;
     const struct kernel *kernel;
+    bool filtered; // by decimation, which spreads each input's effect into its own row
 };
 
 struct search {

@@ -17,7 +17,7 @@ enum reset_scope { RESET_COVARIANCE, RESET_ALL };
 struct command_parameters {
     enum reset_scope what;
     const msgpack_object *value;
-    bool keep;
+    bool keep, wait;
     size_t lost;
 };
 
@@ -38,6 +38,8 @@ static const struct field reference_fields[] = {
 static const struct field gap_fields[] = {
     {"lost", FIELD_INTEGER, AT(lost), .max = 1e15,
      .help = "How many samples are missing; 0 starts a separate run"},
+    {"wait", FIELD_FLAG, AT(wait), .initial = true,
+     .help = "false answers before the gap is on disk, as a push does"},
     {0}};
 static const struct field adopt_fields[] = {
     {"model", FIELD_VALUE, AT(value), .required = true, .help = "a model document"}, {0}};

@@ -24,7 +24,7 @@ static bool build(struct session *session)
     struct model_policy policy = {
         spec->limits,         spec->settings.model.shape, spec->settings.learner,
         spec->settings.ahead, session->limits.parameters, spec->settings.seed,
-        session->kernel};
+        session->kernel,      spec->settings.decimate > 1};
     session->excitation.channels =
         arena_take(arena, inputs + outputs, sizeof(struct channel_motion));
     session->scaled_widths = arena_doubles(arena, inputs + outputs);

@@ -16,6 +16,7 @@ struct command_task {
     const struct session_command *command;
     struct writer parameters; // without `session`
     struct session *copy;     // on which a command that changes nothing runs
+    bool is_hasty;            // its reply does not wait for the disk
 };
 
 static void run_in_core(struct task *task)
@@ -55,7 +56,7 @@ static void end_command(struct task *task)
     serving_absorb(task->hosted, &task->effects);
     schedule_consider(task->hosted);
     pass_on_results(task);
-    journal_finish_when_stored(task);
+    (job->is_hasty ? task_finish : journal_finish_when_stored)(task);
 }
 
 static void take_turn(struct task *task)
@@ -101,6 +102,8 @@ static void start(struct command_task *job, const struct session_command *comman
                   const msgpack_object *parameters)
 {
     job->command = command;
+    const msgpack_object *wait = value_get(parameters, "wait");
+    job->is_hasty = wait && !value_is_true(wait);
     job->task.cleanup = clean_up;
     writer_map(&job->parameters, NULL);
     for (size_t i = 0; parameters && i < parameters->via.map.size; i++) {

@@ -39,7 +39,7 @@ static char complaint[128];
 static void *hdf5;
 
 // libmatio goes on after most faults, and only logs them.
-static void take_log(int level, char *message)
+static void take_log(int level, const char *message)
 {
     if (level <= MATIO_LOG_LEVEL_CRITICAL && !*complaint)
         name_clean((struct span){message, strlen(message)}, complaint, sizeof complaint);
@@ -279,7 +279,8 @@ static bool open_matlab(struct binary_file *binary, struct error *error)
              matlab->version == MATLAB_5 ? fileno(matlab->plain) : binary->descriptor);
     if (matlab->version == MATLAB_7_3)
         keep_class_names_whole(matlab->library);
-    MAT(LogInitFunc)("narxctl", take_log);
+    // Its message is const in only some releases of libmatio.
+    MAT(LogInitFunc)("narxctl", (void *)take_log);
     matlab->file = MAT(Open)(path, MAT_ACC_RDONLY);
     if (!check(matlab->file, error))
         return false;

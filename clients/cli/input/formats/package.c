@@ -9,6 +9,10 @@
 #include "clients/cli/input/formats/gzip.h"
 #include "proto/container/library.h"
 
+#if XML_MAJOR_VERSION == 2 && XML_MINOR_VERSION < 9
+#define XML_GetCurrentByteIndex64 XML_GetCurrentByteIndex
+#endif
+
 #define ZIP(name) LIBRARY_FUNCTION(package->library, zip_##name)
 
 // Expat holds each open element, and the whole of a tag.
@@ -129,8 +133,8 @@ static bool parse(struct package *package, zip_file_t *file, uint64_t size, stru
             return parsing->part->enough;
         if (!parsed)
             return workbook_damaged(XML_ErrorString(XML_GetErrorCode(parsing->parser)), error);
-        if (fed - XML_GetCurrentByteIndex(parsing->parser) > TAG_LIMIT &&
-            XML_GetCurrentByteIndex(parsing->parser) >= 0)
+        int64_t consumed = XML_GetCurrentByteIndex64(parsing->parser);
+        if (consumed >= 0 && fed - consumed > TAG_LIMIT)
             return workbook_damaged("its XML has a tag that is too long", error);
     }
     return true;
