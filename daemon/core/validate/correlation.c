@@ -1,5 +1,6 @@
 #include "daemon/core/validate/correlation.h"
 
+#include <assert.h>
 #include <math.h>
 #include <sys/param.h>
 
@@ -73,6 +74,7 @@ static double own_deviation(const struct correlator *correlator, const double *a
 static void judge(const struct correlator *correlator, struct correlation_test *curve,
                   const struct signal *a, const struct signal *b, long shift)
 {
+    assert(a->values && b->values);
     double largest = 0;
     for (long lag = curve->first_judged; lag < curve->first_lag + (long)curve->count; lag++) {
         double value = fabs(curve->values[lag - curve->first_lag]);
