@@ -280,12 +280,12 @@ void effect_measure(struct effect *effect, const struct local_model *local, size
                     size_t rows, double negligible, struct arena *arena)
 {
     const struct predictor *model = local->estimate->model;
+    const struct confidence_band band = local_step(local, input, longest_step(local, input), arena);
+    const struct confidence_band *step = &band;
     *effect = effect_unknown();
-    const struct confidence_band *step = &effect->step;
-    effect->step = local_step(local, input, longest_step(local, input), arena);
-    const struct uncertainty *uncertainty = &local->estimate->uncertainty;
-    size_t directions = uncertainty_count(uncertainty), start = model->lags.of[input].first;
-    struct propagation propagation = {&effect->process, uncertainty, directions,
+    effect->step = band;
+    size_t directions = uncertainty_count(step->uncertainty), start = model->lags.of[input].first;
+    struct propagation propagation = {&effect->process, step->uncertainty, directions,
                                       arena_doubles(arena, directions)};
     if (arena->failed || !isfinite(step->values[step->length - 1]))
         return;
