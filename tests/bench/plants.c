@@ -1,21 +1,23 @@
 // How close a default session comes to the true response of simulated rigs.
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "tests/scenario/process.h"
 
 enum { ROWS = 12000, FIRST_SEED = 101, SEEDS = 5 };
 
-int main(void)
+int main(int argc, char **argv)
 {
+    size_t rows = argc > 1 ? strtoul(argv[1], NULL, 10) : ROWS;
     double all = 0, kinds = 0;
     printf("%-22s%12s%8s%10s%10s\n", "Rig", "step error", "worst", "coverage", "adequate");
     for (const struct process_kind *kind = process_kinds; kind->name; kind++, kinds++) {
         double logs = 0, worst = 0, coverage = 0, adequate = 0;
         for (uint64_t seed = FIRST_SEED; seed < FIRST_SEED + SEEDS; seed++) {
-            struct run run = run_start("{inputs: [u], outputs: [y]}", ROWS);
+            struct run run = run_start("{inputs: [u], outputs: [y]}", rows);
             struct process process = process_start(kind, seed);
-            struct process_score score = process_score(&process, &run, ROWS);
+            struct process_score score = process_score(&process, &run, rows);
             logs += log(score.step_error) / SEEDS;
             worst = fmax(worst, score.step_error);
             coverage += score.coverage / SEEDS;

@@ -153,9 +153,11 @@ static void differentiate(struct objective *objective, const struct pass *pass, 
 
 static void flush_block(struct objective *objective, struct pass *pass)
 {
-    int size = (int)objective->predictor->model.parameters, rows = (int)objective->block_rows;
+    size_t first = objective->first_curved, all = objective->predictor->model.parameters;
+    int size = (int)(all - first), rows = (int)objective->block_rows;
     cblas_dsyrk(CblasColMajor, CblasLower, CblasNoTrans, size, rows, 1 / pass->share,
-                objective->block, size, 1, pass->curvature, size);
+                objective->block + first, (int)all, 1, pass->curvature + first * (all + 1),
+                (int)all);
     pass->work += 0.5 * size * (size + 24.0) * rows;
     objective->block_rows = 0;
 }

@@ -55,6 +55,7 @@ struct objective {
     struct part part;
     size_t segment;
     bool thrifty;            // a large model's curvature may be estimated from some of the rows
+    size_t first_curved;     // the curvature is wanted only among the weights from this one on
     double *run;             // NULL, or a row of outputs for each row, to fill with the model's
     const double *other_run; // NULL, or such outputs, whose errors the gradient is to carry instead
 

@@ -120,8 +120,10 @@ static bool measure(struct normal_equations *equations, struct likelihood *likel
            *curvature = arena_doubles(arena, parameters * parameters);
     struct objective objective;
     *equations = (struct normal_equations){size, arena_doubles(arena, (size + 1) * size)};
-    if (arena->failed || !likelihood_objective(likelihood, wide, &objective, arena) ||
-        !isfinite(objective_evaluate(&objective, wide->weights, gradient, curvature)))
+    if (arena->failed || !likelihood_objective(likelihood, wide, &objective, arena))
+        return false;
+    objective.first_curved = first;
+    if (!isfinite(objective_evaluate(&objective, wide->weights, gradient, curvature)))
         return false;
     for (size_t i = 0; i < size; i++) {
         equations->matrix[size * size + i] = gradient[first + i];
