@@ -12,6 +12,7 @@ enum {
     REPLY_BYTES = MEBIBYTE, // unread, beyond the feeds' share
     KEPT_BYTES = 256 << 10,
     MOST_LINGERING = 64,
+    WORTH_A_WRITE_NS = 15000,
 };
 
 GAUGE(connections, "RPC connections that are open")
@@ -276,17 +277,26 @@ static void note_message(struct connection *connection)
     connection->heard_ms = now_ms(connection);
 }
 
+// If the first half of a read took long, its replies go at once, so that the client can send more
+// while the second is served. Returns whether it did anything.
 static bool handle_pushes(struct connection *connection, const struct wire_limits *limits)
 {
     struct wire_input *input = &connection->input;
-    size_t held = MIN(input->end - input->start, limits->bytes);
+    size_t held = input->end - input->start;
+    size_t offered = MIN(held - MIN(held, connection->second_half), limits->bytes);
     size_t size =
-        held ? client_push_messages(connection->client, input->data + input->start, held) : 0;
+        offered ? client_push_messages(connection->client, input->data + input->start, offered) : 0;
     if (size) {
         wire_input_skip(input, size);
         note_message(connection);
+        return true;
     }
-    return size;
+    if (!connection->second_half)
+        return false;
+    connection->second_half = 0;
+    if (uv_hrtime() - connection->read_ns > WORTH_A_WRITE_NS)
+        connection_send(connection);
+    return true;
 }
 
 // Whether it has left too much unread to be given more replies.
@@ -371,6 +381,8 @@ static void on_read(uv_stream_t *stream, ssize_t size, const uv_buf_t *buffer)
         connection_close(connection);
     } else if (size > 0 && connection->phase == PHASE_SERVING) {
         connection->input.end += (size_t)size;
+        connection->second_half = (size_t)size / 2;
+        connection->read_ns = uv_hrtime();
         wake(connection);
     }
 }

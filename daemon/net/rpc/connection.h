@@ -30,6 +30,8 @@ struct connection {
     struct service *service;
     struct client *client;
     enum phase phase;
+    size_t second_half; // bytes of the last read, until the first half has been served
+    uint64_t read_ns;
     bool is_reading, is_parent;
     struct wire_input input;
     struct writer output;

@@ -10,7 +10,14 @@
 #include "daemon/net/base/listener.h"
 #include "tests/bench/daemon/bed.h"
 
-enum { IN_FLIGHT = 64, MESSAGES = 1 << 18, ROUNDS = 3, TRIPS = 30000, TRIPS_AT_ONCE = 1000 };
+enum {
+    IN_FLIGHT = 64,
+    MESSAGES = 1 << 18,
+    ROUNDS = 3,
+    STARTS = 7,
+    TRIPS = 30000,
+    TRIPS_AT_ONCE = 1000
+};
 
 static char scratch[1 << 16];
 
@@ -125,7 +132,7 @@ static struct rate time_redis(void)
     return rate;
 }
 
-static void time_pipeline(const char *label, const char *settings, struct rate redis)
+static struct rate time_pipeline(const char *settings)
 {
     struct bed bed;
     bed_start(&bed);
@@ -143,12 +150,11 @@ static void time_pipeline(const char *label, const char *settings, struct rate r
     bed_require(bed_counter(&bed, "missed_predictions") == 0 &&
                     bed_counter(&bed, "samples") == ROUNDS * MESSAGES,
                 "samples or results were lost");
-    printf("  %-30s %12.0f %12.0f %9.2fx\n", label, rate.per_s, rate.cpu_ns,
-           rate.per_s / redis.per_s);
     free_target(&daemon);
     writer_free(&subscribe);
     bed_end(subscriber, SIGKILL);
     bed_stop(&bed);
+    return rate;
 }
 
 static void give_scratch(uv_handle_t *handle, size_t suggested, uv_buf_t *buffer)
@@ -275,13 +281,32 @@ static void time_round_trips(void)
     bed_stop(&bed);
 }
 
-void bench_messages(void)
+// Where the scheduler puts the processes can halve a rate, so each server is started several times.
+static void time_pipelines(void)
 {
-    struct rate redis = time_redis();
+    static const char *const labels[] = {"Redis PUBLISH", "narxd, textbook 5-5-1",
+                                         "narxd, default settings"};
+    enum { SERVERS = sizeof labels / sizeof *labels };
+    double per_s[SERVERS][STARTS], cpu_ns[SERVERS][STARTS];
+    for (size_t start = 0; start < STARTS; start++)
+        for (size_t i = 0; i < SERVERS; i++) {
+            struct rate rate =
+                i ? time_pipeline(i == 1 ? BED_TEXTBOOK : BED_DEFAULT) : time_redis();
+            per_s[i][start] = rate.per_s;
+            cpu_ns[i][start] = rate.cpu_ns;
+        }
     printf("%-32s %12s %12s %10s\n", "64 in flight, one subscriber", "messages/s", "CPU ns each",
            "to Redis");
-    printf("  %-30s %12.0f %12.0f\n", "Redis PUBLISH", redis.per_s, redis.cpu_ns);
-    time_pipeline("narxd, textbook 5-5-1", BED_TEXTBOOK, redis);
-    time_pipeline("narxd, default settings", BED_DEFAULT, redis);
+    for (size_t i = 0; i < SERVERS; i++) {
+        double median = bed_quantile(per_s[i], STARTS, 0.5);
+        printf("  %-30s %12.0f %12.0f %9.2fx   from %.0f to %.0f\n", labels[i], median,
+               bed_quantile(cpu_ns[i], STARTS, 0.5), median / bed_quantile(per_s[0], STARTS, 0.5),
+               per_s[i][0], per_s[i][STARTS - 1]);
+    }
+}
+
+void bench_messages(void)
+{
+    time_pipelines();
     time_round_trips();
 }
