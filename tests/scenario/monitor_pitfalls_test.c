@@ -161,7 +161,39 @@ static double ends_of_a_gain_alarm_at_rest(void)
     return pitfall_events("alarm_ended", 0);
 }
 
+// A small load makes the filter quick, so that it takes in a step within a few rows.
+static void start_loaded(void)
+{
+    pitfall_start_stepped("drifting sensor", 0);
+    process.kind =
+        (struct process_kind){"loaded", .slow = 10, .noise = 0.002, .load = 0.05, .hold = 40};
+    process_feed(&process, &run, 2000);
+    run_command(&run, "freeze", "{}");
+    pitfall_rest(0, 100);
+}
+
+static double miss_of_a_step_that_the_filter_absorbs(void)
+{
+    start_loaded();
+    process.bias = 0.03;
+    pitfall_rest(0, 100);
+    return !value_is_text(run_find(run_status(&run), "alarms.0.fault"), "bias");
+}
+
+// As when a model errs in a transient that it has not seen.
+static double alarms_over_a_jolt_that_is_only_roughly_a_step(void)
+{
+    start_loaded();
+    for (size_t t = 0; t < 300; t++) {
+        process.bias = 0.03 * exp(-(double)t / 50) + (t == 8 ? 0.016 : 0);
+        pitfall_rest(0, 1);
+    }
+    return alarms();
+}
+
 static const struct pitfall pitfalls[] = {
+    PITFALL(alarms_over_a_jolt_that_is_only_roughly_a_step, 2, 0.5),
+    PITFALL(miss_of_a_step_that_the_filter_absorbs, 2, 0.5),
     PITFALL(ends_of_a_gain_alarm_at_rest, 3, 0.5),
     PITFALL(rows_to_end_an_alarm_after_a_bias, 13, 500),
     PITFALL(alarms_over_a_gain_that_barely_changes, 1, 0.5),

@@ -57,7 +57,7 @@ void charts_calibrate(struct charts *charts, const double *errors, const double 
 {
     charts_clear(charts);
     memset(charts->peaks, 0, sizeof charts->peaks);
-    charts->samples = 0;
+    charts->samples = charts->largest_error = 0;
     double squares = 0;
     for (size_t t = 0; t < count; t++) {
         if (isnan(errors[t]))
@@ -66,6 +66,7 @@ void charts_calibrate(struct charts *charts, const double *errors, const double 
         if (t >= healthy)
             continue;
         charts->samples++;
+        charts->largest_error = fmax(charts->largest_error, fabs(errors[t]));
         squares += squared_value(charts, 0);
         for (size_t c = 0; c < CHARTS; c++)
             charts->peaks[c] = fmax(charts->peaks[c], squared_value(charts, c));
@@ -90,6 +91,8 @@ void charts_set_limits(struct charts *charts, double false_rate)
                     : fmax(limit, kind == CHART_POWER ? LEAST_POWER : LEAST_GAIN);
         charts->squared_limits[c] = limit * limit;
     }
+    charts->jump_limit =
+        charts->largest_error * pow(tail_factor(charts->samples, false_rate), TAIL);
 }
 
 unsigned charts_note(struct charts *charts, double error, double signature)
@@ -117,4 +120,6 @@ void charts_archive(struct charts *charts, const struct archive *archive)
     ARCHIVE(archive, charts, colour);
     ARCHIVE(archive, charts, response_time);
     ARCHIVE(archive, charts, resolution);
+    if (archive_has(archive, "largest_error", charts->largest_error > 0))
+        ARCHIVE(archive, charts, largest_error);
 }

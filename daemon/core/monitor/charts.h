@@ -4,6 +4,8 @@
 // healthy samples, extrapolated along an exponential tail to the false-alarm rate that is wanted.
 #pragma once
 
+#include <math.h>
+
 #include "daemon/core/base/archive.h"
 
 // The errors' mean shows a bias, and their power noise. A changed gain adds its signature to them.
@@ -19,11 +21,12 @@ struct charts {
     double trend; // of the signature, or NaN
     // What the healthy samples showed.
     double peaks[CHARTS], samples;
+    double largest_error; // or 0 if unknown
     double colour; // how many rows tell as much of the mean as one would if the errors were white
     double response_time; // in rows
     double resolution;    // of the sensor
     // Not state.
-    double squared_limits[CHARTS];
+    double squared_limits[CHARTS], jump_limit;
 };
 
 // `errors` has NaN for a row that is not judged. The charts follow all, and take their peaks from
@@ -38,5 +41,9 @@ double tail_factor(double draws, double chance);
 void charts_clear(struct charts *charts);
 // Returns a bit for each kind that has a chart beyond its limit.
 unsigned charts_note(struct charts *charts, double error, double signature);
+static inline bool charts_is_jump(const struct charts *charts, double error)
+{
+    return charts->jump_limit > 0 && fabs(error) > charts->jump_limit;
+}
 
 void charts_archive(struct charts *charts, const struct archive *archive);

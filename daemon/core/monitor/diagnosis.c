@@ -203,6 +203,11 @@ static double margin(const struct examination *exam, double excess)
     return DECISIVE * exam->reference->charts.colour + fmax(0, excess) / 2;
 }
 
+static bool looks_healthy(const struct examination *exam, double excess)
+{
+    return excess < margin(exam, 0) + UNEXPLAINED * exam->count;
+}
+
 // Where a bias and a load fit alike, neither is named.
 static enum hypothesis choose(const struct examination *exam, const struct fault_fit *fits,
                               double excess, enum hypothesis earlier)
@@ -239,7 +244,7 @@ static bool has_just_ended(struct examination *exam, const struct diagnosis *fau
             end = excess < ended ? other : end;
             ended = fmin(ended, excess);
         }
-    return ended < margin(exam, 0) + UNEXPLAINED * exam->count &&
+    return looks_healthy(exam, ended) &&
            ended + margin(exam, ended) <
                try_fault(exam, fault, first, exam->logged.count, exam->errors);
 }
@@ -267,6 +272,7 @@ static enum outcome examine(struct examination *exam, struct diagnosis *diagnosi
                      ? fits[chosen].diagnosis
                      : (struct diagnosis){chosen, reference_channel(reference), 1};
     diagnosis->power = power;
+    diagnosis->explains_all = chosen < HYPOTHESIS_NOISE && looks_healthy(exam, fits[chosen].excess);
     *faulty = risen;
     return OUTCOME_FAULT;
 }

@@ -22,6 +22,8 @@ struct diagnosis {
     size_t channel;
     double factor, offset; // what the plant has is factor * the logged value + offset
     double power;          // of the errors, over that of healthy ones
+    // Not state.
+    bool explains_all; // what it leaves of the errors is as small as healthy ones
 };
 
 enum outcome { OUTCOME_NONE, OUTCOME_FAULT, OUTCOME_ENDED }; // the first if memory runs out

@@ -83,7 +83,7 @@ static uint64_t calm_rows(const struct monitor *monitor, const struct output_mon
 }
 
 // The rows since the last excursion may be healthy ones again.
-static void examine(struct monitor *monitor, size_t output)
+static void examine(struct monitor *monitor, size_t output, bool only_for_step)
 {
     struct output_monitor *watched = &monitor->watched[output];
     uint64_t total = monitor->history->total, calm = calm_rows(monitor, watched);
@@ -103,7 +103,8 @@ static void examine(struct monitor *monitor, size_t output)
         watched->onset = MIN(watched->onset, total - faulty);
     watched->last_diagnosis = total;
     struct alarm alarm = alarm_for(monitor, watched);
-    if (matters(monitor, watched, &alarm))
+    bool is_step = alarm.fault == FAULT_BIAS && watched->diagnosis.explains_all;
+    if (matters(monitor, watched, &alarm) && (is_step || !only_for_step))
         monitor_set_alarm(monitor, &watched->alarm, alarm);
 }
 
@@ -156,7 +157,7 @@ static void check(struct monitor *monitor, size_t output)
     } else if (watched->last_excursion >= watched->last_diagnosis &&
                total - watched->last_diagnosis >=
                    MIN(4 * MOST_ROWS, watched->last_diagnosis - watched->first_excursion)) {
-        examine(monitor, output);
+        examine(monitor, output, false);
     } else if (has_ended(monitor, watched)) {
         end_suspicion(monitor, output);
     }
@@ -174,6 +175,23 @@ static void note_excursion(struct output_monitor *watched, uint64_t row, unsigne
     watched->onset = watched->first_excursion = watched->last_diagnosis = row;
     watched->next_check = row + FIRST_WAIT;
     watched->diagnosis = (struct diagnosis){HYPOTHESIS_UNKNOWN};
+}
+
+// A filter can take in a step of the sensor before any chart moves. But neither a plant nor a
+// model's own burst makes a clean step, so one large error is worth a look for that alone.
+static void examine_jump(struct monitor *monitor, size_t output)
+{
+    struct output_monitor *watched = &monitor->watched[output];
+    uint64_t row = watched->jump_row;
+    watched->jump_row = 0;
+    if (watched->alarm.fault)
+        return;
+    struct output_monitor before = *watched;
+    watched->suspected = false;
+    note_excursion(watched, row, 1U << CHART_MEAN);
+    examine(monitor, output, true);
+    if (!watched->alarm.fault)
+        *watched = before;
 }
 
 static void note_error(struct output_monitor *watched, double error, double residual, double memory)
@@ -212,6 +230,14 @@ void monitor_follow(struct monitor *monitor, size_t output, double memory)
                           ? charts_note(&reference->charts, error * reference->track.trust,
                                         reference->track.signature)
                           : 0;
+    if (covered && charts_is_jump(&reference->charts, error * reference->track.trust)) {
+        if (watched->alarm.fault == FAULT_BIAS) // which may have ended
+            beyond |= 1U << CHART_MEAN;
+        else if (!watched->jump_row)
+            watched->jump_row = history->total - 1;
+    }
+    if (watched->jump_row && history->total >= watched->jump_row + FIRST_WAIT)
+        examine_jump(monitor, output);
     if (beyond)
         note_excursion(watched, history->total - 1, beyond);
     if (watched->suspected && history->total >= watched->next_check)

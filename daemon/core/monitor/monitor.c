@@ -281,6 +281,8 @@ static void archive_output(struct monitor *monitor, size_t output,
     ARCHIVE(archive, watched, last_excursion);
     ARCHIVE(archive, watched, last_diagnosis);
     ARCHIVE(archive, watched, next_check);
+    if (archive_has(archive, "jump_row", watched->jump_row))
+        ARCHIVE(archive, watched, jump_row);
     diagnosis_archive(&watched->diagnosis, channels, archive);
     alarm_archive(&watched->alarm, "alarm", channels, archive);
 }

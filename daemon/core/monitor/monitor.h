@@ -39,6 +39,7 @@ struct output_monitor {
     bool suspected;
     bool plain; // it is more than a faint sign of a changed gain
     uint64_t onset, first_excursion, last_excursion, last_diagnosis, next_check;
+    uint64_t jump_row; // of an error far beyond any healthy one, until it is examined; or 0
     struct diagnosis diagnosis;
     struct alarm alarm;
 };
