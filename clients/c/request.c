@@ -22,7 +22,7 @@ static const msgpack_object *request(struct narx *narx, const char *method,
     }
     if (!is_connected(narx))
         return NULL;
-    wire_write_entries(link_begin(narx, method, NULL), map);
+    writer_entries(link_begin(narx, method, NULL), map);
     const msgpack_object *reply = link_call(narx);
     sessions_take_results(narx, value_get(map, "session"), reply);
     return reply;

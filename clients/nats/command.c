@@ -87,8 +87,7 @@ static void copy_entries(struct writer *writer, const msgpack_object *map,
     for (msgpack_object_kv *entry = map->via.map.ptr; entry < map->via.map.ptr + map->via.map.size;
          entry++)
         if (value_choice(&entry->key, left_out) < 0)
-            wire_write_entries(writer,
-                               &(msgpack_object){MSGPACK_OBJECT_MAP, .via.map = {1, entry}});
+            writer_entries(writer, &(msgpack_object){MSGPACK_OBJECT_MAP, .via.map = {1, entry}});
 }
 
 // `list` takes a pattern as its `session`. Any other request is for the session of the subject.

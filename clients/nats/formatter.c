@@ -51,7 +51,7 @@ void formatter_open(struct formatter *formatter, enum encoder_format format,
     formatter->encoder = encoder_new(format, gather, formatter);
     struct writer notice = {0};
     writer_map(&notice, NULL);
-    wire_write_entries(&notice, layout);
+    writer_entries(&notice, layout);
     encode(formatter, "layout", &notice);
 }
 
@@ -89,7 +89,7 @@ void formatter_take_event(struct formatter *formatter, const msgpack_object *eve
     static const char *const alarms[] = {"alarm", "alarm_ended", NULL};
     struct writer notice = {0};
     writer_map(&notice, NULL);
-    wire_write_entries(&notice, event);
+    writer_entries(&notice, event);
     add_event(formatter, &notice, value_choice(value_get(event, "kind"), alarms) >= 0);
 }
 

@@ -100,7 +100,7 @@ static const msgpack_object *send_command(struct request *request, const char *s
     writer_text(&command, "request", method);
     writer_text(&command, "id", id);
     if (request->parameters)
-        wire_write_entries(&command, request->parameters);
+        writer_entries(&command, request->parameters);
     writer_end(&command);
     natsSubscription *live = NULL;
     natsMsg *reply = NULL;
@@ -159,7 +159,7 @@ static bool ask_session(struct request *request)
         request, bus_subject(request->bus, "in.commands.%s", name).text, request->method);
     if (!result)
         return false;
-    wire_write_entries(request->reply, result);
+    writer_entries(request->reply, result);
     if (strcmp(request->method, "cluster") == 0)
         write_subjects(request, name, (size_t)value_number(value_get(result, "shard")));
     return true;

@@ -108,7 +108,7 @@ static void give_up(struct decoder *decoder, const struct error *error)
     text->refusal = *error;
     text->refusals++;
     // The rows below a refused header must not pass for rows in the order of the fields.
-    if (strstr(error->text, "is named") || strstr(error->text, "could be column"))
+    if (error->code == ERROR_NOT_FOUND)
         text->options.order = TABLE_BY_NAME;
 }
 

@@ -251,15 +251,6 @@ void wire_write_rows(struct writer *writer, const char *key, const double *rows,
     writer_end(writer);
 }
 
-void wire_write_entries(struct writer *writer, const msgpack_object *map)
-{
-    for (size_t i = 0; i < map->via.map.size; i++) {
-        writer_value(writer, NULL, &map->via.map.ptr[i].key);
-        writer->open[writer->depth - 1].entries--; // a key and its value are one entry
-        writer_value(writer, NULL, &map->via.map.ptr[i].val);
-    }
-}
-
 static int count_bytes(void *total, const char *bytes, size_t size)
 {
     (void)bytes;
@@ -279,7 +270,7 @@ void wire_merge(struct writer *writer, const struct writer *source)
     msgpack_unpacked tree = {0};
     const msgpack_object *map = writer_decode(source, &tree);
     if (map)
-        wire_write_entries(writer, map);
+        writer_entries(writer, map);
     else
         writer->failed = true;
     msgpack_unpacked_destroy(&tree);

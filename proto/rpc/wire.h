@@ -64,9 +64,7 @@ bool wire_read_error(const msgpack_object *map, struct error *error);
 // Rows as one bin if `packed`, or else as a list of lists.
 void wire_write_rows(struct writer *writer, const char *key, const double *rows, size_t count,
                      size_t width, bool packed);
-// Copies each entry of `map` into the open map.
-void wire_write_entries(struct writer *writer, const msgpack_object *map);
-// The same for the one map in `source`.
+// Copies each entry of the one map in `source` into the open map.
 void wire_merge(struct writer *writer, const struct writer *source);
 // How many bytes the value takes when encoded.
 size_t wire_size(const msgpack_object *value);

@@ -16,7 +16,7 @@ static bool refuse_name(const char *typed, const struct span *names, size_t coun
     struct name_list list = {0};
     for (size_t i = 0; i < count; i++)
         name_list_add(&list, names[i]);
-    return error_set(error, ERROR_INVALID, "no column is named \"%s\"; the columns are %s", typed,
+    return error_set(error, ERROR_NOT_FOUND, "no column is named \"%s\"; the columns are %s", typed,
                      name_list_text(&list));
 }
 
@@ -29,7 +29,7 @@ static bool bind_column(const char *typed, const struct span *names, size_t coun
                                     .by_position = matches == 0};
     if (matches > 1) {
         char first[NAME_QUOTE_SIZE], second[NAME_QUOTE_SIZE];
-        return error_set(error, ERROR_INVALID,
+        return error_set(error, ERROR_NOT_FOUND,
                          "\"%s\" could be column %zu (\"%s\") or column %zu (\"%s\"); give its "
                          "full name, or write column%zu or column%zu",
                          typed, found[0] + 1, name_clean(names[found[0]], first, sizeof first),
@@ -39,7 +39,7 @@ static bool bind_column(const char *typed, const struct span *names, size_t coun
     if (column->position == 0 && count > 0)
         return refuse_name(typed, names, count, error);
     if (column->position == 0)
-        return error_set(error, ERROR_INVALID,
+        return error_set(error, ERROR_NOT_FOUND,
                          "no column is named \"%s\": no header lines up with the rows, which have "
                          "%zu value%s; give the column's position, from 1",
                          typed, width, width == 1 ? "" : "s");

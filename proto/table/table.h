@@ -16,7 +16,8 @@ void table_free(struct table *table);
 // Holds from the first call of `begin` or `entry`.
 struct table_outline table_outline(const struct table *table);
 
-// After any of these fails, only table_free is allowed.
+// After any of these fails, only table_free is allowed. The code is ERROR_NOT_FOUND if a name
+// fits no one column.
 // Bytes may be split anywhere. Push "\n" after a datagram, to end its last line.
 bool table_push(struct table *table, const char *bytes, size_t size, struct error *error);
 // Says that a live source has no more for now: if the lines held make sense, their rows come out.

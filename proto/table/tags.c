@@ -237,7 +237,7 @@ static bool refuse_name(const struct tag_set *set, const char *typed, struct err
     char name[CHANNEL_NAME_SIZE];
     for (struct tag *const *tag = set->all; *tag; tag++)
         name_list_add(&list, span_of(name_tag(*tag, name)));
-    return error_set(error, ERROR_INVALID,
+    return error_set(error, ERROR_NOT_FOUND,
                      "no column or tag is named \"%s\"; the tags in its rows are %s", typed,
                      name_list_text(&list));
 }

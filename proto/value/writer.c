@@ -135,6 +135,15 @@ void writer_value(struct writer *writer, const char *key, const msgpack_object *
     msgpack_pack_object(&packer, *value);
 }
 
+void writer_entries(struct writer *writer, const msgpack_object *map)
+{
+    for (size_t i = 0; i < map->via.map.size; i++) {
+        msgpack_packer packer = entry(writer, NULL);
+        msgpack_pack_object(&packer, map->via.map.ptr[i].key);
+        msgpack_pack_object(&packer, map->via.map.ptr[i].val);
+    }
+}
+
 void writer_encoded(struct writer *writer, const char *key, const void *bytes, size_t size)
 {
     entry(writer, key);

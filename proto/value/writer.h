@@ -39,6 +39,8 @@ void writer_texts(struct writer *writer, const char *key, const char *const *tex
 void writer_string(struct writer *writer, const char *key, const char *text, size_t length);
 void writer_bin(struct writer *writer, const char *key, const void *bytes, size_t size);
 void writer_value(struct writer *writer, const char *key, const msgpack_object *value);
+// Copies each entry of `map` into the open map.
+void writer_entries(struct writer *writer, const msgpack_object *map);
 // Adds one value that is already encoded.
 void writer_encoded(struct writer *writer, const char *key, const void *bytes, size_t size);
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from books import Tdms, mat, mat_7_3, workbook
+from binary_files import Tdms, mat, mat_7_3, workbook
 
 NARXCTL = Path(sys.argv[1]).resolve() / "narxctl"
 ROWS, REPEATS = 1_000_000, 3

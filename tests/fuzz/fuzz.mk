@@ -12,9 +12,9 @@ $(FUZZ_PROGRAMS): $(BUILD)/fuzz-%: $(BUILD)/obj/tests/fuzz/targets/%.o \
 	@$(LINK) -fsanitize=fuzzer -Wl,--wrap=getaddrinfo $(filter %.o,$^) $(filter %.a,$^) \
 		$(DAEMON_LIBS) $(CORE_LIBS) $(PROTO_LIBS) -o $@
 
-$(BUILD)/fuzz-books: $(call objects,$(call sources,clients/cli/input/formats) \
+$(BUILD)/fuzz-binary: $(call objects,$(call sources,clients/cli/input/formats) \
 	clients/cli/base/interrupt.c clients/cli/base/scratch.c)
-$(BUILD)/fuzz-books: PROTO_LIBS += $(call libs,expat)
+$(BUILD)/fuzz-binary: PROTO_LIBS += $(call libs,expat)
 
 # Every short lower-case string in the source, which takes in each key and choice.
 $(BUILD)/fuzz.dict: $(call sources,proto daemon)

@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from books import workbook
+from binary_files import workbook
 from harness import PATIENCE_S, plant_rows, wait_until
 from narxctl import Narxctl, table
 

@@ -211,7 +211,7 @@ static bool show(struct file_fit *fit, struct error *error)
     struct writer writer = {0};
     msgpack_unpacked tree = {0};
     writer_map(&writer, NULL);
-    wire_write_entries(&writer, status);
+    writer_entries(&writer, status);
     writer_value(&writer, "fit", fit->result);
     if (tested)
         evaluation_write(&fit->evaluation, "test", &writer);

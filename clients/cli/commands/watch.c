@@ -163,7 +163,7 @@ static bool print_result_json(struct display *display, const struct followed *fo
 static bool print_notice_json(struct display *display, const char *kind,
                               const msgpack_object *notice, struct error *error)
 {
-    wire_write_entries(begin_json(display, kind), notice);
+    writer_entries(begin_json(display, kind), notice);
     return end_json(display, error);
 }
 

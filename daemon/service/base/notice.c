@@ -8,7 +8,7 @@ void notice_write(const struct notice *notice, const char *key, struct writer *w
     writer_integer(writer, "subscription", (int64_t)notice->subscription);
     writer_text(writer, "session", notice->session);
     if (notice->body) {
-        wire_write_entries(writer, notice->body);
+        writer_entries(writer, notice->body);
     } else {
         size_t width = layout_result_width(notice->layout);
         writer_integer(writer, "width", (int64_t)width);

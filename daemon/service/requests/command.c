@@ -109,8 +109,8 @@ static void start(struct command_task *job, const struct session_command *comman
     for (size_t i = 0; parameters && i < parameters->via.map.size; i++) {
         msgpack_object_kv *entry = &parameters->via.map.ptr[i];
         if (!value_is_text(&entry->key, "session"))
-            wire_write_entries(&job->parameters,
-                               &(msgpack_object){MSGPACK_OBJECT_MAP, .via.map = {1, entry}});
+            writer_entries(&job->parameters,
+                           &(msgpack_object){MSGPACK_OBJECT_MAP, .via.map = {1, entry}});
     }
     writer_end(&job->parameters);
     struct task *task = &job->task;
