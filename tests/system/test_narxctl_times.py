@@ -290,6 +290,17 @@ def test_a_live_pipe_with_a_time_is_not_held_up(ctl):
         assert "120 samples" in process.communicate(timeout=PATIENCE_S)[0]
 
 
+def test_bursts_on_a_live_pipe_are_no_losses(ctl, plain):
+    rows = stamped(lambda t: t // 20 * 20 + t % 20 / 1000)
+    with ctl.start("identify", "-", *CHEAP, "--out", "out.csv") as process:
+        for end in range(20, 121, 20):
+            process.stdin.write(table(rows[end - 20:end], "time,u,y" if end == 20 else None))
+            process.stdin.flush()
+            wait_until(lambda: (ctl.folder / "out.csv").exists() and len(ctl.read("out.csv")) == end)
+        process.communicate(timeout=PATIENCE_S)
+    assert [row["y_pred"] for row in ctl.read("out.csv")] == plain
+
+
 def test_feed_and_forecast_read_long_form(tmp_path, new_daemon, plain):
     ctl = Narxctl(tmp_path, new_daemon().start())
     ctl("open", "rig", *CHEAP, "--time", "time")

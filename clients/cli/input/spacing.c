@@ -279,7 +279,7 @@ void spacing_explain_jumps(struct spacing *spacing, double *rows, size_t count, 
         space_runs(spacing, &block, spacing->step);
         return;
     }
-    spacing->jumps = JUMPS_OF_LOST_ROWS;
+    spacing->jumps = spacing->live && count < FEWEST_LIVE_ROWS ? JUMPS_UNKNOWN : JUMPS_OF_LOST_ROWS;
     if (count == 0)
         return;
     struct measure steps = measure_block(&block, 1);

@@ -10,6 +10,7 @@ bool spacing_is_newest_first(const double *rows, size_t count, size_t width);
 
 // What the long changes of stamp come of.
 enum spacing_jumps {
+    JUMPS_UNKNOWN, // the rows came too few at a time
     JUMPS_OF_LOST_ROWS,
     JUMPS_OF_LATE_STAMPS, // the rows are even, but were stamped as they arrived
     JUMPS_OF_UNEVEN_ROWS,

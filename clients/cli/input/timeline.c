@@ -123,7 +123,8 @@ static bool mark_jump(struct timeline *timeline, double time_s, struct error *er
         return true;
     double lost = spacing_count_lost(&timeline->spacing, time_s - timeline->last_time_s);
     timeline->last_time_s = isnan(time_s) ? timeline->last_time_s + timeline->spacing.step : time_s;
-    if (lost == 0 || timeline->spacing.jumps == JUMPS_OF_UNEVEN_ROWS)
+    enum spacing_jumps jumps = timeline->spacing.jumps;
+    if (lost == 0 || jumps == JUMPS_UNKNOWN || jumps == JUMPS_OF_UNEVEN_ROWS)
         return true;
     timeline->marked++;
     return timeline->lost(timeline->handler.context, lost, error);
