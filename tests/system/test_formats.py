@@ -13,8 +13,8 @@ import zlib
 import numpy as np
 import pytest
 
-from binary_files import (DAQMX, METADATA, NAMESPACES, NEW_LIST, VALUES, Tdms, mat, mat_7_3, mat_object,
-                   workbook, workbook_parts, zipped)
+from binary_files import (DAQMX, METADATA, NAMESPACES, NEW_LIST, VALUES, Tdms, mat, mat_7_3,
+                          mat_object, workbook, workbook_parts, zipped)
 from harness import PATIENCE_S, SISO, plant_rows
 from narxctl import Narxctl, table
 

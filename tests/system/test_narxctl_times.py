@@ -296,7 +296,8 @@ def test_bursts_on_a_live_pipe_are_no_losses(ctl, plain):
         for end in range(20, 121, 20):
             process.stdin.write(table(rows[end - 20:end], "time,u,y" if end == 20 else None))
             process.stdin.flush()
-            wait_until(lambda: (ctl.folder / "out.csv").exists() and len(ctl.read("out.csv")) == end)
+            wait_until(lambda: (ctl.folder / "out.csv").exists()
+                       and len(ctl.read("out.csv")) == end)
         process.communicate(timeout=PATIENCE_S)
     assert [row["y_pred"] for row in ctl.read("out.csv")] == plain
 
