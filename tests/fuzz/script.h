@@ -2,8 +2,7 @@
 //
 //     - plant: 200             that many samples of a simulated plant
 //     - sample: [1, .nan]      one sample as given
-//     - VERB: {PARAMETERS}     any command; `adopt` with no parameters adopts the session's own
-//     model
+//     - COMMAND: {PARAMETERS}  any command; a bare `adopt` adopts the session's own model
 #pragma once
 
 #include "daemon/core/session/session.h"

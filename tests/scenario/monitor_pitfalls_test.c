@@ -19,6 +19,15 @@ static void start_frozen(double noise)
     run_command(&run, "freeze", "{}");
 }
 
+// The same on a variant of a named rig.
+static void start_frozen_on(const char *name, struct process_kind variant, size_t rows)
+{
+    pitfall_start_stepped(name, 0);
+    process.kind = variant;
+    process_feed(&process, &run, rows);
+    run_command(&run, "freeze", "{}");
+}
+
 // The sensor reads too high by `bias`, and by a sine of this size.
 static void misread(double bias, double ripple, size_t rows)
 {
@@ -121,11 +130,9 @@ static double misses_of_two_faults_in_turn(void)
 // A fresh start after each would take the bias into the state.
 static double miss_of_a_bias_while_the_input_keeps_leaving_its_range(void)
 {
-    pitfall_start_stepped("furnace", 0);
-    process.kind =
-        (struct process_kind){"quick", .slow = 40, .fast = 20, .noise = 0.01, .hold = 100};
-    process_feed(&process, &run, 1500);
-    run_command(&run, "freeze", "{}");
+    start_frozen_on(
+        "furnace",
+        (struct process_kind){"quick", .slow = 40, .fast = 20, .noise = 0.01, .hold = 100}, 1500);
     process.bias = 0.04;
     for (size_t round = 0; round < 60; round++) {
         pitfall_rest(1.15, 1);
@@ -137,11 +144,10 @@ static double miss_of_a_bias_while_the_input_keeps_leaving_its_range(void)
 // The filter has taken the bias in, so its end looks like a new fault.
 static double rows_to_end_an_alarm_after_a_bias(void)
 {
-    pitfall_start_stepped("drifting sensor", 0);
-    process.kind =
-        (struct process_kind){"loaded", .slow = 10, .noise = 0.01, .load = 0.012, .hold = 40};
-    process_feed(&process, &run, 1400);
-    run_command(&run, "freeze", "{}");
+    start_frozen_on(
+        "drifting sensor",
+        (struct process_kind){"loaded", .slow = 10, .noise = 0.01, .load = 0.012, .hold = 40},
+        1400);
     process.bias = 0.07;
     process_feed(&process, &run, 1500);
     process.bias = 0;
@@ -164,11 +170,10 @@ static double ends_of_a_gain_alarm_at_rest(void)
 // A small load makes the filter quick, so that it takes in a step within a few rows.
 static void start_loaded(void)
 {
-    pitfall_start_stepped("drifting sensor", 0);
-    process.kind =
-        (struct process_kind){"loaded", .slow = 10, .noise = 0.002, .load = 0.05, .hold = 40};
-    process_feed(&process, &run, 2000);
-    run_command(&run, "freeze", "{}");
+    start_frozen_on(
+        "drifting sensor",
+        (struct process_kind){"loaded", .slow = 10, .noise = 0.002, .load = 0.05, .hold = 40},
+        2000);
     pitfall_rest(0, 100);
 }
 

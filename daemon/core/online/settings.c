@@ -1,9 +1,8 @@
 #include "daemon/core/online/settings.h"
 
-#include "daemon/core/model/composite.h"
-
 #include <sys/param.h>
 
+#include "daemon/core/model/composite.h"
 #include "daemon/core/model/lags.h"
 #include "daemon/core/online/sink.h"
 #include "daemon/core/select/search.h"

@@ -6,16 +6,19 @@
 
 enum { STEP_POINTS = 400, FREQUENCIES = 120, POINTS_BY_RESONANCE = 9, STEADY_POINTS = 21 };
 
+// With `only_ends`, the points between them get no sigma.
 static void write_band(const struct confidence_band *band, size_t length, size_t every,
-                       const char *key, struct writer *reply)
+                       bool only_ends, const char *key, struct writer *reply)
 {
     writer_list(reply, key);
     for (size_t i = 0; i < length; i += every)
         writer_number(reply, NULL, band->values[i]);
     writer_end(reply);
     writer_list(reply, "sigma");
-    for (size_t i = 0; i < length; i += every)
-        writer_number(reply, NULL, isnan(band->values[i]) ? NAN : band_sigma(band, i));
+    for (size_t i = 0; i < length; i += every) {
+        bool unknown = isnan(band->values[i]) || (only_ends && i > 0 && i + 1 < length);
+        writer_number(reply, NULL, unknown ? NAN : band_sigma(band, i));
+    }
     writer_end(reply);
 }
 
@@ -27,7 +30,7 @@ static void write_step(const struct curves *curves, struct writer *reply)
     for (size_t t = 0; t < length; t += every)
         writer_number(reply, NULL, ((double)t + curves->later) * curves->period);
     writer_end(reply);
-    write_band(&curves->effect->step, length, every, "values", reply);
+    write_band(&curves->effect->step, length, every, false, "values", reply);
     writer_end(reply);
 }
 
@@ -88,13 +91,7 @@ static void write_steady(const struct curves *curves, struct arena *arena, struc
         return;
     writer_map(reply, "steady");
     writer_numbers(reply, "input", levels, STEADY_POINTS);
-    double sigmas[STEADY_POINTS];
-    for (size_t k = 0; k < STEADY_POINTS; k++) {
-        bool unseen = curves->two_levels && k > 0 && k + 1 < STEADY_POINTS;
-        sigmas[k] = unseen || isnan(steady.values[k]) ? NAN : band_sigma(&steady, k);
-    }
-    writer_numbers(reply, "output", steady.values, STEADY_POINTS);
-    writer_numbers(reply, "sigma", sigmas, STEADY_POINTS);
+    write_band(&steady, STEADY_POINTS, 1, curves->two_levels, "output", reply);
     writer_end(reply);
 }
 

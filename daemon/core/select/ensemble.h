@@ -2,9 +2,9 @@
 //
 // Every candidate predicts each row, learns from it, and is scored on forecasts that it made before
 // the samples came. What the session publishes is their blend, weighted by those scores at the
-// horizon in question. For each output one of them is selected: it is the one that
-// is exported, linearised and frozen. Now and then a search adds new candidates, and those with no
-// weight left are dropped.
+// horizon in question. For each output one of them is selected, and that one is exported,
+// linearised and frozen. Now and then a search adds new candidates, and those with no weight left
+// are dropped.
 #pragma once
 
 #include "daemon/core/model/history.h"
